@@ -1,0 +1,1 @@
+//! OpenCL C to Cruller's IR, and the built-in library.

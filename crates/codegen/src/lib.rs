@@ -1,0 +1,1 @@
+//! Cruller's IR to Gen machine code.

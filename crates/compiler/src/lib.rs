@@ -1,0 +1,1 @@
+//! Cruller's compiler driver: options, pipeline, binaries and cache.

@@ -1,0 +1,1 @@
+//! Cruller's OpenCL entry points: libcruller.so.

@@ -1,0 +1,1 @@
+//! Cruller's Gen device: memory, states and batches.

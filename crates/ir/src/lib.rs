@@ -1,0 +1,1 @@
+//! Cruller's SSA form.

@@ -1,0 +1,1 @@
+//! Cruller's optimisation and lowering passes.

@@ -1,0 +1,1 @@
+//! OpenCL's objects and rules, over a device trait.

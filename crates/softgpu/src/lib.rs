@@ -1,0 +1,1 @@
+//! An Intel Gen GPU in software.

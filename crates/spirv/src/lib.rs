@@ -1,0 +1,1 @@
+//! SPIR-V to Cruller's IR.

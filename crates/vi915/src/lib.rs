@@ -1,0 +1,1 @@
+//! A virtual i915 device for LD_PRELOAD: libcruller_vi915.so.
