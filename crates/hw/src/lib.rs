@@ -1,1 +1,7 @@
 //! Facts about Intel Gen7 to Gen9 GPUs, as tables.
+
+mod model;
+mod part;
+
+pub use model::{Gen, Model, UnknownModel};
+pub use part::Part;

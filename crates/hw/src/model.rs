@@ -1,0 +1,135 @@
+//! The seven GPU models and their generations.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Part;
+
+/// A generation of the architecture. Later generations compare greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Gen {
+    Gen7,
+    Gen75,
+    Gen8,
+    Gen9,
+}
+
+impl Gen {
+    pub const ALL: [Gen; 4] = [Gen::Gen7, Gen::Gen75, Gen::Gen8, Gen::Gen9];
+
+    /// The width of a kernel's pointers and of `size_t`.
+    pub const fn pointer_bits(self) -> u32 {
+        match self {
+            Gen::Gen7 | Gen::Gen75 => 32,
+            Gen::Gen8 | Gen::Gen9 => 64,
+        }
+    }
+}
+
+impl fmt::Display for Gen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["Gen7", "Gen7.5", "Gen8", "Gen9"][*self as usize])
+    }
+}
+
+/// A family of GPUs that run the same machine code under the same rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Model {
+    /// Ivy Bridge.
+    Ivb,
+    /// Bay Trail.
+    Byt,
+    /// Haswell.
+    Hsw,
+    /// Broadwell.
+    Bdw,
+    /// Cherry Trail and Braswell.
+    Chv,
+    /// Skylake, and its relatives from Kaby Lake to Comet Lake.
+    #[default]
+    Skl,
+    /// Broxton, Apollo Lake and Gemini Lake.
+    Bxt,
+}
+
+impl Model {
+    pub const ALL: [Model; 7] = [Model::Ivb, Model::Byt, Model::Hsw, Model::Bdw, Model::Chv, Model::Skl, Model::Bxt];
+
+    /// The three-letter name that the command line and `CRULLER_MODEL` take.
+    pub const fn name(self) -> &'static str {
+        ["ivb", "byt", "hsw", "bdw", "chv", "skl", "bxt"][self as usize]
+    }
+
+    pub const fn generation(self) -> Gen {
+        match self {
+            Model::Ivb | Model::Byt => Gen::Gen7,
+            Model::Hsw => Gen::Gen75,
+            Model::Bdw | Model::Chv => Gen::Gen8,
+            Model::Skl | Model::Bxt => Gen::Gen9,
+        }
+    }
+
+    /// Whether this is the Atom design of its generation.
+    pub const fn is_low_power(self) -> bool {
+        matches!(self, Model::Byt | Model::Chv | Model::Bxt)
+    }
+
+    /// Whether the GPU shares the processor's last-level cache, and so sees its writes without a flush.
+    /// Source: `has_llc` in Mesa's `intel_device_info.c`.
+    pub const fn has_llc(self) -> bool {
+        !self.is_low_power()
+    }
+
+    /// Ticks of the command streamer's timestamp in a second.
+    /// Source: `timestamp_frequency` in Mesa's `intel_device_info.c`.
+    pub const fn timestamp_hz(self) -> u64 {
+        match self {
+            Model::Skl => 12_000_000,
+            Model::Bxt => 19_200_000,
+            _ => 12_500_000,
+        }
+    }
+
+    /// The most scratch memory that one thread can have, in bytes.
+    /// Source: the range of `MEDIA_VFE_STATE`'s field, as used in Mesa's `crocus_state.c`.
+    pub const fn max_scratch_bytes(self) -> u32 {
+        match self.generation() {
+            Gen::Gen7 => 12 << 10,
+            _ => 2 << 20,
+        }
+    }
+
+    /// The most shared local memory that one work-group can have, in bytes.
+    pub const fn local_memory_bytes(self) -> u32 {
+        64 << 10
+    }
+
+    /// The part that the software GPU plays when only the model is named.
+    pub fn default_part(self) -> Part {
+        let pci_id = [0x0162, 0x0f31, 0x0412, 0x1616, 0x22b0, 0x1912, 0x5a84][self as usize];
+        Part::from_pci_id(pci_id).expect("every model's default part is in the table")
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A name that is neither a model nor the PCI id of a supported GPU.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "unknown GPU model `{0}`: expected ivb, byt, hsw, bdw, chv, skl, bxt, kbl, cfl, glk or a PCI id such as 0x1912"
+)]
+pub struct UnknownModel(pub(crate) String);
+
+impl FromStr for Model {
+    type Err = UnknownModel;
+
+    fn from_str(text: &str) -> Result<Self, UnknownModel> {
+        text.parse::<Part>().map(|part| part.model)
+    }
+}
