@@ -1,5 +1,8 @@
 //! Facts about Intel Gen7 to Gen9 GPUs, as tables.
 
+#![forbid(unsafe_code)]
+
+pub mod isa;
 mod model;
 mod part;
 
