@@ -1,0 +1,130 @@
+//! What the runtime and the back ends are told about a kernel.
+
+use cranelift_entity::PrimaryMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{FuncId, Function, ImageAccess, ImageDim, Space};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelInfo {
+    pub name: String,
+    pub args: Vec<ArgInfo>,
+    pub required_work_group_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    /// The attributes as `CL_KERNEL_ATTRIBUTES` gives them.
+    pub attributes: String,
+    /// Whether the local size must divide the global size, as before OpenCL C 2.0.
+    pub uniform_work_groups: bool,
+
+    // Front ends leave the rest at their defaults; lowering fills them in.
+    /// Bytes of local memory that the kernel's own variables take, from offset 0. `local` arguments go after them.
+    pub local_size: u32,
+    /// Bytes of [`Surface::Private`](crate::Surface::Private) memory for each work-item.
+    pub private_size: u32,
+    pub uses_barrier: bool,
+    /// The operands of each `printf` call, the format first.
+    ///
+    /// The printf buffer starts with a `u32` that counts the bytes claimed after its first 8, and a `u32` with its
+    /// capacity for records. A record is a `u64` index into this list, then a `u64` for each operand. A call claims its
+    /// bytes by an atomic add and writes nothing if they do not fit, so the buffer is first filled with `0xff`.
+    pub printf_sites: Vec<Vec<PrintfOperand>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArgInfo {
+    pub name: String,
+    /// As `CL_KERNEL_ARG_TYPE_NAME` gives it.
+    pub type_name: String,
+    pub qualifiers: TypeQualifiers,
+    pub kind: ArgKind,
+}
+
+/// For a pointer, `is_const` and `is_volatile` describe what it points to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TypeQualifiers {
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgKind {
+    /// A scalar or a vector, of `size` bytes with any padding.
+    Value { size: u32, lanes: u8 },
+    /// A struct or union by value.
+    Aggregate { size: u32, align: u32 },
+    /// A pointer to `global` or `constant` memory.
+    Buffer(Space),
+    /// A pointer to `local` memory that needs this alignment.
+    Local { align: u32 },
+    Image { dim: ImageDim, access: ImageAccess, depth: bool },
+    Sampler,
+}
+
+/// How to read one scalar in a printf record. Each is zero-extended to 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PrintfOperand {
+    Int { bits: u8 },
+    Float { bits: u8 },
+    /// An offset into [`ProgramData::bytes`], from a `constant` pointer.
+    String,
+    Pointer,
+}
+
+/// The first contents of the buffer that holds a program's `constant` and `global` variables. Its kernels share it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramData {
+    pub bytes: Vec<u8>,
+    /// Offsets of pointers, to each of which the driver adds the buffer's address.
+    pub relocations: Vec<u32>,
+    /// How many of the bytes belong to `global` variables.
+    pub writable_size: u32,
+}
+
+/// What the constant sampler operand of a lowered [`Op::ImageSample`](crate::Op::ImageSample) names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum SamplerRef {
+    /// These `CLK_` bits.
+    Literal(u16),
+    Arg(u16),
+}
+
+impl SamplerRef {
+    const ARG: u64 = 1 << 16;
+
+    pub fn from_handle(handle: u64) -> SamplerRef {
+        if handle & Self::ARG == 0 { SamplerRef::Literal(handle as u16) } else { SamplerRef::Arg(handle as u16) }
+    }
+
+    pub fn handle(self) -> u64 {
+        match self {
+            SamplerRef::Literal(bits) => bits.into(),
+            SamplerRef::Arg(index) => Self::ARG | u64::from(index),
+        }
+    }
+}
+
+/// One kernel and the subroutines that it calls, ready for a back end.
+///
+/// - The entry has no parameters or results: it uses `arg_read` and `query`, and so may any subroutine.
+/// - There are no pointer types, slots or globals. Every access names a [`Surface`](crate::Surface), and is aligned to
+///   the size of one of its values. `ptr_add`, the pointer casts, `in_space`, `copy`, `zero`, `printf`, `image_query`
+///   and `sampler_bits` are gone.
+/// - An image operand is a constant: its argument's index. A sampler operand is a constant [`SamplerRef`].
+/// - Integers of 8 and 16 bits are only loaded, stored, read, shuffled, selected, passed on, extended, truncated to,
+///   and bitcast to and from `f16`. `f16` converts to and from `f32` only.
+/// - Division, remainder and `mulhi` are on `i32` only.
+/// - Without [`Target::native_int64`](crate::Target::native_int64) no value is an `i64`.
+/// - Subroutines contain no barrier. Every block is reachable, but the graph may be irreducible.
+#[derive(Clone, Debug)]
+pub struct LoweredKernel {
+    pub info: KernelInfo,
+    /// Callees come before their callers, so the entry is last.
+    pub functions: PrimaryMap<FuncId, Function>,
+}
+
+impl LoweredKernel {
+    pub fn entry(&self) -> FuncId {
+        FuncId::from_u32(self.functions.len() as u32 - 1)
+    }
+}

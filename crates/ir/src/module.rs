@@ -1,0 +1,61 @@
+//! A translation unit, or several linked together.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{BuiltinKey, Function, KernelInfo, Space};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "f");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Global(u32);
+entity_impl!(Global, "g");
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// Seen by its own module only.
+    #[default]
+    Internal,
+    /// Matched by name when modules are linked.
+    External,
+    /// A function of the built-in library, matched by this key.
+    Builtin(BuiltinKey),
+}
+
+/// A variable outside private memory: `constant` or `global` for the program, or `local` for a work-group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GlobalData {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub size: u32,
+    pub align: u32,
+    /// `None` declares a variable that another module defines. Bytes past the end are zero.
+    pub init: Option<Vec<u8>>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A pointer in an initialiser: the bytes at `offset` hold the address of `target` plus `addend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    pub target: Global,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Takes one parameter for each argument, except that a vector takes one a lane.
+    pub function: FuncId,
+    pub info: KernelInfo,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<Global, GlobalData>,
+    pub kernels: Vec<Kernel>,
+    /// The file names that a [`Loc`](crate::Loc) counts in.
+    pub files: Vec<String>,
+}

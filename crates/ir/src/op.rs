@@ -1,0 +1,368 @@
+//! The operations, each described once.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FuncId, Global, Slot, Space, named_enum};
+
+/// How an operation's operand and result types relate. The verifier and the builder read this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// This many integer operands and a result, all of one type. Only `and`, `or` and `xor` take `i1`.
+    Int(u8),
+    /// An integer, and an `i32` count of which only the low log2(width) bits matter.
+    Shift,
+    /// This many float operands and a result, all of one type.
+    Float(u8),
+    /// One operand, and a result of another type.
+    Convert,
+    /// A rule of its own.
+    Special,
+}
+
+/// What a pass must respect before it moves, merges or deletes an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// A function of its operands that never traps, not even on division by zero.
+    Pure,
+    /// Reads memory.
+    Read,
+    /// Depends on which work-items are active: it may be deleted, but not moved across a condition.
+    Lanes,
+    /// Stays where it is.
+    Write,
+}
+
+macro_rules! ops {
+    (
+        plain { $($(#[$doc:meta])* $plain:ident = $text:literal $shape:expr, $effect:ident;)* }
+        with_data { $($(#[$data_doc:meta])* $rich:ident $fields:tt = $rich_text:literal $rich_effect:ident;)* }
+    ) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op { $($(#[$doc])* $plain,)* $($(#[$data_doc])* $rich $fields,)* }
+
+        impl Op {
+            /// The operation without data of its own that has this name in the text form.
+            pub fn from_name(text: &str) -> Option<Op> {
+                match text { $($text => Some(Op::$plain),)* _ => None }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self { $(Op::$plain => $text,)* $(Op::$rich { .. } => $rich_text,)* }
+            }
+
+            pub fn shape(self) -> Shape {
+                use Shape::*;
+                match self { $(Op::$plain => $shape,)* _ => Special }
+            }
+
+            pub fn effect(self) -> Effect {
+                match self {
+                    Op::Load(Access { volatile: true, .. }) => Effect::Write,
+                    $(Op::$plain => Effect::$effect,)*
+                    $(Op::$rich { .. } => Effect::$rich_effect,)*
+                }
+            }
+        }
+    };
+}
+
+ops! {
+    plain {
+        Add = "add" Int(2), Pure;
+        Sub = "sub" Int(2), Pure;
+        Mul = "mul" Int(2), Pure;
+        /// The high half of the signed product.
+        MulHiS = "mulhi_s" Int(2), Pure;
+        MulHiU = "mulhi_u" Int(2), Pure;
+        DivS = "div_s" Int(2), Pure;
+        DivU = "div_u" Int(2), Pure;
+        RemS = "rem_s" Int(2), Pure;
+        RemU = "rem_u" Int(2), Pure;
+        And = "and" Int(2), Pure;
+        Or = "or" Int(2), Pure;
+        /// With all ones, this is `not`.
+        Xor = "xor" Int(2), Pure;
+        MinS = "min_s" Int(2), Pure;
+        MinU = "min_u" Int(2), Pure;
+        MaxS = "max_s" Int(2), Pure;
+        MaxU = "max_u" Int(2), Pure;
+        Shl = "shl" Shift, Pure;
+        ShrS = "shr_s" Shift, Pure;
+        ShrU = "shr_u" Shift, Pure;
+        Abs = "abs" Int(1), Pure;
+        /// Leading zeros of an `i32`; 32 for zero.
+        Clz = "clz" Int(1), Pure;
+        /// Set bits of an `i32`.
+        Popcount = "popcount" Int(1), Pure;
+        /// The bits of an `i32`, reversed.
+        BitReverse = "bit_reverse" Int(1), Pure;
+
+        FAdd = "fadd" Float(2), Pure;
+        FSub = "fsub" Float(2), Pure;
+        FMul = "fmul" Float(2), Pure;
+        /// `a * b + c`, rounded once.
+        Fma = "fma" Float(3), Pure;
+        /// Correctly rounded for `f64`. Within 2.5 ULP for `f32` and 1 for `f16`, over the whole range.
+        FDiv = "fdiv" Float(2), Pure;
+        /// Correctly rounded for `f64`. Within 3 ULP for `f32` and 1 for `f16`.
+        Sqrt = "sqrt" Float(1), Pure;
+        /// The smaller operand, or the one that is not NaN.
+        FMin = "fmin" Float(2), Pure;
+        FMax = "fmax" Float(2), Pure;
+        FNeg = "fneg" Float(1), Pure;
+        FAbs = "fabs" Float(1), Pure;
+        /// `f32` only, like the three other roundings.
+        Floor = "floor" Float(1), Pure;
+        Ceil = "ceil" Float(1), Pure;
+        FTrunc = "ftrunc" Float(1), Pure;
+        Rint = "rint" Float(1), Pure;
+        /// `x + (y - x) * a` for `f32` operands `x, y, a`. Infinities may go wrong.
+        Lerp = "lerp" Float(3), Pure;
+        /// The hardware's approximation for `f32`, like the six after it.
+        Rcp = "rcp" Float(1), Pure;
+        Rsqrt = "rsqrt" Float(1), Pure;
+        Exp2 = "exp2" Float(1), Pure;
+        Log2 = "log2" Float(1), Pure;
+        Sin = "sin" Float(1), Pure;
+        Cos = "cos" Float(1), Pure;
+        Pow = "pow" Float(2), Pure;
+
+        ZExt = "zext" Convert, Pure;
+        SExt = "sext" Convert, Pure;
+        /// To a narrower integer, but not to `i1`.
+        Trunc = "trunc" Convert, Pure;
+        /// Between float types, to nearest even.
+        FConvert = "fconvert" Convert, Pure;
+        /// Towards zero, saturating; NaN gives zero.
+        FToS = "ftos" Convert, Pure;
+        FToU = "ftou" Convert, Pure;
+        /// To nearest even.
+        SToF = "stof" Convert, Pure;
+        UToF = "utof" Convert, Pure;
+        /// Between an integer and a float of one width.
+        Bitcast = "bitcast" Convert, Pure;
+        /// To the target's `size_t`.
+        PtrToInt = "ptr_to_int" Convert, Pure;
+        /// From the target's `size_t`.
+        IntToPtr = "int_to_ptr" Convert, Pure;
+        /// To or from the generic space.
+        SpaceCast = "space_cast" Convert, Pure;
+
+        /// `i1, a, b`.
+        Select = "select" Special, Pure;
+        /// A pointer plus a byte offset of the target's `size_t`. The result points into the same object.
+        PtrAdd = "ptr_add" Special, Pure;
+        /// `value, i32 lane`: that lane's value, of 8 to 64 bits. The lane is taken modulo the sub-group size.
+        Shuffle = "shuffle" Special, Lanes;
+        /// `i1` to an `i32` with a bit for each active lane of the sub-group where it holds.
+        Ballot = "ballot" Special, Lanes;
+        /// A `constant` pointer to the format, then the arguments as scalars. Gives an `i32`: 0, or -1 if full.
+        Printf = "printf" Special, Write;
+        /// A sampler to its `CLK_` bits.
+        SamplerBits = "sampler_bits" Special, Pure;
+    }
+    with_data {
+        /// Two integers or two pointers to an `i1`.
+        ICmp(IntCond) = "icmp" Pure;
+        FCmp(FloatCond) = "fcmp" Pure;
+        /// Whether a generic pointer points into this space.
+        InSpace(Space) = "in_space" Pure;
+        SlotAddr(Slot) = "slot_addr" Pure;
+        GlobalAddr(Global) = "global_addr" Pure;
+        Query(Query) = "query" Pure;
+        /// Reads one value at an `i32` byte offset, aligned to its size, of this by-value kernel argument.
+        ArgRead(u16) = "arg_read" Pure;
+        /// An address to 1 to 16 consecutive values of one type, which is not `i1`.
+        Load(Access) = "load" Read;
+        /// An address, then 1 to 16 values of one type.
+        Store(Access) = "store" Write;
+        /// A relaxed update of an `i32`: an address, then the operands. Gives the old value.
+        Atomic(AtomicOp, Access) = "atomic" Write;
+        /// `destination, source`, in any two spaces. They are the same or do not overlap.
+        Copy { size: u32, align: u16 } = "copy" Write;
+        /// Sets the bytes at a pointer to zero.
+        Zero { size: u32, align: u16 } = "zero" Write;
+        /// An acquire and release fence.
+        Fence(Fence) = "fence" Write;
+        /// A fence, then a wait for the whole work-group. Convergent.
+        Barrier(Fence) = "barrier" Write;
+        /// `image`, then `i32` coordinates, to four `f32` or `i32` channels. Zero or the border outside the image.
+        ImageLoad(ImageDim) = "image_load" Read;
+        /// `image, sampler`, then `f32` coordinates, to four `f32` or `i32` channels.
+        ImageSample(ImageDim) = "image_sample" Read;
+        /// `image`, then `i32` coordinates, then four `f32` or `i32` channels.
+        ImageStore(ImageDim) = "image_store" Write;
+        /// An image to an `i32`.
+        ImageQuery(ImageProperty) = "image_query" Pure;
+        Call(FuncId) = "call" Write;
+    }
+}
+
+impl Op {
+    pub fn is_commutative(self) -> bool {
+        use Op::*;
+        matches!(self, Add | Mul | MulHiS | MulHiU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul)
+    }
+
+    /// The access of a load, store or atomic, whose first operand is the address.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    /// The same load, store or atomic with another access.
+    pub fn with_access(self, access: Access) -> Op {
+        match self {
+            Op::Load(_) => Op::Load(access),
+            Op::Store(_) => Op::Store(access),
+            Op::Atomic(update, _) => Op::Atomic(update, access),
+            other => other,
+        }
+    }
+}
+
+named_enum! {
+    IntCond {
+        Eq = "eq", Ne = "ne",
+        LtS = "lt_s", LeS = "le_s", GtS = "gt_s", GeS = "ge_s",
+        LtU = "lt_u", LeU = "le_u", GtU = "gt_u", GeU = "ge_u",
+    }
+}
+
+impl IntCond {
+    /// Holds exactly when `self` does not.
+    pub fn negated(self) -> IntCond {
+        use IntCond::*;
+        [Ne, Eq, GeS, GtS, LeS, LtS, GeU, GtU, LeU, LtU][self as usize]
+    }
+
+    /// The same test with its operands exchanged.
+    pub fn swapped(self) -> IntCond {
+        use IntCond::*;
+        [Eq, Ne, GtS, GeS, LtS, LeS, GtU, GeU, LtU, LeU][self as usize]
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, IntCond::LtS | IntCond::LeS | IntCond::GtS | IntCond::GeS)
+    }
+}
+
+named_enum! {
+    /// C's comparisons: with a NaN, only `ne` holds.
+    FloatCond { Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Gt = "gt", Ge = "ge", }
+}
+
+impl FloatCond {
+    /// The same test with its operands exchanged.
+    pub fn swapped(self) -> FloatCond {
+        use FloatCond::*;
+        [Eq, Ne, Gt, Ge, Lt, Le][self as usize]
+    }
+}
+
+named_enum! {
+    /// Each takes one operand, except `cmpxchg`, which takes the expected value and then the new one.
+    AtomicOp {
+        Add = "add", Sub = "sub", And = "and", Or = "or", Xor = "xor",
+        MinS = "min_s", MinU = "min_u", MaxS = "max_s", MaxU = "max_u",
+        Xchg = "xchg", CmpXchg = "cmpxchg",
+    }
+}
+
+named_enum! {
+    Scope { SubGroup = "sub_group", WorkGroup = "work_group", Device = "device", }
+}
+
+/// Which memory a fence orders, and for whom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fence {
+    pub local: bool,
+    pub global: bool,
+    pub image: bool,
+    pub scope: Scope,
+}
+
+named_enum! {
+    ImageDim { D1 = "1d", D1Buffer = "1d_buffer", D1Array = "1d_array", D2 = "2d", D2Array = "2d_array", D3 = "3d", }
+}
+
+impl ImageDim {
+    /// How many coordinates name a texel. An array's layer comes last.
+    pub fn coordinates(self) -> usize {
+        match self {
+            ImageDim::D1 | ImageDim::D1Buffer => 1,
+            ImageDim::D1Array | ImageDim::D2 => 2,
+            ImageDim::D2Array | ImageDim::D3 => 3,
+        }
+    }
+}
+
+named_enum! {
+    /// The order and the data type are OpenCL's `CL_` numbers.
+    ImageProperty {
+        Width = "width", Height = "height", Depth = "depth", ArraySize = "array_size",
+        ChannelOrder = "channel_order", ChannelDataType = "channel_data_type",
+    }
+}
+
+/// A fact about the launch or the work-item. An `i32` unless stated; a `u8` is a dimension from 0 to 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Query {
+    LocalId(u8),
+    GroupId(u8),
+    /// Of this group, which may be a smaller one at the edge of the range.
+    LocalSize(u8),
+    EnqueuedLocalSize(u8),
+    NumGroups(u8),
+    /// A `size_t`.
+    GlobalSize(u8),
+    /// A `size_t`.
+    GlobalOffset(u8),
+    WorkDim,
+    /// Sub-groups are runs of consecutive linear local ids.
+    SubGroupLocalId,
+    SubGroupMaxSize,
+    /// Lowered code only. A `size_t`: the flat address of a buffer argument, the program's data or the printf buffer.
+    Address(Surface),
+    /// Lowered code only. Where this buffer argument starts in its surface, or this `local` argument in local memory.
+    ArgOffset(u16),
+    /// Lowered code only. A property of this image argument.
+    Image(u16, ImageProperty),
+    /// Lowered code only. The `CLK_` bits of this sampler argument.
+    SamplerBits(u16),
+}
+
+/// What an address counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Surface {
+    /// The address is a pointer, whose type gives the space. Everything has this until pointers are lowered.
+    Pointer,
+    /// Anywhere in global memory. The address is a `size_t`; for all the surfaces below it is an `i32` offset.
+    Flat,
+    /// The buffer of this kernel argument.
+    Arg(u16),
+    /// The program's [`ProgramData`](crate::ProgramData).
+    Data,
+    Printf,
+    Local,
+    /// The work-item's own memory.
+    Private,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub surface: Surface,
+    /// The address is a multiple of this power of two. It may be below the size of the values, as in packed structs.
+    pub align: u16,
+    /// Happens exactly as written, and sees other work-items' writes.
+    pub volatile: bool,
+}
+
+impl Access {
+    /// A plain access through a pointer.
+    pub fn aligned(align: u32) -> Access {
+        Access { surface: Surface::Pointer, align: align.clamp(1, 128) as u16, volatile: false }
+    }
+}
