@@ -1,0 +1,105 @@
+//! A compiled kernel, as the code generator describes it and the driver launches it.
+//!
+//! # A thread's registers at entry
+//!
+//! | registers | contents |
+//! |---|---|
+//! | `r0` | the hardware's header |
+//! | the next [`Block::registers`] | [`Kernel::cross_thread`] |
+//! | the next [`Kernel::per_thread_registers`] | the local ids |
+//!
+//! This is the order in which constant data (the CURBE) arrives. Ivy Bridge and Bay Trail have no cross-thread block,
+//! so there the driver repeats it in front of each thread's local ids, and the registers look the same.
+//!
+//! Lane `l` of a group's thread `t` is the work-item with the linear local id `t * simd_width + l`.
+
+mod payload;
+
+use serde::{Deserialize, Serialize};
+
+pub use payload::{Block, Buffer, Field, ImageProperty, Source};
+
+/// The bits of `r0.5` that number a thread among all that can run at once. They are below
+/// [`Part::thread_ids`](crate::Part::thread_ids). Source: the stack pointer in Beignet's `gen8_context.cpp`.
+pub const THREAD_ID_MASK: u32 = 0x3ff;
+
+/// Entries that a binding table may have. The indices above them name special memory.
+pub const MAX_BINDINGS: usize = 240;
+
+/// Samplers that a message descriptor can name.
+pub const MAX_SAMPLERS: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The instructions, entered at the first. The driver leaves 128 mapped bytes after them for the prefetcher.
+    pub code: Vec<u8>,
+    /// Work-items in a thread: 8 or 16.
+    pub simd_width: u32,
+    /// What every thread finds from `r1` on. It may be empty.
+    pub cross_thread: Block,
+    /// The dimensions whose local ids follow the cross-thread block. Each takes one register, with a `u16` a lane.
+    pub local_ids: [bool; 3],
+    /// What did not fit in registers. The driver puts it in a buffer, bound as [`Binding::Overflow`].
+    pub overflow: Block,
+    /// The binding table.
+    pub bindings: Vec<Binding>,
+    /// The sampler state table.
+    pub samplers: Vec<Sampler>,
+    /// Scratch memory that each thread needs for spilled registers, before any rounding up.
+    pub scratch_bytes: u32,
+    /// Bytes that each thread takes of [`Binding::Private`], from its thread id ([`THREAD_ID_MASK`]) times this.
+    /// Dword `d` of lane `l`'s private memory is dword `d * simd_width + l` of that piece.
+    pub private_bytes: u32,
+    pub uses_barrier: bool,
+    /// Whether it reaches global memory by flat addresses, so that any buffer it was given may be read or written.
+    pub uses_flat_addresses: bool,
+    /// In order of offset. An entry holds until the next.
+    pub lines: Vec<Line>,
+}
+
+impl Kernel {
+    /// Registers of local ids.
+    pub fn per_thread_registers(&self) -> u32 {
+        self.local_ids.iter().map(|&used| u32::from(used)).sum()
+    }
+
+    /// The source line of the instruction at this byte offset, if it has one.
+    pub fn line_at(&self, offset: u32) -> Option<Line> {
+        let after = self.lines.partition_point(|line| line.offset <= offset);
+        self.lines[..after].last().copied().filter(|line| line.line != 0)
+    }
+}
+
+/// What an entry of the binding table describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Binding {
+    /// A raw buffer surface.
+    Buffer(Buffer),
+    /// A raw buffer surface of [`Kernel::private_bytes`] for each thread id.
+    Private,
+    /// A raw buffer surface that holds [`Kernel::overflow`].
+    Overflow,
+    /// This image argument, for the sampler.
+    SampledImage(u16),
+    /// This image argument, for typed reads and writes.
+    TypedImage(u16),
+}
+
+/// What an entry of the sampler state table describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Sampler {
+    /// These `CLK_` bits.
+    Literal(u16),
+    /// This sampler argument.
+    Arg(u16),
+}
+
+/// The source of the instructions from a byte offset on. Line 0 means nowhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub offset: u32,
+    /// An index into the program's list of file names.
+    pub file: u16,
+    pub line: u32,
+    pub column: u16,
+}
