@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod abi;
 pub mod isa;
 mod model;
 mod part;
