@@ -4,6 +4,7 @@
 
 pub mod abi;
 pub mod isa;
+pub mod message;
 mod model;
 mod part;
 
