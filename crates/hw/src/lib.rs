@@ -5,8 +5,13 @@
 pub mod abi;
 pub mod isa;
 pub mod message;
+pub mod cmd;
+mod layout;
+pub mod mmio;
 mod model;
 mod part;
+pub mod state;
 
+pub use layout::{Layout, LayoutError};
 pub use model::{Gen, Model, UnknownModel};
 pub use part::Part;

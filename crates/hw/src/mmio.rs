@@ -1,0 +1,56 @@
+//! The registers that a batch can read and write.
+//!
+//! Sources: Mesa's `genxml/gen{7,75,8,9}.xml` and Linux's `i915_cmd_parser.c`.
+
+use crate::Gen;
+use crate::layout::Field;
+
+/// A register's offset in the GPU's memory-mapped range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Register(pub u32);
+
+impl Register {
+    /// The low dword of the render engine's 36-bit clock.
+    pub const TIMESTAMP: Self = Self(0x2358);
+    /// The low dwords of `MI_PREDICATE`'s 64-bit operands.
+    pub const PREDICATE_SOURCES: [Self; 2] = [Self(0x2400), Self(0x2408)];
+    /// The group counts of a walker with indirect dimensions.
+    pub const DISPATCH_DIMENSIONS: [Self; 3] = [Self(0x2500), Self(0x2504), Self(0x2508)];
+    /// The low dword of the first of sixteen 64-bit registers for `MI_MATH`, from Gen7.5.
+    pub const GENERAL_PURPOSE: Self = Self(0x2600);
+    /// Gen7 and 7.5: the L3's queue credits, and which clients bypass it.
+    pub const L3_SQC1: Self = Self(0xb010);
+    /// Gen7 and 7.5: the L3's ways for local memory, the URB and shared clients.
+    pub const L3_CONTROL2: Self = Self(0xb020);
+    /// Gen7 and 7.5: the L3's ways for instructions, constants and textures.
+    pub const L3_CONTROL3: Self = Self(0xb024);
+    /// Gen8 and 9: how the L3 is divided.
+    pub const L3_CONTROL: Self = Self(0x7034);
+    /// Gen7.5: bit 27 turns L3 atomics off.
+    pub const SCRATCH1: Self = Self(0xb038);
+    /// Gen7.5: bit 6 turns L3 atomics off. The upper half says which bits a write changes.
+    pub const ROW_CHICKEN3: Self = Self(0xe49c);
+
+    /// The register whose bit 0 carves local memory out of the L3.
+    pub const fn local_memory_switch(generation: Gen) -> Self {
+        match generation {
+            Gen::Gen7 | Gen::Gen75 => Self::L3_CONTROL2,
+            Gen::Gen8 | Gen::Gen9 => Self::L3_CONTROL,
+        }
+    }
+
+    /// The upper dword of a 64-bit register.
+    pub const fn upper(self) -> Self {
+        Self(self.0 + 4)
+    }
+}
+
+impl Field for Register {
+    fn to_bits(self, _: Gen) -> u64 {
+        self.0.into()
+    }
+
+    fn from_bits(bits: u64, _: Gen) -> Option<Self> {
+        Some(Self(bits as u32))
+    }
+}
