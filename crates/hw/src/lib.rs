@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod i915;
 pub mod isa;
 pub mod message;
 pub mod cmd;
