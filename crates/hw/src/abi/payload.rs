@@ -45,6 +45,8 @@ pub enum Source {
     Image(u16, ImageProperty),
     /// The `CLK_` bits of a sampler argument.
     SamplerBits(u16),
+    /// This number, for instructions that take no immediate.
+    Constant(u64),
 }
 
 /// A buffer that a kernel can reach by name.
