@@ -30,7 +30,10 @@ pub struct Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// The field's size in bytes of a by-value argument, from byte `start` of it.
-    ArgBytes { arg: u16, start: u32 },
+    ArgBytes {
+        arg: u16,
+        start: u32,
+    },
     /// The flat address that the kernel sees: for an argument, the pointer itself, which may be null.
     Address(Buffer),
     /// Where a buffer argument starts in its surface, or a `local` argument in local memory.

@@ -68,6 +68,19 @@ coded_enum! {
 }
 
 impl PredMode {
+    /// The mode that the predicate field names. Align16 gives codes 2 to 5 meanings of its own and ends at 7.
+    pub(super) const fn from_field(code: u32, align16: bool) -> Option<PredMode> {
+        match (code, align16) {
+            (2..=5, true) => PredMode::from_code(code + 16),
+            (8.., true) => None,
+            _ => PredMode::from_code(code),
+        }
+    }
+
+    pub(super) fn field(self, align16: bool) -> Option<u32> {
+        Some(self.code() % 16).filter(|&code| PredMode::from_field(code, align16) == Some(self))
+    }
+
     /// For the horizontal modes: how many neighbouring bits are combined, and whether all must be set.
     /// The bits of disabled lanes count too.
     pub const fn group(self) -> Option<(u32, bool)> {

@@ -147,12 +147,13 @@ impl Inst {
         Inst { detail, no_mask: op == Op::Jmpi, ..Inst::new(op, exec_size) }
     }
 
-    /// A `send`, or a `sends` if there is a second payload.
+    /// A `send`, or a `sends` if there is a second payload. The response is typed as words, as Mesa types it, so
+    /// that SIMD16 does not count as two instructions.
     pub fn send(exec_size: ExecSize, response: Option<Grf>, payload: Grf, second: Option<Grf>, info: SendInfo) -> Inst {
         let op = if second.is_some() { Op::Sends } else { Op::Send };
         let source = |grf| Src::scalar(grf, GenType::UD);
         Inst {
-            dst: Dst::new(response.map_or(Place::NULL, Place::from), GenType::UD),
+            dst: Dst::new(response.map_or(Place::NULL, Place::from), GenType::UW),
             src: [source(payload), second.map_or(Src::NULL, source), Src::NULL],
             detail: Detail::Send(info),
             ..Inst::new(op, exec_size)
@@ -225,6 +226,11 @@ impl Inst {
     /// Whether the operands name special accumulators.
     pub fn is_macro(&self) -> bool {
         self.op == Op::Madm || self.math_fn().is_some_and(MathFn::is_macro)
+    }
+
+    /// Whether `flag` means anything to the instruction.
+    pub fn uses_flag(&self) -> bool {
+        self.predicate.is_some() || self.cond.is_some() || self.writes_flag()
     }
 
     /// Whether the instruction writes `flag`, by a condition modifier or an early-out.

@@ -3,13 +3,19 @@
 //! An [`Inst`] says what an instruction means, not where its bits lie: offsets are bytes, strides are elements and
 //! branch distances are bytes from the start of the branch, whatever units a generation encodes.
 
+mod codec;
 mod control;
 mod inst;
 mod op;
 mod operand;
 mod reg;
+pub mod rules;
 mod types;
 
+pub use codec::{
+    Compaction, DecodeError, EncodeError, Located, ProgramError, decode, decode_program, encode, encode_program,
+    trim_padding,
+};
 pub use control::{CondMod, ExecSize, MathFn, PredMode, Predicate, ThreadControl};
 pub use inst::{Branch, Descriptor, Detail, Inst, SendInfo, Sfid};
 pub use op::{Layout, Op, OpInfo};

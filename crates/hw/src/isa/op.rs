@@ -1,5 +1,6 @@
 //! The opcode table. Sources: Mesa's `elk_eu.c` and `brw_eu.c`; names as `iga64` prints them.
 
+use super::GenType;
 use crate::Gen;
 use std::ops::RangeInclusive;
 
@@ -191,6 +192,19 @@ impl Op {
 
     pub fn has_dst(self) -> bool {
         !matches!(self.layout(), Layout::Bare | Layout::Jip | Layout::JipUip | Layout::Jump | Layout::SrcOnly)
+    }
+
+    pub fn has_uip(self, generation: Gen) -> bool {
+        self.layout() == Layout::JipUip && (self != Op::Else || generation >= Gen::Gen8)
+    }
+
+    pub(super) fn has_branch_control(self, generation: Gen) -> bool {
+        matches!(self, Op::If | Op::Else | Op::Goto) && generation >= Gen::Gen8
+    }
+
+    /// The type of the register operands of a jump, call, return or wait, whatever their fields say.
+    pub(super) fn implied_type(self) -> GenType {
+        if self == Op::Wait { GenType::UD } else { GenType::D }
     }
 
     /// Bitwise operations. From Gen8 on, `negate` on their sources inverts the bits.

@@ -1,0 +1,51 @@
+//! Between instructions and bytes.
+
+mod compact;
+mod decode;
+mod encode;
+mod fields;
+mod program;
+mod three_src;
+
+pub use program::{Compaction, Located, ProgramError, decode_program, encode_program, trim_padding};
+
+use super::{COMPACT_INST_BYTES, INST_BYTES, Inst};
+use crate::Model;
+
+/// Bytes that are no instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the code ends inside an instruction")]
+    Truncated,
+    #[error("{value:#x} is not a valid {field}")]
+    Reserved { field: &'static str, value: u32 },
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
+}
+
+/// An instruction that has no encoding on a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EncodeError {
+    #[error("the {0} cannot be encoded")]
+    Field(&'static str),
+    #[error("{0}")]
+    Form(&'static str),
+    #[error("the branch does not reach its target")]
+    BranchTooFar,
+}
+
+/// The 16-byte form of an instruction. This checks only that it fits its fields: see [`validate`](super::validate).
+pub fn encode(model: Model, inst: &Inst) -> Result<[u8; INST_BYTES], EncodeError> {
+    encode::encode(model, inst).map(u128::to_le_bytes)
+}
+
+/// The instruction at the start of `bytes`, and its size: 16 bytes, or 8 if it is compacted.
+pub fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, usize), DecodeError> {
+    let first = u64::from_le_bytes(*bytes.first_chunk().ok_or(DecodeError::Truncated)?);
+    let (word, size) = if fields::COMPACTED.get(first.into()) == 1 {
+        (compact::expand(model.generation(), first)?, COMPACT_INST_BYTES)
+    } else {
+        (u128::from_le_bytes(*bytes.first_chunk().ok_or(DecodeError::Truncated)?), INST_BYTES)
+    };
+    Ok((decode::decode(model, word, size)?, size))
+}
