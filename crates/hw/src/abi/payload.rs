@@ -42,6 +42,8 @@ pub enum Source {
     LocalSize(u8),
     EnqueuedLocalSize(u8),
     NumGroups(u8),
+    /// The id of this dispatch's first group. Only kernels whose groups may differ in size ask for it.
+    GroupOffset(u8),
     GlobalSize(u8),
     GlobalOffset(u8),
     WorkDim,
