@@ -1,0 +1,79 @@
+//! What goes into the compiler and what comes out.
+
+use std::sync::Arc;
+
+use cruller_hw::Model;
+use cruller_ir::{KernelInfo, ProgramData, Target};
+use serde::{Deserialize, Serialize};
+
+/// The instruction set to compile to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Backend {
+    Gen(Model),
+}
+
+/// All that the compiler knows about a device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Machine {
+    pub backend: Backend,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// OpenCL C without a file name.
+    Source(&'a [u8]),
+    /// OpenCL C from a file, which diagnostics name and beside which includes are found.
+    File { path: &'a str, text: &'a [u8] },
+    /// A SPIR-V module, with the ids and bytes of the specialisation constants that were set.
+    SpirV { module: &'a [u8], constants: &'a [(u32, Vec<u8>)] },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryType {
+    Object,
+    Library,
+    Executable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) binary_type: BinaryType,
+    pub(crate) executable: Option<Arc<Executable>>,
+}
+
+impl Program {
+    pub fn binary_type(&self) -> BinaryType {
+        self.binary_type
+    }
+
+    pub fn executable(&self) -> Option<&Arc<Executable>> {
+        self.executable.as_ref()
+    }
+
+    /// `CL_PROGRAM_BINARIES`.
+    pub fn to_binary(&self) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Executable {
+    pub data: ProgramData,
+    pub kernels: Vec<Kernel>,
+    /// The file names that line tables count in.
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    pub info: KernelInfo,
+    pub code: Code,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Code {
+    Gen(cruller_hw::abi::Kernel),
+}
