@@ -169,7 +169,8 @@ mod tests {
 
     #[test]
     fn quotes_keep_spaces() {
-        let options = Options::parse(r#"-I "my dir" -I'a b' -Ic\ d -D F(x)=#x -DS=\"s\" -U X"#, Stage::Compile).unwrap();
+        let options =
+            Options::parse(r#"-I "my dir" -I'a b' -Ic\ d -D F(x)=#x -DS=\"s\" -U X"#, Stage::Compile).unwrap();
         assert_eq!(options.include_dirs, ["my dir", "a b", "c d"].map(PathBuf::from));
         assert_eq!(options.macros, [(true, "F(x)=#x".into()), (true, "S=\"s\"".into()), (false, "X".into())]);
     }

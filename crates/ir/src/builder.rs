@@ -2,7 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Slot, SlotData, Space, Terminator, Type, Value, Values};
+use crate::{
+    Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Slot, SlotData, Space, Terminator, Type, Value, Values,
+};
 
 /// Owns the function while it is being built, so that a front end can keep one in its own state.
 pub struct Builder {

@@ -54,7 +54,11 @@ pub enum SourceType {
     /// A scalar, or a vector of this many lanes.
     Number(Scalar, u8),
     Pointer(Space, Pointee),
-    Image { dim: ImageDim, access: ImageAccess, depth: bool },
+    Image {
+        dim: ImageDim,
+        access: ImageAccess,
+        depth: bool,
+    },
     Sampler,
     Event,
 }

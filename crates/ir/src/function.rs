@@ -245,7 +245,10 @@ impl Function {
     /// The one value that stands for these bits, cut to the type's width.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();
-        *self.constants.entry((ty, bits)).or_insert_with(|| self.values.push(ValueData { ty, def: ValueDef::Const(bits) }))
+        *self
+            .constants
+            .entry((ty, bits))
+            .or_insert_with(|| self.values.push(ValueData { ty, def: ValueDef::Const(bits) }))
     }
 
     pub fn add_block(&mut self) -> Block {

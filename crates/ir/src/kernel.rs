@@ -50,22 +50,38 @@ pub struct TypeQualifiers {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgKind {
     /// A scalar or a vector, of `size` bytes with any padding.
-    Value { size: u32, lanes: u8 },
+    Value {
+        size: u32,
+        lanes: u8,
+    },
     /// A struct or union by value.
-    Aggregate { size: u32, align: u32 },
+    Aggregate {
+        size: u32,
+        align: u32,
+    },
     /// A pointer to `global` or `constant` memory.
     Buffer(Space),
     /// A pointer to `local` memory that needs this alignment.
-    Local { align: u32 },
-    Image { dim: ImageDim, access: ImageAccess, depth: bool },
+    Local {
+        align: u32,
+    },
+    Image {
+        dim: ImageDim,
+        access: ImageAccess,
+        depth: bool,
+    },
     Sampler,
 }
 
 /// How to read one scalar in a printf record. Each is zero-extended to 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PrintfOperand {
-    Int { bits: u8 },
-    Float { bits: u8 },
+    Int {
+        bits: u8,
+    },
+    Float {
+        bits: u8,
+    },
     /// An offset into [`ProgramData::bytes`], from a `constant` pointer.
     String,
     Pointer,

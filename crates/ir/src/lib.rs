@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod builder;
 mod builtin;
 mod function;
@@ -26,23 +27,26 @@ mod kernel;
 mod module;
 mod op;
 mod target;
+mod text;
 mod types;
+mod verify;
 
+pub use analysis::{Cfg, Dominators, Loop, LoopData, Loops, Uniformity, UniformityInputs};
 pub use builder::Builder;
 pub use builtin::{BuiltinKey, ImageAccess, Pointee, Scalar, SourceType};
 pub use function::{
-    Block, BlockData, Edge, Function, Inline, Inst, InstData, Loc, Slot, SlotData, Terminator, Unroll, Value,
-    ValueDef, Values,
+    Block, BlockData, Edge, Function, Inline, Inst, InstData, Loc, Slot, SlotData, Terminator, Unroll, Value, ValueDef,
+    Values,
 };
-pub use kernel::{
-    ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, ProgramData, SamplerRef, TypeQualifiers,
-};
+pub use kernel::{ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, ProgramData, SamplerRef, TypeQualifiers};
 pub use module::{FuncId, Global, GlobalData, Kernel, Linkage, Module, Relocation};
 pub use op::{
     Access, AtomicOp, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface,
 };
 pub use target::Target;
+pub use text::ParseError;
 pub use types::{Space, Type};
+pub use verify::{VerifyError, verify};
 
 /// Declares a field-less enum together with the word for each variant in the text form.
 macro_rules! named_enum {

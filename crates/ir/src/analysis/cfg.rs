@@ -1,0 +1,70 @@
+//! The reachable blocks, their order and their predecessors.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use crate::{Block, Function};
+
+const UNREACHED: u32 = u32::MAX;
+
+pub struct Cfg {
+    order: Vec<Block>,
+    position: SecondaryMap<Block, u32>,
+    predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+}
+
+impl Cfg {
+    pub fn new(func: &Function) -> Cfg {
+        let mut position = SecondaryMap::with_default(UNREACHED);
+        position.resize(func.blocks.len());
+        let mut order = Vec::with_capacity(func.blocks.len());
+        let mut stack = vec![(Function::ENTRY, 0)];
+        position[Function::ENTRY] = 0;
+        while let Some((block, visited)) = stack.pop() {
+            // Visiting the last edge first puts a branch's first target first.
+            match func[block].terminator.edges().iter().nth_back(visited) {
+                Some(edge) => {
+                    stack.push((block, visited + 1));
+                    if position[edge.to] == UNREACHED {
+                        position[edge.to] = 0;
+                        stack.push((edge.to, 0));
+                    }
+                }
+                None => order.push(block),
+            }
+        }
+        order.reverse();
+        let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::with_capacity(func.blocks.len());
+        for (index, &block) in order.iter().enumerate() {
+            position[block] = index as u32;
+            for edge in func[block].terminator.edges() {
+                predecessors[edge.to].push(block);
+            }
+        }
+        Cfg { order, position, predecessors }
+    }
+
+    /// The reachable blocks in reverse postorder.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// A reachable block's index in [`Cfg::order`].
+    pub fn position(&self, block: Block) -> usize {
+        self.position[block] as usize
+    }
+
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.position[block] != UNREACHED
+    }
+
+    /// The source of each edge into a block, in the order of [`Cfg::order`].
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.predecessors[block]
+    }
+
+    /// Whether an edge leads backwards in the order, and so closes a cycle.
+    pub fn is_retreating(&self, from: Block, to: Block) -> bool {
+        self.position[to] <= self.position[from]
+    }
+}

@@ -1,0 +1,240 @@
+//! Which values are the same in all lanes of a sub-group.
+//!
+//! The answer holds for code in which lanes that part at a branch meet again as soon as their paths do, and in which no
+//! lane starts a loop's next iteration or goes on after the loop before the others are ready to.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use crate::{Block, Cfg, FuncId, Function, Inst, Loop, Loops, Op, Query, Surface, Terminator, Value};
+
+/// What the analysis is told about a function's surroundings.
+pub struct UniformityInputs<'a> {
+    /// For each parameter, whether it is uniform. Missing ones vary.
+    pub uniform_params: &'a [bool],
+    /// For each dimension, whether a sub-group's lanes share their local id.
+    pub uniform_local_ids: [bool; 3],
+    /// Whether this function's results are uniform when its arguments are.
+    pub uniform_results: &'a dyn Fn(FuncId) -> bool,
+}
+
+impl UniformityInputs<'_> {
+    /// Assumes nothing.
+    pub const NONE: UniformityInputs<'static> =
+        UniformityInputs { uniform_params: &[], uniform_local_ids: [false; 3], uniform_results: &|_| false };
+}
+
+pub struct Uniformity {
+    varying: EntitySet<Value>,
+    divergent_branches: EntitySet<Block>,
+    divergent_exits: EntitySet<Loop>,
+}
+
+impl Uniformity {
+    /// In a function with an irreducible cycle, every block parameter but the entry's counts as varying, and so does
+    /// every load.
+    pub fn new(func: &Function, cfg: &Cfg, loops: &Loops, inputs: &UniformityInputs) -> Uniformity {
+        let mut solver = Solver::new(func, cfg, loops);
+        solver.seed(inputs);
+        solver.run();
+        solver.result
+    }
+
+    /// Whether all lanes that compute a value together get the same one. A value that is used after a loop which
+    /// lanes leave at different times is varying, inside the loop too.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        !self.varying.contains(value)
+    }
+
+    /// Whether a block ends in a branch at which lanes may part.
+    pub fn is_divergent(&self, block: Block) -> bool {
+        self.divergent_branches.contains(block)
+    }
+
+    /// Whether lanes may leave a loop in different iterations or by different edges.
+    pub fn has_divergent_exit(&self, id: Loop) -> bool {
+        self.divergent_exits.contains(id)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum User {
+    Inst(Inst),
+    Condition,
+    Param(Value),
+    Return,
+}
+
+struct Solver<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    loops: &'a Loops,
+    /// Each value's uses, with the block that each is in.
+    users: SecondaryMap<Value, SmallVec<[(User, Block); 2]>>,
+    pending: Vec<Value>,
+    result: Uniformity,
+}
+
+/// How lanes came since they parted: by one of the first edges, or through the last block where ways met.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Edge(usize),
+    Met(Block),
+}
+
+/// The blocks that parted lanes have reached, by their position in reverse postorder.
+type Frontier = BTreeMap<usize, (Block, Way)>;
+
+impl<'a> Solver<'a> {
+    fn new(func: &'a Function, cfg: &'a Cfg, loops: &'a Loops) -> Self {
+        let mut users = SecondaryMap::<Value, SmallVec<[(User, Block); 2]>>::with_capacity(func.value_count());
+        for &block in cfg.order() {
+            let mut note = |value: Value, user: User, place: Block| {
+                if func.as_const(value).is_none() {
+                    users[value].push((user, place));
+                }
+            };
+            for &inst in &func[block].insts {
+                func[inst].args.iter().for_each(|&arg| note(arg, User::Inst(inst), block));
+            }
+            let terminator = &func[block].terminator;
+            let user = if matches!(terminator, Terminator::Return(_)) { User::Return } else { User::Condition };
+            terminator.operands().iter().for_each(|&value| note(value, user, block));
+            for edge in terminator.edges() {
+                edge.args
+                    .iter()
+                    .zip(&func[edge.to].params)
+                    .for_each(|(&arg, &param)| note(arg, User::Param(param), edge.to));
+            }
+        }
+        let result = Uniformity {
+            varying: EntitySet::with_capacity(func.value_count()),
+            divergent_branches: EntitySet::new(),
+            divergent_exits: EntitySet::new(),
+        };
+        Solver { func, cfg, loops, users, pending: Vec::new(), result }
+    }
+
+    fn seed(&mut self, inputs: &UniformityInputs) {
+        let func = self.func;
+        for (index, &param) in func[Function::ENTRY].params.iter().enumerate() {
+            if inputs.uniform_params.get(index) != Some(&true) {
+                self.mark(param);
+            }
+        }
+        for &block in self.cfg.order() {
+            if self.loops.irreducible && block != Function::ENTRY {
+                self.mark_params(block);
+            }
+            for data in func[block].insts.iter().map(|&inst| &func[inst]) {
+                let varies = match data.op {
+                    Op::Query(Query::LocalId(dimension)) => !inputs.uniform_local_ids[usize::from(dimension)],
+                    Op::Query(Query::SubGroupLocalId) | Op::Atomic(..) | Op::Printf | Op::SlotAddr(_) => true,
+                    Op::Load(access) => access.surface == Surface::Private || self.loops.irreducible,
+                    Op::Shuffle | Op::Ballot | Op::ImageLoad(_) => self.loops.irreducible,
+                    Op::Call(callee) => self.loops.irreducible || !(inputs.uniform_results)(callee),
+                    _ => false,
+                };
+                if varies {
+                    data.results().for_each(|value| self.mark(value));
+                }
+            }
+        }
+    }
+
+    fn mark(&mut self, value: Value) {
+        if !self.result.varying.contains(value) {
+            self.result.varying.insert(value);
+            self.pending.push(value);
+        }
+    }
+
+    fn mark_params(&mut self, block: Block) {
+        self.func[block].params.iter().for_each(|&param| self.mark(param));
+    }
+
+    fn run(&mut self) {
+        while let Some(value) = self.pending.pop() {
+            for index in 0..self.users[value].len() {
+                match self.users[value][index] {
+                    (User::Inst(inst), _) => {
+                        let data = &self.func[inst];
+                        let stays_uniform = match data.op {
+                            Op::Ballot => true,
+                            Op::Shuffle => data.args.iter().any(|&arg| self.result.is_uniform(arg)),
+                            _ => false,
+                        };
+                        if !stays_uniform {
+                            data.results().for_each(|result| self.mark(result));
+                        }
+                    }
+                    (User::Param(param), _) => self.mark(param),
+                    (User::Condition, block) => self.diverge_at(block),
+                    (User::Return, _) => {}
+                }
+            }
+        }
+    }
+
+    fn diverge_at(&mut self, branch: Block) {
+        self.result.divergent_branches.insert(branch);
+        if !self.loops.irreducible {
+            let edges = self.func[branch].terminator.edges().iter().map(|edge| (branch, edge.to));
+            self.part(self.loops.innermost(branch), edges.collect());
+        }
+    }
+
+    /// Follows lanes that part over `edges` until they have met again or left `scope`. Where different ways meet, the
+    /// block's parameters vary.
+    fn part(&mut self, scope: Option<Loop>, edges: SmallVec<[(Block, Block); 2]>) {
+        let mut frontier = Frontier::new();
+        for (index, (from, to)) in edges.into_iter().enumerate() {
+            self.follow(scope, &mut frontier, from, to, Way::Edge(index));
+        }
+        while frontier.len() > 1 {
+            let Some((_, (block, way))) = frontier.pop_first() else { return };
+            for edge in self.func[block].terminator.edges() {
+                self.follow(scope, &mut frontier, block, edge.to, way);
+            }
+        }
+    }
+
+    fn follow(&mut self, scope: Option<Loop>, frontier: &mut Frontier, from: Block, to: Block, way: Way) {
+        let position = match scope {
+            Some(id) if !self.loops.contains(id, to) => return self.diverge_exits(id),
+            // The next iteration is the last place where ways can meet.
+            Some(id) if self.loops.all[id].header == to => usize::MAX,
+            // An inner loop is entered after the parting, and going round it changes nothing.
+            _ if self.cfg.is_retreating(from, to) => return,
+            _ => self.cfg.position(to),
+        };
+        let (_, known) = frontier.entry(position).or_insert((to, way));
+        if *known != way {
+            *known = Way::Met(to);
+            self.mark_params(to);
+        }
+    }
+
+    /// Some lanes leave a loop while others stay, and those may later take any exit with other values.
+    fn diverge_exits(&mut self, id: Loop) {
+        if self.result.divergent_exits.contains(id) {
+            return;
+        }
+        self.result.divergent_exits.insert(id);
+        let (func, loops) = (self.func, self.loops);
+        let mut exits = SmallVec::new();
+        for &block in &loops.all[id].blocks {
+            let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
+            for value in results.chain(func[block].params.iter().copied()) {
+                if self.users[value].iter().any(|&(_, place)| !loops.contains(id, place)) {
+                    self.mark(value);
+                }
+            }
+            let targets = func[block].terminator.edges().iter().map(|edge| edge.to);
+            exits.extend(targets.filter(|&to| !loops.contains(id, to)).map(|to| (block, to)));
+        }
+        self.part(loops.all[id].parent, exits);
+    }
+}
