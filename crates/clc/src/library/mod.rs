@@ -1,7 +1,17 @@
 //! The built-in library: finds the overloads of a name, and gives the body of one.
 
-use cruller_ir::{Builder, BuiltinKey, SourceType, Target, Value, Values};
+mod index;
+mod primitive;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use cruller_ir::{BuiltinKey, Pointee, Scalar, SourceType, Space, Target};
 use smallvec::SmallVec;
+
+use index::Row;
+pub(crate) use primitive::Primitive;
+use template::Bindings;
 
 /// The build options that choose between forms of a built-in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +29,7 @@ pub(crate) struct Overload {
     pub(crate) name: &'static str,
     pub(crate) params: SmallVec<[SourceType; 6]>,
     pub(crate) result: SourceType,
+    row: Row,
 }
 
 pub(crate) enum Body {
@@ -31,18 +42,11 @@ pub(crate) enum Body {
     Primitive(Primitive),
 }
 
-pub(crate) struct Primitive;
-
-impl Primitive {
-    /// `args` and the result are flattened as [`SourceType::flatten`] says. Adds no block.
-    pub(crate) fn emit(&self, _builder: &mut Builder, _target: &Target, _args: &[Value]) -> Values {
-        Values::new()
-    }
-}
-
 /// The overloads of `name` that `target` offers. Empty if it is no built-in.
-pub(crate) fn overloads(_name: &str, _target: &Target) -> Vec<Overload> {
-    Vec::new()
+pub(crate) fn overloads(name: &str, target: &Target) -> Vec<Overload> {
+    let Some((name, rows)) = Row::named(name) else { return Vec::new() };
+    let lacking = Lacking::new(target);
+    rows.map(|row| Overload::new(name, row, target)).filter(|overload| lacking.feature(overload).is_none()).collect()
 }
 
 /// The overload with exactly this name and these parameters.
@@ -51,16 +55,74 @@ pub(crate) fn find(key: &BuiltinKey, target: &Target) -> Option<Overload> {
 }
 
 /// The extension or feature that the built-in `name` needs and `target` lacks.
-pub(crate) fn missing_feature(_name: &str, _target: &Target) -> Option<&'static str> {
-    None
+pub(crate) fn missing_feature(name: &str, target: &Target) -> Option<&'static str> {
+    let (name, rows) = Row::named(name)?;
+    let lacking = Lacking::new(target);
+    let features: Option<Vec<_>> = rows.map(|row| lacking.feature(&Overload::new(name, row, target))).collect();
+    features?.first().copied()
+}
+
+/// The features that a target lacks, looked up once for all the overloads of a name.
+struct Lacking<'a> {
+    target: &'a Target,
+    half: Option<&'static str>,
+    double: Option<&'static str>,
+    generic: Option<&'static str>,
+}
+
+impl Lacking<'_> {
+    fn new(target: &Target) -> Lacking<'_> {
+        let [half, double, generic] = ["cl_khr_fp16", "cl_khr_fp64", "__opencl_c_generic_address_space"]
+            .map(|feature| (!target.has(feature)).then_some(feature));
+        Lacking { target, half, double, generic }
+    }
+
+    /// One that `overload` needs.
+    fn feature(&self, overload: &Overload) -> Option<&'static str> {
+        let needs = overload.row.template().needs;
+        if !needs.is_empty() && !needs.iter().any(|feature| self.target.has(feature)) {
+            return Some(needs[0]);
+        }
+        overload.params.iter().chain([&overload.result]).find_map(|ty| match ty {
+            SourceType::Number(Scalar::Half, _) => self.half,
+            SourceType::Number(Scalar::Double, _) => self.double,
+            SourceType::Pointer(_, Pointee::Number(Scalar::Double, _)) if self.double.is_some() => self.double,
+            SourceType::Pointer(Space::Generic, _) => self.generic,
+            _ => None,
+        })
+    }
 }
 
 impl Overload {
+    fn new(name: &'static str, row: Row, target: &Target) -> Overload {
+        let mut types = row.types(target);
+        let result = types.next().unwrap_or(SourceType::Void);
+        Overload { name, params: types.collect(), result, row }
+    }
+
     pub(crate) fn key(&self) -> BuiltinKey {
         BuiltinKey { name: self.name.to_owned(), params: self.params.to_vec() }
     }
 
-    pub(crate) fn body(&self, _target: &Target, _flags: Flags) -> Body {
-        Body::Primitive(Primitive)
+    pub(crate) fn body(&self, target: &Target, flags: Flags) -> Body {
+        if let Some(scalar) = self.row.scalar() {
+            return Body::Lanes(Overload::new(scalar.name(), scalar, target));
+        }
+        let template = self.row.template();
+        let widest = target.sub_group_sizes.iter().max().unwrap_or(&1).to_string();
+        let digit = |set| if set { "1" } else { "0" };
+        let mut bindings = Bindings(vec![
+            ("N", ""),
+            ("relaxed", digit(flags.relaxed_math)),
+            ("finite", digit(flags.finite_math)),
+            ("rounded", digit(flags.correctly_rounded)),
+            ("widest", &widest),
+        ]);
+        bindings.0.extend(Bindings::new(template.header, self.row.combination()).0);
+        let text = bindings.substitute(template.text);
+        match text.strip_suffix(';').and_then(|declaration| declaration.split_once(") = ")) {
+            Some((_, words)) => Body::Primitive(Primitive::parse(words, self)),
+            None => Body::Source(text),
+        }
     }
 }
