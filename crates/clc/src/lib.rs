@@ -1,1 +1,94 @@
 //! OpenCL C to Cruller's IR, and the built-in library.
+//!
+//! [`preprocess`] turns source into tokens. [`Preprocessed::compile`] parses and checks them in one pass, then lowers
+//! what the kernels reach. Built-ins are compiled from the library as they are called.
+//!
+//! Every entry point needs a stack of [`STACK_BYTES`] for the deepest program that the limits allow.
+
+#![forbid(unsafe_code)]
+#![allow(dead_code)]
+
+mod diagnostic;
+mod lexer;
+mod library;
+mod limits;
+mod literal;
+mod operator;
+mod options;
+mod parse;
+mod preprocess;
+mod session;
+mod source;
+mod symbol;
+
+use cruller_ir::{BuiltinKey, Module, Target};
+
+pub use limits::STACK_BYTES;
+pub use options::{Header, MacroOption, Options, Version, Warnings};
+use session::Session;
+
+/// A program that is wrong.
+#[derive(Clone, Debug)]
+pub struct Error {
+    /// Its errors and warnings, for the build log.
+    pub log: String,
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.log)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Debug)]
+pub struct Compiled {
+    /// Holds the built-ins that it calls, with `Linkage::Builtin`.
+    pub module: Module,
+    /// All warnings, the preprocessor's included.
+    pub log: String,
+}
+
+/// A program's tokens, with what diagnostics need to show the user's own lines and macros.
+pub struct Preprocessed<'a> {
+    session: Session<'a>,
+    tokens: Vec<lexer::Token>,
+}
+
+pub fn preprocess<'a>(source: &[u8], options: &'a Options, target: &'a Target) -> Result<Preprocessed<'a>, Error> {
+    let mut session = Session::new(options, target);
+    match preprocess::user_tokens(&mut session, source) {
+        Ok(tokens) => Ok(Preprocessed { session, tokens }),
+        Err(_) => Err(Error { log: session.log() }),
+    }
+}
+
+impl Preprocessed<'_> {
+    /// Source that compiles to the same program, with the same file names and line numbers. It ignores the options'
+    /// macros and needs no header; the other options still apply.
+    pub fn text(&self) -> String {
+        preprocess::write_text(&self.session, &self.tokens)
+    }
+
+    /// The preprocessor's warnings.
+    pub fn log(&self) -> String {
+        self.session.log()
+    }
+
+    pub fn compile(self) -> Result<Compiled, Error> {
+        Err(Error { log: "the parser has not landed".into() })
+    }
+}
+
+/// Preprocesses and compiles.
+pub fn compile(source: &[u8], options: &Options, target: &Target) -> Result<Compiled, Error> {
+    preprocess(source, options, target)?.compile()
+}
+
+/// A module that defines each of these built-ins, and those that they call, with `Linkage::Builtin`.
+///
+/// Only the options about floating-point arithmetic matter. A key that names no overload is an error.
+pub fn compile_builtins(_keys: &[BuiltinKey], _options: &Options, _target: &Target) -> Result<Module, Error> {
+    Err(Error { log: "the parser has not landed".into() })
+}

@@ -1,0 +1,66 @@
+//! What every stage of one build shares.
+
+use cruller_ir::Target;
+
+use crate::diagnostic::Diagnostics;
+use crate::options::{Options, Version};
+use crate::source::Sources;
+use crate::symbol::Names;
+
+pub(crate) struct Session<'a> {
+    pub(crate) options: &'a Options,
+    pub(crate) target: &'a Target,
+    pub(crate) names: Names,
+    pub(crate) sources: Sources,
+    pub(crate) diagnostics: Diagnostics,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(options: &'a Options, target: &'a Target) -> Self {
+        let diagnostics = Diagnostics::new(options.warnings);
+        Session { options, target, names: Names::new(), sources: Sources::default(), diagnostics }
+    }
+
+    pub(crate) fn log(&self) -> String {
+        self.diagnostics.render(&self.sources, &self.names)
+    }
+
+    pub(crate) fn user_dialect(&self) -> Dialect {
+        let version = self.options.version;
+        let optional = |feature| version == Version::V2_0 || (version == Version::V3_0 && self.target.has(feature));
+        Dialect {
+            version,
+            generic_space: optional("__opencl_c_generic_address_space"),
+            global_variables: optional("__opencl_c_program_scope_global_variables"),
+            half: self.target.has("cl_khr_fp16"),
+            double: self.target.has("cl_khr_fp64"),
+            single_precision_constants: self.options.single_precision_constants,
+            is_library: false,
+        }
+    }
+
+    /// The library has every feature. Whether the target can run an overload is for the library to say.
+    pub(crate) fn library_dialect(&self) -> Dialect {
+        Dialect {
+            version: Version::V3_0,
+            generic_space: true,
+            global_variables: true,
+            half: true,
+            double: self.target.has("cl_khr_fp64"),
+            single_precision_constants: false,
+            is_library: true,
+        }
+    }
+}
+
+/// The language that one piece of source is read in.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    pub(crate) version: Version,
+    pub(crate) generic_space: bool,
+    pub(crate) global_variables: bool,
+    pub(crate) half: bool,
+    pub(crate) double: bool,
+    pub(crate) single_precision_constants: bool,
+    pub(crate) is_library: bool,
+}

@@ -1,0 +1,165 @@
+//! Interned spellings. Every token has one, so the parser compares and indexes by number.
+
+use std::hash::Hasher;
+
+use cranelift_entity::entity_impl;
+use rustc_hash::FxHasher;
+
+/// The spelling of a token.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub(crate) struct Symbol(u32);
+entity_impl!(Symbol);
+
+macro_rules! symbols {
+    ($($name:ident $text:literal)*) => {
+        /// The spellings that every [`Names`] starts with.
+        pub(crate) mod sym {
+            #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+            enum Index { $($name),* }
+            $(pub(crate) const $name: super::Symbol = super::Symbol(Index::$name as u32);)*
+        }
+        const KNOWN: &[&str] = &[$($text),*];
+    };
+}
+
+symbols! {
+    EMPTY ""
+    LPAREN "(" RPAREN ")" LBRACKET "[" RBRACKET "]" LBRACE "{" RBRACE "}" COMMA "," SEMI ";" COLON ":" QUESTION "?"
+    DOT "." ARROW "->" ELLIPSIS "..." HASH "#" HASH_HASH "##" TILDE "~" BANG "!" INC "++" DEC "--"
+    PLUS "+" MINUS "-" STAR "*" SLASH "/" PERCENT "%" AMP "&" BAR "|" CARET "^" SHL "<<" SHR ">>"
+    AND "&&" OR "||" LT "<" GT ">" LE "<=" GE ">=" EQ "==" NE "!="
+    ASSIGN "=" PLUS_ASSIGN "+=" MINUS_ASSIGN "-=" STAR_ASSIGN "*=" SLASH_ASSIGN "/=" PERCENT_ASSIGN "%="
+    AMP_ASSIGN "&=" BAR_ASSIGN "|=" CARET_ASSIGN "^=" SHL_ASSIGN "<<=" SHR_ASSIGN ">>="
+
+    // Keywords that start a declaration, from `VOID` to `ATTRIBUTE_`.
+    VOID "void" BOOL "bool" C_BOOL "_Bool" CHAR "char" SHORT "short" INT "int" LONG "long" HALF "half"
+    FLOAT "float" DOUBLE "double" SIGNED "signed" SIGNED_ "__signed" SIGNED__ "__signed__" UNSIGNED "unsigned"
+    COMPLEX "_Complex" STRUCT "struct" UNION "union" ENUM "enum" TYPEOF_ "__typeof" TYPEOF__ "__typeof__"
+    ATOMIC "_Atomic" AUTO_TYPE "__auto_type" ALIGNAS "_Alignas" NORETURN "_Noreturn"
+    CONST "const" CONST_ "__const" CONST__ "__const__" VOLATILE "volatile" VOLATILE_ "__volatile"
+    VOLATILE__ "__volatile__" RESTRICT "restrict" RESTRICT_ "__restrict" RESTRICT__ "__restrict__"
+    GLOBAL "global" GLOBAL_ "__global" LOCAL "local" LOCAL_ "__local" CONSTANT "constant" CONSTANT_ "__constant"
+    PRIVATE "private" PRIVATE_ "__private" GENERIC "generic" GENERIC_ "__generic"
+    READ_ONLY "read_only" READ_ONLY_ "__read_only" WRITE_ONLY "write_only" WRITE_ONLY_ "__write_only"
+    READ_WRITE "read_write" READ_WRITE_ "__read_write"
+    TYPEDEF "typedef" EXTERN "extern" STATIC "static" AUTO "auto" REGISTER "register"
+    INLINE "inline" INLINE_ "__inline" INLINE__ "__inline__" KERNEL "kernel" KERNEL_ "__kernel"
+    ATTRIBUTE "__attribute__" ATTRIBUTE_ "__attribute"
+
+    // The other keywords, up to `LABEL`.
+    IF "if" ELSE "else" FOR "for" WHILE "while" DO "do" SWITCH "switch" CASE "case" DEFAULT "default"
+    BREAK "break" CONTINUE "continue" RETURN "return" GOTO "goto" SIZEOF "sizeof" ALIGNOF "_Alignof"
+    ALIGNOF_ "__alignof" ALIGNOF__ "__alignof__" VEC_STEP "vec_step" TRUE "true" FALSE "false"
+    STATIC_ASSERT "_Static_assert" SELECTION "_Generic" EXTENSION "__extension__" ASM_ "__asm" ASM__ "__asm__"
+    LABEL "__label__"
+
+    // Ordinary names with a meaning in some places.
+    TYPEOF "typeof" ASM "asm" PIPE "pipe" DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__"
+    DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"
+    ELIF "elif" ELIFDEF "elifdef" ELIFNDEF "elifndef" ENDIF "endif" LINE "line" ERROR "error" WARNING "warning"
+    PRAGMA "pragma" IDENT "ident" UNROLL "unroll" NOUNROLL "nounroll" PACK "pack" FP_CONTRACT "FP_CONTRACT"
+    ZERO "0" ONE "1"
+}
+
+impl Symbol {
+    pub(crate) fn is_keyword(self) -> bool {
+        (sym::VOID..=sym::LABEL).contains(&self)
+    }
+
+    pub(crate) fn is_specifier_keyword(self) -> bool {
+        (sym::VOID..=sym::ATTRIBUTE_).contains(&self)
+    }
+}
+
+/// The interner: all spellings end to end, and an open-addressed index into them.
+pub(crate) struct Names {
+    text: String,
+    /// Symbol `n` is `text[bounds[n]..bounds[n + 1]]`.
+    bounds: Vec<u32>,
+    slots: Vec<Slot>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    hash: u32,
+    symbol: u32,
+}
+
+const VACANT: Slot = Slot { hash: 0, symbol: u32::MAX };
+
+impl Names {
+    pub(crate) fn new() -> Self {
+        let mut names = Names { text: String::with_capacity(4096), bounds: vec![0], slots: vec![VACANT; 1024] };
+        for text in KNOWN {
+            names.intern(text);
+        }
+        names
+    }
+
+    pub(crate) fn get(&self, symbol: Symbol) -> &str {
+        &self.text[self.range(symbol.0)]
+    }
+
+    fn range(&self, symbol: u32) -> std::ops::Range<usize> {
+        self.bounds[symbol as usize] as usize..self.bounds[symbol as usize + 1] as usize
+    }
+
+    pub(crate) fn intern(&mut self, text: &str) -> Symbol {
+        self.intern_bytes(text.as_bytes())
+    }
+
+    /// Bytes that are not UTF-8 become octal escapes, which mean the same inside a literal.
+    pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> Symbol {
+        let mut hasher = FxHasher::default();
+        hasher.write(bytes);
+        let hash = hasher.finish() as u32;
+        let mask = self.slots.len() - 1;
+        let mut at = hash as usize & mask;
+        loop {
+            let slot = self.slots[at];
+            if slot.symbol == VACANT.symbol {
+                return self.insert(bytes, hash, at);
+            }
+            if slot.hash == hash && &self.text.as_bytes()[self.range(slot.symbol)] == bytes {
+                return Symbol(slot.symbol);
+            }
+            at = (at + 1) & mask;
+        }
+    }
+
+    fn insert(&mut self, bytes: &[u8], hash: u32, at: usize) -> Symbol {
+        let Ok(text) = std::str::from_utf8(bytes) else {
+            return self.intern(&escape_invalid(bytes));
+        };
+        let symbol = self.bounds.len() as u32 - 1;
+        self.text.push_str(text);
+        self.bounds.push(self.text.len() as u32);
+        self.slots[at] = Slot { hash, symbol };
+        if self.bounds.len() * 2 > self.slots.len() {
+            self.grow();
+        }
+        Symbol(symbol)
+    }
+
+    fn grow(&mut self) {
+        let mut slots = vec![VACANT; self.slots.len() * 4];
+        let mask = slots.len() - 1;
+        for slot in self.slots.iter().filter(|slot| slot.symbol != VACANT.symbol) {
+            let mut at = slot.hash as usize & mask;
+            while slots[at].symbol != VACANT.symbol {
+                at = (at + 1) & mask;
+            }
+            slots[at] = *slot;
+        }
+        self.slots = slots;
+    }
+}
+
+fn escape_invalid(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:03o}")));
+    }
+    text
+}
