@@ -3,11 +3,11 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod cmd;
 pub mod i915;
 pub mod isa;
-pub mod message;
-pub mod cmd;
 mod layout;
+pub mod message;
 pub mod mmio;
 mod model;
 mod part;

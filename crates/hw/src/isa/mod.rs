@@ -10,7 +10,9 @@ mod op;
 mod operand;
 mod reg;
 pub mod rules;
+mod text;
 mod types;
+mod validate;
 
 pub use codec::{
     Compaction, DecodeError, EncodeError, Located, ProgramError, decode, decode_program, encode, encode_program,
@@ -21,7 +23,9 @@ pub use inst::{Branch, Descriptor, Detail, Inst, SendInfo, Sfid};
 pub use op::{Layout, Op, OpInfo};
 pub use operand::{Dst, Imm, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, WriteMask};
 pub use reg::{Arf, Flag, GRF_BYTES, GRF_COUNT, Grf, Reg};
+pub use text::{AsmError, assemble, disassemble, listing, parse_program};
 pub use types::GenType;
+pub use validate::{Rule, Severity, Violation, validate, validate_program};
 
 /// Size of an instruction that is not compacted.
 pub const INST_BYTES: usize = 16;

@@ -1,6 +1,60 @@
-//! What the hardware allows.
+//! What a code generator needs to ask before it builds an instruction. [`validate`](super::validate) enforces the same
+//! facts afterwards.
 
+use super::{GenType, Grf, INST_BYTES};
 use crate::{Gen, Model};
+use std::ops::RangeInclusive;
+
+pub use super::validate::max_exec_size;
+
+/// Registers that may hold the payload of an end-of-thread `send`.
+/// Why: the next thread can start loading into this slot before the message has left.
+/// Source: Ivy Bridge PRM, vol. 4 part 3, p. 218, as cited in Mesa's `elk_eu_emit.c`.
+pub const EOT_PAYLOAD: RangeInclusive<Grf> = Grf::new(112)..=Grf::new(127);
+
+/// Bytes past a kernel's end that must be mapped, since the hardware fetches ahead.
+/// Source: Beignet, commit ed3e7867.
+pub const PREFETCH_BYTES: usize = 8 * INST_BYTES;
+
+/// The type of the destination of a `cmp`, null included, whose widest source has type `source`.
+/// Source: Beignet, commit acc48fa6.
+pub const fn cmp_dst_type(source: GenType) -> GenType {
+    match source {
+        GenType::HF | GenType::DF | GenType::Q | GenType::UQ => source,
+        _ => GenType::F,
+    }
+}
+
+/// Words in `a0`, and so the most lanes that can each have their own indirect address.
+/// Source: `lower_simd_width` in Mesa's `elk_fs.cpp`.
+pub const fn address_words(generation: Gen) -> u32 {
+    if matches!(generation, Gen::Gen7 | Gen::Gen75) { 8 } else { 16 }
+}
+
+/// Whether an indirect operand's offset carries out of its low five bits into the register number.
+/// Source: `generate_mov_indirect` in Mesa's `elk_fs_generator.cpp`.
+pub fn indirect_offset_carries(generation: Gen) -> bool {
+    generation >= Gen::Gen8
+}
+
+/// Whether 64-bit elements can be addressed indirectly. Elsewhere, move them as two dwords.
+/// Source: `generate_mov_indirect` in Mesa's `elk_fs_generator.cpp`.
+pub fn has_wide_indirect(model: Model) -> bool {
+    model.generation() > Gen::Gen7 && !has_strict_wide_regions(model)
+}
+
+/// Whether 64-bit operations and dword multiplies must keep each lane in place: equal strides of whole qwords and
+/// equal offsets, in directly addressed general registers.
+/// Source: Mesa's `elk_eu_validate.c` and `brw_eu_validate.c`; Beignet, commit 9dedb7bb.
+pub fn has_strict_wide_regions(model: Model) -> bool {
+    matches!(model, Model::Chv | Model::Bxt)
+}
+
+/// Whether `mul` reads all 32 bits of its second source. Otherwise it reads the low 16.
+/// Source: `lower_mul_dword_inst` in Mesa's `elk_fs.cpp`.
+pub fn has_dword_multiply(generation: Gen) -> bool {
+    generation >= Gen::Gen8
+}
 
 /// Whether one instruction can mix F and HF operands, other than to convert.
 /// Source: Mesa's `elk_eu_validate.c` and `elk_eu_emit.c`.

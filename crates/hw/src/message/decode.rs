@@ -6,7 +6,7 @@ use super::{
     Space,
 };
 use crate::Gen;
-use crate::isa::Sfid;
+use crate::isa::{Descriptor, Inst, SendInfo, Sfid};
 
 impl Message {
     /// The message that a send's descriptors ask for.
@@ -23,6 +23,23 @@ impl Message {
             _ => decoder.data_port(sfid),
         };
         message.ok_or(MessageError::Unknown { sfid, desc, generation })
+    }
+
+    /// The message of an instruction, if it is a send whose descriptors are both immediate.
+    pub fn of(generation: Gen, inst: &Inst) -> Option<Result<Message, MessageError>> {
+        let info = inst.send_info()?;
+        let (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) = (info.desc, info.ex_desc) else { return None };
+        Some(Message::decode(generation, info.sfid, desc, ex_desc))
+    }
+
+    /// Whether a send's header bit and lengths are right for this message.
+    pub(crate) fn is_framed_by(&self, info: &SendInfo) -> bool {
+        let (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) = (info.desc, info.ex_desc) else { return true };
+        let lengths = Lengths::of(desc, ex_desc);
+        let header_matters = !matches!(self, Message::Barrier | Message::EndOfThread);
+        (!header_matters || HEADER.is_set(desc) == self.has_header())
+            && lengths.first + lengths.second == self.payload_regs()
+            && lengths.response == self.response_regs()
     }
 }
 
@@ -72,7 +89,7 @@ impl Decoder {
         let channels = (self.lengths.response as u8 / if half { 1 } else { part }).min(4);
         let (surface, sampler) = (self.surface(), self.get(SAMPLER_INDEX) as u8);
         let message = Message::Sample { op, surface, sampler, simd, params, channels, half, header: self.header };
-        (!self.is_set(SAMPLER_HALF_PARAMS)).then_some(message)
+        (channels > 0 && !self.is_set(SAMPLER_HALF_PARAMS)).then_some(message)
     }
 
     fn scratch(&self) -> Option<Message> {

@@ -50,7 +50,7 @@ impl Message {
     }
 
     /// The restrictions that the fields alone do not express.
-    fn check(&self, generation: Gen) -> Result<(), Refusal> {
+    pub(crate) fn check(&self, generation: Gen) -> Result<(), Refusal> {
         if let Message::Untyped { space, simd, header, .. }
         | Message::Scattered { space, simd, header, .. }
         | Message::Atomic { space, simd, header, .. } = *self

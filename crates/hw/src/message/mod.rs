@@ -8,6 +8,7 @@
 //! Sources: Mesa's `elk_eu.h`, `elk_eu_defines.h` and `elk_lower_logical_sends.cpp`; IGC's `MessageDecoderHDC.cpp`.
 
 mod decode;
+mod display;
 mod encode;
 mod fields;
 mod parts;

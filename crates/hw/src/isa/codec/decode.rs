@@ -41,7 +41,7 @@ impl Decoder {
     fn controls(&self, op: Op) -> Result<Inst> {
         let Decoder { bits, fields, .. } = *self;
         let mut inst = Inst::new(op, bits.lookup(EXEC_SIZE, ExecSize::from_code)?);
-        inst.align16 |= bits.is_set(ALIGN16);
+        inst.align16 |= bits.is_set(ALIGN16) && op != Op::Wait;
         inst.channel_offset = (bits.get(QUARTER) * 8 + bits.get(fields.nibble) * 4) as u8;
         inst.no_mask = bits.is_set(fields.no_mask);
         inst.no_dd_clear = bits.is_set(fields.no_dd_clear);

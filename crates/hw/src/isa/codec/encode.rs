@@ -3,14 +3,15 @@
 use super::fields::*;
 use super::{EncodeError, three_src};
 use crate::isa::{
-    Arf, Branch, Descriptor, Dst, GenType, INST_BYTES, Imm, Inst, Layout, Op, Place, Reg, RegSrc, Region, SendInfo,
-    Src, Swizzle, WriteMask,
+    Arf, Branch, Descriptor, Dst, GenType, Imm, Inst, Layout, Op, Place, Reg, RegSrc, Region, SendInfo, Src, Swizzle,
+    WriteMask,
 };
 use crate::{Gen, Model};
 
-pub(super) fn encode(model: Model, inst: &Inst) -> Result<u128, EncodeError> {
+/// `size` is that which the instruction will have, since `jmpi` counts from its end.
+pub(super) fn encode(model: Model, inst: &Inst, size: usize) -> Result<u128, EncodeError> {
     let generation = model.generation();
-    let mut encoder = Encoder { bits: Writer::default(), generation, fields: Fields::of(generation), inst };
+    let mut encoder = Encoder { bits: Writer::default(), generation, fields: Fields::of(generation), inst, size };
     encoder.bits.put_code(OPCODE, inst.op.exists_on(generation).then_some(inst.op.info().code.into()));
     encoder.bits.put(BREAKPOINT, inst.breakpoint);
     if inst.op.layout() != Layout::Bare {
@@ -37,6 +38,7 @@ struct Encoder<'a> {
     generation: Gen,
     fields: &'static Fields,
     inst: &'a Inst,
+    size: usize,
 }
 
 impl Encoder<'_> {
@@ -298,7 +300,7 @@ impl Encoder<'_> {
             let place = self.src_place(0);
             return self.reg_src(1, &RegSrc::new(place, Region::SCALAR, ty), false);
         }
-        let bytes = i64::from(target) - if inst.op == Op::Jmpi { INST_BYTES as i64 } else { 0 };
+        let bytes = i64::from(target) - if inst.op == Op::Jmpi { self.size as i64 } else { 0 };
         self.imm_type(1, ty);
         self.distance(jip, unit, bytes);
         // A 16-bit distance still fills the dword immediate with its sign.

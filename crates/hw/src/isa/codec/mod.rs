@@ -36,7 +36,13 @@ pub enum EncodeError {
 
 /// The 16-byte form of an instruction. This checks only that it fits its fields: see [`validate`](super::validate).
 pub fn encode(model: Model, inst: &Inst) -> Result<[u8; INST_BYTES], EncodeError> {
-    encode::encode(model, inst).map(u128::to_le_bytes)
+    encode::encode(model, inst, INST_BYTES).map(u128::to_le_bytes)
+}
+
+/// The 8-byte form of an instruction.
+pub(super) fn encode_compact(model: Model, inst: &Inst) -> Result<[u8; COMPACT_INST_BYTES], EncodeError> {
+    let word = compact::compact(model.generation(), encode::encode(model, inst, COMPACT_INST_BYTES)?);
+    word.map(u64::to_le_bytes).ok_or(EncodeError::Form("the instruction has no compact form"))
 }
 
 /// The instruction at the start of `bytes`, and its size: 16 bytes, or 8 if it is compacted.

@@ -13,6 +13,20 @@ pub struct Located {
     pub inst: Inst,
 }
 
+impl Located {
+    /// The offset in the program that one of this branch's distances leads to.
+    pub fn target(&self, distance: i32) -> i64 {
+        i64::from(distance) + if self.inst.op == Op::Calla { 0 } else { i64::from(self.offset) }
+    }
+
+    /// The offsets that the instruction's JIP and UIP lead to, where it has them.
+    pub fn targets(&self, model: Model) -> impl Iterator<Item = i64> + use<> {
+        let branch = self.inst.targets().filter(|_| self.inst.sources().is_empty());
+        let uip = branch.filter(|_| self.inst.op.has_uip(model.generation())).map(|branch| self.target(branch.uip));
+        branch.map(|branch| self.target(branch.jip)).into_iter().chain(uip)
+    }
+}
+
 /// An error, and the offset of its instruction. For encoding, that counts 16 bytes an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("at byte {offset}: {error}")]
@@ -83,7 +97,7 @@ fn computes_a_distance(inst: &Inst) -> bool {
 
 /// An instruction whose size is settled.
 #[derive(Clone, Copy)]
-pub(in crate::isa) enum Encoded {
+enum Encoded {
     Compact(u64),
     Full(u128),
     /// Encoded last, once its distances are known.
@@ -91,11 +105,11 @@ pub(in crate::isa) enum Encoded {
 }
 
 impl Encoded {
-    pub fn new(model: Model, inst: &Inst, may_compact: bool) -> Result<Encoded, EncodeError> {
+    fn new(model: Model, inst: &Inst, may_compact: bool) -> Result<Encoded, EncodeError> {
         if inst.op.is_branch() {
             return Ok(Encoded::Branch);
         }
-        let word = encode(model, inst)?;
+        let word = encode(model, inst, INST_BYTES)?;
         let may_compact = may_compact && matches!(inst.op.layout(), Layout::Basic | Layout::Math | Layout::ThreeSrc);
         Ok(may_compact
             .then(|| compact(model.generation(), word))
@@ -103,17 +117,13 @@ impl Encoded {
             .map_or(Encoded::Full(word), Encoded::Compact))
     }
 
-    pub fn is_compact(&self) -> bool {
+    fn is_compact(&self) -> bool {
         matches!(self, Encoded::Compact(_))
     }
 }
 
 /// Joins the instructions, turning distances of 16 bytes an instruction into true ones.
-pub(in crate::isa) fn lay_out(
-    model: Model,
-    program: &[Inst],
-    encoded: &[Encoded],
-) -> Result<Vec<u8>, ProgramError<EncodeError>> {
+fn lay_out(model: Model, program: &[Inst], encoded: &[Encoded]) -> Result<Vec<u8>, ProgramError<EncodeError>> {
     let mut offsets = vec![0; encoded.len() + 1];
     for (index, inst) in encoded.iter().enumerate() {
         offsets[index + 1] = offsets[index] + if inst.is_compact() { COMPACT_INST_BYTES } else { INST_BYTES };
@@ -124,7 +134,8 @@ pub(in crate::isa) fn lay_out(
             Encoded::Compact(word) => code.extend(word.to_le_bytes()),
             Encoded::Full(word) => code.extend(word.to_le_bytes()),
             Encoded::Branch => {
-                let word = retarget(program[index], index, &offsets).and_then(|branch| encode(model, &branch));
+                let word =
+                    retarget(program[index], index, &offsets).and_then(|branch| encode(model, &branch, INST_BYTES));
                 code.extend(word.map_err(at_index(index))?.to_le_bytes());
             }
         }

@@ -1,0 +1,50 @@
+//! Rules for every instruction's controls, and for the shape of a program.
+
+use super::subject::Subject;
+use super::{MESA, MESA_WIDTHS, Rule, advice, before_gen8, fault, sends};
+use crate::Model;
+use crate::isa::{Arf, Op, encode};
+
+#[rustfmt::skip]
+pub(super) const GENERAL: &[Rule] = &[
+    fault("encoding", "Mesa's elk_inst.h", "the instruction must have an encoding on this model", |s| encode(s.model, s.inst).is_err()),
+    fault("illegal", MESA, "the illegal opcode must not appear", |s| s.is(&[Op::Illegal])),
+    fault("channel-offset", "Mesa's elk_fs_generator.cpp", "the channel offset must be a multiple of the execution size", |s| {
+        (!s.inst.no_mask || s.inst.uses_flag()) && u32::from(s.inst.channel_offset) % s.lanes != 0
+    }),
+    advice("flag-range", "IGC's HWConformity.cpp", "an instruction's flag bits should end within their register", |s| {
+        s.inst.uses_flag() && u32::from(s.inst.flag.word() * 16) + u32::from(s.inst.channel_offset) + s.lanes > 32
+    }),
+    fault("simd32-mask", MESA_WIDTHS, "SIMD32 needs NoMask: both halves would get the low half's mask", |s| {
+        s.lanes == 32 && !s.inst.no_mask
+    }).on(before_gen8).limiting_width(),
+    advice("dependency-hints", "Mesa's elk_fs_generator.cpp, generate_shuffle",
+        "dependency hints need NoMask and no predicate: a chain hangs if its last instruction has no lane", |s| {
+        (s.inst.no_dd_check || s.inst.no_dd_clear) && (!s.inst.no_mask || s.inst.predicate.is_some())
+    }).on(|model| model == Model::Hsw),
+    fault("jump-form", "Mesa's elk_eu_emit.c, elk_JMPI", "jmpi must be SIMD1 with NoMask", |s| {
+        s.is(&[Op::Jmpi]) && (s.lanes != 1 || !s.inst.no_mask)
+    }),
+    fault("wait-source", "Mesa's elk_eu_emit.c, elk_WAIT", "wait must name a notification register", |s| {
+        s.is(&[Op::Wait]) && !s.any_reg_src(|src| matches!(src.place.as_arf(), Some(Arf::Notification | Arf::ThreadDependency)))
+    }),
+];
+
+/// These look at an instruction's neighbours.
+#[rustfmt::skip]
+pub(super) const PROGRAM: &[Rule] = &[
+    fault("branch-target", "iga64", "a branch must land on an instruction of the program", |s| {
+        s.program[s.index].targets(s.model).any(|to| s.program.binary_search_by_key(&to, |at| at.offset.into()).is_err())
+    }),
+    fault("loop-direction", "Mesa's elk_eu_emit.c, elk_set_uip_jip", "while must branch back, and other structured branches forward", wrong_direction),
+    advice("barrier-wait", "Beignet, commit 507671f5", "a wait should follow a barrier message before any branch or send", sends::barrier_lacks_wait),
+    advice("fence-reply", "Beignet's gen_context.cpp", "a fence's reply should be read before the next barrier", sends::barrier_precedes_fence_reply),
+];
+
+fn wrong_direction(s: &Subject) -> bool {
+    s.inst.targets().is_some_and(|branch| match s.inst.op {
+        Op::While => branch.jip > 0,
+        Op::If | Op::Else | Op::Endif | Op::Break | Op::Cont => branch.jip <= 0,
+        _ => false,
+    })
+}

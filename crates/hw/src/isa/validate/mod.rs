@@ -1,0 +1,149 @@
+//! The hardware's restrictions, as tables of rules.
+//!
+//! In the rules' sources, "Mesa" alone means its `elk_eu_validate.c`, which quotes Intel's manuals for each one.
+
+mod flow;
+mod opcodes;
+mod regions;
+mod sends;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use super::{ExecSize, Inst, Layout, Located};
+use crate::{Gen, Model};
+use std::fmt;
+use subject::Subject;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// The hardware misbehaves. No compiler's code may break such a rule.
+    Fault,
+    /// Cruller's own code keeps it, for safety. Other compilers may know better.
+    Advice,
+}
+
+pub struct Rule {
+    pub name: &'static str,
+    pub severity: Severity,
+    /// What must hold.
+    pub text: &'static str,
+    pub source: &'static str,
+    applies: fn(Model) -> bool,
+    /// Whether running fewer lanes at a time is a cure.
+    limits_width: bool,
+    broken: fn(&Subject) -> bool,
+}
+
+impl Rule {
+    /// Every rule.
+    pub fn all() -> impl Iterator<Item = &'static Rule> {
+        let tables = [flow::GENERAL, flow::PROGRAM, sends::RULES];
+        tables.into_iter().chain(ARITHMETIC).flatten()
+    }
+
+    pub fn applies_to(&self, model: Model) -> bool {
+        (self.applies)(model)
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.severity == Severity::Fault
+    }
+
+    fn is_broken_by(&self, subject: &Subject) -> bool {
+        self.applies_to(subject.model) && (self.broken)(subject)
+    }
+
+    const fn on(self, applies: fn(Model) -> bool) -> Rule {
+        Rule { applies, ..self }
+    }
+
+    const fn limiting_width(self) -> Rule {
+        Rule { limits_width: true, ..self }
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} [{}]", self.text, self.name)
+    }
+}
+
+/// A rule that the instruction at `offset` breaks.
+#[derive(Clone, Copy, Debug)]
+pub struct Violation {
+    pub offset: u32,
+    pub inst: Inst,
+    pub rule: &'static Rule,
+}
+
+const fn fault(name: &'static str, source: &'static str, text: &'static str, broken: fn(&Subject) -> bool) -> Rule {
+    Rule { name, severity: Severity::Fault, text, source, applies: |_| true, limits_width: false, broken }
+}
+
+const fn advice(name: &'static str, source: &'static str, text: &'static str, broken: fn(&Subject) -> bool) -> Rule {
+    Rule { severity: Severity::Advice, ..fault(name, source, text, broken) }
+}
+
+const MESA: &str = "Mesa";
+const MESA_WIDTHS: &str = "Mesa's elk_fs.cpp, get_lowered_simd_width";
+const MESA_EMIT: &str = "Mesa's elk_eu_emit.c";
+
+fn gen7(model: Model) -> bool {
+    model.generation() == Gen::Gen7
+}
+
+fn before_gen8(model: Model) -> bool {
+    model.generation() < Gen::Gen8
+}
+
+fn from_gen8(model: Model) -> bool {
+    !before_gen8(model)
+}
+
+const ARITHMETIC: [&[Rule]; 3] = [regions::RULES, types::RULES, opcodes::RULES];
+
+/// The rules that can concern an instruction by itself.
+fn rules_for(inst: &Inst) -> impl Iterator<Item = &'static Rule> + use<> {
+    let tables: &[&[Rule]] = match inst.op.layout() {
+        Layout::Basic | Layout::Math | Layout::ThreeSrc => &ARITHMETIC,
+        Layout::Send | Layout::SplitSend => const { &[sends::RULES] },
+        _ => &[],
+    };
+    flow::GENERAL.iter().chain(tables.iter().copied().flatten())
+}
+
+/// The rules that one instruction breaks.
+pub fn validate(model: Model, inst: &Inst) -> Vec<&'static Rule> {
+    let subject = Subject::new(model, inst);
+    rules_for(inst).filter(|rule| rule.is_broken_by(&subject)).collect()
+}
+
+/// The rules that a whole program breaks, in the order of its instructions.
+pub fn validate_program(model: Model, program: &[Located]) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    for (index, &Located { offset, ref inst, .. }) in program.iter().enumerate() {
+        let subject = Subject { program, index, ..Subject::new(model, inst) };
+        let broken = rules_for(inst).chain(flow::PROGRAM).filter(|rule| rule.is_broken_by(&subject));
+        violations.extend(broken.map(|rule| Violation { offset, inst: *inst, rule }));
+    }
+    violations
+}
+
+/// The most lanes, up to its own, at which an instruction keeps every rule that limits width. Split it into pieces of
+/// that size; their operands may lie differently in their registers, so ask again for each.
+pub fn max_exec_size(model: Model, inst: &Inst) -> ExecSize {
+    let fits = |exec_size: &ExecSize| {
+        let narrowed = Inst { exec_size: *exec_size, ..*inst };
+        let subject = Subject::new(model, &narrowed);
+        !rules_for(inst).any(|rule| rule.limits_width && rule.is_broken_by(&subject))
+    };
+    ExecSize::ALL.iter().rev().copied().filter(|&size| size <= inst.exec_size).find(fits).unwrap_or(ExecSize::Simd1)
+}

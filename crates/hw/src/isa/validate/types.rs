@@ -1,0 +1,82 @@
+//! Which types can meet in one instruction, and how conversions must lay out their results.
+
+use super::subject::{Subject, is_acc, is_wide};
+use super::{MESA, Rule, advice, fault, from_gen8, gen7};
+use crate::isa::GenType::{self, F, HF, VF};
+use crate::isa::{Op, Src, rules};
+
+#[rustfmt::skip]
+pub(super) const RULES: &[Rule] = &[
+    fault("mixed-sources", "IGC's HWConformity.cpp", "the sources must be all integers or all floats, and doubles mix with nothing", |s| {
+        let floats = s.any_src_type(GenType::is_float);
+        floats && (s.any_src_type(GenType::is_int) || (s.any_src_type(is_wide) && s.any_src_type(|ty| !is_wide(ty))))
+    }),
+    fault("packed-bytes", MESA, "only a plain move of bytes can write packed bytes", |s| {
+        s.lanes > 1 && s.dst_pitch() == 1 && !s.is_raw_move()
+    }),
+    fault("narrowing-stride", MESA, "a destination narrower than the execution type must be strided to that type's size", |s| {
+        narrows(s) && s.dst_pitch() != s.exec_type.bytes() && !(is_byte(s.inst.dst.ty) && s.is_raw_move())
+    }),
+    fault("narrowing-alignment", MESA, "a destination narrower than the execution type must be aligned to that type's size", |s| {
+        narrows(s) && s.dst_pitch() > 1 && s.dst_offset() % s.exec_type.bytes() > u32::from(is_byte(s.inst.dst.ty))
+    }),
+    fault("wide-byte-conversion", MESA, "nothing converts directly between bytes and 64-bit types", |s| {
+        s.converts_between(is_byte, is_wide)
+    }),
+    fault("wide-half-conversion", MESA, "nothing converts directly between HF and 64-bit types", |s| {
+        s.converts_between(is_half, is_wide)
+    }),
+    fault("integer-half-conversion", MESA, "a conversion between an integer and HF must write on dword boundaries", |s| {
+        s.lanes > 1 && s.converts_between(is_half, GenType::is_int) && (s.dst_pitch() != 4 || s.dst_offset() % 4 != 0)
+    }),
+    fault("vector-immediate", MESA,
+        "a vector immediate needs a destination on 16 bytes, with lanes a word apart, or a dword for VF", |s| {
+        let vector = s.sources.iter().map(Src::ty).find(|ty| ty.is_vector());
+        vector.is_some_and(|ty| s.dst_offset() % 16 != 0 || s.dst_pitch() != if ty == VF { 4 } else { 2 })
+    }),
+    fault("align16-widening", MESA, "Align16 can widen to 64 bits in two lanes at most", |s| {
+        s.inst.align16 && s.lanes > 2 && is_wide(s.inst.dst.ty) && s.any_src_type(|ty| !is_wide(ty))
+    }).on(from_gen8),
+
+    fault("mixed-floats", MESA, "F and HF can meet only in a move", |s| s.mixes_floats() && !s.is(&[Op::Mov]))
+        .on(|model| !rules::has_mixed_floats(model)),
+    fault("mixed-float-width", MESA, "mixed F and HF is SIMD8 at most when the destination is F or packed", |s| {
+        mixed_too_wide(s) && !s.is(&[Op::Mov])
+    }).limiting_width(),
+    advice("half-conversion-width", MESA, "a move between F and HF should be SIMD8 at most when the destination is F or packed", |s| {
+        mixed_too_wide(s) && s.is(&[Op::Mov])
+    }).limiting_width(),
+    fault("mixed-float-indirect", MESA, "with mixed F and HF, sources cannot be indirect", |s| {
+        s.mixes_floats() && s.any_reg_src(|src| !src.place.is_direct())
+    }),
+    fault("mixed-float-destination", MESA, "with mixed F and HF, an HF destination needs stride 2, or stride 1 on 16 bytes", |s| {
+        let is_legal = s.inst.dst.stride == 2 || (s.inst.dst.stride == 1 && s.dst_offset() % 16 == 0);
+        s.lanes > 1 && s.inst.dst.ty == HF && s.mixes_floats() && !is_legal
+    }),
+    fault("mixed-float-accumulator", MESA, "with mixed F and HF, reading the accumulator needs stride 2 on an HF destination", |s| {
+        let reads_acc = s.is(&[Op::Mac]) || s.any_reg_src(|src| is_acc(src.place));
+        s.inst.dst.ty == HF && s.inst.dst.stride != 2 && s.mixes_floats() && reads_acc
+    }),
+    fault("mixed-float-math", MESA, "with mixed F and HF, math needs strided HF sources", |s| {
+        s.is(&[Op::Math]) && s.mixes_floats() && s.any_reg_src(|src| src.ty == HF && src.region.stride(s.lanes) == Some(1))
+    }),
+];
+
+fn is_byte(ty: GenType) -> bool {
+    ty.bytes() == 1
+}
+
+fn is_half(ty: GenType) -> bool {
+    ty == HF
+}
+
+/// Whether the ordinary rules for a destination narrower than the execution type apply.
+fn narrows(s: &Subject) -> bool {
+    let exec_bytes = if gen7(s.model) { s.exec_type.bytes().min(4) } else { s.exec_type.bytes() };
+    let has_own_rules = s.mixes_floats() && rules::has_mixed_floats(s.model);
+    s.lanes > 1 && s.is_align1() && s.inst.dst.ty.bytes() < exec_bytes && !has_own_rules
+}
+
+fn mixed_too_wide(s: &Subject) -> bool {
+    s.lanes > 8 && (s.inst.dst.ty == F || s.inst.dst.stride == 1) && s.mixes_floats()
+}
