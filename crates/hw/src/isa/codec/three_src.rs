@@ -102,7 +102,8 @@ fn encode_dst(inst: &Inst, bits: &mut Writer) {
         let lane = address / dst.ty.bytes() % group(dst.ty).lanes();
         let allowed = lane == 0 || lane_is_immaterial(inst);
         bits.require(allowed, "a single three-source lane off a 16-byte boundary needs NoMask and no flag");
-        (address, mask) = (address - lane * dst.ty.bytes(), single_lane(dst.ty, lane));
+        bits.require(mask == WriteMask::XYZW, "a single lane takes no write mask");
+(address, mask) = (address - lane * dst.ty.bytes(), single_lane(dst.ty, lane));
     } else {
         bits.require(dst.stride == 1, "a three-source destination must be packed");
         bits.require(dst.ty.bytes() < 8 || mask == WriteMask::XYZW, "64-bit lanes take no write mask");
@@ -117,7 +118,7 @@ fn encode_src(model: Model, inst: &Inst, src: &RegSrc, fields: &SourceFields, bi
     let (mut address, mut swizzle) = (address(src.place, bits), src.swizzle);
     let stride = src.region.stride(inst.lanes());
     let is_wide = src.ty.bytes() == 8;
-    bits.require(!is_wide || swizzle == Swizzle::XYZW, "64-bit lanes take no swizzle");
+    bits.require(swizzle == Swizzle::XYZW || !(is_wide || stride == Some(0)), "scalars and 64-bit lanes take no swizzle");
     if inst.is_macro() {
         bits.require(stride == Some(1) || inst.lanes() == 1, "the sources of madm must be packed");
         swizzle = Swizzle(src.acc.code() as u8);
@@ -182,9 +183,12 @@ fn decode_src(bits: Reader, inst: &Inst, fields: &SourceFields, src: &mut RegSrc
 /// Turns one group with one lane written into SIMD1, where that means the same.
 fn narrow_to_one_lane(inst: &mut Inst, sources: &mut [RegSrc; 3]) -> Result<(), DecodeError> {
     let (ty, mask) = (inst.dst.ty, inst.dst.write_mask);
-    let lane = (0..group(ty).lanes()).find(|&lane| single_lane(ty, lane) == mask);
+    let lane = match inst.exec_size {
+        ExecSize::Simd1 => (mask.0 & single_lane(ty, 0).0 == single_lane(ty, 0).0).then_some(0),
+        size => (0..size.lanes()).find(|&lane| size == group(ty) && single_lane(ty, lane) == mask),
+    };
     match lane {
-        Some(lane) if inst.exec_size == group(ty) && (lane == 0 || lane_is_immaterial(inst)) => {
+        Some(lane) if lane == 0 || lane_is_immaterial(inst) => {
             inst.exec_size = ExecSize::Simd1;
             inst.dst = Dst::new(shifted(inst.dst.place, lane * ty.bytes())?, ty);
             for src in sources {
@@ -193,7 +197,7 @@ fn narrow_to_one_lane(inst: &mut Inst, sources: &mut [RegSrc; 3]) -> Result<(), 
             }
             Ok(())
         }
-        _ if ty.bytes() == 8 && mask != WriteMask::XYZW => Err(DecodeError::Unsupported("that 64-bit write mask")),
+        _ if (ty.bytes() == 8 || inst.lanes() == 1) && mask != WriteMask::XYZW => Err(DecodeError::Unsupported("that write mask")),
         _ => Ok(()),
     }
 }

@@ -3,12 +3,15 @@
 use super::subject::Subject;
 use super::{MESA, MESA_WIDTHS, Rule, advice, before_gen8, fault, sends};
 use crate::Model;
-use crate::isa::{Arf, Op, encode};
+use crate::isa::{Arf, Op, Place, encode};
 
 #[rustfmt::skip]
 pub(super) const GENERAL: &[Rule] = &[
     fault("encoding", "Mesa's elk_inst.h", "the instruction must have an encoding on this model", |s| encode(s.model, s.inst).is_err()),
     fault("illegal", MESA, "the illegal opcode must not appear", |s| s.is(&[Op::Illegal])),
+    fault("element-alignment", "iga64's syntax", "an operand must start on a multiple of its element's size", |s| {
+        s.any_operand(|place, ty| matches!(place, Place::Direct { offset, .. } if u32::from(offset) % ty.bytes() != 0))
+    }),
     fault("channel-offset", "Mesa's elk_fs_generator.cpp", "the channel offset must be a multiple of the execution size", |s| {
         (!s.inst.no_mask || s.inst.uses_flag()) && u32::from(s.inst.channel_offset) % s.lanes != 0
     }),

@@ -10,9 +10,6 @@ const MESA_INDIRECT: &str = "Mesa's elk_fs_generator.cpp, generate_mov_indirect"
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
     fault("null-source", MESA, "a source must not be null", |s| s.sources.iter().any(Src::is_null)),
-    fault("element-alignment", "iga64's syntax", "an operand must start on a multiple of its element's size", |s| {
-        s.any_operand(|place, ty| place.grf_address().is_some_and(|address| address % ty.bytes() != 0))
-    }),
     fault("last-register", MESA_EMIT, "an operand must end within r127", passes_last_register),
     fault("src1-accumulator", MESA_EMIT, "only the first source can be an accumulator", |s| second_source(s, is_acc)),
     advice("src1-architecture", "iga64", "only the first source should be an architecture register", |s| {
