@@ -23,7 +23,7 @@ pub use inst::{Branch, Descriptor, Detail, Inst, SendInfo, Sfid};
 pub use op::{Layout, Op, OpInfo};
 pub use operand::{Dst, Imm, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, WriteMask};
 pub use reg::{Arf, Flag, GRF_BYTES, GRF_COUNT, Grf, Reg};
-pub use text::{AsmError, assemble, disassemble, listing, parse_program};
+pub use text::{AsmError, assemble, assemble_with_lines, disassemble, listing, parse_program};
 pub use types::GenType;
 pub use validate::{Rule, Severity, Violation, validate, validate_program};
 

@@ -68,7 +68,8 @@ fn compact_words(model: Model) -> Vec<u64> {
         words.extend([fields(add, 11, index, 0, 28), fields(mov, 11, index, 0, 28)]);
     }
     if model != Model::Hsw {
-        words.extend((0..16).map(|indices| mad | indices << 8 | 2 << 12 | 1 << 29 | 1 << 32 | 5 << 37 | 0x2_0406 << 43));
+        words
+            .extend((0..16).map(|indices| mad | indices << 8 | 2 << 12 | 1 << 29 | 1 << 32 | 5 << 37 | 0x2_0406 << 43));
     }
     words
 }
@@ -84,7 +85,8 @@ fn iga_expands_compact_instructions_as_we_do() {
                 inst.align16 == (inst.op.layout() == Layout::ThreeSrc)
                     && inst.dst.place.as_grf().is_some()
                     && is_aligned(inst.dst.place.grf_address(), inst.dst.ty.bytes())
-                    && sources.all(|src| src.place.as_arf().is_none() && is_aligned(src.place.grf_address(), src.ty.bytes()))
+                    && sources
+                        .all(|src| src.place.as_arf().is_none() && is_aligned(src.place.grf_address(), src.ty.bytes()))
             })
         };
         let code: Vec<u8> = compact_words(model).into_iter().filter(is_plain).flat_map(u64::to_le_bytes).collect();

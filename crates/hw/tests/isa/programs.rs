@@ -15,7 +15,8 @@ fn last_dword(model: Model, inst: Inst) -> u32 {
 
 #[test]
 fn each_generation_counts_distances_in_its_own_unit() {
-    let (jump, branch) = (Inst::branch(Op::Jmpi, ExecSize::Simd1, -64, 0), Inst::branch(Op::If, ExecSize::Simd8, 32, 64));
+    let (jump, branch) =
+        (Inst::branch(Op::Jmpi, ExecSize::Simd1, -64, 0), Inst::branch(Op::If, ExecSize::Simd8, 32, 64));
     let models = [Model::Ivb, Model::Hsw, Model::Bdw];
     assert_eq!(models.map(|model| last_dword(model, jump) as i32), [-10, -80, -80]);
     assert_eq!(models.map(|model| last_dword(model, branch)), [0x0008_0004, 0x0008_0004, 32]);
@@ -33,7 +34,8 @@ const ADD: &str = "add (8|M0) r2.0<1>:f r3.0<8;8,1>:f r4.0<8;8,1>:f\n";
 
 #[test]
 fn compaction_keeps_branches_on_their_targets() {
-    let text = format!("{ADD} top: {ADD} (f0.0) if (8) out out\n {ADD} {ADD} out: endif (8) end\n end: {ADD} while (8) top");
+    let text =
+        format!("{ADD} top: {ADD} (f0.0) if (8) out out\n {ADD} {ADD} out: endif (8) end\n end: {ADD} while (8) top");
     for model in Model::ALL {
         let code = encode_program(model, &insts(model, &text), Compaction::On).unwrap();
         let program = decode_program(model, &code).unwrap();

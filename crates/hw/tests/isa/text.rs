@@ -27,7 +27,8 @@ fn mistakes_are_reported_by_line_and_column() {
 fn a_listing_has_labels_and_explains_messages() {
     let code = assemble(Model::Skl, "again: send (16) r13:w r11 0xC 0x04405C01\n(f0.0) while (16) again").unwrap();
     let listing = disassemble(Model::Skl, &code).unwrap();
-    let lines: Vec<String> = listing.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let lines: Vec<String> =
+        listing.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     let send = "send (16|M0) r13:w r11 0xC 0x04405C01 // untyped read xy, SIMD16, surface 1";
     assert_eq!(lines, ["L0:", send, "(f0.0) while (16|M0) L0"]);
 }

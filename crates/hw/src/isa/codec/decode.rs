@@ -216,7 +216,8 @@ impl Decoder {
             inst.dst = Dst::new(self.place(&self.fields.dst, false)?, op.implied_type());
         }
         if matches!(op.layout(), Layout::Jump | Layout::Call) && bits.get(self.fields.src[1].file) != FILE_IMM {
-            inst.src[0] = Src::scalar(self.src_place(1)?, op.implied_type());
+            let place = Some(self.src_place(1)?).filter(|place| !place.is_null());
+            inst.src[0] = Src::scalar(place.ok_or(DecodeError::Unsupported("a jump by null"))?, op.implied_type());
         } else {
             branch.jip = distance(jip).wrapping_add(if op == Op::Jmpi { size as i32 } else { 0 });
         }

@@ -103,7 +103,7 @@ fn encode_dst(inst: &Inst, bits: &mut Writer) {
         let allowed = lane == 0 || lane_is_immaterial(inst);
         bits.require(allowed, "a single three-source lane off a 16-byte boundary needs NoMask and no flag");
         bits.require(mask == WriteMask::XYZW, "a single lane takes no write mask");
-(address, mask) = (address - lane * dst.ty.bytes(), single_lane(dst.ty, lane));
+        (address, mask) = (address - lane * dst.ty.bytes(), single_lane(dst.ty, lane));
     } else {
         bits.require(dst.stride == 1, "a three-source destination must be packed");
         bits.require(dst.ty.bytes() < 8 || mask == WriteMask::XYZW, "64-bit lanes take no write mask");
@@ -118,7 +118,10 @@ fn encode_src(model: Model, inst: &Inst, src: &RegSrc, fields: &SourceFields, bi
     let (mut address, mut swizzle) = (address(src.place, bits), src.swizzle);
     let stride = src.region.stride(inst.lanes());
     let is_wide = src.ty.bytes() == 8;
-    bits.require(swizzle == Swizzle::XYZW || !(is_wide || stride == Some(0)), "scalars and 64-bit lanes take no swizzle");
+    bits.require(
+        swizzle == Swizzle::XYZW || !(is_wide || stride == Some(0)),
+        "scalars and 64-bit lanes take no swizzle",
+    );
     if inst.is_macro() {
         bits.require(stride == Some(1) || inst.lanes() == 1, "the sources of madm must be packed");
         swizzle = Swizzle(src.acc.code() as u8);
@@ -197,7 +200,9 @@ fn narrow_to_one_lane(inst: &mut Inst, sources: &mut [RegSrc; 3]) -> Result<(), 
             }
             Ok(())
         }
-        _ if (ty.bytes() == 8 || inst.lanes() == 1) && mask != WriteMask::XYZW => Err(DecodeError::Unsupported("that write mask")),
+        _ if (ty.bytes() == 8 || inst.lanes() == 1) && mask != WriteMask::XYZW => {
+            Err(DecodeError::Unsupported("that write mask"))
+        }
         _ => Ok(()),
     }
 }

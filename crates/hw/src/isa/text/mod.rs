@@ -8,7 +8,7 @@ mod operands;
 mod parse;
 mod print;
 
-pub use parse::{AsmError, assemble, parse_program};
+pub use parse::{AsmError, assemble, assemble_with_lines, parse_program};
 pub use print::{disassemble, listing};
 
 use super::{Arf, Descriptor, GenType, Inst, Op, SendInfo};

@@ -23,15 +23,21 @@ pub struct AsmError {
 ///
 /// A branch target is a label, or a number of bytes from the start of the branch.
 pub fn assemble(model: Model, text: &str) -> Result<Vec<u8>, AsmError> {
-    let mut code = Vec::new();
+    assemble_with_lines(model, text).map(|(code, _)| code)
+}
+
+/// The bytes of a program, and the line that each instruction stands on.
+pub fn assemble_with_lines(model: Model, text: &str) -> Result<(Vec<u8>, Vec<usize>), AsmError> {
+    let (mut code, mut lines) = (Vec::new(), Vec::new());
     for Statement { line, at, .. } in statements(model.generation(), text)? {
         let encoded = match usize::from(at.size) {
             COMPACT_INST_BYTES => encode_compact(model, &at.inst).map(|bytes| code.extend(bytes)),
             _ => encode(model, &at.inst).map(|bytes| code.extend(bytes)),
         };
         encoded.map_err(|error| AsmError { line, column: 1, message: format!("on {model}, {error}") })?;
+        lines.push(line);
     }
-    Ok(code)
+    Ok((code, lines))
 }
 
 /// The instructions of a program, whether or not they can be encoded.
