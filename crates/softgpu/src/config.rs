@@ -1,0 +1,87 @@
+//! What kind of GPU to be, and the environment variables that choose it.
+
+use std::path::PathBuf;
+
+use cruller_hw::Part;
+
+/// How kernels are executed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Engine {
+    /// Translated to the best vector instructions of the host, or interpreted if it lacks AVX2.
+    #[default]
+    Jit,
+    /// The JIT without AVX-512.
+    Avx2,
+    /// The strict interpreter.
+    Interpret,
+}
+
+/// A deliberate error in extended math, to show that code does not depend on its last bit.
+///
+/// Results of `math` move by one unit in the last place, unless they are zero, a power of two or not finite.
+/// The first guess of `invm` and `rsqrtm` moves by one part in 2^23.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MathSkew {
+    #[default]
+    None,
+    /// Away from zero.
+    Up,
+    /// Towards zero.
+    Down,
+    /// Up, down or not at all, by a hash of the result.
+    Scatter,
+}
+
+/// The settings of a [`Gpu`](crate::Gpu). Skewed math and statistics both imply the interpreter.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub part: Part,
+    pub engine: Engine,
+    pub math_skew: MathSkew,
+    /// A file to which each launch appends one line of JSON.
+    pub stats: Option<PathBuf>,
+}
+
+/// An environment variable holds a value that means nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{variable} is `{value}`; it must be one of: {expected}")]
+pub struct ConfigError {
+    variable: &'static str,
+    value: String,
+    expected: String,
+}
+
+const ENGINES: &[(&str, Engine)] = &[("jit", Engine::Jit), ("avx2", Engine::Avx2), ("interpret", Engine::Interpret)];
+const SKEWS: &[(&str, MathSkew)] =
+    &[("none", MathSkew::None), ("up", MathSkew::Up), ("down", MathSkew::Down), ("scatter", MathSkew::Scatter)];
+
+impl Config {
+    pub fn new(part: Part, engine: Engine) -> Self {
+        Self { part, engine, math_skew: MathSkew::None, stats: None }
+    }
+
+    /// Takes all but the part from `CRULLER_ENGINE`, `CRULLER_MATH_SKEW` and `CRULLER_STATS`.
+    pub fn from_env(part: Part) -> Result<Self, ConfigError> {
+        Ok(Self {
+            part,
+            engine: choice("CRULLER_ENGINE", ENGINES)?,
+            math_skew: choice("CRULLER_MATH_SKEW", SKEWS)?,
+            stats: std::env::var_os("CRULLER_STATS").filter(|path| !path.is_empty()).map(PathBuf::from),
+        })
+    }
+
+    pub(crate) fn interprets(&self) -> bool {
+        self.engine == Engine::Interpret || self.math_skew != MathSkew::None || self.stats.is_some()
+    }
+}
+
+fn choice<T: Copy + Default>(variable: &'static str, choices: &[(&str, T)]) -> Result<T, ConfigError> {
+    let Some(value) = std::env::var_os(variable).filter(|value| !value.is_empty()) else {
+        return Ok(T::default());
+    };
+    choices.iter().find(|(name, _)| value == *name).map(|&(_, choice)| choice).ok_or_else(|| ConfigError {
+        variable,
+        value: value.to_string_lossy().into_owned(),
+        expected: choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "),
+    })
+}
