@@ -12,6 +12,8 @@ pub struct Register(pub u32);
 impl Register {
     /// The low dword of the render engine's 36-bit clock.
     pub const TIMESTAMP: Self = Self(0x2358);
+    /// Gen8 and 9: the clock of the running context.
+    pub const CONTEXT_TIMESTAMP: Self = Self(0x23a8);
     /// The low dwords of `MI_PREDICATE`'s 64-bit operands.
     pub const PREDICATE_SOURCES: [Self; 2] = [Self(0x2400), Self(0x2408)];
     /// The group counts of a walker with indirect dimensions.
