@@ -133,6 +133,7 @@ fn append_stats(dispatch: &Dispatch, interpreter: &Interpreter) -> Result<(), Fa
         counts.instructions,
         counts.messages,
     );
-    let written = OpenOptions::new().create(true).append(true).open(path).and_then(|mut f| f.write_all(line.as_bytes()));
+    let written =
+        OpenOptions::new().create(true).append(true).open(path).and_then(|mut f| f.write_all(line.as_bytes()));
     written.map_err(|error| FaultKind::Statistics(format!("{}: {error}", path.display())).into())
 }

@@ -100,7 +100,16 @@ pub(crate) fn exp<L: Lanes>(l: &mut L, x: L::V) -> L::V {
 pub(crate) fn log<L: Lanes>(l: &mut L, x: L::V) -> L::V {
     /// (log2(1 + t) - t * LOG2_E) / t, for 1 + t between the square roots of 1/2 and 2.
     const SERIES: &[f32] = &[
-        -1.0984354e-1, 1.8686067e-1, -1.9144063e-1, 2.0452362e-1, -2.3956597e-1, 2.8856954e-1, -3.6069867e-1, 4.8089823e-1, -7.2134733e-1, 1.9200096e-8
+        -1.0984354e-1,
+        1.8686067e-1,
+        -1.9144063e-1,
+        2.0452362e-1,
+        -2.3956597e-1,
+        2.8856954e-1,
+        -3.6069867e-1,
+        4.8089823e-1,
+        -7.2134733e-1,
+        1.9200096e-8,
     ];
     let (smallest, boost, boost_exponent) = (l.float(f32::MIN_POSITIVE), l.float(8_388_608.0), l.constant(23));
     let denormal = l.flt(x, smallest);

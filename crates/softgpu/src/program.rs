@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, Descriptor, INST_BYTES, Inst, Op, Severity, Src};
+use cruller_hw::isa::{self, Arf, Descriptor, INST_BYTES, Inst, Op, Src};
 use cruller_hw::message::{Message, header};
 use parking_lot::Mutex;
 
@@ -105,7 +105,7 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
     if inst.op == Op::Illegal {
         return Err(FaultKind::InvalidCode("the illegal instruction".into()));
     }
-    if let Some(rule) = isa::validate(model, &inst).into_iter().find(|rule| rule.severity == Severity::Fault) {
+    if let Some(rule) = isa::validate(model, &inst).into_iter().find(|rule| rule.is_fault()) {
         return Err(FaultKind::InvalidCode(format!("`{}`: {} ({})", inst.display(model), rule.text, rule.name)));
     }
     let message = inst.send_info().and_then(|info| match (info.desc, info.ex_desc) {
@@ -169,7 +169,10 @@ fn uses_thread_id(code: &[Instruction]) -> bool {
         by_header
             || inst.sources().iter().filter_map(Src::as_reg).any(|source| {
                 let Some(address) = source.place.grf_address() else {
-                    return matches!(source.place, isa::Place::Direct { reg: isa::Reg::Arf(Arf::State(0)), offset: 0..4 });
+                    return matches!(
+                        source.place,
+                        isa::Place::Direct { reg: isa::Reg::Arf(Arf::State(0)), offset: 0..4 }
+                    );
                 };
                 if copies_of_r0 >> (address / isa::GRF_BYTES) & 1 == 0 {
                     return false;

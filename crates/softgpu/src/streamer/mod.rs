@@ -5,7 +5,9 @@ mod order;
 mod walker;
 
 use cruller_hw::Gen;
-use cruller_hw::cmd::{Command, PipeControl, PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState};
+use cruller_hw::cmd::{
+    Command, PipeControl, PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState,
+};
 use cruller_hw::mmio::Register;
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,7 @@
 //! From a walker and the state before it to a dispatch.
 
 use cruller_hw::cmd::{Pipeline, VfeState, Walker};
+use cruller_hw::isa::rules::PREFETCH_BYTES;
 use cruller_hw::mmio::Register;
 use cruller_hw::state::InterfaceDescriptor;
 use cruller_hw::{Gen, Layout};
@@ -10,9 +11,6 @@ use crate::dispatch::{Dispatch, Payload, SurfaceTable};
 use crate::launch::launch;
 use crate::thread::{GRF_BYTES, REG_BYTES};
 use crate::{Fault, FaultKind};
-
-/// How far past a kernel's end the execution unit fetches. Source: Beignet, commit ed3e7867.
-const PREFETCH_BYTES: u64 = 128;
 
 impl Streamer<'_> {
     pub(super) fn walk(&mut self, mut walker: Walker) -> Result<(), Fault> {
@@ -35,7 +33,7 @@ impl Streamer<'_> {
             return Err(FaultKind::BadAddress(entry).into());
         }
         let program = gpu.programs.get(gpu.config.part.model, code)?;
-        if strict && code.len() < program.bytes.len() as u64 + PREFETCH_BYTES {
+        if strict && code.len() < program.bytes.len() as u64 + PREFETCH_BYTES as u64 {
             return Err(bad_state("instruction prefetch runs past the end of the kernel's buffer").into());
         }
         let surfaces = SurfaceTable::default();
