@@ -1,1 +1,8 @@
-//! OpenCL's objects and rules, over a device trait.
+//! OpenCL's objects and rules in safe Rust, over the [`device::Device`] trait.
+
+#![deny(unsafe_code)]
+
+pub mod device;
+mod host;
+
+pub use host::HostMemory;

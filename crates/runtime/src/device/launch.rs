@@ -1,0 +1,71 @@
+//! Loaded programs, their kernels, and one launch.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{DeviceBuffer, DeviceImage, Failure, SamplerMode};
+
+pub trait DeviceProgram: Send + Sync {
+    /// The kernel at this index of the executable. The runtime asks once for each, when it is first needed.
+    fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure>;
+}
+
+pub trait DeviceKernel: Send + Sync {
+    fn limits(&self) -> KernelLimits;
+
+    /// Runs to the end. Returns the time taken, if the device has a better clock for that than the host's.
+    fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelLimits {
+    pub max_work_group_size: usize,
+    pub sub_group_size: usize,
+    /// Bytes of private memory for each work-item, spills included.
+    pub private_size: u64,
+}
+
+/// No size is 0. Unused dimensions have offset 0 and sizes of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub offset: [usize; 3],
+    pub global: [usize; 3],
+    /// Where this does not divide `global`, the last group of that dimension is smaller.
+    pub local: [usize; 3],
+}
+
+pub struct Launch<'a> {
+    pub range: NdRange,
+    /// One for each of the kernel's arguments, of the matching kind.
+    pub args: &'a [Arg<'a>],
+    /// Bytes of local memory for each group: the kernel's own variables, then its arguments.
+    pub local_size: u32,
+    /// Shared virtual memory that the kernel may reach through pointers that it loads.
+    pub indirect: &'a [&'a dyn DeviceBuffer],
+    /// For a kernel with `printf` sites. The runtime prepares it and prints from it.
+    pub printf: Option<BufferRange<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// A scalar, vector or aggregate.
+    Value(&'a [u8]),
+    /// `None` is a null pointer.
+    Buffer(Option<BufferRange<'a>>),
+    /// An offset into the group's local memory.
+    Local(u32),
+    Image(&'a dyn DeviceImage),
+    Sampler(SamplerMode),
+}
+
+/// A pointer to the byte at `offset`, with `size` bytes from there to the end of its memory object.
+///
+/// A sub-buffer's offset is a multiple of 128. One into shared virtual memory is arbitrary, and there the kernel may
+/// also reach the bytes before it.
+#[derive(Clone, Copy)]
+pub struct BufferRange<'a> {
+    pub buffer: &'a dyn DeviceBuffer,
+    pub offset: usize,
+    pub size: usize,
+}

@@ -1,0 +1,61 @@
+//! What a back end implements, and the types that it is handed.
+//!
+//! The runtime checks every argument, orders commands and moves data between devices. So a device is only asked for
+//! valid operations whose inputs are ready, and each call returns when its work is done. Calls come from any thread,
+//! several at once. A device is only handed objects that it made: cast them to `&dyn Any` to get its own types back.
+
+mod format;
+mod info;
+mod launch;
+mod memory;
+mod sampler;
+
+use std::sync::Arc;
+
+use cruller_compiler::{Executable, Machine};
+
+pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat};
+pub use info::{DeviceInfo, DeviceKind, ImageLimits};
+pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, KernelLimits, Launch, NdRange};
+pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
+pub use sampler::{Addressing, Filter, SamplerMode};
+
+use crate::HostMemory;
+
+pub trait Device: Send + Sync + 'static {
+    fn info(&self) -> &DeviceInfo;
+
+    /// What the compiler generates code for. Its target's features are the device's extensions and OpenCL C features.
+    fn machine(&self) -> &Machine;
+
+    /// A buffer of `size` bytes, never 0, whose first contents are unspecified.
+    fn allocate(&self, size: usize) -> Result<Arc<dyn DeviceBuffer>, Failure>;
+
+    /// A buffer that is `host` itself. On `None` the runtime allocates one, and copies at each map and unmap.
+    fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>>;
+
+    /// Like [`import`](Device::import), and kernels see the bytes at their host address. `host` is whole pages.
+    /// Only called if [`DeviceInfo::shared_virtual_memory`] is set.
+    fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure>;
+
+    /// An image in a layout of the device's choice, or a linear one over `storage`.
+    fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure>;
+
+    /// Makes a program's variables, which all its kernels share.
+    fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure>;
+}
+
+/// Why a device could not do what it was asked. The text reaches the context's callback.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error("out of host memory")]
+    OutOfHostMemory,
+    #[error("out of device memory")]
+    OutOfDeviceMemory,
+    /// The work needs more of something than the device has.
+    #[error("{0}")]
+    OutOfResources(String),
+    /// The work started and went wrong: a kernel faulted or hung, or the device was lost.
+    #[error("{0}")]
+    Fault(String),
+}
