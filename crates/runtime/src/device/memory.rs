@@ -127,4 +127,7 @@ pub trait DeviceImage: Any + Send + Sync {
 
     /// The source's pitches may be 0, which repeats a row.
     fn write(&self, region: Region, from: &HostMemory, from_layout: Layout) -> Result<(), Failure>;
+
+    /// The same pixels of a 2D image, read in another format of the same size.
+    fn view(&self, format: ImageFormat) -> Result<Arc<dyn DeviceImage>, Failure>;
 }
