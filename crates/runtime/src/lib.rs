@@ -1,8 +1,43 @@
 //! OpenCL's objects and rules in safe Rust, over the [`device::Device`] trait.
+//!
+//! ```no_run
+//! # use cruller_runtime::*;
+//! # fn double(device: std::sync::Arc<dyn device::Device>) -> Result<()> {
+//! let context = Context::new(device);
+//! let queue = Queue::new(&context);
+//! let program = Program::from_source(&context, "kernel void twice(global uchar *x) { x[get_global_id(0)] *= 2; }");
+//! program.build(&[], "")?;
+//! let kernel = Kernel::new(&program, "twice")?;
+//! let buffer = Memory::buffer_from(&context, &[1, 2, 3])?;
+//! kernel.set_arg(0, ArgValue::Memory(&buffer))?;
+//! queue.run(Command::launch(&queue, &kernel, WorkSize { global: &[3], ..WorkSize::default() })?)?;
+//! assert_eq!(queue.read(&buffer)?, [2, 4, 6]);
+//! # Ok(()) }
+//! ```
 
 #![deny(unsafe_code)]
 
+mod command;
+mod context;
 pub mod device;
+mod error;
 mod host;
+mod kernel;
+mod memory;
+mod object;
+mod printf;
+mod program;
+mod queue;
+mod sampler;
 
+pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
+pub use context::{Context, Listener};
+pub use error::{Error, Result, require};
 pub use host::HostMemory;
+pub use kernel::{ArgValue, Compiled, Kernel};
+pub use memory::{BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, SharedPointer};
+pub use object::{Attachment, Object};
+pub use printf::PRINTF_BUFFER_SIZE;
+pub use program::{Build, BuildStatus, Origin, Program};
+pub use queue::{Event, Profile, Queue, Status, timestamp};
+pub use sampler::Sampler;

@@ -1,5 +1,7 @@
 //! Image formats.
 
+use super::ImageKind;
+
 /// Declares an enum whose values are OpenCL's codes, the same on the host (`CL_`) and in kernels (`CLK_`).
 macro_rules! coded_enum {
     ($name:ident { $($variant:ident = $code:literal,)* }) => {
@@ -107,6 +109,16 @@ pub struct ImageFormat {
 impl ImageFormat {
     pub fn pixel_size(self) -> usize {
         self.channel_type.size() * if self.channel_type.is_packed() { 1 } else { self.order.channels().len() }
+    }
+
+    /// A box of pixels as bytes, rows and slices.
+    pub fn extent(self, size: [usize; 3]) -> [usize; 3] {
+        [size[0] * self.pixel_size(), size[1], size[2]]
+    }
+
+    /// Depth formats are for 2D images and their arrays only.
+    pub fn suits(self, kind: ImageKind) -> bool {
+        self.order != ChannelOrder::Depth || matches!(kind, ImageKind::D2 | ImageKind::D2Array)
     }
 
     /// Whether OpenCL defines this pair at all.

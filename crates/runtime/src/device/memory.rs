@@ -99,6 +99,13 @@ pub enum ImageKind {
     D3,
 }
 
+impl ImageKind {
+    /// Whether the image has a third axis: depth or layers.
+    pub fn has_slices(self) -> bool {
+        matches!(self, ImageKind::D1Array | ImageKind::D2Array | ImageKind::D3)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageShape {
     pub kind: ImageKind,

@@ -10,6 +10,7 @@ mod launch;
 mod memory;
 mod sampler;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use cruller_compiler::{Executable, Machine};
@@ -58,4 +59,12 @@ pub enum Failure {
     /// The work started and went wrong: a kernel faulted or hung, or the device was lost.
     #[error("{0}")]
     Fault(String),
+}
+
+impl Failure {
+    /// A caught panic, which is a bug in the driver.
+    pub fn from_panic(panic: &(dyn Any + Send)) -> Failure {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        Failure::Fault(format!("internal error in Cruller: {}", text.unwrap_or("unknown")))
+    }
 }

@@ -1,0 +1,106 @@
+//! Launching a kernel.
+
+use std::sync::Arc;
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+use super::{Command, Outcome, uses};
+use crate::device::{Arg, Failure, Launch, NdRange};
+use crate::kernel::{Binding, Bindings, Compiled};
+use crate::printf::PrintfBuffer;
+use crate::{Error, Kernel, Memory, Queue, Result, require};
+
+/// The sizes of a launch as the application gives them, one number for each dimension.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WorkSize<'a> {
+    pub global: &'a [usize],
+    pub local: Option<&'a [usize]>,
+    pub offset: Option<&'a [usize]>,
+}
+
+/// A launch with all that it needs, whatever the application changes or releases afterwards.
+struct Prepared {
+    compiled: Arc<Compiled>,
+    range: NdRange,
+    bindings: Arc<Bindings>,
+    /// The memory objects among the arguments, in order.
+    objects: SmallVec<[Arc<Memory>; 8]>,
+}
+
+impl Command {
+    pub fn launch(queue: &Queue, kernel: &Kernel, size: WorkSize) -> Result<Command> {
+        queue.context().require_same(kernel.program().context())?;
+        let compiled = kernel.compiled_for(queue.device)?;
+        let range = kernel.range_on(queue, size)?;
+        let bindings = kernel.bindings();
+        let objects = bindings.objects()?;
+        let (needed, offered) = (bindings.local_size(compiled.info()), queue.device().info().local_memory_size);
+        if needed > offered {
+            let reason = format!("`{}` needs {needed} bytes of local memory, of {offered}", kernel.info().name);
+            return Err(queue.context().report(Failure::OutOfResources(reason)));
+        }
+        if range.global.contains(&0) {
+            return Ok(Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL));
+        }
+        let uses = uses(queue, objects.iter().map(|memory| &memory.storage));
+        let prepared = Prepared { compiled: compiled.clone(), range, bindings, objects };
+        Ok(Command::timed(cl::CL_COMMAND_NDRANGE_KERNEL, uses, move |device| prepared.run(device)))
+    }
+}
+
+impl Prepared {
+    fn run(&self, device: usize) -> Outcome {
+        let compiled = &self.compiled;
+        let (args, local_size) = self.args(device)?;
+        let indirect = self.bindings.indirect.iter().map(|pointer| Ok(pointer.range(device)?.buffer));
+        let indirect = indirect.collect::<Result<Vec<_>, Failure>>()?;
+        let launch = Launch { range: self.range, args: &args, local_size, indirect: &indirect, printf: None };
+        let code = compiled.code();
+        if compiled.info().printf_sites.is_empty() {
+            return code.launch(&launch);
+        }
+        let buffer = PrintfBuffer::new(compiled.device())?;
+        let outcome = code.launch(&Launch { printf: Some(buffer.range()), ..launch });
+        let printed = buffer.print(compiled.info(), compiled.data());
+        outcome.and_then(|time| printed.map(|()| time))
+    }
+
+    /// The arguments on `device`, and the bytes of local memory that a group takes with them.
+    fn args(&self, device: usize) -> Result<(SmallVec<[Arg<'_>; 12]>, u32), Failure> {
+        let mut objects = self.objects.iter();
+        let mut object = || objects.next().expect("there is an object for each such argument");
+        let mut local_end = u64::from(self.compiled.info().local_size);
+        let mut args = SmallVec::new();
+        for binding in self.bindings.args.iter().flatten() {
+            args.push(match binding {
+                Binding::Value(bytes) => Arg::Value(bytes),
+                Binding::Null => Arg::Buffer(None),
+                Binding::Buffer(_) => Arg::Buffer(Some(object().range(device)?)),
+                Binding::Shared(pointer) => Arg::Buffer(Some(pointer.range(device)?)),
+                Binding::Image(_) => Arg::Image(&**object().device_image(device)?),
+                Binding::Sampler(mode) => Arg::Sampler(*mode),
+                Binding::Local(local) => Arg::Local(local.place(&mut local_end) as u32),
+            });
+        }
+        Ok((args, local_end as u32))
+    }
+}
+
+impl Kernel {
+    /// Checks a launch's sizes, and chooses a local size if there is none.
+    pub fn range_on(&self, queue: &Queue, size: WorkSize) -> Result<NdRange> {
+        let dimensions = size.global.len();
+        require((1..=3).contains(&dimensions), Error::InvalidWorkDimension)?;
+        let padded = |given: &[usize], rest| std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(rest));
+        let (global, offset): ([usize; 3], _) = (padded(size.global, 1), padded(size.offset.unwrap_or_default(), 0));
+        let device = queue.device();
+        let largest = u64::MAX >> (64 - device.machine().target.pointer_bits);
+        require(global.iter().all(|&items| items as u64 <= largest), Error::InvalidGlobalWorkSize)?;
+        let in_reach = |axis: usize| offset[axis] as u64 <= largest - global[axis] as u64;
+        require((0..3).all(in_reach), Error::InvalidGlobalOffset)?;
+        let compiled = self.compiled_for(queue.device)?;
+        let local = compiled.local_size(global, size.local.map(|local| padded(local, 1)))?;
+        Ok(NdRange { dimensions: dimensions as u32, offset, global, local })
+    }
+}

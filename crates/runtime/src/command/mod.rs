@@ -1,0 +1,114 @@
+//! Commands. Making one checks its arguments; a queue then runs it.
+
+mod launch;
+mod map;
+mod place;
+mod transfer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+pub use launch::WorkSize;
+pub(crate) use map::Mapping;
+pub use map::{MapAccess, Mapped};
+pub use place::{Place, Rectangle};
+
+use crate::device::Failure;
+use crate::memory::Storage;
+use crate::{Error, Memory, Queue, Result, require};
+
+pub struct Command {
+    pub(crate) command_type: u32,
+    pub(crate) order: Order,
+    pub(crate) work: Option<Work>,
+}
+
+/// What a command in an out-of-order queue has to do with the others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    Free,
+    /// Without a wait list, it waits for all before it.
+    Marker,
+    /// A marker that all after it wait for.
+    Barrier,
+}
+
+/// May hold the time that the device measured.
+type Outcome = Result<Option<Duration>, Failure>;
+type Uses = SmallVec<[Arc<Storage>; 2]>;
+
+pub(crate) struct Work {
+    /// What has to be on the device. Empty in a context of one device.
+    uses: Uses,
+    /// Takes the device's index in the context.
+    action: Box<dyn FnOnce(usize) -> Outcome + Send>,
+}
+
+impl Work {
+    pub fn run(self, device: usize) -> Outcome {
+        let _leases = self.uses.iter().map(|storage| storage.lease(device)).collect::<Result<Vec<_>, _>>()?;
+        (self.action)(device)
+    }
+}
+
+/// The storage that a command on `queue` has to lease, in the one order that all commands keep.
+fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>) -> Uses {
+    if queue.context().devices().len() == 1 {
+        return Uses::new();
+    }
+    let mut uses: Uses = storages.into_iter().cloned().collect();
+    uses.sort_by_key(Arc::as_ptr);
+    uses.dedup_by_key(|storage| Arc::as_ptr(storage));
+    uses
+}
+
+impl Command {
+    fn timed(command_type: u32, uses: Uses, action: impl FnOnce(usize) -> Outcome + Send + 'static) -> Command {
+        Command { command_type, order: Order::Free, work: Some(Work { uses, action: Box::new(action) }) }
+    }
+
+    fn new(
+        command_type: u32,
+        uses: Uses,
+        action: impl FnOnce(usize) -> Result<(), Failure> + Send + 'static,
+    ) -> Command {
+        Command::timed(command_type, uses, move |device| action(device).map(|()| None))
+    }
+
+    /// A command with nothing to do but take its turn.
+    pub fn empty(command_type: u32) -> Command {
+        Command { command_type, order: Order::Free, work: None }
+    }
+
+    pub fn marker() -> Command {
+        Command { order: Order::Marker, ..Command::empty(cl::CL_COMMAND_MARKER) }
+    }
+
+    pub fn barrier() -> Command {
+        Command { order: Order::Barrier, ..Command::empty(cl::CL_COMMAND_BARRIER) }
+    }
+
+    /// Calls a function of the host's.
+    pub fn call(command_type: u32, function: impl FnOnce() + Send + 'static) -> Command {
+        Command::new(command_type, Uses::new(), move |_| {
+            function();
+            Ok(())
+        })
+    }
+
+    /// Brings memory objects to the queue's device. A move to the host needs no work: the host reads any device.
+    pub fn migrate(queue: &Queue, objects: &[Arc<Memory>], to_host: bool) -> Result<Command> {
+        require(!objects.is_empty(), Error::InvalidValue)?;
+        objects.iter().try_for_each(|memory| queue.context().require_same(memory.context()))?;
+        let moved = objects.iter().filter(|_| !to_host).map(|memory| &memory.storage);
+        Ok(Command::new(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, uses(queue, moved), |_| Ok(())))
+    }
+
+    /// Changes the `CL_COMMAND_` code that the command's event gives.
+    pub fn reported_as(self, command_type: u32) -> Command {
+        Command { command_type, ..self }
+    }
+}

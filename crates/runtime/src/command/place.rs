@@ -1,0 +1,182 @@
+//! The two ends of a transfer.
+
+use std::sync::Arc;
+
+use crate::device::{DeviceBuffer, DeviceImage, Failure, ImageFormat, Layout, Region};
+use crate::memory::Storage;
+use crate::{Context, Error, HostMemory, Memory, Result, require};
+
+/// A block of rows as the application describes it: an origin in bytes, rows and slices, and pitches or 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rectangle {
+    pub origin: [usize; 3],
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+impl Rectangle {
+    /// Its layout, whose span is known not to overflow.
+    pub fn layout(self, extent: [usize; 3]) -> Result<Layout> {
+        let checked = || {
+            let row_pitch = if self.row_pitch == 0 { extent[0] } else { self.row_pitch };
+            let slice = row_pitch.checked_mul(extent[1])?;
+            let slice_pitch = if self.slice_pitch == 0 { slice } else { self.slice_pitch };
+            let offset_of = |[x, y, z]: [usize; 3]| {
+                x.checked_add(y.checked_mul(row_pitch)?)?.checked_add(z.checked_mul(slice_pitch)?)
+            };
+            let offset = offset_of(self.origin)?;
+            offset.checked_add(offset_of([extent[0], extent[1].checked_sub(1)?, extent[2].checked_sub(1)?])?)?;
+            let valid = extent[0] != 0 && row_pitch >= extent[0] && slice_pitch >= slice;
+            valid.then_some(Layout { offset, row_pitch, slice_pitch })
+        };
+        checked().ok_or(Error::InvalidValue)
+    }
+}
+
+/// A block of rows that is known to lie inside host memory, a buffer or an image.
+#[derive(Clone)]
+pub struct Place {
+    pub(super) site: Site,
+    /// In bytes, rows and slices.
+    pub(super) extent: [usize; 3],
+    pub(super) memory: Option<Arc<Memory>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Site {
+    Host(HostMemory, Layout),
+    Linear(Arc<Storage>, Layout),
+    Pixels(Arc<Storage>, Region),
+}
+
+/// A site on one device.
+#[derive(Clone, Copy)]
+pub(super) enum Resolved<'a> {
+    Host(&'a HostMemory, Layout),
+    Buffer(&'a dyn DeviceBuffer, Layout),
+    Image(&'a dyn DeviceImage, Region),
+}
+
+impl Place {
+    /// All of `memory`.
+    pub fn host(memory: HostMemory) -> Place {
+        let extent = [memory.len(), 1, 1];
+        Place { site: Site::Host(memory, Layout::packed(0, extent)), extent, memory: None }
+    }
+
+    pub fn host_rows(memory: HostMemory, layout: Layout, extent: [usize; 3]) -> Result<Place> {
+        require(layout.span(extent).end <= memory.len(), Error::InvalidValue)?;
+        Ok(Place { site: Site::Host(memory, layout), extent, memory: None })
+    }
+
+    /// All of `memory`, which may be shared virtual memory of `context`.
+    pub fn maybe_shared(context: &Context, memory: HostMemory) -> Result<Place> {
+        let Some(shared) = context.find_shared(memory.address()).filter(|shared| shared.len() != 0) else {
+            return Ok(Place::host(memory));
+        };
+        require(memory.len() <= shared.len(), Error::InvalidValue)?;
+        let extent = [memory.len(), 1, 1];
+        Ok(Place { site: Site::Linear(shared.storage, Layout::packed(shared.offset, extent)), extent, memory: None })
+    }
+
+    pub fn bytes(buffer: &Arc<Memory>, offset: usize, size: usize) -> Result<Place> {
+        Place::rows(buffer, Layout::packed(offset, [size, 1, 1]), [size, 1, 1])
+    }
+
+    /// `layout` comes from [`Rectangle::layout`].
+    pub fn rows(buffer: &Arc<Memory>, layout: Layout, extent: [usize; 3]) -> Result<Place> {
+        require(buffer.as_image().is_none(), Error::InvalidMemory)?;
+        buffer.check_range(layout.offset, Layout { offset: 0, ..layout }.span(extent).end)?;
+        let site = Site::Linear(buffer.storage.clone(), Layout { offset: buffer.start + layout.offset, ..layout });
+        Ok(Place { site, extent, memory: Some(buffer.clone()) })
+    }
+
+    pub fn pixels(memory: &Arc<Memory>, region: Region) -> Result<Place> {
+        let image = memory.as_image().ok_or(Error::InvalidMemory)?;
+        let inside = |axis: usize| {
+            let end = region.origin[axis].checked_add(region.size[axis]);
+            region.size[axis] != 0 && end.is_some_and(|end| end <= image.shape.size[axis])
+        };
+        require((0..3).all(inside), Error::InvalidValue)?;
+        let storage = memory.storage.clone();
+        let site = if storage.is_linear() {
+            Site::Linear(storage, Layout { offset: memory.start + image.offset_of(region.origin), ..image.layout })
+        } else {
+            Site::Pixels(storage, region)
+        };
+        Ok(Place { site, extent: image.shape.format.extent(region.size), memory: Some(memory.clone()) })
+    }
+
+    /// The whole of a buffer or an image.
+    pub fn whole(memory: &Arc<Memory>) -> Place {
+        let place = match memory.as_image() {
+            Some(image) => Place::pixels(memory, Region { origin: [0; 3], size: image.shape.size }),
+            None => Place::bytes(memory, 0, memory.size()),
+        };
+        place.expect("an object lies inside itself")
+    }
+
+    /// In bytes, rows and slices.
+    pub fn extent(&self) -> [usize; 3] {
+        self.extent
+    }
+
+    pub(super) fn format(&self) -> Option<ImageFormat> {
+        Some(self.memory.as_ref()?.as_image()?.shape.format)
+    }
+
+    pub(super) fn check_context(&self, context: &Context) -> Result<()> {
+        self.memory.as_ref().map_or(Ok(()), |memory| context.require_same(memory.context()))
+    }
+
+    pub(super) fn storage(&self) -> Option<&Arc<Storage>> {
+        match &self.site {
+            Site::Host(..) => None,
+            Site::Linear(storage, _) | Site::Pixels(storage, _) => Some(storage),
+        }
+    }
+
+    pub(super) fn resolve(&self, device: usize) -> Result<Resolved<'_>, Failure> {
+        Ok(match &self.site {
+            Site::Host(memory, layout) => Resolved::Host(memory, *layout),
+            Site::Linear(storage, layout) => Resolved::Buffer(&**storage.buffer(device)?, *layout),
+            Site::Pixels(storage, region) => Resolved::Image(&**storage.image(device)?, *region),
+        })
+    }
+
+    /// Whether two places of one extent have a byte in common.
+    pub(super) fn overlaps(&self, other: &Place) -> bool {
+        match (&self.site, &other.site) {
+            (Site::Host(a, first), Site::Host(b, second)) => {
+                let absolute =
+                    |memory: &HostMemory, layout: Layout| Layout { offset: memory.address() + layout.offset, ..layout };
+                rows_overlap(absolute(a, *first), absolute(b, *second), self.extent)
+            }
+            (Site::Linear(a, first), Site::Linear(b, second)) => {
+                Arc::ptr_eq(a, b) && rows_overlap(*first, *second, self.extent)
+            }
+            (Site::Pixels(a, first), Site::Pixels(b, second)) => {
+                Arc::ptr_eq(a, b)
+                    && (0..3).all(|axis| first.origin[axis].abs_diff(second.origin[axis]) < first.size[axis])
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Walks both blocks' rows, which rise through memory, side by side.
+fn rows_overlap(a: Layout, b: Layout, extent: [usize; 3]) -> bool {
+    let rows = |layout: Layout| (0..extent[2]).flat_map(move |z| (0..extent[1]).map(move |y| layout.row(y, z)));
+    let (mut a, mut b) = (rows(a).peekable(), rows(b).peekable());
+    while let (Some(&first), Some(&second)) = (a.peek(), b.peek()) {
+        if first.abs_diff(second) < extent[0] {
+            return true;
+        }
+        if first < second {
+            a.next()
+        } else {
+            b.next()
+        };
+    }
+    false
+}

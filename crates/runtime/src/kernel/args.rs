@@ -1,0 +1,130 @@
+//! Kernel arguments.
+
+use std::sync::{Arc, Weak};
+
+use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo};
+use smallvec::SmallVec;
+
+use crate::device::{ChannelOrder, ImageKind, SamplerMode};
+use crate::{Context, Error, Memory, Result, Sampler, SharedPointer, require};
+
+/// What the application sets an argument to.
+#[derive(Clone)]
+pub enum ArgValue<'a> {
+    /// A scalar, vector or aggregate.
+    Bytes(&'a [u8]),
+    /// A buffer or an image. The kernel does not keep it alive, though a launch does.
+    Memory(&'a Arc<Memory>),
+    Null,
+    Shared(SharedPointer),
+    /// This many bytes of local memory.
+    Local(usize),
+    Sampler(&'a Sampler),
+}
+
+#[derive(Clone)]
+pub(crate) enum Binding {
+    Value(SmallVec<[u8; 16]>),
+    Null,
+    Buffer(Weak<Memory>),
+    Shared(SharedPointer),
+    Local(LocalArg),
+    Image(Weak<Memory>),
+    Sampler(SamplerMode),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LocalArg {
+    size: u64,
+    align: u64,
+}
+
+impl LocalArg {
+    /// Takes room after `end`, and gives its offset.
+    pub fn place(self, end: &mut u64) -> u64 {
+        let offset = end.checked_next_multiple_of(self.align).unwrap_or(u64::MAX);
+        *end = offset.saturating_add(self.size);
+        offset
+    }
+}
+
+/// Everything set on a kernel. A launch shares it, and setting an argument then makes a copy.
+#[derive(Clone)]
+pub(crate) struct Bindings {
+    pub args: Vec<Option<Binding>>,
+    pub indirect: Vec<SharedPointer>,
+}
+
+impl Bindings {
+    /// The memory objects among the arguments. An argument that is unset or released is an error.
+    pub fn objects(&self) -> Result<SmallVec<[Arc<Memory>; 8]>> {
+        let objects = self.args.iter().filter_map(|binding| match binding {
+            Some(Binding::Buffer(memory) | Binding::Image(memory)) => Some(memory.upgrade()),
+            Some(_) => None,
+            None => Some(None),
+        });
+        objects.collect::<Option<_>>().ok_or(Error::InvalidKernelArgs)
+    }
+
+    pub fn local_size(&self, info: &KernelInfo) -> u64 {
+        let mut end = info.local_size.into();
+        for binding in self.args.iter().flatten() {
+            if let Binding::Local(local) = binding {
+                local.place(&mut end);
+            }
+        }
+        end
+    }
+}
+
+impl Binding {
+    pub fn new(context: &Context, kind: ArgKind, value: ArgValue) -> Result<Binding> {
+        match (kind, value) {
+            (ArgKind::Value { size, .. } | ArgKind::Aggregate { size, .. }, ArgValue::Bytes(bytes)) => {
+                require(bytes.len() == size as usize, Error::InvalidArgSize)?;
+                Ok(Binding::Value(bytes.into()))
+            }
+            (ArgKind::Buffer(_), ArgValue::Null) => Ok(Binding::Null),
+            (ArgKind::Buffer(_), ArgValue::Shared(pointer)) => Ok(Binding::Shared(pointer)),
+            (ArgKind::Buffer(_), ArgValue::Memory(memory)) => {
+                let suits = memory.as_image().is_none() && context.require_same(memory.context()).is_ok();
+                require(suits, Error::InvalidMemory).map(|()| Binding::Buffer(Arc::downgrade(memory)))
+            }
+            (ArgKind::Local { align }, ArgValue::Local(size)) => {
+                require(size != 0, Error::InvalidArgSize)?;
+                // Kernels cast such pointers to wider types, so each gets at least the alignment of a `float4`.
+                Ok(Binding::Local(LocalArg { size: size as u64, align: align.max(16).into() }))
+            }
+            (ArgKind::Image { dim, access, depth }, ArgValue::Memory(memory)) => {
+                check_image(context, memory, dim, access, depth).map(|()| Binding::Image(Arc::downgrade(memory)))
+            }
+            (ArgKind::Sampler, ArgValue::Sampler(sampler)) => {
+                require(context.require_same(&sampler.context).is_ok(), Error::InvalidSampler)?;
+                Ok(Binding::Sampler(sampler.mode))
+            }
+            _ => Err(Error::InvalidArgValue),
+        }
+    }
+}
+
+fn check_image(context: &Context, memory: &Memory, dim: ImageDim, access: ImageAccess, depth: bool) -> Result<()> {
+    let image = memory.as_image().filter(|_| context.require_same(memory.context()).is_ok());
+    let shape = image.ok_or(Error::InvalidMemory)?.shape;
+    let kind = match dim {
+        ImageDim::D1 => ImageKind::D1,
+        ImageDim::D1Buffer => ImageKind::D1Buffer,
+        ImageDim::D1Array => ImageKind::D1Array,
+        ImageDim::D2 => ImageKind::D2,
+        ImageDim::D2Array => ImageKind::D2Array,
+        ImageDim::D3 => ImageKind::D3,
+    };
+    require(shape.kind == kind && (!depth || shape.format.order == ChannelOrder::Depth), Error::InvalidArgValue)?;
+    let support = context.format_support(shape.format).ok_or(Error::ImageFormatNotSupported)?;
+    let flags = memory.flags();
+    let (allowed, supported) = match access {
+        ImageAccess::Read => (flags.kernels_read(), true),
+        ImageAccess::Write => (flags.kernels_write(), support.write),
+        ImageAccess::ReadWrite => (flags.kernels_read() && flags.kernels_write(), support.read_write),
+    };
+    require(allowed && supported, Error::InvalidArgValue)
+}

@@ -1,0 +1,95 @@
+//! Kernel objects.
+
+mod args;
+mod compiled;
+
+use std::sync::Arc;
+
+use cruller_ir::KernelInfo;
+use parking_lot::Mutex;
+
+pub use args::ArgValue;
+pub(crate) use args::{Binding, Bindings};
+pub use compiled::Compiled;
+
+use crate::device::Device;
+use crate::object::objects;
+use crate::program::KernelToken;
+use crate::{Attachment, Error, Program, Result, SharedPointer, require};
+
+pub struct Kernel {
+    /// For each device of the context that the program is built for. There is at least one.
+    compiled: Vec<Option<Arc<Compiled>>>,
+    bindings: Mutex<Arc<Bindings>>,
+    attachment: Attachment,
+    token: KernelToken,
+    program: Arc<Program>,
+}
+objects!(Kernel);
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
+        let (compiled, token) = program.instantiate(name)?;
+        let mut infos = compiled.iter().flatten().map(|compiled| compiled.info());
+        let first = infos.next().ok_or(Error::InvalidKernelName)?;
+        let same_args =
+            |other: &KernelInfo| other.args.iter().map(|arg| arg.kind).eq(first.args.iter().map(|arg| arg.kind));
+        require(infos.all(same_args), Error::InvalidKernelDefinition)?;
+        let bindings = Mutex::new(Arc::new(Bindings { args: vec![None; first.args.len()], indirect: Vec::new() }));
+        Ok(Arc::new(Kernel { compiled, bindings, attachment: Attachment::new(), token, program: program.clone() }))
+    }
+
+    /// Another kernel object with the same arguments.
+    pub fn duplicate(&self) -> Arc<Kernel> {
+        Arc::new(Kernel {
+            compiled: self.compiled.clone(),
+            bindings: Mutex::new(self.bindings()),
+            attachment: Attachment::new(),
+            token: self.token.clone(),
+            program: self.program.clone(),
+        })
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn info(&self) -> &KernelInfo {
+        self.compiled.iter().flatten().next().expect("a kernel is built for some device").info()
+    }
+
+    /// The device may be left out if the kernel is built for only one.
+    pub fn compiled(&self, device: Option<&Arc<dyn Device>>) -> Result<&Arc<Compiled>> {
+        let mut all = self.compiled.iter().flatten();
+        let found = match device {
+            Some(device) => self.compiled[self.program.context().index_of(device)?].as_ref(),
+            None => all.next().filter(|_| all.next().is_none()),
+        };
+        found.ok_or(Error::InvalidDevice)
+    }
+
+    pub(crate) fn compiled_for(&self, device: usize) -> Result<&Arc<Compiled>> {
+        self.compiled.get(device).and_then(Option::as_ref).ok_or(Error::InvalidExecutable)
+    }
+
+    pub fn set_arg(&self, index: usize, value: ArgValue) -> Result<()> {
+        let kind = self.info().args.get(index).ok_or(Error::InvalidArgIndex)?.kind;
+        let binding = Binding::new(self.program.context(), kind, value)?;
+        Arc::make_mut(&mut self.bindings.lock()).args[index] = Some(binding);
+        Ok(())
+    }
+
+    /// Names the shared virtual memory that the kernel reaches other than through its arguments.
+    pub fn set_indirect(&self, pointers: Vec<SharedPointer>) {
+        Arc::make_mut(&mut self.bindings.lock()).indirect = pointers;
+    }
+
+    /// Bytes of local memory that a group takes with the arguments set so far.
+    pub fn local_memory(&self, compiled: &Compiled) -> u64 {
+        self.bindings().local_size(compiled.info())
+    }
+
+    pub(crate) fn bindings(&self) -> Arc<Bindings> {
+        self.bindings.lock().clone()
+    }
+}

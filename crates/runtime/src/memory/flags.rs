@@ -1,0 +1,69 @@
+//! The flags of a memory object.
+
+use opencl_sys as cl;
+
+use crate::{Error, Result, require};
+
+const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
+const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
+const PLACEMENT: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
+
+/// A valid set of `CL_MEM_` flags. The default lets kernels and the host read and write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryFlags(u64);
+
+impl MemoryFlags {
+    pub const COPY_HOST: MemoryFlags = MemoryFlags(cl::CL_MEM_COPY_HOST_PTR);
+    pub const USE_HOST: MemoryFlags = MemoryFlags(cl::CL_MEM_USE_HOST_PTR);
+
+    pub fn new(bits: u64) -> Result<MemoryFlags> {
+        let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT) == 0;
+        let single = (bits & KERNEL_ACCESS).count_ones() <= 1 && (bits & HOST_ACCESS).count_ones() <= 1;
+        let placed = bits & cl::CL_MEM_USE_HOST_PTR == 0 || bits & PLACEMENT == cl::CL_MEM_USE_HOST_PTR;
+        require(known && single && placed, Error::InvalidValue)?;
+        Ok(MemoryFlags(bits))
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    fn lacks(self, bits: u64) -> bool {
+        self.0 & bits == 0
+    }
+
+    pub(crate) fn uses_host(self) -> bool {
+        !self.lacks(cl::CL_MEM_USE_HOST_PTR)
+    }
+
+    pub(crate) fn kernels_read(self) -> bool {
+        self.lacks(cl::CL_MEM_WRITE_ONLY)
+    }
+
+    pub fn kernels_write(self) -> bool {
+        self.lacks(cl::CL_MEM_READ_ONLY)
+    }
+
+    pub(crate) fn host_reads(self) -> bool {
+        self.lacks(cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_NO_ACCESS)
+    }
+
+    pub(crate) fn host_writes(self) -> bool {
+        self.lacks(cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS)
+    }
+
+    /// A host pointer must be given exactly when a flag asks for one.
+    pub(crate) fn check_host_pointer(self, given: bool) -> Result<()> {
+        require(given != self.lacks(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR), Error::InvalidHostPointer)
+    }
+
+    /// The flags of an object inside `parent`: it inherits what it leaves unsaid, and may not allow more.
+    pub(crate) fn within(self, parent: MemoryFlags) -> Result<MemoryFlags> {
+        let pick = |group| if self.lacks(group) { parent.0 & group } else { self.0 & group };
+        let child = MemoryFlags(pick(KERNEL_ACCESS) | pick(HOST_ACCESS) | parent.0 & PLACEMENT);
+        let rights = [Self::kernels_read, Self::kernels_write, Self::host_reads, Self::host_writes];
+        let narrower = rights.iter().all(|allows| allows(parent) || !allows(child));
+        require(self.lacks(PLACEMENT) && narrower, Error::InvalidValue)?;
+        Ok(child)
+    }
+}

@@ -1,0 +1,182 @@
+//! Creating images.
+
+use std::sync::Arc;
+
+use super::storage::PerDevice;
+use super::{Memory, MemoryFlags, Storage};
+use crate::device::{
+    ChannelOrder, DeviceImage, Failure, ImageFormat, ImageKind, ImageLimits, ImageShape, ImageStorage, Layout, Region,
+};
+use crate::{Context, Error, HostMemory, Result, require};
+
+/// What makes a memory object an image.
+pub struct Image {
+    pub shape: ImageShape,
+    /// How the pixels lie in the application's memory or the parent buffer, and so in a mapping.
+    pub layout: Layout,
+    /// For an image over another object's storage.
+    views: PerDevice<Arc<dyn DeviceImage>>,
+}
+
+impl Image {
+    /// Where a pixel lies under [`Image::layout`].
+    pub(crate) fn offset_of(&self, [x, y, z]: [usize; 3]) -> usize {
+        self.layout.row(y, z) + x * self.shape.format.pixel_size()
+    }
+}
+
+/// An image as the application asks for it. A pitch of 0 means no gaps.
+pub struct ImageDescription {
+    pub shape: ImageShape,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+    pub parent: Option<Arc<Memory>>,
+}
+
+impl ImageDescription {
+    pub fn new(shape: ImageShape) -> ImageDescription {
+        ImageDescription { shape, row_pitch: 0, slice_pitch: 0, parent: None }
+    }
+
+    /// How the pixels lie in the host memory or parent that comes with the description, and the bytes they span.
+    pub fn layout(&self) -> Result<(Layout, usize)> {
+        let ImageShape { kind, format, size } = self.shape;
+        require(format.is_valid(), Error::InvalidImageFormat)?;
+        require(!size.contains(&0), Error::InvalidImageSize)?;
+        let row = size[0].checked_mul(format.pixel_size()).ok_or(Error::InvalidImageSize)?;
+        let row_pitch = if self.row_pitch == 0 { row } else { self.row_pitch };
+        let slice = row_pitch.checked_mul(size[1]).ok_or(Error::InvalidImageSize)?;
+        let slice_pitch = if self.slice_pitch == 0 || !kind.has_slices() { slice } else { self.slice_pitch };
+        let rows_fit = row_pitch >= row && row_pitch.is_multiple_of(format.pixel_size());
+        let slices_fit = slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch);
+        require(rows_fit && slices_fit, Error::InvalidImageDescriptor)?;
+        slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageSize)?;
+        let layout = Layout { offset: 0, row_pitch, slice_pitch };
+        Ok((layout, layout.span(format.extent(size)).end))
+    }
+}
+
+impl Memory {
+    /// `host` holds the bytes that [`ImageDescription::layout`] counts, to copy or to use as `flags` say.
+    pub fn image(
+        context: &Arc<Context>,
+        flags: MemoryFlags,
+        description: ImageDescription,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        let (given, _) = description.layout()?;
+        let ImageDescription { shape, row_pitch, slice_pitch, parent } = description;
+        let fits = |limits| shape.size.iter().zip(largest(shape.kind, limits)).all(|(&size, most)| size <= most);
+        require(context.devices().iter().all(|device| fits(&device.info().images)), Error::InvalidImageSize)?;
+        let flags = match &parent {
+            Some(parent) => flags.within(parent.flags)?,
+            None => flags,
+        };
+        check_format(context, shape, flags)?;
+        let memory = if let Some(parent) = parent {
+            require(host.is_none(), Error::InvalidHostPointer)?;
+            require(Arc::ptr_eq(&parent.context, context), Error::InvalidImageDescriptor)?;
+            over_parent(&parent, flags, shape, given)?
+        } else {
+            flags.check_host_pointer(host.is_some())?;
+            let pitched = row_pitch != 0 || slice_pitch != 0 && shape.kind.has_slices();
+            require(shape.kind != ImageKind::D1Buffer && (host.is_some() || !pitched), Error::InvalidImageDescriptor)?;
+            with_own_storage(context, flags, shape, host, given)?
+        };
+        memory.device_image(0).map_err(|failure| context.report(failure))?;
+        Ok(Arc::new(memory))
+    }
+
+    fn with_image(self, shape: ImageShape, layout: Layout) -> Memory {
+        let views = PerDevice::new(self.context.devices().len());
+        Memory { image: Some(Image { shape, layout, views }), ..self }
+    }
+
+    pub(crate) fn device_image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
+        let Image { shape, layout, views } = self.image.as_ref().expect("only an image is used as one");
+        if self.parent.is_none() {
+            return self.storage.image(device);
+        }
+        views.get_or_make(device, || {
+            if !self.storage.is_linear() {
+                return self.storage.image(device)?.view(shape.format);
+            }
+            let layout = Layout { offset: self.start, ..*layout };
+            let storage = ImageStorage { buffer: self.storage.buffer(device)?.clone(), layout };
+            self.context.devices()[device].create_image(shape, Some(storage))
+        })
+    }
+}
+
+fn largest(kind: ImageKind, limits: &ImageLimits) -> [usize; 3] {
+    let [width, height] = limits.max_2d;
+    match kind {
+        ImageKind::D1 => [width, 1, 1],
+        ImageKind::D1Buffer => [limits.max_buffer_size, 1, 1],
+        ImageKind::D1Array => [width, 1, limits.max_array_size],
+        ImageKind::D2 => [width, height, 1],
+        ImageKind::D2Array => [width, height, limits.max_array_size],
+        ImageKind::D3 => limits.max_3d,
+    }
+}
+
+/// With the default flags any readable format will do: kernels are checked when the image is set as an argument.
+fn check_format(context: &Context, shape: ImageShape, flags: MemoryFlags) -> Result<()> {
+    let support = context.format_support(shape.format).ok_or(Error::ImageFormatNotSupported)?;
+    require(shape.format.suits(shape.kind) && (support.write || flags.kernels_read()), Error::ImageFormatNotSupported)
+}
+
+fn with_own_storage(
+    context: &Arc<Context>,
+    flags: MemoryFlags,
+    shape: ImageShape,
+    host: Option<HostMemory>,
+    given: Layout,
+) -> Result<Memory> {
+    let packed = Layout::packed(0, shape.format.extent(shape.size));
+    let fits = (packed.slice_pitch * shape.size[2]) as u64 <= context.least(|info| info.max_allocation);
+    let storage = Storage::pixels(context.devices(), shape);
+    let filled = || {
+        let image = fits.then(|| storage.image(0)).ok_or(Failure::OutOfDeviceMemory)??;
+        host.as_ref().map_or(Ok(()), |host| image.write(Region { origin: [0; 3], size: shape.size }, host, given))
+    };
+    filled().map_err(|failure| context.report(failure))?;
+    let layout = if flags.uses_host() { given } else { packed };
+    let memory = Memory::new(context, flags, layout.slice_pitch * shape.size[2], storage);
+    Ok(Memory { host: host.filter(|_| flags.uses_host()), ..memory }.with_image(shape, layout))
+}
+
+fn over_parent(parent: &Arc<Memory>, flags: MemoryFlags, shape: ImageShape, layout: Layout) -> Result<Memory> {
+    if let Some(image) = &parent.image {
+        let same_shape =
+            shape.kind == ImageKind::D2 && image.shape.kind == shape.kind && image.shape.size == shape.size;
+        require(same_shape, Error::InvalidImageDescriptor)?;
+        require(same_storage(shape.format, image.shape.format), Error::InvalidImageFormat)?;
+        return Ok(parent.child(flags, 0, parent.size).with_image(shape, image.layout));
+    }
+    require(matches!(shape.kind, ImageKind::D1Buffer | ImageKind::D2), Error::InvalidImageDescriptor)?;
+    require(layout.slice_pitch <= parent.size, Error::InvalidImageDescriptor)?;
+    if shape.kind == ImageKind::D2 {
+        let aligned = |bytes: usize, pixels: u32| bytes.is_multiple_of(pixels as usize * shape.format.pixel_size());
+        let base = parent.host.as_ref().map_or(0, HostMemory::address);
+        let suits = |limits: &ImageLimits| {
+            aligned(layout.row_pitch, limits.pitch_alignment) && aligned(base, limits.base_alignment)
+        };
+        let suits_all = parent.context.devices().iter().all(|device| suits(&device.info().images));
+        require(suits_all, Error::InvalidImageFormat)?;
+    }
+    Ok(parent.child(flags, 0, layout.slice_pitch).with_image(shape, layout))
+}
+
+/// Whether an image of one format may be made from an image of the other.
+fn same_storage(a: ImageFormat, b: ImageFormat) -> bool {
+    let plain = |order| match order {
+        ChannelOrder::Srgb => ChannelOrder::Rgb,
+        ChannelOrder::Srgbx => ChannelOrder::Rgbx,
+        ChannelOrder::Srgba => ChannelOrder::Rgba,
+        ChannelOrder::Sbgra => ChannelOrder::Bgra,
+        ChannelOrder::Depth => ChannelOrder::R,
+        other => other,
+    };
+    a.channel_type == b.channel_type && plain(a.order) == plain(b.order)
+}

@@ -1,0 +1,197 @@
+//! Memory objects: buffers, sub-buffers and images, and shared virtual memory.
+
+mod color;
+mod flags;
+mod image;
+mod shared;
+mod storage;
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+pub(crate) use color::pack_color;
+pub use flags::MemoryFlags;
+pub use image::{Image, ImageDescription};
+pub(crate) use shared::SharedAllocations;
+pub use shared::SharedPointer;
+pub(crate) use storage::{Storage, staging};
+
+use crate::command::Mapping;
+use crate::device::{BufferRange, Failure, Layout};
+use crate::object::{Destructors, objects};
+use crate::{Attachment, Context, Error, HostMemory, Result, require};
+
+/// The size of `long16`, OpenCL's largest type. Sub-buffers start at multiples of it.
+pub const BASE_ALIGNMENT: usize = 128;
+
+pub struct Memory {
+    flags: MemoryFlags,
+    size: usize,
+    pub(crate) storage: Arc<Storage>,
+    /// Where the object starts in linear storage.
+    pub(crate) start: usize,
+    image: Option<Image>,
+    /// The application's memory, under `CL_MEM_USE_HOST_PTR`.
+    host: Option<HostMemory>,
+    /// Where the object is mapped if neither the application nor the device gives it a place.
+    shadow: OnceLock<HostMemory>,
+    pub(crate) mappings: Mutex<Vec<Mapping>>,
+    properties: OnceLock<Vec<u64>>,
+    attachment: Attachment,
+    // An object's destructors run before those of its parent and its context.
+    destructors: Destructors,
+    parent: Option<Arc<Memory>>,
+    context: Arc<Context>,
+}
+objects!(Memory);
+
+impl Memory {
+    fn new(context: &Arc<Context>, flags: MemoryFlags, size: usize, storage: Arc<Storage>) -> Memory {
+        Memory {
+            flags,
+            size,
+            storage,
+            start: 0,
+            image: None,
+            host: None,
+            shadow: OnceLock::new(),
+            mappings: Mutex::default(),
+            properties: OnceLock::new(),
+            attachment: Attachment::new(),
+            destructors: Destructors::default(),
+            parent: None,
+            context: context.clone(),
+        }
+    }
+
+    /// An object over `size` bytes of this one.
+    fn child(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Memory {
+        Memory {
+            start: self.start + offset,
+            host: self.host.as_ref().map(|host| host.slice(offset, size.min(host.len() - offset))),
+            parent: Some(self.clone()),
+            ..Memory::new(&self.context, flags, size, self.storage.clone())
+        }
+    }
+
+    /// `host` holds `size` bytes, to copy or to use as `flags` say.
+    pub fn buffer(
+        context: &Arc<Context>,
+        flags: MemoryFlags,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        require(size != 0 && size as u64 <= context.least(|info| info.max_allocation), Error::InvalidBufferSize)?;
+        flags.check_host_pointer(host.is_some())?;
+        let used = host.clone().filter(|_| flags.uses_host());
+        let in_place = match used.as_ref().map(|host| (host, context.find_shared(host.address()))) {
+            Some((_, Some(shared))) => {
+                require(size <= shared.len(), Error::InvalidBufferSize)?;
+                Some((shared.storage, shared.offset))
+            }
+            Some((host, None)) => Storage::imported(context.devices(), host).map(|storage| (storage, 0)),
+            None => None,
+        };
+        let (storage, start) = match in_place {
+            Some(placed) => placed,
+            None => (allocate(context, size, host.as_ref()).map_err(|failure| context.report(failure))?, 0),
+        };
+        Ok(Arc::new(Memory { start, host: used, ..Memory::new(context, flags, size, storage) }))
+    }
+
+    /// A buffer that starts as a copy of `bytes`.
+    pub fn buffer_from(context: &Arc<Context>, bytes: &[u8]) -> Result<Arc<Memory>> {
+        Memory::buffer(context, MemoryFlags::COPY_HOST, bytes.len(), Some(HostMemory::copy_of(bytes)?))
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Result<Arc<Memory>> {
+        require(self.image.is_none() && self.parent.is_none(), Error::InvalidMemory)?;
+        let flags = flags.within(self.flags)?;
+        require(size != 0, Error::InvalidBufferSize)?;
+        self.check_range(offset, size)?;
+        require(offset.is_multiple_of(BASE_ALIGNMENT), Error::MisalignedSubBuffer)?;
+        Ok(Arc::new(self.child(flags, offset, size)))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn flags(&self) -> MemoryFlags {
+        self.flags
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn parent(&self) -> Option<&Arc<Memory>> {
+        self.parent.as_ref()
+    }
+
+    /// A sub-buffer's offset in its parent, and otherwise 0.
+    pub fn offset(&self) -> usize {
+        self.parent.as_ref().map_or(0, |parent| self.start - parent.start)
+    }
+
+    pub fn as_image(&self) -> Option<&Image> {
+        self.image.as_ref()
+    }
+
+    pub fn host(&self) -> Option<&HostMemory> {
+        self.host.as_ref()
+    }
+
+    pub fn uses_shared_memory(&self) -> bool {
+        self.storage.is_shared()
+    }
+
+    pub fn map_count(&self) -> usize {
+        self.mappings.lock().len()
+    }
+
+    /// The property list that the object was made with, which is only kept to be given back.
+    pub fn properties(&self) -> &OnceLock<Vec<u64>> {
+        &self.properties
+    }
+
+    pub fn on_destroy(&self, call: impl FnOnce() + Send + 'static) {
+        self.destructors.add(call);
+    }
+
+    pub(crate) fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        require(offset <= self.size && size <= self.size - offset, Error::InvalidValue)
+    }
+
+    pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
+        Ok(BufferRange { buffer: &**self.storage.buffer(device)?, offset: self.start, size: self.size })
+    }
+
+    /// Where the whole object appears when it is mapped, and whether that is the device's own view of it.
+    pub(crate) fn map_target(&self) -> Result<(HostMemory, bool), Failure> {
+        let reachable = self.storage.is_linear() && self.context.devices().len() == 1;
+        let view = || Ok(self.storage.buffer(0)?.host()?.slice(self.start, self.size));
+        let view: Option<HostMemory> = reachable.then(view).transpose()?;
+        match (&self.host, view, self.shadow.get()) {
+            (Some(host), view, _) => Ok((host.clone(), view.is_some_and(|view| view.address() == host.address()))),
+            (None, Some(view), _) => Ok((view, true)),
+            (None, None, Some(shadow)) => Ok((shadow.clone(), false)),
+            (None, None, None) => {
+                let shadow = HostMemory::allocate(self.size, BASE_ALIGNMENT)?;
+                Ok((self.shadow.get_or_init(|| shadow).clone(), false))
+            }
+        }
+    }
+}
+
+/// Allocates on the first device at once, so that a lack of memory is reported by the call that asked for it.
+fn allocate(context: &Context, size: usize, contents: Option<&HostMemory>) -> Result<Arc<Storage>, Failure> {
+    let storage = Storage::bytes(context.devices(), size);
+    let buffer = storage.buffer(0)?;
+    if let Some(contents) = contents {
+        let layout = Layout::packed(0, [size, 1, 1]);
+        buffer.write(layout, contents, layout, [size, 1, 1])?;
+    }
+    Ok(storage)
+}

@@ -1,0 +1,121 @@
+//! The bytes behind memory objects, and their movement between the devices of a context.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::HostMemory;
+use crate::device::{Device, DeviceBuffer, DeviceImage, Failure, ImageShape, Layout, Region};
+
+/// One value for each device of a context, made when that device first needs it.
+pub(crate) struct PerDevice<T>(Box<[OnceLock<T>]>);
+
+impl<T> PerDevice<T> {
+    pub fn new(devices: usize) -> PerDevice<T> {
+        PerDevice((0..devices).map(|_| OnceLock::new()).collect())
+    }
+
+    pub fn get_or_make(&self, device: usize, make: impl FnOnce() -> Result<T, Failure>) -> Result<&T, Failure> {
+        match self.0[device].get() {
+            Some(made) => Ok(made),
+            None => make().map(|made| self.0[device].get_or_init(|| made)),
+        }
+    }
+}
+
+enum Content {
+    Bytes(usize, PerDevice<Arc<dyn DeviceBuffer>>),
+    /// Shared virtual memory: every device works on the host's bytes.
+    Shared(HostMemory, PerDevice<Arc<dyn DeviceBuffer>>),
+    Pixels(ImageShape, PerDevice<Arc<dyn DeviceImage>>),
+}
+
+/// One allocation. A buffer shares it with its sub-buffers and with the images made over it.
+pub(crate) struct Storage {
+    devices: Vec<Arc<dyn Device>>,
+    content: Content,
+    /// The device whose copy is current.
+    owner: Mutex<usize>,
+}
+
+impl Storage {
+    fn new(devices: &[Arc<dyn Device>], content: Content) -> Arc<Storage> {
+        Arc::new(Storage { devices: devices.to_vec(), content, owner: Mutex::new(0) })
+    }
+
+    pub fn bytes(devices: &[Arc<dyn Device>], size: usize) -> Arc<Storage> {
+        Storage::new(devices, Content::Bytes(size, PerDevice::new(devices.len())))
+    }
+
+    /// Storage that is `host` itself, if the device can do that. Several devices each need a copy of their own.
+    pub fn imported(devices: &[Arc<dyn Device>], host: &HostMemory) -> Option<Arc<Storage>> {
+        let [device] = devices else { return None };
+        let buffers = PerDevice(Box::new([OnceLock::from(device.import(host)?)]));
+        Some(Storage::new(devices, Content::Bytes(host.len(), buffers)))
+    }
+
+    pub fn shared(devices: &[Arc<dyn Device>], host: HostMemory) -> Arc<Storage> {
+        Storage::new(devices, Content::Shared(host, PerDevice::new(devices.len())))
+    }
+
+    pub fn pixels(devices: &[Arc<dyn Device>], shape: ImageShape) -> Arc<Storage> {
+        Storage::new(devices, Content::Pixels(shape, PerDevice::new(devices.len())))
+    }
+
+    pub fn is_linear(&self) -> bool {
+        !matches!(self.content, Content::Pixels(..))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self.content, Content::Shared(..))
+    }
+
+    pub fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+        match &self.content {
+            Content::Bytes(size, buffers) => buffers.get_or_make(device, || self.devices[device].allocate(*size)),
+            Content::Shared(host, buffers) => buffers.get_or_make(device, || self.devices[device].share(host)),
+            Content::Pixels(..) => unreachable!("an image's own storage is not linear"),
+        }
+    }
+
+    pub fn image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
+        let Content::Pixels(shape, images) = &self.content else { unreachable!("linear storage holds no image") };
+        images.get_or_make(device, || self.devices[device].create_image(shape, None))
+    }
+
+    /// Makes `device`'s copy the current one, and keeps it so while the guard lives.
+    pub fn lease(&self, device: usize) -> Result<Option<MutexGuard<'_, usize>>, Failure> {
+        if self.devices.len() == 1 || self.is_shared() {
+            return Ok(None);
+        }
+        let mut owner = self.owner.lock();
+        if *owner != device {
+            self.transfer(*owner, device)?;
+            *owner = device;
+        }
+        Ok(Some(owner))
+    }
+
+    fn transfer(&self, from: usize, to: usize) -> Result<(), Failure> {
+        match self.content {
+            Content::Bytes(size, _) => {
+                let (source, extent) = (self.buffer(from)?, [size, 1, 1]);
+                let layout = Layout::packed(0, extent);
+                source.sync_to_host(0..size)?;
+                self.buffer(to)?.write(layout, &source.host()?, layout, extent)
+            }
+            Content::Pixels(shape, _) => {
+                let region = Region { origin: [0; 3], size: shape.size };
+                let (staging, layout) = staging(shape.format.extent(shape.size))?;
+                self.image(from)?.read(region, &staging, layout)?;
+                self.image(to)?.write(region, &staging, layout)
+            }
+            Content::Shared(..) => Ok(()),
+        }
+    }
+}
+
+/// Host memory for a block of rows on its way between two places that cannot reach each other.
+pub(crate) fn staging(extent: [usize; 3]) -> Result<(HostMemory, Layout), Failure> {
+    Ok((HostMemory::allocate(extent.iter().product(), 1)?, Layout::packed(0, extent)))
+}

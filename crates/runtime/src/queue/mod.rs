@@ -1,0 +1,138 @@
+//! Command queues: what each command has to wait for.
+
+mod event;
+mod schedule;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use opencl_sys as cl;
+
+use event::Link;
+pub use event::{Event, Profile, Status, timestamp};
+use schedule::Scheduler;
+
+use crate::command::Order;
+use crate::device::Device;
+use crate::object::objects;
+use crate::{Attachment, Command, Context, Error, Result, require};
+
+pub struct Queue {
+    context: Arc<Context>,
+    /// The device's index in the context.
+    pub(crate) device: usize,
+    flags: AtomicU64,
+    properties: Vec<u64>,
+    scheduler: Arc<Scheduler>,
+    attachment: Attachment,
+}
+objects!(Queue);
+
+impl Queue {
+    /// The `CL_QUEUE_` flags that every device offers.
+    pub const FLAGS: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | Queue::PROFILING;
+    pub const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
+
+    /// An in-order queue on the context's first device, with profiling.
+    pub fn new(context: &Arc<Context>) -> Arc<Queue> {
+        Queue::with(context, &context.devices()[0], Queue::PROFILING, Vec::new()).expect("the arguments are valid")
+    }
+
+    /// `properties` are only kept, to be given back.
+    pub fn with(
+        context: &Arc<Context>,
+        device: &Arc<dyn Device>,
+        flags: u64,
+        properties: Vec<u64>,
+    ) -> Result<Arc<Queue>> {
+        let device = context.index_of(device)?;
+        check_flags(flags)?;
+        let (scheduler, attachment) = Default::default();
+        let (context, flags) = (context.clone(), AtomicU64::new(flags));
+        Ok(Arc::new(Queue { context, device, flags, properties, scheduler, attachment }))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn device(&self) -> &Arc<dyn Device> {
+        &self.context.devices()[self.device]
+    }
+
+    pub fn flags(&self) -> u64 {
+        self.flags.load(Ordering::Relaxed)
+    }
+
+    pub fn properties(&self) -> &[u64] {
+        &self.properties
+    }
+
+    /// Turns flags on or off, once all earlier commands are over.
+    pub fn change_flags(&self, flags: u64, on: bool) -> Result<()> {
+        check_flags(flags)?;
+        self.finish();
+        self.flags.store(if on { self.flags() | flags } else { self.flags() & !flags }, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The time, or 0 without profiling.
+    fn profiling_time(&self) -> u64 {
+        if self.flags() & Queue::PROFILING == 0 { 0 } else { timestamp() }
+    }
+
+    /// Adds a command that was made for this queue.
+    pub fn enqueue(self: &Arc<Self>, command: Command, wait_list: &[Arc<Event>]) -> Result<Arc<Event>> {
+        wait_list.iter().try_for_each(|event| self.context.require_same(event.context()))?;
+        let in_order = self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let after_all = in_order || command.order != Order::Free && wait_list.is_empty();
+
+        let mut schedule = self.scheduler.schedule.lock();
+        let number = schedule.next_number();
+        let event = Event::command(self, number, command.command_type, command.work);
+        if after_all {
+            for (_, earlier) in schedule.pending.range(schedule.last_after_all..) {
+                event.follow(earlier, Link::Order);
+            }
+            schedule.last_after_all = number;
+        } else if let Some(barrier) = schedule.pending.get(&schedule.last_barrier) {
+            event.follow(barrier, Link::Order);
+        }
+        if command.order == Order::Barrier {
+            schedule.last_barrier = number;
+        }
+        schedule.pending.insert(number, event.clone());
+        drop(schedule);
+
+        for earlier in wait_list {
+            let waits = event.follow(earlier, Link::WaitList);
+            if let Some(other) = earlier.queue().filter(|&other| waits && !Arc::ptr_eq(other, self)) {
+                other.flush();
+            }
+        }
+        self.scheduler.admit(&event);
+        Ok(event)
+    }
+
+    /// Has the commands enqueued so far start as soon as they can.
+    pub fn flush(&self) {
+        self.scheduler.flush();
+    }
+
+    /// Waits for the commands enqueued so far.
+    pub fn finish(&self) {
+        self.scheduler.finish();
+    }
+
+    /// Enqueues a command and waits for it.
+    pub fn run(self: &Arc<Self>, command: Command) -> Result<Arc<Event>> {
+        let event = self.enqueue(command, &[])?;
+        event.wait().map(|()| event)
+    }
+}
+
+fn check_flags(flags: u64) -> Result<()> {
+    let on_device = cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT;
+    require(flags & !(Queue::FLAGS | on_device) == 0, Error::InvalidValue)?;
+    require(flags & on_device == 0, Error::InvalidQueueProperties)
+}
