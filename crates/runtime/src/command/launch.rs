@@ -96,7 +96,8 @@ impl Kernel {
         let (global, offset): ([usize; 3], _) = (padded(size.global, 1), padded(size.offset.unwrap_or_default(), 0));
         let device = queue.device();
         let largest = u64::MAX >> (64 - device.machine().target.pointer_bits);
-        require(global.iter().all(|&items| items as u64 <= largest), Error::InvalidGlobalWorkSize)?;
+        // Work-items are numbered in 32 bits before the offset is added.
+        require(global.iter().all(|&items| u32::try_from(items).is_ok()), Error::InvalidGlobalWorkSize)?;
         let in_reach = |axis: usize| offset[axis] as u64 <= largest - global[axis] as u64;
         require((0..3).all(in_reach), Error::InvalidGlobalOffset)?;
         let compiled = self.compiled_for(queue.device)?;
