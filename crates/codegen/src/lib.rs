@@ -1,9 +1,44 @@
 //! Cruller's IR to Gen machine code.
+//!
+//! Each function goes through these stages. `docs/codegen.md` explains them.
+//!
+//! | stage | result |
+//! |---|---|
+//! | `legalize` | a reducible graph, with one back edge a loop |
+//! | `structure` | a list of blocks, jumps and structured branches |
+//! | `select` | instructions of the thread's full width, over variables |
+//! | `clean`, `coalesce`, `schedule` | the same, with fewer moves and earlier loads |
+//! | `allocate` | registers, and spill code |
+//! | `emit` | bytes |
 
 #![forbid(unsafe_code)]
 
+mod allocate;
+mod clean;
+mod coalesce;
+mod emit;
+mod interface;
+mod legalize;
+mod mir;
+mod prepare;
+mod select;
+mod structure;
+
+use std::fmt::Display;
+
+use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT};
 use cruller_hw::{Model, abi};
-use cruller_ir::LoweredKernel;
+use cruller_ir::{FuncId, KernelInfo, LoweredKernel};
+
+use allocate::{Allocation, Limits, Spiller};
+use emit::Emitter;
+use prepare::Prepared;
+use select::{CallArea, Shared};
+
+/// The SIMD widths, the better first.
+const WIDTHS: [u32; 2] = [16, 8];
+/// What the offset in a scratch message reaches.
+const SCRATCH_REACH: u32 = 4096 * GRF_BYTES;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -30,6 +65,124 @@ pub enum Error {
     Internal(String),
 }
 
-pub fn compile(kernel: &LoweredKernel, model: Model, _options: &Options) -> Result<Compiled, Error> {
-    Err(Error::Unsupported(format!("no code generator for `{}` on {model} yet", kernel.info.name)))
+impl Error {
+    fn internal(what: impl Display) -> Error {
+        Error::Internal(what.to_string())
+    }
+}
+
+/// Compiles at the widest SIMD width that needs no spills, or else with spills at the narrowest that is allowed.
+pub fn compile(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Compiled, Error> {
+    let widths = widths(&kernel.info, model, options)?;
+    let functions: Vec<_> =
+        kernel.functions.values().map(|func| Prepared::new(func, &kernel.info, widths[0])).collect();
+    for (index, &width) in widths.iter().enumerate() {
+        let selected = Selected::new(&kernel.info, &functions, model, width)?;
+        let is_last = index + 1 == widths.len();
+        if let Some(allocations) = selected.allocate(false).or_else(|| is_last.then(|| selected.allocate(true))?) {
+            return selected.emit(&allocations, options);
+        }
+    }
+    Err(Error::internal("one instruction needs more registers than there are"))
+}
+
+fn required_items(info: &KernelInfo) -> Option<u64> {
+    info.required_work_group_size.map(|size| size.into_iter().map(u64::from).fold(1, u64::saturating_mul))
+}
+
+fn private_bytes(info: &KernelInfo, width: u32) -> u32 {
+    info.private_size.next_multiple_of(4).saturating_mul(width)
+}
+
+fn widths(info: &KernelInfo, model: Model, options: &Options) -> Result<Vec<u32>, Error> {
+    let threads = u64::from(model.default_part().max_group_threads());
+    let needs_widest = required_items(info).is_some_and(|items| items > threads * u64::from(WIDTHS[1]));
+    match info.required_sub_group_size.or(needs_widest.then_some(WIDTHS[0])).or(options.simd_width) {
+        None => Ok(WIDTHS.to_vec()),
+        Some(width) if WIDTHS.contains(&width) => Ok(vec![width]),
+        Some(width) => Err(Error::Unsupported(format!("a sub-group has 8 or 16 work-items, not {width}"))),
+    }
+}
+
+/// A kernel's functions at one width, ready for registers.
+struct Selected {
+    model: Model,
+    kernel: abi::Kernel,
+    functions: Vec<mir::Function>,
+    call_area: CallArea,
+}
+
+impl Selected {
+    fn new(info: &KernelInfo, prepared: &[Prepared], model: Model, width: u32) -> Result<Selected, Error> {
+        let (interface, call_area) = Default::default();
+        let mut shared = Shared { model, width, info, functions: prepared, interface, call_area };
+        let mut functions = Vec::with_capacity(prepared.len());
+        for (index, function) in prepared.iter().enumerate() {
+            let mut func = select::select(&mut shared, function, index + 1 == prepared.len())?;
+            clean::clean(&mut func);
+            coalesce::coalesce(&mut func);
+            functions.push(func);
+        }
+        let private_bytes = private_bytes(info, width);
+        let kernel = abi::Kernel { simd_width: width, private_bytes, ..shared.interface.finish()? };
+        Ok(Selected { model, kernel, functions, call_area: shared.call_area })
+    }
+
+    /// The first register after the payload.
+    fn first_free(&self) -> u32 {
+        interface::local_ids_address(&self.kernel, 3) / GRF_BYTES
+    }
+
+    /// Callees go first, so that their callers know which registers they leave alone.
+    fn allocate(&self, may_spill: bool) -> Option<Vec<Allocation>> {
+        let staging = if may_spill { allocate::staging_registers(self.model.generation()) } else { 0 };
+        let available = allocate::registers(self.first_free() + staging..GRF_COUNT - self.call_area.registers);
+        let mut clobbers = Vec::with_capacity(self.functions.len());
+        let allocate = |func| {
+            let allocation = allocate::allocate(func, &Limits { available, may_spill, clobbers: &clobbers })?;
+            clobbers.push(allocation.clobbers);
+            Some(allocation)
+        };
+        self.functions.iter().map(allocate).collect()
+    }
+
+    fn emit(self, allocations: &[Allocation], options: &Options) -> Result<Compiled, Error> {
+        let (generation, staging) = (self.model.generation(), self.first_free() * GRF_BYTES);
+        let scratch_registers = self.call_area.scratch_registers;
+        let mut spiller = Spiller { generation, staging, scratch_registers, messages: 0 };
+        let mut emitter = Emitter::new(self.model, self.kernel.simd_width, self.functions.len());
+        // The entry is the last function, and the thread starts at the first instruction.
+        for (index, (func, allocation)) in self.functions.iter().zip(allocations).enumerate().rev() {
+            let code = allocate::rewrite(func, allocation, &self.kernel, &mut spiller);
+            check_scratch(self.model, spiller.scratch_registers * GRF_BYTES)?;
+            emitter.function(FuncId::from_u32(index as u32), code, func.labels)?;
+        }
+        let program = emitter.finish();
+        let code = program.encode(self.model)?;
+        if options.verify {
+            validate(self.model, &code)?;
+        }
+        let (lines, scratch_bytes) = (program.lines(&code), spiller.scratch_registers * GRF_BYTES);
+        let kernel = abi::Kernel { code, lines, scratch_bytes, ..self.kernel };
+        Ok(Compiled { kernel, instructions: program.items.len() as u32, spills: spiller.messages })
+    }
+}
+
+fn check_scratch(model: Model, bytes: u32) -> Result<(), Error> {
+    let limit = model.max_scratch_bytes().min(SCRATCH_REACH);
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(Error::Unsupported(format!(
+        "the kernel keeps too many values at once: a thread needs {bytes} bytes of scratch memory, and {model} has {limit}"
+    )))
+}
+
+/// Reads the code back, and holds it to every rule, advice included.
+fn validate(model: Model, code: &[u8]) -> Result<(), Error> {
+    let program = isa::decode_program(model, code).map_err(Error::internal)?;
+    match isa::validate_program(model, &program).first() {
+        Some(broken) => Err(Error::internal(format_args!("`{}`: {}", broken.inst.display(model), broken.rule))),
+        None => Ok(()),
+    }
 }

@@ -1,0 +1,155 @@
+//! Writes an allocation into the code, with the messages that store and reload spilled variables.
+//!
+//! They move whole registers without the mask. That is right under divergence because a spilled variable is reloaded
+//! before every write but its first.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::SecondaryMap;
+use cruller_hw::isa::{GRF_BYTES, GenType};
+use cruller_hw::message::{Access, Message};
+use cruller_hw::{Gen, abi};
+use rustc_hash::FxHashMap;
+
+use super::Allocation;
+use crate::interface::local_ids_address;
+use crate::mir::{Base, Exec, Function, Inst, Opcode, Operand, Var};
+
+/// The most registers that one message moves on every generation.
+const MESSAGE_REGISTERS: u32 = 4;
+/// Before Gen9 the data must follow the header, so it is copied there, this many registers at a time.
+const STAGED_REGISTERS: u32 = 2;
+
+/// The registers that spilling needs for itself: one for scalars, or a header and room after it.
+pub fn staging_registers(generation: Gen) -> u32 {
+    if generation >= Gen::Gen9 { 1 } else { 1 + STAGED_REGISTERS }
+}
+
+pub fn scratch_message(access: Access, offset: u32, regs: u32) -> (Exec, Message) {
+    let message = Message::Scratch { access, offset: offset as u16, regs: regs as u8, per_dword: false };
+    (Exec::unmasked(8 * regs.min(2)), message)
+}
+
+pub struct Spiller {
+    pub generation: Gen,
+    /// The address of the [`staging_registers`].
+    pub staging: u32,
+    /// Registers of scratch memory that are taken. Each function's frame lies above those of the functions before it.
+    pub scratch_registers: u32,
+    pub messages: u32,
+}
+
+fn register(address: u32) -> Operand {
+    Operand::at(address, GenType::UD)
+}
+
+/// Cuts a run of registers into powers of two: each piece's start, and its length.
+fn pieces(count: u32, most: u32) -> impl Iterator<Item = (u32, u32)> {
+    let piece = move |start: u32| (start < count).then(|| (start, 1 << (count - start).min(most).ilog2()));
+    std::iter::successors(piece(0), move |&(start, length)| piece(start + length))
+}
+
+impl Spiller {
+    fn has_header(&self) -> bool {
+        self.generation < Gen::Gen9
+    }
+
+    fn staged_data(&self) -> u32 {
+        self.staging + if self.has_header() { GRF_BYTES } else { 0 }
+    }
+
+    /// Variables whose lives do not overlap share a slot.
+    fn slots(&mut self, func: &Function, allocation: &Allocation) -> SecondaryMap<Var, u32> {
+        let mut spilled: Vec<Var> = allocation.spilled.iter().filter(|(_, is)| **is).map(|(var, _)| var).collect();
+        spilled.sort_by_key(|&var| allocation.lives.start(var));
+        let mut slots = SecondaryMap::new();
+        let mut by_size = FxHashMap::<u32, BinaryHeap<Reverse<(u32, u32)>>>::default();
+        for var in spilled {
+            let size = func.vars[var].bytes.div_ceil(GRF_BYTES);
+            let taken = by_size.entry(size).or_default();
+            slots[var] = match taken.peek() {
+                Some(&Reverse((end, slot))) if end < allocation.lives.start(var) => {
+                    taken.pop();
+                    slot
+                }
+                _ => {
+                    self.scratch_registers += size;
+                    self.scratch_registers - size
+                }
+            };
+            taken.push(Reverse((allocation.lives.end(var), slots[var])));
+        }
+        slots
+    }
+
+    fn reload(&mut self, code: &mut Vec<Inst>, slot: u32, address: u32, bytes: u32) {
+        let landing = if bytes < GRF_BYTES { self.staged_data() } else { address };
+        for (start, regs) in pieces(bytes.div_ceil(GRF_BYTES), MESSAGE_REGISTERS) {
+            let (exec, message) = scratch_message(Access::Read, slot + start, regs);
+            code.push(Inst::new(Opcode::Send(message, 0), exec, register(landing + start * GRF_BYTES), &[Operand::R0]));
+            self.messages += 1;
+        }
+        if landing != address {
+            code.push(copy(address, landing, bytes));
+        }
+    }
+
+    fn store(&mut self, code: &mut Vec<Inst>, slot: u32, address: u32, bytes: u32) {
+        let most = if self.has_header() { STAGED_REGISTERS } else { MESSAGE_REGISTERS };
+        for (start, regs) in pieces(bytes.div_ceil(GRF_BYTES), most) {
+            let mut data = address + start * GRF_BYTES;
+            if self.has_header() || bytes < GRF_BYTES {
+                code.push(copy(self.staged_data(), data, bytes.min(regs * GRF_BYTES)));
+                data = self.staged_data();
+            }
+            let (exec, message) = scratch_message(Access::Write, slot + start, regs);
+            code.push(if self.has_header() {
+                Inst::new(Opcode::Send(message, 0), exec, Operand::NULL, &[register(self.staging)])
+            } else {
+                Inst::new(Opcode::Send(message, regs as u8), exec, Operand::NULL, &[Operand::R0, register(data)])
+            });
+            self.messages += 1;
+        }
+    }
+}
+
+fn copy(to: u32, from: u32, bytes: u32) -> Inst {
+    Inst::mov(Exec::unmasked(bytes / 4), register(to), register(from))
+}
+
+/// The function's code, with every operand in the register file.
+pub fn rewrite(func: &Function, allocation: &Allocation, payload: &abi::Kernel, spiller: &mut Spiller) -> Vec<Inst> {
+    let slots = spiller.slots(func, allocation);
+    let mut code = Vec::with_capacity(func.code.len() + allocation.reloads.len() * 2);
+    if spiller.has_header() && allocation.spilled.values().any(|&spilled| spilled) {
+        code.push(copy(spiller.staging, 0, GRF_BYTES));
+    }
+    let mut reloads = allocation.reloads.iter().peekable();
+    for ((index, inst), addresses) in (0..).zip(&func.code).zip(&allocation.addresses) {
+        let first = code.len();
+        while let Some(reload) = reloads.next_if(|reload| reload.before == index) {
+            spiller.reload(&mut code, slots[reload.var], reload.address, func.vars[reload.var].bytes);
+        }
+        let mut placed = *inst;
+        for (operand, &address) in placed.operands_mut().zip(addresses) {
+            let address = match operand.base {
+                Base::Var(_) => address.into(),
+                Base::LocalIds(dimension) => local_ids_address(payload, dimension),
+                _ => continue,
+            };
+            *operand = Operand { base: Base::File, ..operand.plus(address) };
+        }
+        if !placed.is_idle_copy() {
+            code.push(placed);
+        }
+        if let Some(var) = inst.dst.var().filter(|&var| allocation.spilled[var]) {
+            let skipped = inst.dst.offset / GRF_BYTES;
+            let end = (inst.dst.offset + inst.written_bytes()).next_multiple_of(GRF_BYTES).min(func.vars[var].bytes);
+            let address = placed.dst.offset - inst.dst.offset + skipped * GRF_BYTES;
+            spiller.store(&mut code, slots[var] + skipped, address, end - skipped * GRF_BYTES);
+        }
+        code[first..].iter_mut().for_each(|added| added.loc = inst.loc);
+    }
+    code
+}

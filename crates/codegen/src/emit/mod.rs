@@ -1,0 +1,255 @@
+//! Turns placed code into the hardware's instructions: splits the wide ones, expands the compound ones, aims the branches.
+
+mod macros;
+mod operands;
+mod program;
+mod tidy;
+
+use cranelift_entity::PrimaryMap;
+use cruller_hw::isa::{self, Arf, Detail, GRF_BYTES, GenType, Op, Place, Region, Src, rules};
+use cruller_hw::message::Message;
+use cruller_hw::{Gen, Model};
+use cruller_ir::{FuncId, Loc};
+use rustc_hash::FxHashMap;
+
+pub use macros::{MACRO_LANES, macro_registers};
+pub use program::Program;
+
+use crate::Error;
+use crate::mir::{Base, Exec, Inst, Label, Marker, Opcode, Operand};
+use operands::{arithmetic, controls, destination, exec_size, grf};
+use program::{Item, Target};
+
+/// Dword products take this many lanes of the accumulator.
+const ACCUMULATOR_LANES: u32 = 8;
+
+/// An `if` or a divergent loop that has not ended yet.
+enum Open {
+    /// `second` is where the lanes that fail the test go on, until the `else` has been seen.
+    If {
+        arm_end: Target,
+        second: Option<Target>,
+        end: Target,
+    },
+    Loop {
+        start: Target,
+        end: Target,
+    },
+}
+
+/// All that decides how wide an instruction may be.
+type Shape = (Opcode, Exec, bool, [Operand; 4]);
+
+pub struct Emitter {
+    model: Model,
+    simd: Exec,
+    program: Program,
+    entries: PrimaryMap<FuncId, Target>,
+    /// The target of the present function's first label. The others follow it.
+    first_label: u32,
+    open: Vec<Open>,
+    loc: Loc,
+    widths: FxHashMap<Shape, u32>,
+}
+
+fn shape(inst: &Inst) -> Shape {
+    let outline = |operand: Operand| {
+        let base = if operand.is_imm() { Base::Imm(0) } else { operand.base };
+        Operand { base, offset: operand.offset % GRF_BYTES, ..operand.unmodified() }
+    };
+    (inst.op, inst.exec, inst.cond.is_some(), [inst.dst, inst.src[0], inst.src[1], inst.src[2]].map(outline))
+}
+
+fn plain(inst: &Inst) -> isa::Inst {
+    match inst.op {
+        Opcode::Math(function) => isa::Inst { detail: Detail::Math(function), ..arithmetic(Op::Math, inst) },
+        Opcode::Alu(op) => arithmetic(op, inst),
+        op => unreachable!("{op:?} is not one instruction"),
+    }
+}
+
+impl Emitter {
+    pub fn new(model: Model, width: u32, functions: usize) -> Emitter {
+        let mut program = Program::default();
+        let entries = (0..functions).map(|_| program.target()).collect();
+        let (simd, widths) = (Exec::masked(width), FxHashMap::default());
+        Emitter { model, simd, program, entries, first_label: 0, open: Vec::new(), loc: Loc::NONE, widths }
+    }
+
+    pub fn function(&mut self, id: FuncId, mut code: Vec<Inst>, mut labels: u32) -> Result<(), Error> {
+        tidy::tidy(&mut code, &mut labels);
+        self.bind(self.entries[id]);
+        self.first_label = self.program.targets(labels);
+        self.program.items.reserve(code.len());
+        for inst in &code {
+            self.loc = inst.loc;
+            match inst.op {
+                Opcode::Alu(_) | Opcode::Math(_) => self.arithmetic(inst),
+                Opcode::Send(message, second) => self.send(inst, message, second)?,
+                Opcode::MulHigh => inst.split(ACCUMULATOR_LANES).for_each(|piece| self.multiply_high(&piece)),
+                Opcode::Indirect { relative } => self.indirect(inst, relative),
+                Opcode::Divide | Opcode::SquareRoot => self.macro_sequence(inst),
+                Opcode::Call(callee) => self.branch(Op::Call, inst, self.entries[callee], None),
+                Opcode::Return => {
+                    let address = Src::reg(Place::grf_at(inst.src[0].offset), Region::new(2, 2, 1), GenType::D);
+                    self.push(isa::Inst::unary(Op::Ret, exec_size(inst.exec), isa::Dst::null(GenType::D), address));
+                }
+                Opcode::Marker(marker) => self.marker(inst, marker),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Program {
+        self.program
+    }
+
+    fn push(&mut self, inst: isa::Inst) {
+        self.program.items.push(Item { inst, loc: self.loc, jip: None, uip: None });
+    }
+
+    fn label(&mut self) -> Target {
+        self.program.target()
+    }
+
+    fn bind(&mut self, target: Target) {
+        self.program.bind(target);
+    }
+
+    fn branch(&mut self, op: Op, model: &Inst, jip: Target, uip: Option<Target>) {
+        let mut inst = controls(op, model);
+        if op == Op::Call {
+            inst.dst = destination(model.dst.retype(GenType::D));
+        }
+        self.program.items.push(Item { inst, loc: self.loc, jip: Some(jip), uip });
+    }
+
+    /// Emits as many pieces as the hardware's rules demand.
+    fn arithmetic(&mut self, inst: &Inst) {
+        let whole = plain(inst);
+        let model = self.model;
+        let lanes = match inst.exec.lanes {
+            1 => 1,
+            _ => *self.widths.entry(shape(inst)).or_insert_with(|| rules::max_exec_size(model, &whole).lanes()),
+        };
+        if lanes == inst.exec.lanes {
+            self.push(whole);
+        } else {
+            inst.split(lanes).for_each(|piece| self.arithmetic(&piece));
+        }
+    }
+
+    fn send(&mut self, inst: &Inst, message: Message, second: u8) -> Result<(), Error> {
+        let info = message.encode_split(self.model.generation(), second.into()).map_err(Error::internal)?;
+        let payload = grf(inst.src[0]).ok_or_else(|| Error::internal("a message has no payload"))?;
+        let send = isa::Inst::send(exec_size(inst.exec), grf(inst.dst), payload, grf(inst.src[1]), info);
+        self.push(isa::Inst { dst: send.dst, src: send.src, detail: send.detail, ..controls(send.op, inst) });
+        Ok(())
+    }
+
+    /// `mul` multiplies by the low word, and `mach` adds the product with the high word.
+    /// Source: Mesa's `lower_mulh_inst`.
+    fn multiply_high(&mut self, inst: &Inst) {
+        let mut low = Inst { dst: Operand::arf(Arf::Acc(0), inst.dst.ty), ..*inst };
+        if self.model.generation() >= Gen::Gen8 {
+            low.src[1] = low.src[1].retype(GenType::UW);
+        }
+        self.push(arithmetic(Op::Mul, &low));
+        self.push(arithmetic(Op::Mach, inst).with_acc_write());
+    }
+
+    fn indirect(&mut self, inst: &Inst, relative: bool) {
+        let table = inst.src[0];
+        let start = Operand::imm(GenType::UW, table.offset.into());
+        let a0 = Operand { stride: 1, ..Operand::arf(Arf::Address, GenType::UW) };
+        let lanes = inst.exec.lanes.min(rules::address_words(self.model.generation()));
+        if !inst.exec.no_mask {
+            // Some parts use the addresses of disabled lanes too. Source: Mesa's `generate_mov_indirect`.
+            self.arithmetic(&Inst::mov(Exec::unmasked(lanes), a0, start));
+        }
+        for piece in inst.split(lanes) {
+            let (op, sources) =
+                if relative { (Op::Add, &[piece.src[1], start][..]) } else { (Op::Mov, &piece.src[1..2]) };
+            self.push(arithmetic(op, &Inst::new(op, piece.exec, a0, sources)));
+            if table.ty.bytes() < 8 {
+                self.indirect_move(&piece, table.ty, 0);
+            } else {
+                // As two dwords, which every model can address and no register boundary divides.
+                for half in 0..2 {
+                    self.indirect_move(
+                        &Inst { dst: piece.dst.part(GenType::UD, half), ..piece },
+                        GenType::UD,
+                        4 * half,
+                    );
+                }
+            }
+        }
+    }
+
+    fn indirect_move(&mut self, inst: &Inst, ty: GenType, offset: u32) {
+        for (skip, exec) in inst.exec.split(2 * GRF_BYTES / inst.dst.pitch().max(1)) {
+            let (addr, offset) = (skip as u8, offset as i16);
+            let place =
+                if exec.is_scalar() { Place::Indirect { addr, offset } } else { Place::IndirectRows { addr, offset } };
+            let mut mov = arithmetic(Op::Mov, &Inst::new(Op::Mov, exec, inst.dst.skip_lanes(skip), &[]));
+            mov.src[0] = Src::scalar(place, ty);
+            self.push(mov);
+        }
+    }
+
+    fn user_label(&self, label: Label) -> Target {
+        Target::from_u32(self.first_label + label.as_u32())
+    }
+
+    /// Where the thread goes on when no lane is left: the next place at which lanes may be waiting.
+    fn next_meeting(&self) -> Option<Target> {
+        self.open.last().map(|&(Open::If { arm_end: end, .. } | Open::Loop { end, .. })| end)
+    }
+
+    /// Source of the targets: `elk_set_uip_jip` and `patch_IF_ELSE` in Mesa's `elk_eu_emit.c`.
+    fn marker(&mut self, inst: &Inst, marker: Marker) {
+        let wide = &Inst { exec: self.simd, ..*inst };
+        match marker {
+            Marker::Node(_) => {}
+            Marker::Label(label) => self.bind(self.user_label(label)),
+            Marker::Jump(label) => self.branch(Op::Jmpi, inst, self.user_label(label), None),
+            Marker::If => {
+                let (arm_end, second, end) = (self.label(), self.label(), self.label());
+                self.branch(Op::If, wide, second, Some(end));
+                self.open.push(Open::If { arm_end, second: Some(second), end });
+            }
+            Marker::Loop { .. } => {
+                let (start, end) = (self.label(), self.label());
+                self.bind(start);
+                self.open.push(Open::Loop { start, end });
+            }
+            Marker::Break => {
+                let innermost = |open: &Open| if let Open::Loop { end, .. } = *open { Some(end) } else { None };
+                let end = self.open.iter().rev().find_map(innermost).expect("lanes break from a divergent loop");
+                self.branch(Op::Break, wide, self.next_meeting().unwrap_or(end), Some(end));
+            }
+            Marker::Else | Marker::EndIf | Marker::EndLoop => self.close(wide, marker),
+        }
+    }
+
+    fn close(&mut self, inst: &Inst, marker: Marker) {
+        match self.open.pop().expect("markers are nested") {
+            Open::Loop { start, end } => {
+                self.bind(end);
+                self.branch(Op::While, inst, start, None);
+            }
+            Open::If { arm_end, second, end } if marker == Marker::Else => {
+                self.bind(arm_end);
+                self.branch(Op::Else, inst, end, Some(end).filter(|_| Op::Else.has_uip(self.model.generation())));
+                second.into_iter().for_each(|second| self.bind(second));
+                self.open.push(Open::If { arm_end: end, second: None, end });
+            }
+            Open::If { arm_end, second, end } => {
+                [arm_end, end].into_iter().chain(second).for_each(|target| self.bind(target));
+                let next = self.label();
+                self.branch(Op::Endif, inst, self.next_meeting().unwrap_or(next), None);
+                self.bind(next);
+            }
+        }
+    }
+}

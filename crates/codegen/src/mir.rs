@@ -1,0 +1,447 @@
+//! Machine code before emission: Gen instructions of the thread's full width, over variables.
+//!
+//! A function is one list, in the order in which the thread runs it. Markers in the list carry the structure.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use cruller_hw::isa::{Arf, CondMod, Flag, GRF_BYTES, GenType, MathFn, Op, Predicate};
+use cruller_hw::message::Message;
+use cruller_ir::{FuncId, Loc};
+use smallvec::SmallVec;
+
+/// A run of bytes in the register file, yet to be placed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Var(u32);
+entity_impl!(Var, "x");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Label(u32);
+entity_impl!(Label, "L");
+
+/// A block or an edge of the graph that a single lane follows.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Node(u32);
+entity_impl!(Node, "n");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VarKind {
+    /// An element for each lane, which only that lane reads and writes.
+    Lanes,
+    /// One element for the thread.
+    Scalar,
+    /// What a message sends. Each part is written once, just before.
+    Payload,
+    /// Anything else. It is never merged with another variable.
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VarData {
+    /// A power of two below the size of a register, or a multiple of it. Either way it is aligned to that.
+    pub bytes: u32,
+    pub kind: VarKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Base {
+    Null,
+    Var(Var),
+    /// The start of the register file.
+    File,
+    /// The local ids of a dimension, whose register is known once the payload is complete.
+    LocalIds(u8),
+    Arf(Arf),
+    Imm(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub base: Base,
+    /// Bytes from the base to the first lane's element.
+    pub offset: u32,
+    pub ty: GenType,
+    /// Elements from one lane to the next; 0 for a scalar.
+    pub stride: u8,
+    pub negate: bool,
+    pub abs: bool,
+}
+
+impl Operand {
+    pub const NULL: Operand = Operand::null(GenType::UD);
+    /// The thread's header.
+    pub const R0: Operand = Operand::new(Base::File, GenType::UD, 1);
+
+    pub const fn new(base: Base, ty: GenType, stride: u8) -> Operand {
+        Operand { base, offset: 0, ty, stride, negate: false, abs: false }
+    }
+
+    pub const fn null(ty: GenType) -> Operand {
+        Operand::new(Base::Null, ty, 1)
+    }
+
+    pub const fn imm(ty: GenType, bits: u64) -> Operand {
+        Operand::new(Base::Imm(bits & (u64::MAX >> (64 - 8 * ty.bytes()))), ty, 0)
+    }
+
+    /// Consecutive elements from a byte address in the register file.
+    pub const fn at(address: u32, ty: GenType) -> Operand {
+        Operand::new(Base::File, ty, 1).plus(address)
+    }
+
+    pub const fn arf(arf: Arf, ty: GenType) -> Operand {
+        Operand::new(Base::Arf(arf), ty, 0)
+    }
+
+    pub const fn flag(flag: Flag) -> Operand {
+        Operand::arf(Arf::Flag(flag.register()), GenType::UW).plus(flag.word() as u32 * 2)
+    }
+
+    pub const fn plus(self, bytes: u32) -> Operand {
+        Operand { offset: self.offset + bytes, ..self }
+    }
+
+    pub fn var(self) -> Option<Var> {
+        if let Base::Var(var) = self.base { Some(var) } else { None }
+    }
+
+    pub fn as_imm(self) -> Option<u64> {
+        if let Base::Imm(bits) = self.base { Some(bits) } else { None }
+    }
+
+    pub fn is_imm(self) -> bool {
+        self.as_imm().is_some()
+    }
+
+    pub fn is_null(self) -> bool {
+        self.base == Base::Null
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.stride == 0
+    }
+
+    pub fn is_modified(self) -> bool {
+        self.negate || self.abs
+    }
+
+    /// Bytes from one lane's element to the next.
+    pub fn pitch(self) -> u32 {
+        u32::from(self.stride) * self.ty.bytes()
+    }
+
+    /// Bytes from the first element's start to the last one's end.
+    pub fn extent(self, lanes: u32) -> u32 {
+        (lanes - 1) * self.pitch() + self.ty.bytes()
+    }
+
+    /// The low bytes of each element, as another type.
+    pub fn retype(self, ty: GenType) -> Operand {
+        self.part(ty, 0)
+    }
+
+    /// Piece number `index` of each element, in pieces of a type.
+    pub fn part(self, ty: GenType, index: u32) -> Operand {
+        match self.base {
+            Base::Imm(bits) => Operand::imm(ty, bits >> (8 * ty.bytes() * index)),
+            _ => Operand { ty, stride: (self.pitch() / ty.bytes()) as u8, ..self.plus(index * ty.bytes()) },
+        }
+    }
+
+    pub fn with_sign(self, signed: bool) -> Operand {
+        self.retype(int_type(self.ty.bytes(), signed))
+    }
+
+    /// The same bits as an unsigned integer, which no move changes.
+    pub fn raw(self) -> Operand {
+        self.with_sign(false)
+    }
+
+    /// The operand of an instruction that starts at a later lane.
+    pub fn skip_lanes(self, lanes: u32) -> Operand {
+        if self.is_null() { self } else { self.plus(lanes * self.pitch()) }
+    }
+
+    /// One lane's element, for all lanes.
+    pub fn lane(self, lane: u32) -> Operand {
+        Operand { stride: 0, ..self.skip_lanes(lane) }
+    }
+
+    pub fn negated(self) -> Operand {
+        match self.base {
+            Base::Imm(bits) if self.ty.is_float() => Operand::imm(self.ty, bits ^ sign_bit(self.ty)),
+            Base::Imm(bits) => Operand::imm(self.ty, bits.wrapping_neg()),
+            _ => Operand { negate: !self.negate, ..self },
+        }
+    }
+
+    pub fn absolute(self) -> Operand {
+        match self.base {
+            Base::Imm(bits) if bits & sign_bit(self.ty) != 0 => self.negated(),
+            Base::Imm(_) => self,
+            _ => Operand { abs: true, negate: false, ..self },
+        }
+    }
+
+    pub fn unmodified(self) -> Operand {
+        Operand { negate: false, abs: false, ..self }
+    }
+}
+
+impl From<u32> for Operand {
+    fn from(number: u32) -> Operand {
+        Operand::imm(GenType::UD, number.into())
+    }
+}
+
+impl From<f32> for Operand {
+    fn from(number: f32) -> Operand {
+        Operand::imm(GenType::F, number.to_bits().into())
+    }
+}
+
+pub fn int_type(bytes: u32, signed: bool) -> GenType {
+    GenType::int(bytes, signed).expect("an element has 1, 2, 4 or 8 bytes")
+}
+
+pub fn sign_bit(ty: GenType) -> u64 {
+    1 << (8 * ty.bytes() - 1)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Opcode {
+    Alu(Op),
+    Math(MathFn),
+    /// The payload is `src[0]`, except that this many of its last registers are `src[1]`.
+    Send(Message, u8),
+    /// The high half of a product of dwords, through the accumulator.
+    MulHigh,
+    /// Reads elements of the table `src[0]` at the byte addresses in the words of `src[1]`. They count from the table
+    /// if `relative`, and else from the start of the register file.
+    Indirect {
+        relative: bool,
+    },
+    /// Correctly rounded division of doubles. `temp` holds the steps.
+    Divide,
+    /// Correctly rounded square root of a double. `temp` holds the steps.
+    SquareRoot,
+    Call(FuncId),
+    Return,
+    Marker(Marker),
+}
+
+/// Structure. All but the labels and nodes become branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    Node(Node),
+    Label(Label),
+    Jump(Label),
+    If,
+    Else,
+    EndIf,
+    Loop { divergent: bool },
+    Break,
+    EndLoop,
+}
+
+/// The lanes that an instruction runs for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Exec {
+    pub lanes: u32,
+    pub first: u32,
+    pub no_mask: bool,
+}
+
+impl Exec {
+    pub const SCALAR: Exec = Exec::unmasked(1);
+    /// The dwords of one register.
+    pub const REGISTER: Exec = Exec::unmasked(GRF_BYTES / 4);
+
+    pub const fn masked(lanes: u32) -> Exec {
+        Exec { lanes, first: 0, no_mask: false }
+    }
+
+    pub const fn unmasked(lanes: u32) -> Exec {
+        Exec { lanes, first: 0, no_mask: true }
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.lanes == 1
+    }
+
+    /// Pieces of at most `lanes` lanes, each with the number of lanes before it.
+    pub fn split(self, lanes: u32) -> impl Iterator<Item = (u32, Exec)> {
+        let lanes = lanes.min(self.lanes);
+        (0..self.lanes)
+            .step_by(lanes as usize)
+            .map(move |skip| (skip, Exec { lanes, first: self.first + skip, ..self }))
+    }
+}
+
+/// A flag, or its inverse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub flag: Flag,
+    pub inverted: bool,
+}
+
+impl std::ops::Not for Condition {
+    type Output = Condition;
+
+    fn not(self) -> Condition {
+        Condition { inverted: !self.inverted, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Opcode,
+    pub exec: Exec,
+    pub flag: Flag,
+    pub predicate: Option<Predicate>,
+    pub cond: Option<CondMod>,
+    pub saturate: bool,
+    pub dst: Operand,
+    /// Registers that the instruction uses up.
+    pub temp: Operand,
+    pub src: [Operand; 3],
+    pub loc: Loc,
+}
+
+impl Inst {
+    pub fn new(op: impl Into<Opcode>, exec: Exec, dst: Operand, sources: &[Operand]) -> Inst {
+        let mut src = [Operand::NULL; 3];
+        src[..sources.len()].copy_from_slice(sources);
+        let (op, flag, temp) = (op.into(), Flag::F0_0, Operand::NULL);
+        Inst { op, exec, flag, predicate: None, cond: None, saturate: false, dst, temp, src, loc: Loc::NONE }
+    }
+
+    pub fn mov(exec: Exec, dst: Operand, src: Operand) -> Inst {
+        Inst::new(Op::Mov, exec, dst, &[src])
+    }
+
+    pub fn marker(marker: Marker) -> Inst {
+        Inst::new(Opcode::Marker(marker), Exec::SCALAR, Operand::NULL, &[])
+    }
+
+    pub fn when(self, condition: Condition) -> Inst {
+        let predicate = Predicate { invert: condition.inverted, ..Predicate::NORMAL };
+        Inst { flag: condition.flag, predicate: Some(predicate), ..self }
+    }
+
+    pub fn with_cond(self, cond: CondMod, flag: Flag) -> Inst {
+        Inst { flag, cond: Some(cond), ..self }
+    }
+
+    pub fn condition(&self) -> Option<Condition> {
+        self.predicate.map(|predicate| Condition { flag: self.flag, inverted: predicate.invert })
+    }
+
+    /// The same, on the opposite predicate.
+    pub fn inverted(self) -> Inst {
+        self.condition().map_or(self, |condition| self.when(!condition))
+    }
+
+    /// Pieces of at most `lanes` lanes, which together do the same.
+    pub fn split(self, lanes: u32) -> impl Iterator<Item = Inst> {
+        self.exec.split(lanes).map(move |(skip, exec)| Inst {
+            exec,
+            dst: self.dst.skip_lanes(skip),
+            src: self.src.map(|src| src.skip_lanes(skip)),
+            ..self
+        })
+    }
+
+    pub fn callee(&self) -> Option<FuncId> {
+        if let Opcode::Call(callee) = self.op { Some(callee) } else { None }
+    }
+
+    pub fn as_marker(&self) -> Option<Marker> {
+        if let Opcode::Marker(marker) = self.op { Some(marker) } else { None }
+    }
+
+    /// The sources, then the destination and the temporary.
+    pub fn operands(&self) -> [Operand; 5] {
+        [self.src[0], self.src[1], self.src[2], self.dst, self.temp]
+    }
+
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.src.iter_mut().chain([&mut self.dst, &mut self.temp])
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = Var> {
+        self.src.iter().filter_map(|src| src.var())
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = Var> {
+        self.dst.var().into_iter().chain(self.temp.var())
+    }
+
+    pub fn writes_flag(&self) -> bool {
+        match self.op {
+            Opcode::Alu(Op::Sel) => false,
+            Opcode::Divide | Opcode::SquareRoot => true,
+            _ => self.cond.is_some(),
+        }
+    }
+
+    /// Bytes from the destination's start to the end of what is written.
+    pub fn written_bytes(&self) -> u32 {
+        match self.op {
+            Opcode::Send(message, _) => message.response_regs() * GRF_BYTES,
+            _ => self.dst.extent(self.exec.lanes),
+        }
+    }
+
+    /// Whether the destination may lie exactly on this source's variable. However the instruction is split, each lane
+    /// has then read its element before anything overwrites it.
+    pub fn may_overwrite(&self, src: Operand) -> bool {
+        let lane_wise = matches!(self.op, Opcode::Alu(_) | Opcode::Math(_));
+        let pitch = self.dst.pitch();
+        lane_wise && (self.exec.is_scalar() || (src.pitch() == pitch && src.offset < pitch && self.dst.offset < pitch))
+    }
+
+    /// Whether this copies its source unchanged, to a destination laid out like it.
+    pub fn is_copy(&self) -> bool {
+        let (dst, src) = (self.dst, self.src[0]);
+        let plain = self.predicate.is_none() && self.cond.is_none() && !self.saturate && !src.is_modified();
+        self.op == Opcode::Alu(Op::Mov) && plain && dst.ty == src.ty && dst.stride == src.stride
+    }
+
+    pub fn is_idle_copy(&self) -> bool {
+        self.is_copy() && self.dst == self.src[0]
+    }
+}
+
+impl From<Op> for Opcode {
+    fn from(op: Op) -> Opcode {
+        Opcode::Alu(op)
+    }
+}
+
+impl From<MathFn> for Opcode {
+    fn from(function: MathFn) -> Opcode {
+        Opcode::Math(function)
+    }
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub code: Vec<Inst>,
+    pub vars: PrimaryMap<Var, VarData>,
+    /// For each node, the nodes that a lane can come from.
+    pub predecessors: PrimaryMap<Node, SmallVec<[Node; 2]>>,
+    pub labels: u32,
+}
+
+impl Function {
+    /// Puts each variable at the offset in another that `home` gives, and drops the copies that then do nothing.
+    pub fn rename(&mut self, mut home: impl FnMut(Var) -> (Var, u32)) {
+        self.code.retain_mut(|inst| {
+            for operand in inst.operands_mut() {
+                if let Some((var, offset)) = operand.var().map(&mut home) {
+                    *operand = Operand { base: Base::Var(var), ..operand.plus(offset) };
+                }
+            }
+            !inst.is_idle_copy()
+        });
+    }
+}

@@ -1,0 +1,73 @@
+//! All that is worked out about a function before the SIMD width is chosen.
+
+use std::borrow::Cow;
+
+use cranelift_entity::SecondaryMap;
+use cruller_ir::{Block, Cfg, Function, KernelInfo, Op, Surface, Terminator, Uniformity, UniformityInputs, Value};
+
+use crate::legalize::legalize;
+use crate::structure::{Plan, structure};
+
+#[derive(Clone, Copy)]
+pub struct Usage {
+    /// Where the value is defined.
+    pub block: Block,
+    pub count: u32,
+    /// Whether it is used in another block, or passed along an edge.
+    pub escapes: bool,
+}
+
+pub struct Prepared<'a> {
+    pub func: Cow<'a, Function>,
+    pub uniformity: Uniformity,
+    pub plan: Plan,
+    pub usage: SecondaryMap<Value, Usage>,
+    pub uses_private_memory: bool,
+    pub uses_local_memory: bool,
+    pub uses_floats: bool,
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(func: &'a Function, info: &KernelInfo, widest: u32) -> Self {
+        let graph = legalize(func);
+        let inputs = UniformityInputs { uniform_local_ids: uniform_local_ids(info, widest), ..UniformityInputs::NONE };
+        let uniformity = Uniformity::new(&graph.func, &graph.cfg, &graph.loops, &inputs);
+        let plan = structure(&graph, &uniformity);
+        let usage = usage(&graph.func, &graph.cfg);
+        let accesses = |surface| func.all_insts().any(|inst| inst.op.access().is_some_and(|it| it.surface == surface));
+        let uses_floats = func.all_insts().any(|inst| {
+            let only_moves =
+                inst.op.access().is_some() || matches!(inst.op, Op::Bitcast | Op::Shuffle | Op::ArgRead(_));
+            !only_moves && inst.results().chain(inst.args.iter().copied()).any(|value| func.ty(value).is_float())
+        });
+        let (uses_private_memory, uses_local_memory) = (accesses(Surface::Private), accesses(Surface::Local));
+        Prepared { func: graph.func, uniformity, plan, usage, uses_private_memory, uses_local_memory, uses_floats }
+    }
+}
+
+/// A thread's lanes share a local id if the dimensions before it fill whole threads, or if it is always zero.
+fn uniform_local_ids(info: &KernelInfo, width: u32) -> [bool; 3] {
+    let Some(size) = info.required_work_group_size else { return [false; 3] };
+    let steps = [1, u64::from(size[0]), u64::from(size[0]) * u64::from(size[1])];
+    [0, 1, 2].map(|dimension| size[dimension] == 1 || steps[dimension].is_multiple_of(width.into()))
+}
+
+fn usage(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, Usage> {
+    let mut usage = SecondaryMap::with_default(Usage { block: Function::ENTRY, count: 0, escapes: false });
+    usage.resize(func.value_count());
+    for &block in cfg.order() {
+        let insts = || func[block].insts.iter().map(|&inst| &func[inst]);
+        for value in insts().flat_map(|inst| inst.results()).chain(func[block].params.iter().copied()) {
+            usage[value].block = block;
+        }
+        let terminator: &Terminator = &func[block].terminator;
+        let inside = insts().flat_map(|inst| &inst.args).chain(terminator.operands()).map(|&value| (value, false));
+        let passed = terminator.edges().iter().flat_map(|edge| &edge.args).map(|&value| (value, true));
+        for (value, on_edge) in inside.chain(passed) {
+            let usage = &mut usage[value];
+            usage.count += 1;
+            usage.escapes |= on_edge || usage.block != block;
+        }
+    }
+    usage
+}

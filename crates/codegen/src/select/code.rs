@@ -1,0 +1,247 @@
+//! Appends instructions, first bringing their operands into a form that the hardware takes.
+
+use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Layout, Op};
+use cruller_hw::{Gen, Model};
+use cruller_ir::Loc;
+use rustc_hash::FxHashMap;
+
+use crate::interface::Interface;
+use crate::mir::{Base, Exec, Function, Inst, Opcode, Operand, VarData, VarKind};
+
+/// What a three-source instruction's vectors and destination are aligned to.
+const THREE_SOURCE_ALIGN: u32 = 16;
+
+pub struct Code<'a> {
+    pub model: Model,
+    /// All of the thread's lanes.
+    pub simd: Exec,
+    pub interface: &'a mut Interface,
+    pub func: Function,
+    /// The source of what is appended.
+    pub loc: Loc,
+    pub loop_depth: u32,
+    /// Constants that this block has put in variables, for want of room in the payload.
+    constants: FxHashMap<Operand, Operand>,
+}
+
+fn is_three_source(op: Opcode) -> bool {
+    matches!(op, Opcode::Alu(op) if op.layout() == Layout::ThreeSrc)
+}
+
+/// The size of the type in which an operation on these sources is carried out.
+fn execution_bytes(sources: &[Operand]) -> u32 {
+    sources.iter().filter(|src| !src.is_null()).map(|src| src.ty.bytes()).max().unwrap_or(0)
+}
+
+/// The same test with the operands exchanged.
+fn swapped(cond: CondMod) -> CondMod {
+    match cond {
+        CondMod::Gt => CondMod::Lt,
+        CondMod::Lt => CondMod::Gt,
+        CondMod::Ge => CondMod::Le,
+        CondMod::Le => CondMod::Ge,
+        symmetric => symmetric,
+    }
+}
+
+/// Exchanges the two sources, if the instruction can be made to mean the same.
+fn commute(inst: &mut Inst) {
+    match (inst.op, &mut inst.predicate) {
+        (Opcode::Alu(Op::Sel), Some(predicate)) => predicate.invert ^= true,
+        (Opcode::Alu(Op::Cmp), _) => inst.cond = inst.cond.map(swapped),
+        (Opcode::Alu(Op::Add | Op::And | Op::Or | Op::Xor | Op::Sel) | Opcode::MulHigh, _) => {}
+        // The wider factor must stay first.
+        (Opcode::Alu(Op::Mul), _) if inst.src[0].ty.bytes() <= inst.src[1].ty.bytes() => {}
+        _ => return,
+    }
+    inst.src.swap(0, 1);
+}
+
+/// The same number in at most 32 bits, and at least the 16 that an immediate has.
+fn encodable(imm: Operand, bits: u64) -> Option<Operand> {
+    match imm.ty {
+        GenType::UB => Some(Operand::imm(GenType::UW, bits)),
+        GenType::B => Some(Operand::imm(GenType::W, bits as i8 as u64)),
+        GenType::UQ => u32::try_from(bits).ok().map(Operand::from),
+        GenType::Q => i32::try_from(bits as i64).ok().map(|_| Operand::imm(GenType::D, bits)),
+        GenType::DF => None,
+        _ => Some(imm),
+    }
+}
+
+impl<'a> Code<'a> {
+    pub fn new(model: Model, width: u32, interface: &'a mut Interface) -> Self {
+        let (simd, func, constants) = (Exec::masked(width), Function::default(), FxHashMap::default());
+        Code { model, simd, interface, func, loc: Loc::NONE, loop_depth: 0, constants }
+    }
+
+    pub fn generation(&self) -> Gen {
+        self.model.generation()
+    }
+
+    /// Whether a `mul` takes two whole dwords in any layout. Source: `has_integer_dword_mul` in Mesa.
+    pub fn multiplies_dwords(&self) -> bool {
+        self.generation() >= Gen::Gen8 && !self.model.is_low_power()
+    }
+
+    /// Forgets what holds only within a block.
+    pub fn start_block(&mut self) {
+        self.constants.clear();
+    }
+
+    /// A new variable, as consecutive dwords.
+    pub fn var(&mut self, kind: VarKind, bytes: u32) -> Operand {
+        Operand::new(Base::Var(self.func.vars.push(VarData { bytes, kind })), GenType::UD, 1)
+    }
+
+    /// A new variable with an element every `pitch` bytes.
+    pub fn spaced(&mut self, exec: Exec, ty: GenType, pitch: u32) -> Operand {
+        if exec.is_scalar() {
+            return Operand { ty, stride: 0, ..self.var(VarKind::Scalar, pitch.max(4)) };
+        }
+        let kind = if exec == self.simd { VarKind::Lanes } else { VarKind::Opaque };
+        Operand { ty, stride: (pitch / ty.bytes()) as u8, ..self.var(kind, (exec.lanes * pitch).max(GRF_BYTES)) }
+    }
+
+    pub fn temp(&mut self, exec: Exec, ty: GenType) -> Operand {
+        self.spaced(exec, ty, ty.bytes())
+    }
+
+    /// Keeps a variable from being merged with another.
+    pub fn keep_apart(&mut self, operand: Operand) {
+        if let Some(var) = operand.var() {
+            self.func.vars[var].kind = VarKind::Opaque;
+        }
+    }
+
+    /// An instruction into a new variable. A narrowing instruction must leave its results as far apart as its sources.
+    pub fn build(&mut self, exec: Exec, op: impl Into<Opcode>, ty: GenType, sources: &[Operand]) -> Inst {
+        let op = op.into();
+        let least = if is_three_source(op) && exec.is_scalar() { THREE_SOURCE_ALIGN } else { ty.bytes() };
+        Inst::new(op, exec, self.spaced(exec, ty, least.max(execution_bytes(sources))), sources)
+    }
+
+    pub fn op(&mut self, exec: Exec, op: impl Into<Opcode>, ty: GenType, sources: &[Operand]) -> Operand {
+        let inst = self.build(exec, op, ty, sources);
+        self.push(inst)
+    }
+
+    /// A `sel` of the operand for which `cond` holds.
+    pub fn extreme(&mut self, exec: Exec, cond: CondMod, ty: GenType, sources: [Operand; 2]) -> Operand {
+        let inst = self.build(exec, Op::Sel, ty, &sources);
+        self.push(Inst { cond: Some(cond), ..inst })
+    }
+
+    pub fn mov(&mut self, exec: Exec, dst: Operand, src: Operand) {
+        self.push(Inst::mov(exec, dst, src));
+    }
+
+    pub fn convert(&mut self, exec: Exec, ty: GenType, src: Operand) -> Operand {
+        self.op(exec, Op::Mov, ty, &[src])
+    }
+
+    /// A copy with an element every `pitch` bytes. Modifiers stay on the operand.
+    pub fn copy_spaced(&mut self, exec: Exec, src: Operand, pitch: u32) -> Operand {
+        let copy = self.spaced(exec, src.ty, pitch);
+        self.mov(exec, copy.raw(), src.unmodified().raw());
+        Operand { negate: src.negate, abs: src.abs, ..copy }
+    }
+
+    pub fn copy(&mut self, exec: Exec, src: Operand) -> Operand {
+        self.copy_spaced(exec, src, src.ty.bytes())
+    }
+
+    /// An integer plus a constant.
+    pub fn offset(&mut self, exec: Exec, base: Operand, bytes: u32) -> Operand {
+        match base.as_imm() {
+            _ if bytes == 0 => base,
+            Some(bits) => Operand::imm(base.ty, bits.wrapping_add(bytes.into())),
+            None => self.op(exec, Op::Add, base.ty, &[base, bytes.into()]),
+        }
+    }
+
+    /// A 64-bit integer from two dwords.
+    pub fn join(&mut self, exec: Exec, halves: [Operand; 2]) -> Operand {
+        let whole = self.temp(exec, GenType::UQ);
+        for (index, half) in (0..).zip(halves) {
+            self.mov(exec, whole.part(GenType::UD, index), half.raw());
+        }
+        whole
+    }
+
+    /// The operand itself, or a register with an immediate's value.
+    pub fn in_register(&mut self, src: Operand) -> Operand {
+        let Some(bits) = src.as_imm() else { return src };
+        let known = self.interface.constant(bits, src.ty, self.loop_depth > 0);
+        known.or_else(|| self.constants.get(&src).copied()).unwrap_or_else(|| {
+            let bits = Operand::imm(if src.ty.bytes() == 8 { GenType::UQ } else { GenType::UD }, bits);
+            let register = self.copy(Exec::SCALAR, bits).retype(src.ty);
+            self.constants.insert(src, register);
+            register
+        })
+    }
+
+    /// Appends an instruction that is legal as it is.
+    pub fn append(&mut self, inst: Inst) {
+        self.func.code.push(Inst { loc: self.loc, ..inst });
+    }
+
+    /// Appends an instruction, after any moves that its sources need, and gives its destination.
+    pub fn push(&mut self, mut inst: Inst) -> Operand {
+        if inst.src[0].is_imm() && !inst.src[1].is_null() && !inst.src[1].is_imm() {
+            commute(&mut inst);
+        }
+        for index in 0..inst.src.len() {
+            if let Some(bits) = inst.src[index].as_imm() {
+                inst.src[index] = self.immediate(&inst, index, bits);
+            }
+        }
+        for index in 0..inst.src.len() {
+            if let Some(pitch) = self.pitch_to_copy_with(&inst, inst.src[index]) {
+                inst.src[index] = self.copy_spaced(inst.exec, inst.src[index], pitch);
+            }
+        }
+        self.append(inst);
+        inst.dst
+    }
+
+    /// Only the last of one or two sources can be immediate, and only a move's can have 64 bits.
+    fn immediate(&mut self, inst: &Inst, index: usize, bits: u64) -> Operand {
+        let imm = inst.src[index];
+        let is_last = inst.src.get(index + 1).is_some_and(|next| next.is_null());
+        let allowed = match inst.op {
+            Opcode::Alu(Op::Mov) if imm.ty.bytes() == 8 => Some(imm),
+            // A byte can only be put at any place by a move from a byte.
+            Opcode::Alu(_) | Opcode::MulHigh if is_last && inst.dst.ty.bytes() > 1 => encodable(imm, bits),
+            _ => None,
+        };
+        allowed.unwrap_or_else(|| self.in_register(imm))
+    }
+
+    /// If the instruction cannot read this source where it is, the pitch of a copy that it can read.
+    /// Source: Mesa's `elk_eu_validate.c` and `elk_fs_lower_regioning.cpp`.
+    fn pitch_to_copy_with(&self, inst: &Inst, src: Operand) -> Option<u32> {
+        if src.is_null() || src.is_imm() {
+            return None;
+        }
+        let bytes = src.ty.bytes();
+        let packed_at = |align: u32| src.stride == 1 && src.offset.is_multiple_of(align);
+        let has_qwords = inst.dst.ty.bytes().max(execution_bytes(&inst.src)) == 8;
+        let (readable, pitch) = match inst.op {
+            // Only dwords can be replicated, and they are counted in dwords.
+            op if is_three_source(op) && src.is_scalar() => {
+                (src.offset.is_multiple_of(4) && (bytes < 8 || inst.exec.is_scalar()), bytes)
+            }
+            op if is_three_source(op) => (packed_at(THREE_SOURCE_ALIGN), bytes),
+            Opcode::Divide | Opcode::SquareRoot => (packed_at(GRF_BYTES), bytes),
+            _ if src.is_scalar() => return None,
+            Opcode::Math(_) => (packed_at(GRF_BYTES), bytes),
+            // The Atom designs cannot move an element to another qword of the register in a 64-bit operation.
+            Opcode::Alu(_) if has_qwords && self.model.is_low_power() => {
+                (src.pitch() == 8 && src.offset.is_multiple_of(GRF_BYTES), 8)
+            }
+            _ => return None,
+        };
+        (!readable).then_some(pitch)
+    }
+}

@@ -1,0 +1,87 @@
+//! Images, through the sampler and through typed messages.
+
+use cruller_hw::Gen;
+use cruller_hw::abi::{Binding, Sampler};
+use cruller_hw::message::{Access, Channels, Message, SamplerOp, SamplerParam, Simd, SlotGroup, header};
+use cruller_ir::{ArgKind, ImageAccess, InstData, Op, SamplerRef, Value};
+
+use super::message::Parts;
+use super::{Selector, not_lowered};
+use crate::Error;
+use crate::mir::{Exec, Operand};
+
+const CHANNELS: usize = 4;
+
+impl Selector<'_> {
+    fn handle(&self, inst: &InstData, index: usize) -> Result<u64, Error> {
+        self.func.as_const(inst.args[index]).ok_or_else(|| not_lowered(inst.op))
+    }
+
+    fn parts(&mut self, values: &[Value]) -> Parts {
+        values.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    pub(super) fn read_image(&mut self, inst: &InstData) -> Result<(), Error> {
+        let image = self.handle(inst, 0)? as u16;
+        // The sampler's cache would miss the kernel's own writes.
+        let kind = self.info.args.get(usize::from(image)).map(|arg| arg.kind);
+        let is_written = matches!(kind, Some(ArgKind::Image { access: ImageAccess::ReadWrite, .. }));
+        let is_uniform = self.exec_for(&inst.args).is_scalar();
+        let exec = if is_uniform { Exec::REGISTER } else { self.code.simd };
+        let has_zero_level_forms = self.code.generation() >= Gen::Gen9;
+        let channels = match inst.op {
+            Op::ImageSample(_) => {
+                let sampler = self.code.interface.sampler(match SamplerRef::from_handle(self.handle(inst, 1)?) {
+                    SamplerRef::Literal(bits) => Sampler::Literal(bits),
+                    SamplerRef::Arg(index) => Sampler::Arg(index),
+                });
+                let op = if has_zero_level_forms { SamplerOp::SampleLz } else { SamplerOp::SampleL };
+                self.sample(exec, op, image, sampler, &inst.args[2..])
+            }
+            _ if is_written => self.typed(exec, Access::Read, image, &inst.args[1..]),
+            _ if has_zero_level_forms => self.sample(exec, SamplerOp::LdLz, image, 0, &inst.args[1..]),
+            _ => self.sample(exec, SamplerOp::Ld, image, 0, &inst.args[1..]),
+        };
+        for (value, channel) in inst.results().zip(channels) {
+            self.bind(value, if is_uniform { channel.lane(0) } else { channel });
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_image(&mut self, inst: &InstData) -> Result<(), Error> {
+        let image = self.handle(inst, 0)? as u16;
+        self.typed(self.code.simd, Access::Write, image, &inst.args[1..]);
+        Ok(())
+    }
+
+    fn sample(&mut self, exec: Exec, op: SamplerOp, image: u16, sampler: u8, coordinates: &[Value]) -> Parts {
+        let surface = self.code.interface.binding(Binding::SampledImage(image));
+        let mut parts = self.parts(coordinates);
+        let level = op.params(self.code.generation()).iter().position(|&param| param == SamplerParam::Lod);
+        if let Some(index) = level.filter(|&index| index < parts.len()) {
+            parts.insert(index, 0.into());
+        }
+        let (simd, params, channels) = (Simd::holding(exec.lanes), parts.len() as u8, CHANNELS as u8);
+        let message = Message::Sample { op, surface, sampler, simd, params, channels, half: false, header: false };
+        self.code.send(exec, exec.lanes, None, &parts, |_| message)
+    }
+
+    /// `operands` are the coordinates and, for a write, the channels.
+    fn typed(&mut self, exec: Exec, access: Access, image: u16, operands: &[Value]) -> Parts {
+        let surface = self.code.interface.binding(Binding::TypedImage(image));
+        let parts = self.parts(operands);
+        let coords = (parts.len() - if access == Access::Write { CHANNELS } else { 0 }) as u8;
+        let header = (self.code.generation() < Gen::Gen9).then(|| self.typed_header());
+        self.code.send(exec, Simd::Simd8.lanes(), header, &parts, |piece| {
+            let group = if piece.first == 0 { SlotGroup::Low } else { SlotGroup::High };
+            Message::Typed { access, surface, group, channels: Channels::XYZW, coords, header: header.is_some() }
+        })
+    }
+
+    fn typed_header(&mut self) -> Operand {
+        let header = self.code.payload(1);
+        self.code.mov(Exec::REGISTER, header, 0.into());
+        self.code.mov(Exec::SCALAR, header.lane(header::SAMPLE_MASK), 0xffff.into());
+        header
+    }
+}

@@ -1,0 +1,271 @@
+//! Loads, stores and atomics, as messages to the data port.
+
+use cruller_hw::Gen;
+use cruller_hw::abi::{Binding, Buffer};
+use cruller_hw::isa::{GRF_BYTES, GenType, Op as Alu};
+use cruller_hw::message::{self, Access, BlockSize, Bti, Channels, Element, Message, Simd, Space, header};
+use cruller_ir::{self as ir, AtomicOp, InstData, Surface};
+use smallvec::SmallVec;
+
+use super::message::Parts;
+use super::{Selector, gen_type, not_lowered};
+use crate::Error;
+use crate::mir::{Exec, Operand, int_type};
+
+const OWORD_BYTES: u32 = 16;
+const LARGEST_BLOCK_BYTES: u32 = 4 * GRF_BYTES;
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    space: Space,
+    address: Operand,
+    align: u32,
+    /// Whether each lane's dwords lie a thread's width apart, as in private memory.
+    interleaved: bool,
+}
+
+/// The bytes that one message moves for each lane.
+#[derive(Clone, Copy)]
+struct Piece {
+    start: u32,
+    bytes: u32,
+    /// Whether they are aligned dwords. If not, they are at most four.
+    dwords: bool,
+}
+
+impl Pointer {
+    pub fn new(space: Space, address: Operand, align: u32) -> Pointer {
+        Pointer { space, address, align, interleaved: false }
+    }
+
+    /// Cuts an access to `total` bytes into messages.
+    fn pieces(self, total: u32) -> impl Iterator<Item = Piece> {
+        let piece = move |start: u32| {
+            let left = total.checked_sub(start).filter(|&left| left > 0)?;
+            let dwords = self.align >= 4 && left >= 4;
+            let bytes = match (dwords, self.interleaved) {
+                (true, false) => (left & !3).min(OWORD_BYTES),
+                (true, true) => 4,
+                (false, false) => 1 << left.min(4).ilog2(),
+                (false, true) => 1 << left.min(self.align).ilog2(),
+            };
+            Some(Piece { start, bytes, dwords })
+        };
+        std::iter::successors(piece(0), move |last| piece(last.start + last.bytes))
+    }
+
+    fn message(self, piece: Piece, access: Access, exec: Exec) -> Message {
+        let (space, simd) = (self.space, Simd::holding(exec.lanes));
+        if piece.dwords {
+            Message::Untyped { access, space, simd, channels: Channels::first(piece.bytes / 4), header: false }
+        } else {
+            Message::Scattered { access, space, simd, element: Element::Bytes(piece.bytes as u8), header: false }
+        }
+    }
+}
+
+pub fn buffer(surface: Surface) -> Option<Buffer> {
+    match surface {
+        Surface::Arg(index) => Some(Buffer::Arg(index)),
+        Surface::Data => Some(Buffer::Data),
+        Surface::Printf => Some(Buffer::Printf),
+        Surface::Pointer | Surface::Flat | Surface::Local | Surface::Private => None,
+    }
+}
+
+impl Selector<'_> {
+    fn pointer(&mut self, inst: &InstData, access: ir::Access, element: GenType) -> Result<Pointer, Error> {
+        let space = match access.surface {
+            Surface::Local => Space::LOCAL,
+            Surface::Private => Space::Surface(self.code.interface.binding(Binding::Private)),
+            Surface::Flat => {
+                self.code.interface.note_flat_access();
+                if self.code.generation().pointer_bits() == 64 { Space::GLOBAL } else { Space::Surface(Bti::STATELESS) }
+            }
+            named => {
+                let buffer = buffer(named).ok_or_else(|| not_lowered(inst.op))?;
+                Space::Surface(self.code.interface.binding(Binding::Buffer(buffer)))
+            }
+        };
+        let align = element.bytes().max(access.align.into());
+        let pointer = Pointer::new(space, self.operand(inst.args[0]), align);
+        Ok(Pointer { interleaved: access.surface == Surface::Private, ..pointer })
+    }
+
+    /// One lane does an access whose operands are uniform, unless each lane has memory of its own.
+    fn access_exec(&self, inst: &InstData, pointer: Pointer) -> Exec {
+        if pointer.interleaved { self.code.simd } else { self.exec_for(&inst.args) }
+    }
+
+    fn max_lanes(&self, space: Space) -> u32 {
+        if space.is_a64() && self.code.generation() < Gen::Gen9 { 8 } else { 16 }
+    }
+
+    /// The address of each piece.
+    fn addresses(&mut self, exec: Exec, pointer: Pointer, total: u32) -> SmallVec<[(Piece, Operand); 4]> {
+        let mut addresses = SmallVec::<[(Piece, Operand); 4]>::new();
+        for piece in pointer.pieces(total) {
+            let address = match addresses.first() {
+                _ if !pointer.interleaved => self.code.offset(exec, pointer.address, piece.start),
+                Some(&(_, first)) if pointer.align >= 4 => {
+                    self.code.offset(exec, first, interleave(piece.start, self.code.simd.lanes))
+                }
+                _ => self.private_address(pointer, piece.start),
+            };
+            addresses.push((piece, address));
+        }
+        addresses
+    }
+
+    fn private_address(&mut self, pointer: Pointer, start: u32) -> Operand {
+        const UD: GenType = GenType::UD;
+        let (simd, base) = (self.code.simd, self.private_base);
+        let exec = if pointer.address.is_scalar() { Exec::SCALAR } else { simd };
+        let offset = self.code.offset(exec, pointer.address, start);
+        let spread = match offset.as_imm() {
+            Some(offset) => return self.code.offset(simd, base, interleave(offset as u32, simd.lanes)),
+            None if pointer.align >= 4 => self.code.op(exec, Alu::Shl, UD, &[offset, simd.lanes.ilog2().into()]),
+            None => {
+                let dword = self.code.op(exec, Alu::And, UD, &[offset, (!3).into()]);
+                let gaps =
+                    self.code.op(exec, Alu::Mul, UD, &[dword, Operand::imm(GenType::UW, (simd.lanes - 1).into())]);
+                self.code.op(exec, Alu::Add, UD, &[gaps, offset])
+            }
+        };
+        self.code.op(simd, Alu::Add, UD, &[base, spread])
+    }
+
+    pub(super) fn load(&mut self, inst: &InstData, access: ir::Access) -> Result<(), Error> {
+        let ty = gen_type(self.func.ty(inst.result()));
+        let pointer = self.pointer(inst, access, ty)?;
+        let exec = self.access_exec(inst, pointer);
+        for (value, operand) in inst.results().zip(self.read(exec, pointer, ty, inst.results().len() as u32)) {
+            // A scalar that lives long should not keep a whole response in registers.
+            let lives_long = exec.is_scalar() && self.usage[value].escapes;
+            let operand = if lives_long { self.code.copy(exec, operand) } else { operand };
+            self.bind(value, operand);
+        }
+        Ok(())
+    }
+
+    /// Reads `count` consecutive elements.
+    pub(super) fn read(&mut self, exec: Exec, pointer: Pointer, ty: GenType, count: u32) -> Parts {
+        let total = count * ty.bytes();
+        if let Some(block) = self.read_block(exec, pointer, total) {
+            return (0..count).map(|index| Operand { ty, ..block }.lane(index)).collect();
+        }
+        // Each dword of the responses, with the number of bytes in it.
+        let mut dwords = SmallVec::<[(Operand, u32); 8]>::new();
+        for (piece, address) in self.addresses(exec, pointer, total) {
+            let message = |exec| pointer.message(piece, Access::Read, exec);
+            let parts = self.code.send(exec, self.max_lanes(pointer.space), None, &[address], message);
+            dwords.extend(parts.into_iter().map(|part| (part, piece.bytes.min(4))));
+        }
+        if ty.bytes() == 8 {
+            return dwords.chunks(2).map(|pair| self.code.join(exec, [pair[0].0, pair[1].0]).retype(ty)).collect();
+        }
+        dwords
+            .iter()
+            .flat_map(|&(dword, bytes)| (0..bytes / ty.bytes()).map(move |index| dword.part(ty, index)))
+            .collect()
+    }
+
+    /// Reads uniform owords into consecutive bytes, where a block message can.
+    fn read_block(&mut self, exec: Exec, pointer: Pointer, total: u32) -> Option<Operand> {
+        let is_buffer = matches!(pointer.space, Space::Surface(bti) if bti.0 < Bti::TABLE_ENTRIES);
+        let fits = total.is_power_of_two() && (OWORD_BYTES..=LARGEST_BLOCK_BYTES).contains(&total);
+        if !(exec.is_scalar() && is_buffer && fits && pointer.align >= 4) {
+            return None;
+        }
+        let size = if total == OWORD_BYTES { BlockSize::LowOword } else { BlockSize::Regs((total / GRF_BYTES) as u8) };
+        let header = self.code.payload(1);
+        self.code.mov(exec, header.lane(header::OFFSET), pointer.address);
+        let message = Message::Block { access: Access::Read, space: pointer.space, size, unaligned: true };
+        Some(self.code.send_whole(Exec::REGISTER, message, header))
+    }
+
+    pub(super) fn store(&mut self, inst: &InstData, access: ir::Access) -> Result<(), Error> {
+        let values: Parts = inst.args[1..].iter().map(|&value| self.operand(value).raw()).collect();
+        let size = values[0].ty.bytes();
+        let pointer = self.pointer(inst, access, values[0].ty)?;
+        let exec = self.access_exec(inst, pointer);
+        for (piece, address) in self.addresses(exec, pointer, values.len() as u32 * size) {
+            let mut parts = Parts::from_slice(&[address]);
+            for start in (piece.start..piece.start + piece.bytes).step_by(4) {
+                let elements = &values[(start / size) as usize..];
+                parts.push(match size {
+                    8 => elements[0].part(GenType::UD, start / 4 % 2),
+                    _ => self.pack(exec, &elements[..(piece.bytes.min(4) / size) as usize]),
+                });
+            }
+            let message = |exec| pointer.message(piece, Access::Write, exec);
+            self.code.send(exec, self.max_lanes(pointer.space), None, &parts, message);
+        }
+        Ok(())
+    }
+
+    /// Puts elements side by side in a dword, unless they are there already.
+    fn pack(&mut self, exec: Exec, elements: &[Operand]) -> Operand {
+        let (first, ty) = (elements[0], elements[0].ty);
+        let numbered = || (0..).zip(elements.iter().copied());
+        if elements.len() == 1 {
+            return first;
+        }
+        if elements.iter().all(|element| element.is_imm()) {
+            let shifted = numbered().filter_map(|(index, imm)| Some(imm.as_imm()? << (index * 8 * ty.bytes())));
+            return Operand::imm(GenType::UD, shifted.sum());
+        }
+        let adjacent = numbered().all(|(index, element)| element == first.plus(index * ty.bytes()));
+        if adjacent && first.offset.is_multiple_of(4) && first.pitch().is_multiple_of(4) {
+            return first.retype(int_type(ty.bytes() * elements.len() as u32, false));
+        }
+        let dword = self.code.convert(exec, GenType::UD, first);
+        numbered().skip(1).for_each(|(index, element)| self.code.mov(exec, dword.part(ty, index), element));
+        dword
+    }
+
+    pub(super) fn atomic(&mut self, inst: &InstData, update: AtomicOp, access: ir::Access) -> Result<(), Error> {
+        let pointer = self.pointer(inst, access, GenType::UD)?;
+        let (exec, space) = (self.code.simd, pointer.space);
+        let op = atomic_op(update, self.func.as_const(inst.args[1]));
+        let mut parts = Parts::from_slice(&[self.addresses(exec, pointer, 4)[0].1]);
+        parts.extend(inst.args[1..=op.operands() as usize].iter().map(|&arg| self.operand(arg)));
+        let returns = self.usage[inst.result()].count > 0;
+        let message = |exec: Exec| Message::Atomic {
+            space,
+            simd: Simd::holding(exec.lanes),
+            op,
+            wide: false,
+            returns,
+            header: false,
+        };
+        if let [old] = self.code.send(exec, if space.is_a64() { 8 } else { 16 }, None, &parts, message)[..] {
+            self.bind(inst.result(), old);
+        }
+        Ok(())
+    }
+}
+
+/// Where a byte of the first lane's private memory is.
+fn interleave(offset: u32, lanes: u32) -> u32 {
+    (offset & !3).wrapping_mul(lanes) | (offset & 3)
+}
+
+fn atomic_op(update: AtomicOp, constant: Option<u64>) -> message::AtomicOp {
+    use message::AtomicOp as Gen;
+    match (update, constant.map(|bits| bits as i32)) {
+        (AtomicOp::Add, Some(1)) | (AtomicOp::Sub, Some(-1)) => Gen::Inc,
+        (AtomicOp::Add, Some(-1)) | (AtomicOp::Sub, Some(1)) => Gen::Dec,
+        (AtomicOp::Add, _) => Gen::Add,
+        (AtomicOp::Sub, _) => Gen::Sub,
+        (AtomicOp::And, _) => Gen::And,
+        (AtomicOp::Or, _) => Gen::Or,
+        (AtomicOp::Xor, _) => Gen::Xor,
+        (AtomicOp::MinS, _) => Gen::IMin,
+        (AtomicOp::MinU, _) => Gen::UMin,
+        (AtomicOp::MaxS, _) => Gen::IMax,
+        (AtomicOp::MaxU, _) => Gen::UMax,
+        (AtomicOp::Xchg, _) => Gen::Exchange,
+        (AtomicOp::CmpXchg, _) => Gen::CompareExchange,
+    }
+}

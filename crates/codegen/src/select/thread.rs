@@ -1,0 +1,144 @@
+//! The thread itself: its start and end, what it knows of the launch, and how it waits for others.
+
+use cruller_hw::abi::{self, Source};
+use cruller_hw::isa::{Arf, GenType, Op as Alu, rules};
+use cruller_hw::message::{Message, barrier_id_mask};
+use cruller_hw::{Gen, Model};
+use cruller_ir::{Fence, ImageProperty, Op, Query, Value};
+
+use super::memory::buffer;
+use super::{Selector, gen_type, not_lowered};
+use crate::Error;
+use crate::mir::{Base, Exec, Inst, Operand};
+use crate::prepare::Prepared;
+
+/// The bits of `cr0.0` that keep denormal doubles, floats and halves. Source: Mesa's `elk_eu_defines.h`.
+const KEEP_DENORMALS: u32 = (1 << 6) | (1 << 7) | (1 << 10);
+/// The dwords of `r0` with the group's id, the barrier's id and the thread's id.
+const GROUP_ID_DWORDS: [u32; 3] = [1, 6, 7];
+const BARRIER_DWORD: u32 = 2;
+const THREAD_DWORD: u32 = 5;
+
+const UD: GenType = GenType::UD;
+
+impl Selector<'_> {
+    pub(super) fn start_thread(&mut self, functions: &[Prepared]) {
+        if self.code.generation() >= Gen::Gen8 && functions.iter().any(|function| function.uses_floats) {
+            let control = Operand::arf(Arf::Control, UD);
+            self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, KEEP_DENORMALS.into()]));
+        }
+        // Haswell leaves it to the kernel to move its group's place in local memory from bits 27:24 of `r0.0` to bits
+        // 11:8 of `sr0.1`. Source: Beignet, commit db86e874.
+        if self.code.model == Model::Hsw && functions.iter().any(|function| function.uses_local_memory) {
+            let state = Operand::arf(Arf::State(0), UD).plus(4);
+            self.code.append(Inst::new(Alu::Shr, Exec::SCALAR, state, &[Operand::R0.lane(0), 16.into()]));
+        }
+    }
+
+    /// Nothing is live any more, so any of the registers that the message may come from is free.
+    pub(super) fn end_thread(&mut self) {
+        let payload = Operand::at(rules::EOT_PAYLOAD.end().address(), UD);
+        self.code.mov(Exec::REGISTER, payload, Operand::R0);
+        self.code.send_whole(Exec::REGISTER, Message::EndOfThread, payload);
+    }
+
+    /// Each lane's number, as words.
+    fn lane_numbers(&mut self) -> Operand {
+        let numbers = self.code.temp(Exec::unmasked(self.code.simd.lanes), GenType::UW);
+        for (skip, _) in self.code.simd.split(8) {
+            let nibbles = Operand::new(Base::Imm(0x7654_3210 + 0x1111_1111 * u64::from(skip)), GenType::UV, 0);
+            self.code.append(Inst::mov(Exec::unmasked(8), numbers.skip_lanes(skip), nibbles));
+        }
+        numbers
+    }
+
+    pub(super) fn find_private_memory(&mut self) {
+        let simd = self.code.simd;
+        let sources = [Operand::R0.lane(THREAD_DWORD), abi::THREAD_ID_MASK.into()];
+        let thread = self.code.op(Exec::SCALAR, Alu::And, UD, &sources);
+        let start = self.multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, simd.lanes).into()]);
+        let lanes = self.lane_numbers();
+        let lanes = self.code.op(simd, Alu::Shl, UD, &[lanes, 2.into()]);
+        self.private_base = self.code.op(simd, Alu::Add, UD, &[lanes, start.raw()]);
+    }
+
+    /// The words of the payload that `value` is read from.
+    pub(super) fn local_id(&mut self, dimension: u8, value: Value) -> Operand {
+        let ids = self.code.interface.local_ids(dimension);
+        if self.uniformity.is_uniform(value) { ids.lane(0) } else { ids }
+    }
+
+    pub(super) fn query(&mut self, query: Query, value: Value) -> Result<Operand, Error> {
+        let source = match query {
+            Query::LocalId(dimension) => {
+                let ids = self.local_id(dimension, value);
+                return Ok(self.code.convert(self.exec(value), UD, ids));
+            }
+            Query::SubGroupLocalId => {
+                let numbers = self.lane_numbers();
+                return Ok(self.code.convert(self.code.simd, UD, numbers));
+            }
+            Query::SubGroupMaxSize => return Ok(self.code.simd.lanes.into()),
+            Query::GroupId(dimension) => return Ok(self.group_id(dimension)),
+            Query::LocalSize(dimension) => Source::LocalSize(dimension),
+            Query::EnqueuedLocalSize(dimension) => Source::EnqueuedLocalSize(dimension),
+            Query::NumGroups(dimension) => Source::NumGroups(dimension),
+            Query::GlobalSize(dimension) => Source::GlobalSize(dimension),
+            Query::GlobalOffset(dimension) => Source::GlobalOffset(dimension),
+            Query::WorkDim => Source::WorkDim,
+            Query::Address(surface) => Source::Address(buffer(surface).ok_or_else(|| not_lowered(Op::Query(query)))?),
+            Query::ArgOffset(arg) => Source::ArgOffset(arg),
+            Query::Image(arg, property) => Source::Image(arg, image_property(property)),
+            Query::SamplerBits(arg) => Source::SamplerBits(arg),
+        };
+        Ok(self.code.interface.field(source, gen_type(self.func.ty(value))))
+    }
+
+    fn group_id(&mut self, dimension: u8) -> Operand {
+        let in_dispatch = Operand::R0.lane(GROUP_ID_DWORDS[usize::from(dimension)]);
+        if self.info.uniform_work_groups {
+            return in_dispatch;
+        }
+        let first = self.code.interface.field(Source::GroupOffset(dimension), UD);
+        self.code.op(Exec::SCALAR, Alu::Add, UD, &[in_dispatch, first])
+    }
+
+    /// Local memory serves its messages in order, so only other memory needs a fence. Source: IGC's `emitMemoryFence`.
+    pub(super) fn fence(&mut self, fence: Fence) {
+        let through_render_cache = fence.image && self.code.generation() == Gen::Gen7;
+        let messages = [
+            (fence.global || fence.image).then_some(Message::Fence { commit: true, flush: 0 }),
+            through_render_cache.then_some(Message::RenderFence { commit: true }),
+        ];
+        for message in messages.into_iter().flatten() {
+            let reply = self.code.send_whole(Exec::REGISTER, message, Operand::R0);
+            // Reading the reply waits for it.
+            self.code.mov(Exec::REGISTER, Operand::NULL, reply);
+        }
+    }
+
+    pub(super) fn barrier(&mut self, fence: Fence) {
+        self.fence(fence);
+        if crate::required_items(self.info).is_some_and(|items| items <= self.code.simd.lanes.into()) {
+            return;
+        }
+        self.code.interface.note_barrier();
+        let payload = self.code.payload(1);
+        let sources = [Operand::R0.lane(BARRIER_DWORD), barrier_id_mask(self.code.generation()).into()];
+        self.code.push(Inst::new(Alu::And, Exec::REGISTER, payload, &sources));
+        self.code.send_whole(Exec::REGISTER, Message::Barrier, payload);
+        let notification = Operand::arf(Arf::Notification, UD);
+        self.code.append(Inst::new(Alu::Wait, Exec::SCALAR, Operand::NULL, &[notification]));
+    }
+}
+
+fn image_property(property: ImageProperty) -> abi::ImageProperty {
+    match property {
+        ImageProperty::Width => abi::ImageProperty::Width,
+        ImageProperty::Height => abi::ImageProperty::Height,
+        ImageProperty::Depth => abi::ImageProperty::Depth,
+        ImageProperty::ArraySize => abi::ImageProperty::ArraySize,
+        ImageProperty::ChannelOrder => abi::ImageProperty::ChannelOrder,
+        ImageProperty::ChannelDataType => abi::ImageProperty::ChannelDataType,
+    }
+}
