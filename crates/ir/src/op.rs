@@ -244,6 +244,12 @@ impl IntCond {
         [Eq, Ne, GtS, GeS, LtS, LeS, GtU, GeU, LtU, LeU][self as usize]
     }
 
+    /// The same test, reading both operands as unsigned.
+    pub fn unsigned(self) -> IntCond {
+        use IntCond::*;
+        [Eq, Ne, LtU, LeU, GtU, GeU, LtU, LeU, GtU, GeU][self as usize]
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self, IntCond::LtS | IntCond::LeS | IntCond::GtS | IntCond::GeS)
     }

@@ -1,1 +1,50 @@
 //! Cruller's optimisation and lowering passes.
+//!
+//! [`optimise`] works on a linked module, callees first. [`Lowering`] then makes of each kernel what a back end takes.
+
+#![forbid(unsafe_code)]
+
+mod bit_fields;
+mod call_graph;
+mod edit;
+mod env;
+mod lower;
+mod passes;
+mod pipeline;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+
+use cruller_ir::Target;
+use env::Env;
+pub use lower::{Lowering, declare_helpers};
+pub use pipeline::optimise;
+
+/// The most instructions that a function may have after inlining.
+pub const MOST_INSTRUCTIONS: usize = 2_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings<'a> {
+    pub target: &'a Target,
+    /// Without this, only the passes that a back end needs are run.
+    pub optimise: bool,
+    /// Checks the IR after each pass.
+    pub verify: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("`{0}` is recursive, which OpenCL does not allow")]
+    Recursion(String),
+    #[error("`{0}` is used but never defined")]
+    Undefined(String),
+    #[error("`{0}` passes the limit of {MOST_INSTRUCTIONS} instructions after inlining")]
+    TooLarge(String),
+    #[error("the {0} pass the limit of {1} bytes")]
+    TooMuchMemory(String, u32),
+    #[error("in `{0}`, an image or sampler is not a kernel argument or a constant")]
+    UnknownHandle(String),
+    #[error("internal error after the pass `{pass}`: {problem}\n{function}")]
+    Broken { pass: &'static str, problem: cruller_ir::VerifyError, function: String },
+}

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::{Block, Function};
+use crate::{Block, Function, Value};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -61,6 +61,13 @@ impl Cfg {
     /// The source of each edge into a block, in the order of [`Cfg::order`].
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[block]
+    }
+
+    /// What each edge into `block` passes for `param`, which is one of its parameters.
+    pub fn incoming<'a>(&'a self, func: &'a Function, block: Block, param: Value) -> impl Iterator<Item = Value> + 'a {
+        let index = func[block].params.iter().position(|&other| other == param).expect("the block has the parameter");
+        let edges = self.predecessors(block).iter().flat_map(|&from| func[from].terminator.edges());
+        edges.filter(move |edge| edge.to == block).map(move |edge| edge.args[index])
     }
 
     /// Whether an edge leads backwards in the order, and so closes a cycle.

@@ -1,0 +1,49 @@
+//! What a pass may know beyond its function.
+
+use cranelift_entity::PrimaryMap;
+use cruller_ir::{ArgInfo, ArgKind, Global, GlobalData, KernelInfo, Space, Surface, Target};
+
+use crate::Settings;
+
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub target: &'a Target,
+    pub optimise: bool,
+    pub verify: bool,
+    pub globals: &'a PrimaryMap<Global, GlobalData>,
+    /// The rest is known only where the function serves one kernel.
+    pub args: &'a [ArgInfo],
+    pub group_size: Option<[u32; 3]>,
+    pub sub_group_size: Option<u32>,
+    /// No group is smaller than the others.
+    pub whole_groups: bool,
+}
+
+impl<'a> Env<'a> {
+    pub fn new(settings: Settings<'a>, globals: &'a PrimaryMap<Global, GlobalData>, kernel: Option<&'a KernelInfo>) -> Env<'a> {
+        Env {
+            target: settings.target,
+            optimise: settings.optimise,
+            verify: settings.verify,
+            globals,
+            args: kernel.map_or(&[], |info| &info.args),
+            group_size: kernel.and_then(|info| info.required_work_group_size),
+            sub_group_size: kernel.and_then(|info| info.required_sub_group_size),
+            whole_groups: kernel.is_some_and(|info| info.uniform_work_groups),
+        }
+    }
+
+    /// Whether a write to one surface may change what the other holds.
+    pub fn may_alias(&self, a: Surface, b: Surface) -> bool {
+        let arg = |index: u16| self.args.get(usize::from(index));
+        let is_constant = |index| arg(index).is_some_and(|arg| arg.kind == ArgKind::Buffer(Space::Constant));
+        let is_restrict = |index| arg(index).is_some_and(|arg| arg.qualifiers.is_restrict);
+        match (a.min(b), a.max(b)) {
+            _ if a == b => true,
+            (Surface::Pointer, _) | (Surface::Flat, Surface::Data) => true,
+            (Surface::Flat, Surface::Arg(index)) => !is_constant(index),
+            (Surface::Arg(a), Surface::Arg(b)) => ![a, b].into_iter().any(|index| is_constant(index) || is_restrict(index)),
+            _ => false,
+        }
+    }
+}

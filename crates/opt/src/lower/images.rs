@@ -1,0 +1,75 @@
+//! Makes every image and sampler operand a constant, and answers questions about them from the launch.
+
+use cranelift_entity::EntitySet;
+use cruller_ir::{Builder, Cfg, Function, IntCond, Op, Query, SamplerRef, Type, Value, ValueDef, Values};
+use smallvec::smallvec;
+
+use crate::edit::{BuildWithConst, contains, expand, first_that_holds, result_types};
+use crate::{Env, Error};
+
+/// How many of an operation's first operands are handles.
+pub fn handle_count(op: Op) -> usize {
+    match op {
+        Op::ImageSample(_) => 2,
+        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageQuery(_) | Op::SamplerBits => 1,
+        _ => 0,
+    }
+}
+
+pub fn resolve_handles(func: &mut Function, _: &Env) -> Result<(), Error> {
+    if !contains(func, |op| handle_count(op) > 0) {
+        return Ok(());
+    }
+    let (original, mut is_traceable) = (func.clone(), true);
+    let cfg = Cfg::new(&original);
+    expand(func, |builder, data| {
+        let handles = data.args.get(..handle_count(data.op)).filter(|handles| !handles.is_empty())?;
+        let choices: Option<Vec<_>> = handles.iter().map(|&handle| possible_handles(&original, &cfg, handle)).collect();
+        is_traceable &= choices.is_some();
+        let results = result_types(&builder.func, data);
+        Some(specialise(builder, data.op, data.args.clone(), &choices?, &results))
+    });
+    if is_traceable { Ok(()) } else { Err(Error::UnknownHandle(func.name.clone())) }
+}
+
+/// The constants that reach a value through selects and parameters, if nothing else does.
+fn possible_handles(func: &Function, cfg: &Cfg, handle: Value) -> Option<Vec<u64>> {
+    let (mut found, mut seen, mut pending) = (Vec::new(), EntitySet::new(), vec![handle]);
+    while let Some(value) = pending.pop() {
+        if seen.contains(value) {
+            continue;
+        }
+        seen.insert(value);
+        match func.def(value) {
+            ValueDef::Const(bits) => found.push(bits),
+            ValueDef::Result(inst) if func[inst].op == Op::Select => pending.extend(&func[inst].args[1..]),
+            // This is what a select between handles 0 and 1 is simplified to.
+            ValueDef::Result(inst) if func[inst].op == Op::ZExt && func.ty(func[inst].args[0]) == Type::I1 => found.extend([0, 1]),
+            ValueDef::Param(block) if block != Function::ENTRY => pending.extend(cfg.incoming(func, block, value)),
+            _ => return None,
+        }
+    }
+    Some(found)
+}
+
+/// Branches on the last handle that still has `choices`, then on those before it.
+fn specialise(builder: &mut Builder, op: Op, args: Values, choices: &[Vec<u64>], results: &[Type]) -> Values {
+    let Some((last, rest)) = choices.split_last() else { return emit(builder, op, &args, results) };
+    let test = |builder: &mut Builder, bits| builder.with(Op::ICmp(IntCond::Eq), args[rest.len()], bits);
+    first_that_holds(builder, last, results, test, |builder, bits| {
+        let mut args = args.clone();
+        args[rest.len()] = builder.constant(Type::I32, bits);
+        specialise(builder, op, args, rest, results)
+    })
+}
+
+fn emit(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Values {
+    let handle = builder.func.as_const(args[0]).expect("the handle was made constant");
+    let query = match (op, SamplerRef::from_handle(handle)) {
+        (Op::ImageQuery(property), _) => Query::Image(handle as u16, property),
+        (Op::SamplerBits, SamplerRef::Arg(arg)) => Query::SamplerBits(arg),
+        (Op::SamplerBits, SamplerRef::Literal(_)) => return smallvec![args[0]],
+        _ => return builder.multi(op, args, results),
+    };
+    builder.multi(Op::Query(query), &[], results)
+}

@@ -1,0 +1,157 @@
+//! Makes a [`LoweredKernel`] of each kernel in an optimised module.
+
+mod arguments;
+mod division;
+mod generic;
+mod images;
+mod int64;
+mod layout;
+mod legalise;
+mod origins;
+mod pointers;
+mod printf;
+mod unaligned;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cruller_ir::{FuncId, Function, KernelInfo, LoweredKernel, Module, Op, ProgramData};
+pub use division::{declare_helpers, helpers};
+pub use images::handle_count;
+use layout::{DataLayout, KernelLayout};
+use origins::Origins;
+
+use crate::call_graph::CallGraph;
+use crate::edit::contains;
+use crate::passes::inline::{compact, is_worthwhile};
+use crate::passes::{forward_memory, hoist, merge_accesses, narrow, reassociate_addresses, remove_dead_code, rotate};
+use crate::pipeline::{Runner, pass};
+use crate::rewrite::simplify;
+use crate::{Env, Error, Settings};
+
+type Functions = PrimaryMap<FuncId, Function>;
+
+/// What a module's kernels share while they are lowered, perhaps on several threads.
+pub struct Lowering<'a> {
+    module: &'a Module,
+    settings: Settings<'a>,
+    layout: DataLayout,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(module: &'a Module, settings: Settings<'a>) -> Result<Self, Error> {
+        Ok(Lowering { module, settings, layout: DataLayout::new(module, settings.target)? })
+    }
+
+    pub fn into_data(self) -> ProgramData {
+        self.layout.data
+    }
+
+    /// Lowers the kernel at this index of the module's list.
+    pub fn kernel(&self, index: usize) -> Result<LoweredKernel, Error> {
+        let kernel = &self.module.kernels[index];
+        let env = Env::new(self.settings, &self.module.globals, Some(&kernel.info));
+        let mut info = kernel.info.clone();
+        let mut functions = self.extract(kernel.function, &env)?;
+        self.lower_pointers(&mut functions, &mut info, &env)?;
+        for id in functions.keys() {
+            Runner::on(&mut functions, id, &env, finish)?;
+        }
+        let entry = functions.keys().next_back().expect("the kernel is listed");
+        let functions = reached(&functions, entry)?;
+        info.uses_barrier = functions.values().any(|func| contains(func, |op| matches!(op, Op::Barrier(_))));
+        Ok(LoweredKernel { info, functions })
+    }
+
+    /// Copies of the kernel and its subroutines, with the helpers that they turned out to need.
+    fn extract(&self, entry: FuncId, env: &Env) -> Result<Functions, Error> {
+        let helpers = helpers(self.module);
+        let all = &self.module.functions;
+        let order = CallGraph::new(all, helpers.into_iter().flatten().chain([entry]))?.order;
+        let (mut functions, ids) = copy_functions(all, &order);
+        let entry = ids[entry].expect("the kernel was copied");
+        let helpers = helpers.map(|helper| helper.and_then(|id| ids[id]));
+        if helpers == [None; 4] {
+            return Ok(functions);
+        }
+        for func in functions.values_mut() {
+            division::call_helpers(func, helpers);
+        }
+        let calls = CallGraph::new(&functions, [entry])?.calls;
+        let inlined = helpers.map(|helper| helper.filter(|&id| is_worthwhile(&functions[id], calls[id])));
+        for id in functions.keys() {
+            Runner::on(&mut functions, id, env, |runner| runner.inline(|callee| inlined.contains(&Some(callee))))?;
+        }
+        reached(&functions, entry)
+    }
+
+    /// The steps that need all of a kernel's functions at once.
+    fn lower_pointers(&self, functions: &mut Functions, info: &mut KernelInfo, env: &Env) -> Result<(), Error> {
+        let entry = functions.keys().next_back().expect("the kernel is listed");
+        let roots = arguments::bind(&mut functions[entry], env);
+        for func in functions.values_mut() {
+            printf::expand_printf(func, env, &mut info.printf_sites);
+            unaligned::split_unaligned(func, env);
+            remove_dead_code(func);
+        }
+        let mut origins = Origins::new(functions, &roots, env);
+        if !origins.escaping_args.is_empty() {
+            arguments::copy_to_slots(&mut functions[entry], &roots, &origins.escaping_args, env);
+            origins = Origins::new(functions, &roots, env);
+        }
+        let mut dispatched = false;
+        for (id, func) in functions.iter_mut() {
+            dispatched |= generic::dispatch(func, origins.of_function(id));
+        }
+        if dispatched {
+            origins = Origins::new(functions, &roots, env);
+        }
+        let layout = KernelLayout::new(functions, env, info)?;
+        for (id, func) in functions.iter_mut() {
+            let lowerer = pointers::Lowerer { id, origins: &origins, data: &self.layout, layout: &layout, env };
+            lowerer.lower(func, (id == entry).then_some(&roots));
+        }
+        Ok(())
+    }
+}
+
+/// The passes on one function once its pointers are numbers.
+fn finish(runner: &mut Runner) -> Result<(), Error> {
+    runner.run("lower_pointers", |_, _| ())?;
+    pass!(runner, legalise::legalise);
+    pass!(runner, images::resolve_handles)?;
+    pass!(runner, narrow);
+    if !runner.env.target.native_int64 {
+        pass!(runner, int64::split_int64);
+        pass!(runner, simplify);
+    }
+    if runner.env.optimise {
+        if runner.run("rotate", |func, _| rotate(func))? {
+            runner.clean()?;
+        }
+        pass!(runner, reassociate_addresses);
+        pass!(runner, forward_memory);
+        pass!(runner, merge_accesses);
+        pass!(runner, hoist);
+        pass!(runner, simplify);
+    }
+    runner.tidy_branches()?;
+    runner.run("compact", |func, _| compact(func))
+}
+
+/// Copies of the functions that `entry` reaches, callees first.
+fn reached(functions: &Functions, entry: FuncId) -> Result<Functions, Error> {
+    Ok(copy_functions(functions, &CallGraph::new(functions, [entry])?.order).0)
+}
+
+fn copy_functions(all: &Functions, order: &[FuncId]) -> (Functions, SecondaryMap<FuncId, Option<FuncId>>) {
+    let (mut copies, mut ids) = (Functions::new(), SecondaryMap::<FuncId, Option<FuncId>>::new());
+    for &id in order {
+        let mut copy = all[id].clone();
+        copy.change_insts(|data| {
+            if let Op::Call(callee) = &mut data.op {
+                *callee = ids[*callee].expect("callees are copied first");
+            }
+        });
+        ids[id] = Some(copies.push(copy));
+    }
+    (copies, ids)
+}

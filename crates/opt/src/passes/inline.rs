@@ -1,0 +1,73 @@
+//! Inlines calls, within a size budget. What is left becomes real subroutines.
+
+use cranelift_entity::PrimaryMap;
+use cruller_ir::{Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Loc, Op, Slot, Space, Terminator, Type, Values};
+
+use crate::edit::{Copier, contains, expand};
+use crate::lower::handle_count;
+
+/// A body this small costs no more than a call to it.
+const ALWAYS_SMALL: usize = 48;
+/// How many instructions the extra copies of one function may add to a program.
+const GROWTH_BUDGET: usize = 3000;
+/// The same, when inlining may let the caller's variables out of memory.
+const GROWTH_BUDGET_WITH_SLOTS: usize = 12000;
+
+/// Whether an optimised function with this many calls to it should be inlined at all of them.
+pub fn is_worthwhile(func: &Function, calls: usize) -> bool {
+    // A subroutine cannot wait at a barrier, and must know which image and sampler it uses.
+    let is_required = |op| matches!(op, Op::Barrier(_)) || handle_count(op) > 0;
+    let size = func.size();
+    let may_take_slot = func.params.iter().any(|ty| matches!(ty, Type::Ptr(Space::Private | Space::Generic)));
+    let budget = if may_take_slot || func.inline == Inline::Always { GROWTH_BUDGET_WITH_SLOTS } else { GROWTH_BUDGET };
+    let fits = size <= ALWAYS_SMALL || size * calls.saturating_sub(1) <= budget;
+    fits && func.inline != Inline::Never || contains(func, is_required)
+}
+
+/// Inlines the calls to functions that are `chosen`.
+pub fn inline_calls(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, chosen: impl Fn(FuncId) -> bool) {
+    let mut copier = Copier::default();
+    expand(func, |builder, call| match call.op {
+        Op::Call(callee) if chosen(callee) => Some(inline(builder, &mut copier, &functions[callee], call)),
+        _ => None,
+    });
+}
+
+fn inline(builder: &mut Builder, copier: &mut Copier, callee: &Function, call: &InstData) -> Values {
+    let first_slot = builder.func.slots.len() as u32;
+    callee.slots.values().for_each(|&slot| _ = builder.func.slots.push(slot));
+    let cfg = Cfg::new(callee);
+    copier.copy(&mut builder.func, Some(callee), cfg.order(), |data| {
+        if let Op::SlotAddr(slot) = &mut data.op {
+            *slot = Slot::from_u32(first_slot + slot.as_u32());
+        }
+        if data.loc == Loc::NONE {
+            data.loc = call.loc;
+        }
+    });
+    builder.jump(copier.block(Function::ENTRY), &call.args);
+    let after = builder.func.add_block();
+    for &block in cfg.order() {
+        let terminator = &mut builder.func[copier.block(block)].terminator;
+        if let Terminator::Return(values) = terminator {
+            *terminator = Terminator::Jump(Edge { to: after, args: std::mem::take(values) });
+        }
+    }
+    builder.block = after;
+    callee.results.iter().map(|&ty| builder.func.add_param(after, ty)).collect()
+}
+
+/// Drops what passes have left unused, so that copying and tables cost no more than the code's size.
+pub fn compact(func: &mut Function) {
+    let mut fresh = Function::declare(&func.name, func.linkage.clone(), func.params.clone(), func.results.clone());
+    fresh.inline = func.inline;
+    let mut slots = vec![None; func.slots.len()];
+    let mut kept = PrimaryMap::new();
+    Copier::default().copy(&mut fresh, Some(func), Cfg::new(func).order(), |data| {
+        if let Op::SlotAddr(slot) = &mut data.op {
+            *slot = *slots[slot.as_u32() as usize].get_or_insert_with(|| kept.push(func.slots[*slot]));
+        }
+    });
+    fresh.slots = kept;
+    *func = fresh;
+}

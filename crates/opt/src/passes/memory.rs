@@ -1,0 +1,104 @@
+//! Reuses what a lowered load or store has just moved, and describes accesses for the passes that compare them.
+
+use cruller_ir::{Block, Cfg, Effect, Function, InstData, Op, Surface, Type, Value, Values};
+
+use super::slot_uses::moved;
+use crate::Env;
+
+/// How many recent accesses a pass compares each new one with. This keeps the passes linear.
+pub const WINDOW: usize = 48;
+
+/// The bytes that a lowered access touches.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub surface: Surface,
+    /// What the address is computed from; `None` if it is a constant.
+    pub base: Option<Value>,
+    pub start: i64,
+    pub ty: Type,
+    pub count: u32,
+}
+
+impl Span {
+    pub fn of(func: &Function, data: &InstData) -> Option<Span> {
+        let surface = data.op.access()?.surface;
+        let address = func.resolve(data.args[0]);
+        let sum = func.producer(address).filter(|sum| sum.op == Op::Add);
+        let (base, offset) = match sum.and_then(|sum| Some((sum.args[0], func.as_const(sum.args[1])?))) {
+            Some((base, offset)) => (Some(base), offset),
+            None => func.as_const(address).map_or((Some(address), 0), |offset| (None, offset)),
+        };
+        let (ty, count) = moved(func, data);
+        Some(Span { surface, base, start: func.ty(address).signed(offset), ty, count })
+    }
+
+    pub fn value_size(self) -> i64 {
+        i64::from(self.ty.bits() / 8)
+    }
+
+    pub fn end(self) -> i64 {
+        self.start.saturating_add(self.value_size() * i64::from(self.count))
+    }
+
+    pub fn shares_base(self, other: Span) -> bool {
+        self.surface == other.surface && self.base == other.base
+    }
+
+    pub fn may_overlap(self, other: Span, env: &Env) -> bool {
+        match self.shares_base(other) {
+            true => self.start < other.end() && other.start < self.end(),
+            false => env.may_alias(self.surface, other.surface),
+        }
+    }
+}
+
+pub fn forward_memory(func: &mut Function, env: &Env) {
+    let cfg = Cfg::new(func);
+    let mut known: Vec<(Span, Values)> = Vec::new();
+    let mut previous: Option<Block> = None;
+    for &block in cfg.order() {
+        if cfg.predecessors(block) != previous.as_slice() {
+            known.clear();
+        }
+        previous = Some(block);
+        let mut insts = std::mem::take(&mut func[block].insts);
+        insts.retain(|&inst| {
+            let Some(values) = visit(func, env, &func[inst], &mut known) else { return true };
+            func[inst].results().zip(values).for_each(|(old, new)| func.replace(old, new));
+            false
+        });
+        func[block].insts = insts;
+    }
+    func.resolve_aliases();
+}
+
+/// Updates what memory is known to hold. Gives the values of a load that need not happen.
+fn visit(func: &Function, env: &Env, data: &InstData, known: &mut Vec<(Span, Values)>) -> Option<Values> {
+    let plain = matches!(data.op, Op::Load(access) | Op::Store(access) if !access.volatile);
+    let Some(span) = Span::of(func, data).filter(|_| plain) else {
+        if data.op.effect() == Effect::Write {
+            known.clear();
+        }
+        return None;
+    };
+    let values = if matches!(data.op, Op::Load(_)) {
+        let holds = |other: &Span| {
+            other.shares_base(span) && other.ty == span.ty && other.start <= span.start && span.end() <= other.end()
+        };
+        if let Some((other, values)) = known.iter().find(|(other, _)| holds(other))
+            && (span.start - other.start) % span.value_size() == 0
+        {
+            let first = ((span.start - other.start) / span.value_size()) as usize;
+            return values.get(first..first + span.count as usize).map(Values::from_slice);
+        }
+        data.results().collect()
+    } else {
+        known.retain(|(other, _)| !other.may_overlap(span, env));
+        Values::from_slice(&data.args[1..])
+    };
+    if known.len() == WINDOW {
+        known.remove(0);
+    }
+    known.push((span, values));
+    None
+}

@@ -1,0 +1,115 @@
+//! Joins lowered loads, and stores, of adjacent values into one access. Loads move up to the first of them, and
+//! stores down to the last.
+
+use cruller_ir::{Access, Block, Effect, Function, Inst, Op, Values};
+use smallvec::{SmallVec, smallvec};
+
+use super::memory::{Span, WINDOW};
+use crate::Env;
+use crate::edit::{BuildWithConst, build};
+
+/// What one message carries for each lane.
+const MOST_BYTES: i64 = 16;
+
+/// Accesses of one kind that together cover a span.
+struct Run {
+    is_store: bool,
+    span: Span,
+    /// In order of address.
+    members: SmallVec<[Inst; 4]>,
+    /// The position in the block where the joined access goes.
+    place: usize,
+}
+
+pub fn merge_accesses(func: &mut Function, env: &Env) {
+    for block in func.blocks.keys() {
+        let mut runs = find_runs(func, env, block);
+        runs.retain(|run| run.members.len() > 1);
+        if !runs.is_empty() {
+            join(func, block, runs);
+        }
+    }
+    func.resolve_aliases();
+}
+
+fn find_runs(func: &Function, env: &Env, block: Block) -> Vec<Run> {
+    let (mut open, mut closed): (Vec<Run>, Vec<Run>) = (Vec::new(), Vec::new());
+    for (place, &inst) in func[block].insts.iter().enumerate() {
+        let data = &func[inst];
+        let plain = matches!(data.op, Op::Load(access) | Op::Store(access) if !access.volatile);
+        let Some(span) = Span::of(func, data).filter(|_| plain) else {
+            if matches!(data.op.effect(), Effect::Write | Effect::Read) {
+                closed.append(&mut open);
+            }
+            continue;
+        };
+        let is_store = matches!(data.op, Op::Store(_));
+        // A run of loads may yet grow over any bytes that this store writes.
+        let is_blocked = |run: &mut Run| match run.is_store {
+            true => run.span.may_overlap(span, env),
+            false => is_store && env.may_alias(run.span.surface, span.surface),
+        };
+        closed.extend(open.extract_if(.., is_blocked));
+        if !open.iter_mut().rev().any(|run| run.is_store == is_store && run.extend(span, inst, place)) {
+            if open.len() == WINDOW {
+                closed.push(open.remove(0));
+            }
+            open.push(Run { is_store, span, members: smallvec![inst], place });
+        }
+    }
+    closed.append(&mut open);
+    closed
+}
+
+impl Run {
+    fn extend(&mut self, span: Span, inst: Inst, place: usize) -> bool {
+        let count = self.span.count + span.count;
+        // Smaller values would need an alignment that their accesses do not promise.
+        let fits = span.ty == self.span.ty && span.value_size() >= 4 && i64::from(count) * span.value_size() <= MOST_BYTES;
+        if !fits || !span.shares_base(self.span) {
+            return false;
+        }
+        if span.start == self.span.end() {
+            self.members.push(inst);
+        } else if span.end() == self.span.start {
+            self.members.insert(0, inst);
+            self.span.start = span.start;
+        } else {
+            return false;
+        }
+        self.span.count = count;
+        if self.is_store {
+            self.place = place;
+        }
+        true
+    }
+}
+
+fn join(func: &mut Function, block: Block, mut runs: Vec<Run>) {
+    let mut members: Vec<Inst> = runs.iter().flat_map(|run| run.members.iter().copied()).collect();
+    members.sort_unstable();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.place));
+    build(func, block, |builder| {
+        for (place, inst) in std::mem::take(&mut builder.func[block].insts).into_iter().enumerate() {
+            let Some(run) = runs.pop_if(|run| run.place == place) else {
+                builder.func[block].insts.extend(members.binary_search(&inst).is_err().then_some(inst));
+                continue;
+            };
+            let lowest = builder.func[run.members[0]].clone();
+            let access: Access = lowest.op.access().expect("a run holds accesses");
+            builder.loc = builder.func[inst].loc;
+            let address = match run.span.base {
+                Some(base) => builder.with(Op::Add, base, run.span.start as u64),
+                None => lowest.args[0],
+            };
+            if run.is_store {
+                let values: Values = run.members.iter().flat_map(|&member| builder.func[member].args[1..].to_vec()).collect();
+                builder.store(access, address, &values);
+            } else {
+                let values = builder.load(access, address, run.span.ty, run.span.count as usize);
+                let old: Values = run.members.iter().flat_map(|&member| builder.func[member].results()).collect();
+                old.into_iter().zip(values).for_each(|(old, new)| builder.func.replace(old, new));
+            }
+        }
+    });
+}

@@ -1,0 +1,110 @@
+//! Regroups each lowered address as a sum: what changes least first, uniform terms together, the constant last. Loops
+//! then hoist most of it, a lane adds little, and neighbouring accesses share a base.
+
+use cranelift_entity::SecondaryMap;
+use cruller_ir::{Cfg, Dominators, Function, Loops, Op, Type, Uniformity, UniformityInputs, Value, Values};
+use smallvec::SmallVec;
+
+use crate::Env;
+use crate::rewrite::{Rewriter, rewrite};
+
+/// How many additions and scalings one address is taken apart through.
+const MOST_STEPS: u32 = 24;
+
+/// When and where a value changes: the depth of the deepest loop that it depends on, and whether it varies by lane.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    depth: u32,
+    varies: bool,
+}
+
+pub fn reassociate_addresses(func: &mut Function, env: &Env) {
+    let ranks = rank_values(func, env);
+    rewrite(func, env, |rewriter, data| {
+        data.op.access()?;
+        let mut sum = Sum { ty: rewriter.ty(data.args[0]), terms: SmallVec::new(), constant: 0, steps: 0 };
+        sum.add(rewriter, data.args[0], 1);
+        let address = sum.emit(rewriter, &ranks);
+        if address == data.args[0] {
+            return None;
+        }
+        let args: Values = std::iter::once(address).chain(data.args[1..].iter().copied()).collect();
+        let ty = data.results().next().map_or(Type::I32, |result| rewriter.ty(result));
+        Some(rewriter.emit(data.op, &args, ty, data.results().len()))
+    });
+}
+
+fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
+    let cfg = Cfg::new(func);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let rows_fill_sub_groups = env.group_size.is_some_and(|[width, ..]| width % 16 == 0);
+    let inputs = UniformityInputs { uniform_local_ids: [false, rows_fill_sub_groups, rows_fill_sub_groups], ..UniformityInputs::NONE };
+    let uniformity = Uniformity::new(func, &cfg, &loops, &inputs);
+    let mut ranks = SecondaryMap::<Value, Rank>::new();
+    for &block in cfg.order() {
+        let here = loops.depth(block);
+        let rank = |value: Value, depth: u32| Rank { depth, varies: !uniformity.is_uniform(value) };
+        func[block].params.iter().for_each(|&param| ranks[param] = rank(param, here));
+        for data in func[block].insts.iter().map(|&inst| &func[inst]) {
+            let deepest = data.args.iter().map(|&arg| ranks[arg].depth).max().unwrap_or(0);
+            let depth = if data.op.effect() == cruller_ir::Effect::Pure { deepest.min(here) } else { here };
+            data.results().for_each(|result| ranks[result] = rank(result, depth));
+        }
+    }
+    ranks
+}
+
+/// Values times constant factors, plus a constant.
+struct Sum {
+    ty: Type,
+    terms: SmallVec<[(Value, u64); 8]>,
+    constant: u64,
+    steps: u32,
+}
+
+impl Sum {
+    fn add(&mut self, rewriter: &Rewriter, value: Value, factor: u64) {
+        let func = &*rewriter.func;
+        if let Some(bits) = func.as_const(value) {
+            self.constant = self.constant.wrapping_add(bits.wrapping_mul(factor));
+            return;
+        }
+        self.steps += 1;
+        let parts = func.producer(value).filter(|data| data.args.len() == 2 && self.steps <= MOST_STEPS);
+        match parts.map(|data| (data.op, data.args[0], data.args[1], func.as_const(data.args[1]))) {
+            Some((op @ (Op::Add | Op::Sub), a, b, _)) => {
+                self.add(rewriter, a, factor);
+                self.add(rewriter, b, if op == Op::Add { factor } else { factor.wrapping_neg() });
+            }
+            Some((Op::Or, a, b, Some(bits))) if rewriter.maybe_set(a) & bits == 0 => {
+                self.add(rewriter, a, factor);
+                self.add(rewriter, b, factor);
+            }
+            Some((Op::Mul, a, _, Some(bits))) => self.add(rewriter, a, factor.wrapping_mul(bits)),
+            Some((Op::Shl, a, _, Some(count))) => self.add(rewriter, a, factor << count),
+            _ => match self.terms.iter_mut().find(|(known, _)| *known == value) {
+                Some((_, sum)) => *sum = sum.wrapping_add(factor),
+                None => self.terms.push((value, factor)),
+            },
+        }
+    }
+
+    fn emit(mut self, rewriter: &mut Rewriter, ranks: &SecondaryMap<Value, Rank>) -> Value {
+        self.terms.iter_mut().for_each(|(_, factor)| *factor &= self.ty.mask());
+        // Within a rank, the unscaled term is the buffer's own offset: adding it last lets buffers share an index.
+        self.terms.sort_by_key(|&(value, factor)| (ranks[value], std::cmp::Reverse(factor), value));
+        let zero = rewriter.func.constant(self.ty, 0);
+        let mut total = zero;
+        for of_rank in self.terms.chunk_by(|a, b| ranks[a.0] == ranks[b.0]) {
+            let mut part = zero;
+            for of_factor in of_rank.chunk_by(|a, b| a.1 == b.1) {
+                let factor = self.ty.signed(of_factor[0].1);
+                let sum = of_factor.iter().fold(zero, |sum, &(value, _)| rewriter.op(Op::Add, &[sum, value]));
+                let scaled = rewriter.with(Op::Mul, sum, factor.unsigned_abs());
+                part = rewriter.op(if factor < 0 { Op::Sub } else { Op::Add }, &[part, scaled]);
+            }
+            total = rewriter.op(Op::Add, &[total, part]);
+        }
+        rewriter.with(Op::Add, total, self.constant)
+    }
+}

@@ -1,0 +1,128 @@
+//! The order of the passes before lowering, and the means to run one.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cruller_ir::{FuncId, Function, Module};
+
+use crate::call_graph::{CallGraph, callees};
+use crate::lower::helpers;
+use crate::passes::inline::{compact, inline_calls, is_worthwhile};
+use crate::passes::{expand_copies, index_by_select, promote, remove_dead_code, simplify_branches, unroll};
+use crate::rewrite::simplify;
+use crate::{Env, Error, MOST_INSTRUCTIONS, Settings};
+
+/// Each round of unrolling opens one level of a nest, and each round of promotion one level of pointers to pointers.
+const MOST_ROUNDS: usize = 8;
+
+/// Runs passes on one function, and blames the first that breaks it.
+pub struct Runner<'a> {
+    pub func: Function,
+    pub functions: &'a PrimaryMap<FuncId, Function>,
+    pub env: &'a Env<'a>,
+}
+
+/// Runs a pass under its own name.
+macro_rules! pass {
+    ($runner:expr, $pass:path) => {
+        $runner.run(stringify!($pass), $pass)?
+    };
+}
+pub(crate) use pass;
+
+impl Runner<'_> {
+    /// Takes a function out of its list for `work`, so that its callees can be read meanwhile.
+    pub fn on<T>(
+        functions: &mut PrimaryMap<FuncId, Function>,
+        id: FuncId,
+        env: &Env,
+        work: impl FnOnce(&mut Runner) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let func = std::mem::take(&mut functions[id]);
+        let mut runner = Runner { func, functions, env };
+        let result = work(&mut runner);
+        functions[id] = runner.func;
+        result
+    }
+
+    pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function, &Env) -> T) -> Result<T, Error> {
+        let result = pass(&mut self.func, self.env);
+        if self.env.verify {
+            let broken = |problem| Error::Broken { pass: name, problem, function: self.func.to_string() };
+            cruller_ir::verify(&self.func, self.functions, self.env.target).map_err(broken)?;
+        }
+        Ok(result)
+    }
+
+    /// Promotes and simplifies until no more slots yield.
+    pub fn clean(&mut self) -> Result<(), Error> {
+        pass!(self, promote);
+        for _ in 0..MOST_ROUNDS {
+            pass!(self, simplify);
+            if !pass!(self, promote) {
+                break;
+            }
+        }
+        self.tidy_branches()
+    }
+
+    pub fn tidy_branches(&mut self) -> Result<(), Error> {
+        if !self.func[Function::ENTRY].terminator.edges().is_empty() {
+            pass!(self, simplify_branches);
+            pass!(self, simplify);
+        }
+        Ok(())
+    }
+
+    pub fn inline(&mut self, chosen: impl Fn(FuncId) -> bool) -> Result<(), Error> {
+        let functions = self.functions;
+        let growth: usize = callees(&self.func).filter(|&id| chosen(id)).map(|id| functions[id].inst_count() + 1).sum();
+        if self.func.size() + growth > MOST_INSTRUCTIONS {
+            return Err(Error::TooLarge(self.func.name.clone()));
+        }
+        if growth > 0 {
+            self.run("inline_calls", |func, _| inline_calls(func, functions, chosen))?;
+        }
+        Ok(())
+    }
+}
+
+/// Optimises each function that a kernel reaches, and inlines what is worth it.
+pub fn optimise(module: &mut Module, settings: Settings) -> Result<(), Error> {
+    let kernels = module.kernels.iter().map(|kernel| kernel.function);
+    let roots: Vec<FuncId> = kernels.clone().chain(helpers(module).into_iter().flatten()).collect();
+    module.functions.values_mut().filter(|func| func.is_defined()).for_each(|func| {
+        // Calls in unreachable code must not count.
+        if func.blocks.len() > 1 {
+            remove_dead_code(func);
+        }
+    });
+    let graph = CallGraph::new(&module.functions, roots)?;
+    let mut serves = SecondaryMap::new();
+    module.kernels.iter().for_each(|kernel| serves[kernel.function] = Some(&kernel.info));
+    let mut inlined = SecondaryMap::<FuncId, bool>::new();
+    for &id in &graph.order {
+        let env = Env::new(settings, &module.globals, serves[id].filter(|_| graph.calls[id] == 0));
+        Runner::on(&mut module.functions, id, &env, |runner| optimise_function(runner, &inlined))?;
+        inlined[id] = is_worthwhile(&module.functions[id], graph.calls[id]);
+    }
+    Ok(())
+}
+
+fn optimise_function(runner: &mut Runner, inlined: &SecondaryMap<FuncId, bool>) -> Result<(), Error> {
+    runner.run("the front end", |_, _| ())?;
+    pass!(runner, expand_copies);
+    runner.inline(|callee| inlined[callee])?;
+    runner.clean()?;
+    if runner.env.optimise {
+        for _ in 0..MOST_ROUNDS {
+            if !pass!(runner, unroll) {
+                break;
+            }
+            runner.clean()?;
+        }
+        // Last, since unrolling may have made the indices constant.
+        if pass!(runner, index_by_select) {
+            runner.clean()?;
+        }
+    }
+    runner.run("compact", |func, _| compact(func))
+}
