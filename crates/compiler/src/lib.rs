@@ -4,11 +4,28 @@
 
 #![forbid(unsafe_code)]
 
+mod back;
+mod binary;
+mod cache;
+mod front;
+mod link;
 mod options;
 mod program;
+mod threads;
 
-pub use options::{LanguageVersion, Options, OptionsError, Stage};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use binary::InvalidBinary;
+use cache::Cache;
+pub use cache::cache_directory;
+use front::Front;
+use options::Switch;
+pub use options::{Options, OptionsError, Stage};
 pub use program::{Backend, BinaryType, Code, Executable, Input, Kernel, Machine, Program};
+
+/// Tells this build of the compiler from every other.
+pub const BUILD: &str = env!("CRULLER_BUILD");
 
 /// A program, if there were no errors, and the build log.
 #[derive(Debug)]
@@ -17,56 +34,119 @@ pub struct Outcome {
     pub log: String,
 }
 
-/// Why bytes are not a program binary for this machine.
-#[derive(Debug, thiserror::Error)]
-#[error("not a usable program binary: {0}")]
-pub struct InvalidBinary(String);
+/// The text that ends a failed build's log.
+struct Failure(String);
+
+impl Failure {
+    fn new(message: impl std::fmt::Display) -> Failure {
+        Failure(format!("error: {message}\n"))
+    }
+}
 
 /// Compiles for one machine.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Compiler {
     pub machine: Machine,
     /// Forces the SIMD width of kernels that do not require one.
     pub simd_width: Option<u32>,
-    /// Checks the IR after each pass, and the register allocation. On in debug builds.
+    /// Checks the IR after each pass, the register allocation and the machine code.
     pub verify: bool,
     /// Where executables are remembered.
-    pub cache: Option<std::path::PathBuf>,
+    pub cache: Option<PathBuf>,
 }
 
 impl Compiler {
-    /// A compiler with the user's cache.
+    /// A compiler with the user's cache. It verifies in debug builds, and where `CRULLER_VERIFY` is `1`.
     pub fn new(machine: Machine) -> Compiler {
-        Compiler { machine, simd_width: None, verify: cfg!(debug_assertions), cache: None }
+        let verify = cfg!(debug_assertions) || std::env::var_os("CRULLER_VERIFY").is_some_and(|value| value == "1");
+        Compiler { machine, simd_width: None, verify, cache: cache_directory().map(|root| root.join("programs")) }
     }
 
     /// `clBuildProgram` from source or SPIR-V.
-    pub fn build(&self, _input: Input, _options: &Options) -> Outcome {
-        Outcome { program: None, log: "the pipeline is not connected yet".into() }
+    pub fn build(&self, input: Input, options: &Options) -> Outcome {
+        outcome(|log| {
+            let front_options = options.for_front_end(input, &[], false);
+            let front = Front::read(input, &front_options, &self.machine.target)?;
+            let unit = front.unit(options);
+            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &unit, &front.log()));
+            let executable = match cache.as_ref().and_then(Cache::load) {
+                Some((warnings, executable)) => {
+                    *log = warnings;
+                    executable
+                }
+                None => {
+                    let executable = self.executable(front.translate(log)?, options)?;
+                    cache.inspect(|cache| cache.store(log, &executable));
+                    executable
+                }
+            };
+            Ok(self.program(BinaryType::Executable, vec![Arc::new(unit)], Some(executable)))
+        })
     }
 
     /// `clCompileProgram`: gives an object. `headers` are names and contents.
-    pub fn compile(&self, input: Input, _headers: &[(String, Vec<u8>)], options: &Options) -> Outcome {
-        self.build(input, options)
+    pub fn compile(&self, input: Input, headers: &[(String, Vec<u8>)], options: &Options) -> Outcome {
+        outcome(|log| {
+            let front_options = options.for_front_end(input, headers, true);
+            let front = Front::read(input, &front_options, &self.machine.target)?;
+            let mut unit = front.unit(options);
+            unit.module = Some(front.translate(log)?);
+            Ok(self.program(BinaryType::Object, vec![Arc::new(unit)], None))
+        })
     }
 
     /// `clLinkProgram`: gives an executable, or a library under `-create-library`.
-    pub fn link(&self, _parts: &[&Program], options: &Options) -> Outcome {
-        self.build(Input::Source(&[]), options)
+    pub fn link(&self, parts: &[&Program], options: &Options) -> Outcome {
+        outcome(|_| {
+            let units: Vec<_> = parts.iter().flat_map(|part| part.units.iter().cloned()).collect();
+            let mut linker = link::Linker::default();
+            for unit in &units {
+                linker.add(unit.translate(&self.machine.target, units.len() > 1)?)?;
+            }
+            if options.has(Switch::CreateLibrary) {
+                return Ok(self.program(BinaryType::Library, units, None));
+            }
+            let options = units.first().map(|unit| unit.options()).transpose()?.unwrap_or_default();
+            let executable = self.executable(linker.finish(), &options)?;
+            Ok(self.program(BinaryType::Executable, units, Some(executable)))
+        })
     }
 
     /// `clCreateProgramWithBinary`. The result may lack its executable, until [`Compiler::finish`].
-    pub fn load(&self, _binary: &[u8]) -> Result<Program, InvalidBinary> {
-        Err(InvalidBinary(String::new()))
+    pub fn load(&self, binary: &[u8]) -> Result<Program, InvalidBinary> {
+        binary::read(binary, &self.machine)
     }
 
     /// `clBuildProgram` from a binary: recompiles it if it came from another build or for another machine.
     pub fn finish(&self, program: &Program, options: &Options) -> Outcome {
-        self.link(&[program], options)
+        match program.executable {
+            Some(_) => Outcome { program: Some(program.clone()), log: String::new() },
+            None => self.link(&[program], options),
+        }
     }
 
     /// The text of the IR that the back end would get, for each kernel's name. The error is the build log.
-    pub fn lowered_ir(&self, _input: Input, _options: &Options) -> Result<Vec<(String, String)>, String> {
-        Err(String::new())
+    pub fn lowered_ir(&self, input: Input, options: &Options) -> Result<Vec<(String, String)>, String> {
+        let (texts, log) = threads::guarded(|log| {
+            let front_options = options.for_front_end(input, &[], false);
+            let module = Front::read(input, &front_options, &self.machine.target)?.translate(log)?;
+            self.lower(module, options, |kernel| Ok((kernel.info.name.clone(), kernel.to_string())))
+        });
+        texts.map(|(texts, _)| texts).ok_or(log)
     }
+
+    fn program(
+        &self,
+        binary_type: BinaryType,
+        units: Vec<Arc<front::Unit>>,
+        executable: Option<Executable>,
+    ) -> Program {
+        Program { binary_type, units, executable: executable.map(Arc::new), machine: self.machine.clone() }
+    }
+}
+
+fn outcome(work: impl FnOnce(&mut String) -> Result<Program, Failure> + Send) -> Outcome {
+    let (program, log) = threads::guarded(work);
+    Outcome { program, log }
 }

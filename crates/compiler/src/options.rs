@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use cruller_clc::{MacroOption, Version};
+
 /// Which call the options came with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -9,9 +11,6 @@ pub enum Stage {
     Compile,
     Link,
 }
-
-/// An OpenCL C version as `__OPENCL_C_VERSION__` spells it.
-pub type LanguageVersion = u32;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OptionsError {
@@ -33,6 +32,7 @@ pub(crate) enum Switch {
     SinglePrecisionConstants,
     CorrectlyRoundedDivideSqrt,
     FiniteMath,
+    UnsafeMath,
     FastMath,
     UniformWorkGroups,
     ArgInfo,
@@ -52,7 +52,7 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-single-precision-constant", COMPILE, &[Switch::SinglePrecisionConstants]),
     ("-cl-fp32-correctly-rounded-divide-sqrt", COMPILE, &[Switch::CorrectlyRoundedDivideSqrt]),
     ("-cl-finite-math-only", BOTH, &[Switch::FiniteMath]),
-    ("-cl-fast-relaxed-math", BOTH, &[Switch::FiniteMath, Switch::FastMath]),
+    ("-cl-fast-relaxed-math", BOTH, &[Switch::FiniteMath, Switch::UnsafeMath, Switch::FastMath]),
     ("-cl-uniform-work-group-size", COMPILE, &[Switch::UniformWorkGroups]),
     ("-cl-kernel-arg-info", COMPILE, &[Switch::ArgInfo]),
     ("-create-library", LINK, &[Switch::CreateLibrary]),
@@ -60,22 +60,18 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-denorms-are-zero", BOTH, &[]),
     ("-cl-no-signed-zeros", BOTH, &[]),
     ("-cl-no-signed-zeroes", BOTH, &[]),
-    ("-cl-unsafe-math-optimizations", BOTH, &[]),
+    ("-cl-unsafe-math-optimizations", BOTH, &[Switch::UnsafeMath]),
     ("-cl-no-subgroup-ifp", BOTH, &[]),
     ("-cl-mad-enable", COMPILE, &[]),
     ("-cl-strict-aliasing", COMPILE, &[]),
     ("-g", BOTH, &[]),
 ];
 
-const VERSIONS: &[(&str, LanguageVersion)] =
-    &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300)];
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
-    /// In order: a definition as `NAME` or `NAME=BODY`, or, with `false`, a name to undefine.
-    pub(crate) macros: Vec<(bool, String)>,
+    pub(crate) macros: Vec<MacroOption>,
     pub(crate) include_dirs: Vec<PathBuf>,
-    pub(crate) version: Option<LanguageVersion>,
+    pub(crate) version: Option<Version>,
     switches: u16,
 }
 
@@ -100,8 +96,7 @@ impl Options {
                 return Err(unknown());
             }
             if let Some(name) = word.strip_prefix("-cl-std=") {
-                let version = VERSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-                options.version = Some(version.ok_or_else(unknown)?.1);
+                options.version = Some(Version::from_std(name).ok_or_else(unknown)?);
                 continue;
             }
             let (name, attached) = word.split_at_checked(2).ok_or_else(unknown)?;
@@ -110,7 +105,8 @@ impl Options {
                 _ => Ok(attached.to_owned()),
             };
             match name {
-                "-D" | "-U" => options.macros.push((name == "-D", value()?)),
+                "-D" => options.macros.push(MacroOption::Define(value()?)),
+                "-U" => options.macros.push(MacroOption::Undefine(value()?)),
                 "-I" => options.include_dirs.push(value()?.into()),
                 _ => return Err(unknown()),
             }
@@ -135,9 +131,10 @@ impl Options {
         let given = |(_, stages, switches): &&(&str, &[Stage], &[Switch])| {
             stages.contains(&Stage::Compile) && !switches.is_empty() && switches.iter().all(|&switch| self.has(switch))
         };
-        let version = VERSIONS.iter().find(|(_, number)| Some(*number) == self.version);
+        let version =
+            self.version.map(|version| format!("-cl-std=CL{}.{}", version as u32 / 100, version as u32 / 10 % 10));
         let words = FLAGS.iter().filter(given).map(|(name, ..)| (*name).to_owned());
-        words.chain(version.map(|(name, _)| format!("-cl-std={name}"))).collect::<Vec<_>>().join(" ")
+        words.chain(version).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -165,6 +162,8 @@ fn split_words(text: &str) -> Result<Vec<String>, OptionsError> {
 
 #[cfg(test)]
 mod tests {
+    use MacroOption::{Define, Undefine};
+
     use super::*;
 
     #[test]
@@ -172,7 +171,7 @@ mod tests {
         let options =
             Options::parse(r#"-I "my dir" -I'a b' -Ic\ d -D F(x)=#x -DS=\"s\" -U X"#, Stage::Compile).unwrap();
         assert_eq!(options.include_dirs, ["my dir", "a b", "c d"].map(PathBuf::from));
-        assert_eq!(options.macros, [(true, "F(x)=#x".into()), (true, "S=\"s\"".into()), (false, "X".into())]);
+        assert_eq!(options.macros, [Define("F(x)=#x".into()), Define("S=\"s\"".into()), Undefine("X".into())]);
     }
 
     #[test]

@@ -6,6 +6,8 @@ use cruller_hw::Model;
 use cruller_ir::{KernelInfo, ProgramData, Target};
 use serde::{Deserialize, Serialize};
 
+use crate::front::Unit;
+
 /// The instruction set to compile to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -30,7 +32,7 @@ pub enum Input<'a> {
     SpirV { module: &'a [u8], constants: &'a [(u32, Vec<u8>)] },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryType {
     Object,
     Library,
@@ -40,7 +42,9 @@ pub enum BinaryType {
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) binary_type: BinaryType,
+    pub(crate) units: Vec<Arc<Unit>>,
     pub(crate) executable: Option<Arc<Executable>>,
+    pub(crate) machine: Machine,
 }
 
 impl Program {
@@ -54,7 +58,7 @@ impl Program {
 
     /// `CL_PROGRAM_BINARIES`.
     pub fn to_binary(&self) -> Vec<u8> {
-        Vec::new()
+        crate::binary::write(self)
     }
 }
 

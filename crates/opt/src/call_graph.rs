@@ -25,7 +25,10 @@ pub fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
 }
 
 impl CallGraph {
-    pub fn new(functions: &PrimaryMap<FuncId, Function>, roots: impl IntoIterator<Item = FuncId>) -> Result<CallGraph, Error> {
+    pub fn new(
+        functions: &PrimaryMap<FuncId, Function>,
+        roots: impl IntoIterator<Item = FuncId>,
+    ) -> Result<CallGraph, Error> {
         let mut graph = CallGraph { order: Vec::new(), calls: SecondaryMap::new() };
         let mut visits = SecondaryMap::<FuncId, Visit>::new();
         for root in roots {

@@ -118,7 +118,13 @@ pub struct Copier {
 
 impl Copier {
     /// Copies `blocks`, which are in reverse postorder, from `source` or else from `func` itself.
-    pub fn copy(&mut self, func: &mut Function, source: Option<&Function>, blocks: &[Block], mut adjust: impl FnMut(&mut InstData)) {
+    pub fn copy(
+        &mut self,
+        func: &mut Function,
+        source: Option<&Function>,
+        blocks: &[Block],
+        mut adjust: impl FnMut(&mut InstData),
+    ) {
         for &block in blocks {
             self.blocks[block] = Some(func.add_block());
         }

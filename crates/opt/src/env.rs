@@ -20,7 +20,11 @@ pub struct Env<'a> {
 }
 
 impl<'a> Env<'a> {
-    pub fn new(settings: Settings<'a>, globals: &'a PrimaryMap<Global, GlobalData>, kernel: Option<&'a KernelInfo>) -> Env<'a> {
+    pub fn new(
+        settings: Settings<'a>,
+        globals: &'a PrimaryMap<Global, GlobalData>,
+        kernel: Option<&'a KernelInfo>,
+    ) -> Env<'a> {
         Env {
             target: settings.target,
             optimise: settings.optimise,
@@ -42,7 +46,9 @@ impl<'a> Env<'a> {
             _ if a == b => true,
             (Surface::Pointer, _) | (Surface::Flat, Surface::Data) => true,
             (Surface::Flat, Surface::Arg(index)) => !is_constant(index),
-            (Surface::Arg(a), Surface::Arg(b)) => ![a, b].into_iter().any(|index| is_constant(index) || is_restrict(index)),
+            (Surface::Arg(a), Surface::Arg(b)) => {
+                ![a, b].into_iter().any(|index| is_constant(index) || is_restrict(index))
+            }
             _ => false,
         }
     }

@@ -1,6 +1,8 @@
 //! Division: by a constant it is a multiplication, and in 64 bits otherwise a call to the built-in library.
 
-use cruller_ir::{BuiltinKey, FuncId, Function, InstData, IntCond, Linkage, Module, Op, Scalar, SourceType, Type, Value};
+use cruller_ir::{
+    BuiltinKey, FuncId, Function, InstData, IntCond, Linkage, Module, Op, Scalar, SourceType, Type, Value,
+};
 
 use crate::rewrite::Rewriter;
 
@@ -49,7 +51,13 @@ pub fn call_helpers(func: &mut Function, helpers: [Option<FuncId>; 4]) {
 }
 
 /// A quotient or remainder of 32 or 64 bits. `multiply_high` builds `mulhi` for that width.
-pub fn by_constant(rewriter: &mut Rewriter, op: Op, dividend: Value, divisor: u64, multiply_high: MultiplyHigh) -> Value {
+pub fn by_constant(
+    rewriter: &mut Rewriter,
+    op: Op,
+    dividend: Value,
+    divisor: u64,
+    multiply_high: MultiplyHigh,
+) -> Value {
     let ty = rewriter.ty(dividend);
     let quotient = match op {
         // The result is undefined, and no trap is wanted.

@@ -14,11 +14,17 @@ pub fn dispatch(func: &mut Function, origins: &FunctionOrigins) -> bool {
         found = true;
         let results = result_types(&builder.func, data);
         let test = |builder: &mut Builder, space| builder.op(Op::InSpace(space), &[pointer]);
-        Some(first_that_holds(builder, &[Space::Private, Space::Local, Space::Global], &results, test, |builder, space| {
-            let mut args = data.args.clone();
-            args[0] = builder.typed(Op::SpaceCast, &[pointer], Type::Ptr(space));
-            builder.multi(data.op, &args, &results)
-        }))
+        Some(first_that_holds(
+            builder,
+            &[Space::Private, Space::Local, Space::Global],
+            &results,
+            test,
+            |builder, space| {
+                let mut args = data.args.clone();
+                args[0] = builder.typed(Op::SpaceCast, &[pointer], Type::Ptr(space));
+                builder.multi(data.op, &args, &results)
+            },
+        ))
     });
     found
 }

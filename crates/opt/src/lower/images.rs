@@ -44,7 +44,9 @@ fn possible_handles(func: &Function, cfg: &Cfg, handle: Value) -> Option<Vec<u64
             ValueDef::Const(bits) => found.push(bits),
             ValueDef::Result(inst) if func[inst].op == Op::Select => pending.extend(&func[inst].args[1..]),
             // This is what a select between handles 0 and 1 is simplified to.
-            ValueDef::Result(inst) if func[inst].op == Op::ZExt && func.ty(func[inst].args[0]) == Type::I1 => found.extend([0, 1]),
+            ValueDef::Result(inst) if func[inst].op == Op::ZExt && func.ty(func[inst].args[0]) == Type::I1 => {
+                found.extend([0, 1])
+            }
             ValueDef::Param(block) if block != Function::ENTRY => pending.extend(cfg.incoming(func, block, value)),
             _ => return None,
         }

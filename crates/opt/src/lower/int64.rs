@@ -41,7 +41,9 @@ impl Splitter {
         for &value in values {
             match (builder.func.as_const(value), self.pairs[value]) {
                 (_, Some(pair)) => flat.extend(pair),
-                (Some(bits), _) if builder.ty(value) == Type::I64 => flat.extend([bits, bits >> 32].map(|half| builder.constant(Type::I32, half))),
+                (Some(bits), _) if builder.ty(value) == Type::I64 => {
+                    flat.extend([bits, bits >> 32].map(|half| builder.constant(Type::I32, half)))
+                }
                 _ => flat.push(value),
             }
         }
@@ -75,7 +77,13 @@ impl Splitter {
 fn lower(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Values {
     use Op::*;
     let pair = match (op, args) {
-        (Load(access), _) => return results.chunks(16).zip(0..).flat_map(|(part, index)| load(builder, access, args[0], index, part)).collect(),
+        (Load(access), _) => {
+            return results
+                .chunks(16)
+                .zip(0..)
+                .flat_map(|(part, index)| load(builder, access, args[0], index, part))
+                .collect();
+        }
         (Store(access), _) => {
             for (part, index) in args[1..].chunks(16).zip(0..) {
                 let address = builder.with(Add, args[0], 64 * index);
@@ -90,7 +98,9 @@ fn lower(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Val
             let low = builder.resize(value, Type::I32, true);
             [low, builder.with(ShrS, low, 31)]
         }
-        (ArgRead(_), &[offset]) => [offset, builder.with(Add, offset, 4)].map(|offset| builder.typed(op, &[offset], Type::I32)),
+        (ArgRead(_), &[offset]) => {
+            [offset, builder.with(Add, offset, 4)].map(|offset| builder.typed(op, &[offset], Type::I32))
+        }
         (Shuffle, &[low, high, lane]) => [low, high].map(|half| builder.op(op, &[half, lane])),
         (Select, &[condition, a0, a1, b0, b1]) => select(builder, condition, [a0, a1], [b0, b1]),
         (Shl | ShrS | ShrU, &[low, high, count]) => shift(builder, op, [low, high], count),
@@ -180,7 +190,8 @@ pub fn to_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
     let sticky = rewriter.with(Op::MinU, rest, 1);
     let top = rewriter.op(Op::Or, &[top, sticky]);
     let rounded = rewriter.typed(Op::UToF, &[top], Type::F32);
-    let (largest, lost) = (rewriter.func.constant(Type::I32, float_bits(Type::F32, 2f64.powi(32))), rewriter.with(Op::Shl, zeros, 23));
+    let (largest, lost) =
+        (rewriter.func.constant(Type::I32, float_bits(Type::F32, 2f64.powi(32))), rewriter.with(Op::Shl, zeros, 23));
     let mut scale = rewriter.op(Op::Sub, &[largest, lost]);
     if signed {
         let top = rewriter.with(Op::ShrU, value, 32);

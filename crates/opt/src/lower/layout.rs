@@ -67,7 +67,9 @@ impl DataLayout {
             place.iter_mut().zip(data.init.iter().flatten()).for_each(|(byte, &init)| *byte = init);
             for relocation in &data.relocations {
                 let pointee = i64::from(self.offsets[relocation.target].unwrap_or(0)).wrapping_add(relocation.addend);
-                if let Some(pointer) = place.get_mut(relocation.offset as usize..relocation.offset as usize + pointer_size) {
+                if let Some(pointer) =
+                    place.get_mut(relocation.offset as usize..relocation.offset as usize + pointer_size)
+                {
                     pointer.copy_from_slice(&pointee.to_le_bytes()[..pointer_size]);
                     self.data.relocations.push(offset + relocation.offset);
                 }
@@ -84,7 +86,11 @@ pub struct KernelLayout {
 impl KernelLayout {
     /// Nothing recurses, so a frame can start where the last of its callers' frames ends.
     pub fn new(functions: &Functions, env: &Env, info: &mut KernelInfo) -> Result<KernelLayout, Error> {
-        let arena = |space| Arena { end: 0, limit: MOST_KERNEL_BYTES, contents: format!("{space} variables of `{}`", info.name) };
+        let arena = |space| Arena {
+            end: 0,
+            limit: MOST_KERNEL_BYTES,
+            contents: format!("{space} variables of `{}`", info.name),
+        };
         let (mut local, mut private) = (arena(Space::Local), arena(Space::Private));
         let mut layout = KernelLayout { locals: SecondaryMap::new(), slots: SecondaryMap::new() };
         let mut frame_starts = SecondaryMap::<FuncId, u32>::new();

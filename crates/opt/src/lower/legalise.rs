@@ -32,7 +32,9 @@ fn arithmetic(rewriter: &mut Rewriter, op: Op, args: &[Value]) -> Option<Value> 
         Op::DivS | Op::DivU | Op::RemS | Op::RemU => {
             Some(by_constant(rewriter, op, args[0], rewriter.func.as_const(args[1])?, multiply_high))
         }
-        Op::MulHiS | Op::MulHiU if rewriter.ty(args[0]) == Type::I64 => Some(multiply_high(rewriter, op, args[0], args[1])),
+        Op::MulHiS | Op::MulHiU if rewriter.ty(args[0]) == Type::I64 => {
+            Some(multiply_high(rewriter, op, args[0], args[1]))
+        }
         _ => None,
     }
 }
@@ -40,7 +42,8 @@ fn arithmetic(rewriter: &mut Rewriter, op: Op, args: &[Value]) -> Option<Value> 
 fn widen(rewriter: &mut Rewriter, data: &InstData, ty: Type) -> Value {
     use Op::*;
     let op = data.op;
-    let signed = matches!(op, MulHiS | DivS | RemS | MinS | MaxS | ShrS | Abs) || matches!(op, ICmp(cond) if cond.is_signed());
+    let signed =
+        matches!(op, MulHiS | DivS | RemS | MinS | MaxS | ShrS | Abs) || matches!(op, ICmp(cond) if cond.is_signed());
     let ignores_high_bits = matches!(op, Add | Sub | Mul | And | Or | Xor | Shl);
     let extend = |&arg: &Value| match rewriter.unary(arg) {
         _ if rewriter.ty(arg) == Type::I32 => rewriter.with(And, arg, (ty.bits() - 1).into()),

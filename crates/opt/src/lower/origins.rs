@@ -119,7 +119,11 @@ impl Origins {
     }
 
     /// Lets the place that `place` picks hold pointers from `origin` too.
-    fn admit(&mut self, origin: Option<Origin>, place: impl Fn(&mut SecondaryMap<FuncId, FunctionOrigins>) -> &mut Option<Origin>) {
+    fn admit(
+        &mut self,
+        origin: Option<Origin>,
+        place: impl Fn(&mut SecondaryMap<FuncId, FunctionOrigins>) -> &mut Option<Origin>,
+    ) {
         let Some(origin) = origin else { return };
         let old = *place(&mut self.functions);
         let joined = old.map_or(origin, |old| old.join(origin));
@@ -154,9 +158,12 @@ impl Origins {
     fn visit_inst(&mut self, id: FuncId, func: &Function, data: &InstData, env: &Env) {
         let origin = |origins: &Origins, value: Value| origins.functions[id].of(func, value);
         match data.op {
-            Op::PtrAdd | Op::Select => data.args.iter().for_each(|&arg| self.flow(id, origin(self, arg), data.result())),
+            Op::PtrAdd | Op::Select => {
+                data.args.iter().for_each(|&arg| self.flow(id, origin(self, arg), data.result()))
+            }
             Op::SpaceCast => {
-                let (from, space) = (origin(self, data.args[0]), func.ty(data.result()).space().unwrap_or(Space::Generic));
+                let (from, space) =
+                    (origin(self, data.args[0]), func.ty(data.result()).space().unwrap_or(Space::Generic));
                 let fits = |from: &Origin| space == Space::Generic || from.space() == Origin::of_space(space).space();
                 let to = from.map(|from| Some(from).filter(fits).unwrap_or(Origin::of_space(space)));
                 self.escape(from.filter(|_| from != to));
@@ -174,7 +181,8 @@ impl Origins {
                 }
             }
             op => {
-                let compares_like = matches!(op, Op::ICmp(_)) && origin(self, data.args[0]) == origin(self, data.args[1]);
+                let compares_like =
+                    matches!(op, Op::ICmp(_)) && origin(self, data.args[0]) == origin(self, data.args[1]);
                 if !matches!(op, Op::Load(_) | Op::InSpace(_)) && !compares_like {
                     data.args.iter().for_each(|&arg| self.escape(origin(self, arg)));
                 }

@@ -46,7 +46,12 @@ impl Lowerer<'_> {
             prepend(func, |builder| roots.iter().for_each(|root| self.bind(builder, root)));
             func[Function::ENTRY].params.clear();
         }
-        expand_all(func, &mut self, |this, builder, data| this.inst(builder, data), |this, builder, end| this.terminator(builder, end));
+        expand_all(
+            func,
+            &mut self,
+            |this, builder, data| this.inst(builder, data),
+            |this, builder, end| this.terminator(builder, end),
+        );
         func.params = func[Function::ENTRY].params.iter().map(|&param| func.ty(param)).collect();
         let results = func.results.iter().zip(&self.origins.of_function(self.id).results);
         func.results = results.map(|(&ty, &origin)| self.lowered_type(ty, origin)).collect();
@@ -142,7 +147,9 @@ impl Lowerer<'_> {
         let result = data.results().next().and_then(|result| self.origin(&builder.func, result));
         let first = data.args.first().and_then(|&first| self.origin(&builder.func, first));
         let value = match data.op {
-            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => return Some(self.access(builder, data, access, first?)),
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
+                return Some(self.access(builder, data, access, first?));
+            }
             Op::Call(callee) => return Some(self.call(builder, data, callee)),
             Op::SlotAddr(slot) => builder.constant(Type::I32, self.layout.slots[self.id][slot].into()),
             Op::GlobalAddr(global) => match self.layout.locals[global] {
@@ -202,16 +209,19 @@ impl Lowerer<'_> {
 
     fn call(&self, builder: &mut Builder, data: &InstData, callee: FuncId) -> Values {
         let theirs = self.origins.of_function(callee);
-        let args: Values = data.args.iter().zip(&theirs.params).map(|(&arg, &wanted)| self.get(builder, arg, wanted)).collect();
+        let args: Values =
+            data.args.iter().zip(&theirs.params).map(|(&arg, &wanted)| self.get(builder, arg, wanted)).collect();
         let results = data.results().zip(&theirs.results);
-        let types: SmallVec<[Type; 4]> = results.map(|(result, &origin)| self.lowered_type(builder.ty(result), origin)).collect();
+        let types: SmallVec<[Type; 4]> =
+            results.map(|(result, &origin)| self.lowered_type(builder.ty(result), origin)).collect();
         builder.multi(data.op, &args, &types)
     }
 
     fn access(&self, builder: &mut Builder, data: &InstData, access: Access, origin: Origin) -> Values {
         let mut args: Values = smallvec![self.get(builder, data.args[0], Some(origin))];
         args.extend(data.args[1..].iter().map(|&stored| self.get(builder, stored, Some(ADDRESS))));
-        let in_memory = |result: Value| if builder.ty(result).space().is_some() { self.size_type() } else { builder.ty(result) };
+        let in_memory =
+            |result: Value| if builder.ty(result).space().is_some() { self.size_type() } else { builder.ty(result) };
         let types: SmallVec<[Type; 4]> = data.results().map(in_memory).collect();
         let loaded: Values = match origin {
             Origin::In(surface) => self.transfer(builder, data.op, Access { surface, ..access }, &args, &types),
@@ -224,7 +234,9 @@ impl Lowerer<'_> {
             }
             Origin::Tagged => unreachable!("generic accesses were given an arm for each space"),
         };
-        let restore = |(old, value)| self.origin(&builder.func, old).map_or(value, |wanted| self.convert(builder, value, ADDRESS, wanted));
+        let restore = |(old, value)| {
+            self.origin(&builder.func, old).map_or(value, |wanted| self.convert(builder, value, ADDRESS, wanted))
+        };
         data.results().zip(loaded).map(restore).collect()
     }
 
@@ -241,7 +253,10 @@ impl Lowerer<'_> {
                 let matches = builder.op(Op::ICmp(IntCond::Eq), &[old[0], args[1]]);
                 builder.op(Op::Select, &[matches, args[2], old[0]])
             }
-            _ => builder.op(Op::from_name(update.name()).expect("the other updates are named as operations"), &[old[0], args[1]]),
+            _ => builder.op(
+                Op::from_name(update.name()).expect("the other updates are named as operations"),
+                &[old[0], args[1]],
+            ),
         };
         builder.store(access, args[0], &[new]);
         old

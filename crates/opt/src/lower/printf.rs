@@ -1,6 +1,8 @@
 //! Turns `printf` into a record in the printf buffer, in the layout that `KernelInfo::printf_sites` describes.
 
-use cruller_ir::{Access, AtomicOp, Builder, Edge, Function, IntCond, Op, PrintfOperand, Query, Space, Surface, Type, Value};
+use cruller_ir::{
+    Access, AtomicOp, Builder, Edge, Function, IntCond, Op, PrintfOperand, Query, Space, Surface, Type, Value,
+};
 use smallvec::smallvec;
 
 use crate::Env;
@@ -43,7 +45,8 @@ fn encode(builder: &mut Builder, env: &Env, value: Value) -> (PrintfOperand, Val
 
 /// Claims room for the words and writes them. Gives `printf`'s result.
 fn append(builder: &mut Builder, words: &[Value]) -> Value {
-    let [zero, four, size, failure] = [0, 4, 8 * words.len() as u64, u64::MAX].map(|bits| builder.constant(Type::I32, bits));
+    let [zero, four, size, failure] =
+        [0, 4, 8 * words.len() as u64, u64::MAX].map(|bits| builder.constant(Type::I32, bits));
     let [claim, write, after] = [(); 3].map(|()| builder.func.add_block());
     let full = Edge { to: after, args: smallvec![failure] };
     // Looking first keeps the counter of a full buffer from ever wrapping round.

@@ -20,11 +20,17 @@ pub fn split_unaligned(func: &mut Function, env: &Env) {
             let offset = builder.constant(target.size_type(), (index * size).into());
             let address = builder.op(Op::PtrAdd, &[data.args[0], offset]);
             if let Some(&stored) = data.args.get(1 + index as usize) {
-                let pieces: Values = shifts.clone().map(|shift| extract(builder, target, stored, shift, piece)).collect();
+                let pieces: Values =
+                    shifts.clone().map(|shift| extract(builder, target, stored, shift, piece)).collect();
                 builder.store(access, address, &pieces);
             } else {
                 let (pieces, zero) = (builder.load(access, address, piece, shifts.len()), builder.constant(ty, 0));
-                results.push(shifts.clone().zip(pieces).fold(zero, |whole, (shift, part)| insert(builder, target, whole, shift, part)));
+                results.push(
+                    shifts
+                        .clone()
+                        .zip(pieces)
+                        .fold(zero, |whole, (shift, part)| insert(builder, target, whole, shift, part)),
+                );
             }
         }
         Some(results)

@@ -1,7 +1,9 @@
 //! Tidies the graph: joins blocks, skips empty ones, and turns short conditional code into selects.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Block, BlockData, Cfg, Dominators, Edge, Effect, Function, Inst, Op, Terminator, Type, Value, Values};
+use cruller_ir::{
+    Block, BlockData, Cfg, Dominators, Edge, Effect, Function, Inst, Op, Terminator, Type, Value, Values,
+};
 
 use crate::Env;
 use crate::edit::{BuildWithConst, build};
@@ -71,7 +73,11 @@ impl Graph<'_> {
             // Lanes that parted must still meet before a loop's next iteration, or its counters would vary.
             let joins_before_repeating = self.entries[empty] > 1 && self.cfg.is_retreating(empty, onward.to);
             let params_reach_further = !data.params.is_empty() && self.dominators.dominates(empty, onward.to);
-            if !data.insts.is_empty() || self.cfg.is_retreating(block, empty) || joins_before_repeating || params_reach_further {
+            if !data.insts.is_empty()
+                || self.cfg.is_retreating(block, empty)
+                || joins_before_repeating
+                || params_reach_further
+            {
                 continue;
             }
             let passed = |value: Value| {
@@ -147,7 +153,8 @@ impl Graph<'_> {
         let loc = self.func.producer(self.func.resolve(condition)).map(|data| data.loc).unwrap_or_default();
         let args: Values = build(self.func, block, |builder| {
             builder.loc = loc;
-            let select = |(&a, &b): (&Value, &Value)| if a == b { a } else { builder.op(Op::Select, &[condition, a, b]) };
+            let select =
+                |(&a, &b): (&Value, &Value)| if a == b { a } else { builder.op(Op::Select, &[condition, a, b]) };
             a.args.iter().zip(&b.args).map(select).collect()
         });
         Edge { to: a.to, args }

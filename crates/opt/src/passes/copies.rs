@@ -76,7 +76,8 @@ impl Transfer<'_> {
     fn emit_access(&self, builder: &mut Builder, offset: Value, unit: u32, count: u32) {
         let ty = [Type::I8, Type::I16, Type::I32][unit.ilog2() as usize];
         let access = Access::aligned(unit);
-        let addresses: Values = self.pointers.iter().map(|&pointer| builder.op(Op::PtrAdd, &[pointer, offset])).collect();
+        let addresses: Values =
+            self.pointers.iter().map(|&pointer| builder.op(Op::PtrAdd, &[pointer, offset])).collect();
         let values = match addresses.get(1) {
             Some(&source) => builder.load(access, source, ty, count as usize),
             None => smallvec![builder.constant(ty, 0); count as usize],

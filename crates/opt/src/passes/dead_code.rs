@@ -11,7 +11,9 @@ pub fn remove_dead_code(func: &mut Function) {
     let live = live_values(func, &cfg);
     for &block in cfg.order() {
         let mut insts = std::mem::take(&mut func[block].insts);
-        insts.retain(|&inst| func[inst].op.effect() == Effect::Write || func[inst].results().any(|value| live.contains(value)));
+        insts.retain(|&inst| {
+            func[inst].op.effect() == Effect::Write || func[inst].results().any(|value| live.contains(value))
+        });
         func[block].insts = insts;
         if block != Function::ENTRY && !func[block].params.iter().all(|&param| live.contains(param)) {
             remove_params(func, &cfg, block, &live);
@@ -39,7 +41,11 @@ fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
             ValueDef::Result(inst) => pending.extend_from_slice(&func[inst].args),
             ValueDef::Param(block) => {
                 let edges = cfg.predecessors(block).iter().flat_map(|&from| func[from].terminator.edges());
-                pending.extend(edges.filter(|edge| edge.to == block).map(|edge| edge.args[places[value.as_u32() as usize] as usize]));
+                pending.extend(
+                    edges
+                        .filter(|edge| edge.to == block)
+                        .map(|edge| edge.args[places[value.as_u32() as usize] as usize]),
+                );
             }
             ValueDef::Const(_) | ValueDef::Alias(_) => {}
         }
@@ -51,8 +57,19 @@ fn remove_params(func: &mut Function, cfg: &Cfg, block: Block, live: &EntitySet<
     let params = std::mem::take(&mut func[block].params);
     for &from in cfg.predecessors(block) {
         // A block with both edges to here is listed twice, and its edges are already short the second time.
-        for edge in func[from].terminator.edges_mut().iter_mut().filter(|edge| edge.to == block && edge.args.len() == params.len()) {
-            edge.args = edge.args.iter().zip(&params).filter(|&(_, &param)| live.contains(param)).map(|(&arg, _)| arg).collect();
+        for edge in func[from]
+            .terminator
+            .edges_mut()
+            .iter_mut()
+            .filter(|edge| edge.to == block && edge.args.len() == params.len())
+        {
+            edge.args = edge
+                .args
+                .iter()
+                .zip(&params)
+                .filter(|&(_, &param)| live.contains(param))
+                .map(|(&arg, _)| arg)
+                .collect();
         }
     }
     func[block].params = params.into_iter().filter(|&param| live.contains(param)).collect();

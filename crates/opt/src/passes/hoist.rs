@@ -18,7 +18,8 @@ pub fn hoist(func: &mut Function, env: &Env) {
         let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
         results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = block);
     }
-    let mut hoister = Hoister { forest: &forest, env, homes, invariant: SecondaryMap::new(), needed: SecondaryMap::new() };
+    let mut hoister =
+        Hoister { forest: &forest, env, homes, invariant: SecondaryMap::new(), needed: SecondaryMap::new() };
     forest.loops.all.keys().for_each(|id| hoister.hoist_from(func, id));
 }
 
@@ -116,8 +117,11 @@ fn written_surfaces(func: &Function, blocks: &[Block]) -> Option<Vec<Surface>> {
 
 /// Costs nothing where it is, or would hold one of the few flags if moved.
 fn is_free(func: &Function, data: &InstData) -> bool {
-    let reads_payload = matches!(data.op, Op::Query(_) | Op::ArgRead(_)) && data.args.iter().all(|&arg| func.as_const(arg).is_some());
-    reads_payload || matches!(data.op, Op::FNeg | Op::FAbs | Op::Bitcast | Op::Trunc) || func.ty(data.result()) == Type::I1
+    let reads_payload =
+        matches!(data.op, Op::Query(_) | Op::ArgRead(_)) && data.args.iter().all(|&arg| func.as_const(arg).is_some());
+    reads_payload
+        || matches!(data.op, Op::FNeg | Op::FAbs | Op::Bitcast | Op::Trunc)
+        || func.ty(data.result()) == Type::I1
 }
 
 fn is_cheap(func: &Function, data: &InstData) -> bool {

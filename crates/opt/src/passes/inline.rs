@@ -1,7 +1,9 @@
 //! Inlines calls, within a size budget. What is left becomes real subroutines.
 
 use cranelift_entity::PrimaryMap;
-use cruller_ir::{Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Loc, Op, Slot, Space, Terminator, Type, Values};
+use cruller_ir::{
+    Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Loc, Op, Slot, Space, Terminator, Type, Values,
+};
 
 use crate::edit::{Copier, contains, expand};
 use crate::lower::handle_count;

@@ -65,7 +65,8 @@ impl Run {
     fn extend(&mut self, span: Span, inst: Inst, place: usize) -> bool {
         let count = self.span.count + span.count;
         // Smaller values would need an alignment that their accesses do not promise.
-        let fits = span.ty == self.span.ty && span.value_size() >= 4 && i64::from(count) * span.value_size() <= MOST_BYTES;
+        let fits =
+            span.ty == self.span.ty && span.value_size() >= 4 && i64::from(count) * span.value_size() <= MOST_BYTES;
         if !fits || !span.shares_base(self.span) {
             return false;
         }
@@ -103,7 +104,8 @@ fn join(func: &mut Function, block: Block, mut runs: Vec<Run>) {
                 None => lowest.args[0],
             };
             if run.is_store {
-                let values: Values = run.members.iter().flat_map(|&member| builder.func[member].args[1..].to_vec()).collect();
+                let values: Values =
+                    run.members.iter().flat_map(|&member| builder.func[member].args[1..].to_vec()).collect();
                 builder.store(access, address, &values);
             } else {
                 let values = builder.load(access, address, run.span.ty, run.span.count as usize);

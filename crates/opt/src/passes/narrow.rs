@@ -16,7 +16,8 @@ pub fn narrow(func: &mut Function, env: &Env) {
         if !keeps_halves_apart(rewriter.func, data) || whole.contains(data.result()) {
             return None;
         }
-        let low = |&arg: &Value| if rewriter.ty(arg) == Type::I64 { rewriter.resize(arg, Type::I32, false) } else { arg };
+        let low =
+            |&arg: &Value| if rewriter.ty(arg) == Type::I64 { rewriter.resize(arg, Type::I32, false) } else { arg };
         let args: Values = data.args.iter().map(low).collect();
         let result = rewriter.op(data.op, &args);
         Some(smallvec![rewriter.resize(result, Type::I64, false)])
@@ -64,14 +65,17 @@ fn narrow_params(func: &mut Function, cfg: &Cfg, whole: &EntitySet<Value>) {
     build(func, Function::ENTRY, |builder| {
         for &block in &cfg.order()[1..] {
             let params = builder.func[block].params.clone().into_iter().enumerate();
-            let chosen: Vec<_> = params.filter(|&(_, param)| builder.ty(param) == Type::I64 && !whole.contains(param)).collect();
+            let chosen: Vec<_> =
+                params.filter(|&(_, param)| builder.ty(param) == Type::I64 && !whole.contains(param)).collect();
             let mut widenings = Vec::new();
             for (index, param) in chosen {
                 let count = builder.func[block].params.len();
                 for &from in cfg.predecessors(block) {
                     builder.block = from;
                     let mut terminator = std::mem::take(&mut builder.func[from].terminator);
-                    for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.to == block && edge.args.len() == count) {
+                    for edge in
+                        terminator.edges_mut().iter_mut().filter(|edge| edge.to == block && edge.args.len() == count)
+                    {
                         edge.args.push(builder.resize(edge.args[index], Type::I32, false));
                     }
                     builder.terminate(terminator);

@@ -96,7 +96,8 @@ impl Cells<'_> {
                     let cell = &mut self.all[cell];
                     let writes = matches!(data.op, Op::Store(_));
                     if cell.writers.last() != Some(&block) {
-                        cell.crosses_blocks |= !writes || self.target.size_of(moved(func, data).0) < self.target.size_of(cell.ty);
+                        cell.crosses_blocks |=
+                            !writes || self.target.size_of(moved(func, data).0) < self.target.size_of(cell.ty);
                         cell.writers.extend(writes.then_some(block));
                     }
                 }

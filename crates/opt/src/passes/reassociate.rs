@@ -38,7 +38,10 @@ fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
     let cfg = Cfg::new(func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let rows_fill_sub_groups = env.group_size.is_some_and(|[width, ..]| width % 16 == 0);
-    let inputs = UniformityInputs { uniform_local_ids: [false, rows_fill_sub_groups, rows_fill_sub_groups], ..UniformityInputs::NONE };
+    let inputs = UniformityInputs {
+        uniform_local_ids: [false, rows_fill_sub_groups, rows_fill_sub_groups],
+        ..UniformityInputs::NONE
+    };
     let uniformity = Uniformity::new(func, &cfg, &loops, &inputs);
     let mut ranks = SecondaryMap::<Value, Rank>::new();
     for &block in cfg.order() {

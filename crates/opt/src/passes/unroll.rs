@@ -41,7 +41,9 @@ pub fn unroll(func: &mut Function, env: &Env) -> bool {
             continue;
         }
         let size = data.blocks.iter().map(|&block| func[block].insts.len() + 1).sum::<usize>();
-        let Some(plan) = plan(func, &forest, id, most_copies(func, &slots, &data.blocks, size).min(room / size)) else { continue };
+        let Some(plan) = plan(func, &forest, id, most_copies(func, &slots, &data.blocks, size).min(room / size)) else {
+            continue;
+        };
         room -= plan.copies * size;
         data.blocks.iter().for_each(|&block| regions[block] = Some(id));
         plans.push(plan);
@@ -68,8 +70,9 @@ fn most_copies(func: &Function, slots: &SlotUses, blocks: &[Block], size: usize)
 }
 
 fn plan(func: &Function, forest: &LoopForest, id: Loop, most_copies: usize) -> Option<Plan> {
-    let in_every_iteration =
-        |&&block: &&Block| forest.loops.innermost(block) == Some(id) && forest.dominators.dominates(block, forest.latch(id));
+    let in_every_iteration = |&&block: &&Block| {
+        forest.loops.innermost(block) == Some(id) && forest.dominators.dominates(block, forest.latch(id))
+    };
     forest.loops.all[id].blocks.iter().filter(in_every_iteration).find_map(|&test| {
         let exit_side = forest.exit_side(func, id, test)?;
         let Terminator::Branch(condition, _) = func[test].terminator else { return None };
@@ -97,7 +100,9 @@ impl<'a> Counter<'a> {
 
     fn new(func: &'a Function, forest: &LoopForest, id: Loop, condition: Value) -> Option<Self> {
         let header = forest.loops.all[id].header;
-        let passed = |from: Block, index: usize| Some(func[from].terminator.edges().iter().find(|edge| edge.to == header)?.args[index]);
+        let passed = |from: Block, index: usize| {
+            Some(func[from].terminator.edges().iter().find(|edge| edge.to == header)?.args[index])
+        };
         let mut counter = Counter { func, params: Vec::new(), steps: Vec::new(), known: FxHashMap::default() };
         let mut roots = vec![condition];
         while let Some(root) = roots.pop() {
@@ -113,7 +118,10 @@ impl<'a> Counter<'a> {
                         roots.push(next);
                         func.as_const(passed(forest.preheader(id), index)?)?
                     }
-                    ValueDef::Result(inst) if func[inst].op.effect() == Effect::Pure && pending.len() + counter.steps.len() < Self::MOST_STEPS => {
+                    ValueDef::Result(inst)
+                        if func[inst].op.effect() == Effect::Pure
+                            && pending.len() + counter.steps.len() < Self::MOST_STEPS =>
+                    {
                         if let Some(&arg) = func[inst].args.iter().find(|arg| !counter.known.contains_key(arg)) {
                             pending.push(arg);
                             continue;
@@ -139,7 +147,8 @@ impl<'a> Counter<'a> {
             self.known.insert(value, bits);
         }
         let holds = self.known[&condition] != 0;
-        let next: SmallVec<[(Value, u64); 4]> = self.params.iter().map(|&(param, next)| (param, self.known[&next])).collect();
+        let next: SmallVec<[(Value, u64); 4]> =
+            self.params.iter().map(|&(param, next)| (param, self.known[&next])).collect();
         self.known.extend(next);
         Some(holds)
     }

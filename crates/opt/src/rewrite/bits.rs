@@ -40,16 +40,21 @@ impl Rewriter<'_> {
             Op::MinU => fill_down(arg(0).min(arg(1))),
             Op::Select => arg(1) | arg(2),
             Op::Add => up_to(arg(0).checked_add(arg(1))) & zeros_below((arg(0) | arg(1)).trailing_zeros()),
-            Op::Mul => up_to(arg(0).checked_mul(arg(1))) & zeros_below(arg(0).trailing_zeros() + arg(1).trailing_zeros()),
-            Op::DivU => self.func.as_const(args[1]).and_then(|divisor| arg(0).checked_div(divisor)).map_or(u64::MAX, fill_down),
+            Op::Mul => {
+                up_to(arg(0).checked_mul(arg(1))) & zeros_below(arg(0).trailing_zeros() + arg(1).trailing_zeros())
+            }
+            Op::DivU => {
+                self.func.as_const(args[1]).and_then(|divisor| arg(0).checked_div(divisor)).map_or(u64::MAX, fill_down)
+            }
             Op::RemU => up_to(self.func.as_const(args[1]).and_then(|divisor| divisor.checked_sub(1))),
             Op::Shl => count().map_or(zeros_below(arg(0).trailing_zeros()), |count| arg(0) << count),
             Op::ShrU => count().map_or(fill_down(arg(0)), |count| arg(0) >> count),
             Op::ZExt | Op::Trunc => arg(0),
             Op::Clz | Op::Popcount => 63,
-            Op::Query(Query::LocalId(dimension)) => {
-                self.env.group_size.map_or(LOCAL_ID_BITS, |size| fill_down(size[usize::from(dimension)].saturating_sub(1).into()))
-            }
+            Op::Query(Query::LocalId(dimension)) => self
+                .env
+                .group_size
+                .map_or(LOCAL_ID_BITS, |size| fill_down(size[usize::from(dimension)].saturating_sub(1).into())),
             Op::Query(Query::LocalSize(_) | Query::EnqueuedLocalSize(_)) => fill_down(LOCAL_ID_BITS + 1),
             Op::Query(Query::SubGroupLocalId) => 31,
             Op::Query(Query::SubGroupMaxSize) => 8 | 16 | 32,

@@ -7,7 +7,8 @@ use super::{Rewriter, evaluate, float_bits};
 impl Rewriter<'_> {
     pub(super) fn fold_float(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
         use Op::*;
-        let is = |value: Value, number: f64| self.func.as_const(value).is_some_and(|bits| bits == float_bits(ty, number));
+        let is =
+            |value: Value, number: f64| self.func.as_const(value).is_some_and(|bits| bits == float_bits(ty, number));
         match (op, args) {
             (FAdd, &[a, b]) if is(b, -0.0) => Some(a),
             (FSub, &[a, b]) if is(b, 0.0) => Some(a),

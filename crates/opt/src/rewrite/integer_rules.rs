@@ -13,7 +13,9 @@ impl Rewriter<'_> {
         match op {
             And | Or | MinS | MinU | MaxS | MaxU if a == b => Some(a),
             Sub | Xor if a == b => Some(self.func.constant(ty, 0)),
-            Add => [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.binary(Sub, x).filter(|x| x.1 == y)).map(|x| x.0),
+            Add => {
+                [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.binary(Sub, x).filter(|x| x.1 == y)).map(|x| x.0)
+            }
             Sub => self.fold_difference(a, b),
             And | Or | Xor => self.fold_logic(op, a, b, ty),
             DivS | RemS if self.is_non_negative(a) && self.is_non_negative(b) => {
@@ -62,7 +64,9 @@ impl Rewriter<'_> {
                 };
                 self.op(opposite, &data.args.clone())
             }
-            (And | Xor, _) if ty != Type::I1 => return self.map_choice(a, ty, |bits| evaluate(op, ty, &[bits, constant], ty)),
+            (And | Xor, _) if ty != Type::I1 => {
+                return self.map_choice(a, ty, |bits| evaluate(op, ty, &[bits, constant], ty));
+            }
             _ => return None,
         })
     }
@@ -78,7 +82,8 @@ impl Rewriter<'_> {
     }
 
     fn fold_logic(&mut self, op: Op, a: Value, b: Value, ty: Type) -> Option<Value> {
-        if let (Some((x, first)), Some((y, second))) = (self.binary_with_const(Op::And, a), self.binary_with_const(Op::And, b))
+        if let (Some((x, first)), Some((y, second))) =
+            (self.binary_with_const(Op::And, a), self.binary_with_const(Op::And, b))
             && x == y
         {
             return Some(self.with(Op::And, x, evaluate(op, ty, &[first, second], ty)?));
@@ -111,7 +116,11 @@ impl Rewriter<'_> {
         }
         if let Some((inner, first)) = self.binary_with_const(op, a) {
             let overflows = first + count >= width && op != ShrS;
-            return Some(if overflows { self.func.constant(ty, 0) } else { self.with(op, inner, (first + count).min(width - 1)) });
+            return Some(if overflows {
+                self.func.constant(ty, 0)
+            } else {
+                self.with(op, inner, (first + count).min(width - 1))
+            });
         }
         if let Some((inner, factor)) = self.binary_with_const(Mul, a).filter(|_| op == Shl) {
             return Some(self.with(Mul, inner, factor << count));

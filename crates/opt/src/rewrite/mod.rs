@@ -238,6 +238,8 @@ impl Rewriter<'_> {
     }
 
     fn negation_of(&self, value: Value) -> Option<Value> {
-        self.binary_with_const(Op::Xor, value).filter(|&(_, bits)| bits == self.ty(value).mask()).map(|(inner, _)| inner)
+        self.binary_with_const(Op::Xor, value)
+            .filter(|&(_, bits)| bits == self.ty(value).mask())
+            .map(|(inner, _)| inner)
     }
 }

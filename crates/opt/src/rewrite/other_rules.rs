@@ -11,7 +11,9 @@ impl Rewriter<'_> {
         let from = self.ty(a);
         match op {
             SExt if self.is_non_negative(a) => return Some(self.typed(ZExt, &[a], to)),
-            Trunc if self.demand(a, to.mask()) != a => return Some(self.typed(Trunc, &[self.demand(a, to.mask())], to)),
+            Trunc if self.demand(a, to.mask()) != a => {
+                return Some(self.typed(Trunc, &[self.demand(a, to.mask())], to));
+            }
             _ => {}
         }
         if to.space().is_none()
@@ -30,7 +32,11 @@ impl Rewriter<'_> {
             (Trunc, ZExt) if origin == to && (to == Type::I32 || self.maybe_set(source) & !from.mask() == 0) => {
                 Some(self.with(And, source, from.mask()))
             }
-            (Bitcast, Bitcast) | (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) | (SpaceCast, SpaceCast) if origin == to => Some(source),
+            (Bitcast, Bitcast) | (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) | (SpaceCast, SpaceCast)
+                if origin == to =>
+            {
+                Some(source)
+            }
             (FConvert, FConvert) if origin == to && from.bits() > to.bits() => Some(source),
             _ => None,
         }
@@ -75,14 +81,19 @@ impl Rewriter<'_> {
         }
         // A select under the same condition has already been decided.
         let side = |value: Value, index: usize| {
-            self.func.producer(value).filter(|data| data.op == Op::Select && data.args[0] == condition).map_or(value, |data| data.args[index])
+            self.func
+                .producer(value)
+                .filter(|data| data.op == Op::Select && data.args[0] == condition)
+                .map_or(value, |data| data.args[index])
         };
         let decided = [condition, side(a, 1), side(b, 2)];
         match (self.func.as_const(a), self.func.as_const(b)) {
             _ if a == b => Some(a),
             _ if decided[1..] != [a, b] => Some(self.op(Op::Select, &decided)),
             _ if ty == Type::I1 => Some(self.select_condition(condition, a, b)),
-            (Some(bits), Some(0)) if ty.is_int() && (bits == 1 || bits == ty.mask()) => Some(self.resize(condition, ty, bits != 1)),
+            (Some(bits), Some(0)) if ty.is_int() && (bits == 1 || bits == ty.mask()) => {
+                Some(self.resize(condition, ty, bits != 1))
+            }
             _ if ty.is_int() => self.fold_min_max(condition, a, b),
             _ => None,
         }
@@ -126,7 +137,9 @@ impl Rewriter<'_> {
         let size = |dimension: u8| self.env.group_size.map(|size| size[usize::from(dimension)]);
         let known = match op {
             Op::Query(Query::EnqueuedLocalSize(dimension)) => size(dimension),
-            Op::Query(Query::LocalSize(dimension)) => size(dimension).filter(|&size| self.env.whole_groups || size == 1),
+            Op::Query(Query::LocalSize(dimension)) => {
+                size(dimension).filter(|&size| self.env.whole_groups || size == 1)
+            }
             Op::Query(Query::SubGroupMaxSize) => self.env.sub_group_size,
             _ => None,
         };
@@ -137,7 +150,9 @@ impl Rewriter<'_> {
     pub(super) fn fold_effect(&mut self, data: &InstData) -> Option<Values> {
         match data.op {
             Op::Shuffle => self.func.as_const(data.args[0]).map(|_| smallvec![data.args[0]]),
-            Op::Load(access) if !access.volatile && self.ty(data.args[0]) == Type::Ptr(Space::Constant) => self.fold_load(data),
+            Op::Load(access) if !access.volatile && self.ty(data.args[0]) == Type::Ptr(Space::Constant) => {
+                self.fold_load(data)
+            }
             _ => None,
         }
     }
@@ -153,7 +168,8 @@ impl Rewriter<'_> {
         if end > global.size as usize || !global.relocations.is_empty() || ty.space().is_some() {
             return None;
         }
-        let read = |at: usize| (at..at + size).rev().fold(0, |bits, at| bits << 8 | u64::from(*bytes.get(at).unwrap_or(&0)));
+        let read =
+            |at: usize| (at..at + size).rev().fold(0, |bits, at| bits << 8 | u64::from(*bytes.get(at).unwrap_or(&0)));
         Some((start..end).step_by(size).map(|at| self.func.constant(ty, read(at))).collect())
     }
 }

@@ -1,0 +1,70 @@
+//! From a linked module to machine code.
+
+use cruller_ir::{BuiltinKey, Linkage, LoweredKernel, Module, ProgramData};
+use cruller_opt::{Lowering, Settings};
+
+use crate::link::Linker;
+use crate::options::Switch;
+use crate::threads::map_parallel;
+use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options};
+
+impl Compiler {
+    pub(crate) fn executable(&self, module: Module, options: &Options) -> Result<Executable, Failure> {
+        let files = module.files.clone();
+        let (kernels, data) =
+            self.lower(module, options, |kernel| Ok(Kernel { code: self.generate(&kernel)?, info: kernel.info }))?;
+        Ok(Executable { data, kernels, files })
+    }
+
+    /// Optimises a module, and gives each of its lowered kernels to `back_end`.
+    pub(crate) fn lower<T: Send>(
+        &self,
+        mut module: Module,
+        options: &Options,
+        back_end: impl Fn(LoweredKernel) -> Result<T, Failure> + Sync,
+    ) -> Result<(Vec<T>, ProgramData), Failure> {
+        let settings = Settings {
+            target: &self.machine.target,
+            optimise: !options.has(Switch::NoOptimisation),
+            verify: self.verify,
+        };
+        module = self.link_builtins(module, options)?;
+        // The library's own code may divide too.
+        cruller_opt::declare_helpers(&mut module);
+        module = self.link_builtins(module, options)?;
+        cruller_opt::optimise(&mut module, settings).map_err(Failure::new)?;
+        let lowering = Lowering::new(&module, settings).map_err(Failure::new)?;
+        let kernels =
+            map_parallel(module.kernels.len(), |index| back_end(lowering.kernel(index).map_err(Failure::new)?))?;
+        Ok((kernels, lowering.into_data()))
+    }
+
+    /// Defines the built-ins that a module only declares.
+    fn link_builtins(&self, module: Module, options: &Options) -> Result<Module, Failure> {
+        let declared = module.functions.values().filter(|func| !func.is_defined());
+        let keys: Vec<BuiltinKey> = declared
+            .filter_map(|func| if let Linkage::Builtin(key) = &func.linkage { Some(key.clone()) } else { None })
+            .collect();
+        if keys.is_empty() {
+            return Ok(module);
+        }
+        let options = options.for_front_end(Input::Source(&[]), &[], false);
+        let mut linker = Linker::default();
+        linker.add(module)?;
+        linker.add(cruller_clc::compile_builtins(&keys, &options, &self.machine.target)?)?;
+        Ok(linker.finish())
+    }
+
+    fn generate(&self, kernel: &LoweredKernel) -> Result<Code, Failure> {
+        let in_kernel =
+            |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
+        match self.machine.backend {
+            Backend::Gen(model) => {
+                let options = cruller_codegen::Options { simd_width: self.simd_width, verify: self.verify };
+                Ok(Code::Gen(
+                    cruller_codegen::compile(kernel, model, &options).map_err(|error| in_kernel(&error))?.kernel,
+                ))
+            }
+        }
+    }
+}

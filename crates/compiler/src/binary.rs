@@ -1,0 +1,82 @@
+//! Program binaries: a versioned, checksummed envelope that outlives the compiler.
+//!
+//! | bytes | contents |
+//! |---|---|
+//! | 8 | `CRULLER` and a zero |
+//! | 4 | the format's version, little-endian |
+//! | 32 | the BLAKE3 hash of the rest |
+//! | the rest | [`Contents`], in postcard's encoding |
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::front::Unit;
+use crate::{BUILD, BinaryType, Machine, Program};
+
+const MAGIC: &[u8; 8] = b"CRULLER\0";
+const VERSION: u32 = 1;
+
+/// Why bytes are not a program binary.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidBinary {
+    #[error("this is not a Cruller program binary")]
+    Foreign,
+    #[error("the program binary has format version {0}, which needs a later Cruller")]
+    TooNew(u32),
+    #[error("the program binary is damaged")]
+    Damaged,
+}
+
+/// Version 1. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
+#[derive(Serialize, Deserialize)]
+struct Contents<'a, Units> {
+    binary_type: BinaryType,
+    units: Units,
+    code_tag: &'a [u8],
+    code: &'a [u8],
+}
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data always serialises")
+}
+
+/// The bytes, after their hash.
+pub fn seal(bytes: &[u8]) -> Vec<u8> {
+    [blake3::hash(bytes).as_bytes(), bytes].concat()
+}
+
+pub fn unseal(sealed: &[u8]) -> Option<&[u8]> {
+    let (hash, bytes) = sealed.split_first_chunk()?;
+    (blake3::hash(bytes) == *hash).then_some(bytes)
+}
+
+fn code_tag(machine: &Machine) -> Vec<u8> {
+    encode(&(BUILD, machine))
+}
+
+pub fn write(program: &Program) -> Vec<u8> {
+    let units: Vec<&Unit> = program.units.iter().map(Arc::as_ref).collect();
+    let code = program.executable.as_deref().map(encode).unwrap_or_default();
+    let contents =
+        Contents { binary_type: program.binary_type, units, code_tag: &code_tag(&program.machine), code: &code };
+    [&MAGIC[..], &VERSION.to_le_bytes(), &seal(&encode(&contents))].concat()
+}
+
+pub fn read(binary: &[u8], machine: &Machine) -> Result<Program, InvalidBinary> {
+    let rest = binary.strip_prefix(MAGIC).ok_or(InvalidBinary::Foreign)?;
+    let (version, sealed) = rest.split_first_chunk().ok_or(InvalidBinary::Damaged)?;
+    let contents: Contents<Vec<Unit>> = match u32::from_le_bytes(*version) {
+        VERSION => unseal(sealed).and_then(|bytes| postcard::from_bytes(bytes).ok()).ok_or(InvalidBinary::Damaged)?,
+        0 => return Err(InvalidBinary::Damaged),
+        later => return Err(InvalidBinary::TooNew(later)),
+    };
+    let code = Some(contents.code).filter(|code| !code.is_empty() && contents.code_tag == code_tag(machine));
+    Ok(Program {
+        binary_type: contents.binary_type,
+        units: contents.units.into_iter().map(Arc::new).collect(),
+        executable: code.map(postcard::from_bytes).transpose().map_err(|_| InvalidBinary::Damaged)?.map(Arc::new),
+        machine: machine.clone(),
+    })
+}
