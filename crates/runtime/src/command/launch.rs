@@ -30,9 +30,8 @@ struct Prepared {
 
 impl Command {
     pub fn launch(queue: &Queue, kernel: &Kernel, size: WorkSize) -> Result<Command> {
-        queue.context().require_same(kernel.program().context())?;
-        let compiled = kernel.compiled_for(queue.device)?;
         let range = kernel.range_on(queue, size)?;
+        let compiled = kernel.compiled_for(queue.device)?;
         let bindings = kernel.bindings();
         let objects = bindings.objects()?;
         let (needed, offered) = (bindings.local_size(compiled.info()), queue.device().info().local_memory_size);
@@ -90,6 +89,7 @@ impl Prepared {
 impl Kernel {
     /// Checks a launch's sizes, and chooses a local size if there is none.
     pub fn range_on(&self, queue: &Queue, size: WorkSize) -> Result<NdRange> {
+        queue.context().require_same(self.program().context())?;
         let dimensions = size.global.len();
         require((1..=3).contains(&dimensions), Error::InvalidWorkDimension)?;
         let padded = |given: &[usize], rest| std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(rest));

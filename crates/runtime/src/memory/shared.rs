@@ -37,9 +37,14 @@ impl SharedPointer {
 }
 
 impl Context {
+    /// Whether any of the devices has shared virtual memory.
+    pub fn shares_memory(&self) -> bool {
+        self.devices().iter().any(|device| device.info().shared_virtual_memory)
+    }
+
     /// `align` is a power of two, or 0 for the default.
     pub fn allocate_shared(&self, size: usize, align: usize) -> Result<SharedPointer> {
-        require(self.devices().iter().any(|device| device.info().shared_virtual_memory), Error::InvalidOperation)?;
+        require(self.shares_memory(), Error::InvalidOperation)?;
         require(size != 0 && size as u64 <= self.least(|info| info.max_allocation), Error::InvalidBufferSize)?;
         require(align == 0 || align.is_power_of_two(), Error::InvalidValue)?;
         let pages = size.next_multiple_of(HostMemory::PAGE);

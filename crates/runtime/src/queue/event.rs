@@ -50,7 +50,7 @@ pub struct Profile {
     pub ended: u64,
 }
 
-type Callback = Box<dyn FnOnce(&Arc<Event>, Status) + Send>;
+type Callback = Box<dyn FnOnce(Status) + Send>;
 
 /// How a command depends on an earlier event.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,7 +138,7 @@ impl Event {
     }
 
     /// Ends a user event.
-    pub fn set_status(self: &Arc<Self>, status: Status) -> Result<()> {
+    pub fn set_status(&self, status: Status) -> Result<()> {
         require(self.queue.is_none(), Error::InvalidEvent)?;
         require(status.is_over(), Error::InvalidValue)?;
         let before = {
@@ -155,11 +155,7 @@ impl Event {
     }
 
     /// Calls `callback` once the event has reached `status` or failed: at once, if it already has.
-    pub fn on(
-        self: &Arc<Self>,
-        status: Status,
-        callback: impl FnOnce(&Arc<Event>, Status) + Send + 'static,
-    ) -> Result<()> {
+    pub fn on(&self, status: Status, callback: impl FnOnce(Status) + Send + 'static) -> Result<()> {
         require((Status::COMPLETE..=Status::SUBMITTED).contains(&status), Error::InvalidValue)?;
         let mut state = self.state.lock();
         let now = state.status;
@@ -167,7 +163,7 @@ impl Event {
             state.callbacks.push((status, Box::new(callback)));
         } else {
             drop(state);
-            self.call(Box::new(callback), status, now);
+            call(Box::new(callback), status, now);
         }
         Ok(())
     }
@@ -222,7 +218,7 @@ impl Event {
     }
 
     /// Runs a command that is no longer blocked, and leaves the callbacks for its end to the caller.
-    pub(super) fn perform(self: &Arc<Self>) {
+    pub(super) fn perform(&self) {
         let outcome = self.start().and_then(|work| {
             self.run_callbacks();
             let Some(work) = work else { return Ok(None) };
@@ -274,20 +270,20 @@ impl Event {
     }
 
     /// Calls those that wait for the present status or an earlier one, with no lock held.
-    pub(super) fn run_callbacks(self: &Arc<Self>) {
+    pub(super) fn run_callbacks(&self) {
         let mut state = self.state.lock();
         let now = state.status;
         let mut due: Vec<_> = state.callbacks.extract_if(.., |(status, _)| now <= *status).collect();
         drop(state);
         due.sort_by_key(|&(status, _)| std::cmp::Reverse(status));
         for (status, callback) in due {
-            self.call(callback, status, now);
+            call(callback, status, now);
         }
     }
+}
 
-    fn call(self: &Arc<Self>, callback: Callback, awaited: Status, now: Status) {
-        let outer = IN_CALLBACK.replace(true);
-        callback(self, if now.is_error() { now } else { awaited });
-        IN_CALLBACK.set(outer);
-    }
+fn call(callback: Callback, awaited: Status, now: Status) {
+    let outer = IN_CALLBACK.replace(true);
+    callback(if now.is_error() { now } else { awaited });
+    IN_CALLBACK.set(outer);
 }

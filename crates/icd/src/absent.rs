@@ -1,0 +1,90 @@
+//! Entry points of what is not offered. Each gives the error that the specification names for its absence.
+
+use cruller_runtime::{Context, Error, Memory, Program, Queue, Result};
+use opencl_sys::*;
+
+use crate::entry::{created, status};
+use crate::handle::{Handle, Kind};
+use crate::platform::RootDevice;
+use crate::pointer::{In, Out};
+
+/// An argument that is not read. In C's calling conventions, those after the last that is read need not be named.
+type Unread = usize;
+
+fn refuse<T: Kind, U>(handle: Handle<T>, error: Error) -> Result<U> {
+    handle.get().and(Err(error))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateSubDevices(device: Handle<RootDevice>) -> cl_int {
+    status(|| refuse(device, Error::InvalidValue))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateProgramWithBuiltInKernels(
+    context: Handle<Context>,
+    count: u32,
+    devices: In<Handle<RootDevice>>,
+    _names: Unread,
+    error: Out<cl_int>,
+) -> Handle<Program> {
+    created(error, || {
+        context.get()?;
+        devices.list(count)?.try_for_each(|device| device.get().map(drop)).and(Err(Error::InvalidValue))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>) -> cl_int {
+    status(|| refuse(program, Error::InvalidOperation))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
+    status(|| refuse(queue, Error::InvalidOperation))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetDefaultDeviceCommandQueue(context: Handle<Context>) -> cl_int {
+    status(|| refuse(context, Error::InvalidOperation))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreatePipe(
+    context: Handle<Context>,
+    _flags: cl_mem_flags,
+    _packet_size: u32,
+    _packets: u32,
+    _properties: Unread,
+    error: Out<cl_int>,
+) -> Handle<Memory> {
+    created(error, || refuse(context, Error::InvalidOperation))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetPipeInfo() -> cl_int {
+    CL_INVALID_MEM_OBJECT
+}
+
+// The loader calls the entries for OpenGL and EGL sharing without asking whether they are offered.
+
+pub extern "C" fn no_sharing() -> cl_int {
+    CL_INVALID_OPERATION
+}
+
+/// Defines a function that makes nothing from a shared object, given the parameters between its first and last.
+macro_rules! nothing_shared {
+    ($($name:ident($($parameter:ty),*);)*) => {
+        $(pub extern "C" fn $name(context: Handle<Context>, $(_: $parameter,)* error: Out<cl_int>) -> Handle<Memory> {
+            created(error, || refuse(context, Error::InvalidContext))
+        })*
+    };
+}
+
+nothing_shared! {
+    no_gl_sync(Unread);
+    no_gl_buffer(cl_mem_flags, u32);
+    no_gl_texture(cl_mem_flags, u32, i32, u32);
+    no_egl_sync(Unread, Unread);
+    no_egl_image(Unread, Unread, cl_mem_flags, Unread);
+}

@@ -1,0 +1,259 @@
+//! Device queries.
+
+use cruller_ir::Target;
+use cruller_runtime::device::{Device, DeviceInfo, ImageLimits};
+use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
+use opencl_sys::*;
+
+use crate::entry::status;
+use crate::handle::Handle;
+use crate::info::{Info, reply};
+use crate::platform::{self, RootDevice, device_type, with_versions};
+use crate::pointer::Out;
+
+const SPIRV_VERSIONS: [(u32, u32); 3] = [(1, 0), (1, 1), (1, 2)];
+const LANGUAGE_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
+const FEATURE_PREFIX: &str = "__opencl_c_";
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetDeviceInfo(
+    device: Handle<RootDevice>,
+    name: cl_device_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let device = device.device()?;
+        let (info, target) = (device.info(), &device.machine().target);
+        identity(&*device, name)
+            .or_else(|| execution(info, target, name))
+            .or_else(|| memory(info, name))
+            .or_else(|| images(&info.images, name))
+            .or_else(|| language(info, target, name))
+            .or_else(|| arithmetic(target, name))
+            .or_else(|| not_offered(name))
+            .ok_or(Error::InvalidValue)
+    })
+}
+
+fn identity(device: &dyn Device, name: cl_device_info) -> Option<Info> {
+    let info = device.info();
+    Some(match name {
+        CL_DEVICE_TYPE => device_type(device).into(),
+        CL_DEVICE_NAME => info.name.as_str().into(),
+        CL_DEVICE_VENDOR => info.vendor.as_str().into(),
+        CL_DEVICE_VENDOR_ID => info.vendor_id.into(),
+        CL_DEVICE_PLATFORM => platform::platform().into(),
+        CL_DEVICE_PROFILE => platform::PROFILE.into(),
+        CL_DEVICE_VERSION => platform::VERSION.into(),
+        CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
+        CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+        // The form that the query demands, naming no version: Cruller has not been submitted for conformance.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
+        CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
+        _ => return None,
+    })
+}
+
+fn execution(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option<Info> {
+    let sub_groups = target.has("__opencl_c_subgroups");
+    let narrowest = target.sub_group_sizes.iter().min().filter(|_| sub_groups);
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => info.compute_units.into(),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => info.clock_mhz.into(),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => info.timer_resolution_ns.into(),
+        CL_DEVICE_ADDRESS_BITS => target.pointer_bits.into(),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([info.max_work_group_size; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => info.max_work_group_size.into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            (*target.sub_group_sizes.iter().max().unwrap_or(&1) as usize).into()
+        }
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            narrowest.map_or(0, |&size| (info.max_work_group_size as u32).div_ceil(size)).into()
+        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => target.has("cl_khr_subgroups").into(),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if target.has("cl_intel_required_subgroup_size") => {
+            Info::list(target.sub_group_sizes.iter().map(|&size| size as usize))
+        }
+        CL_DEVICE_MAX_PARAMETER_SIZE => info.max_parameter_size.into(),
+        CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Queue::FLAGS.into(),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => PRINTF_BUFFER_SIZE.into(),
+        _ => return None,
+    })
+}
+
+fn memory(info: &DeviceInfo, name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_GLOBAL_MEM_SIZE => info.global_memory_size.into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => info.max_allocation.into(),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => info.max_constant_buffer_size.into(),
+        // Any pointer argument may be `constant`.
+        CL_DEVICE_MAX_CONSTANT_ARGS => (info.max_parameter_size as u32 / 8).into(),
+        CL_DEVICE_LOCAL_MEM_TYPE => CL_LOCAL.into(),
+        CL_DEVICE_LOCAL_MEM_SIZE => info.local_memory_size.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => info.cache_size.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => info.cache_line_size.into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BASE_ALIGNMENT as u32 * 8).into(),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BASE_ALIGNMENT as u32).into(),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => info.unified_memory.into(),
+        CL_DEVICE_SVM_CAPABILITIES => bits(&[(info.shared_virtual_memory, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)]),
+        // 0 means the natural alignment of the type.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
+        _ => return None,
+    })
+}
+
+fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
+    let read_write = limits.formats.iter().any(|support| support.read_write);
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => (!limits.formats.is_empty()).into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH => limits.max_2d[0].into(),
+        CL_DEVICE_IMAGE2D_MAX_HEIGHT => limits.max_2d[1].into(),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH => limits.max_3d[0].into(),
+        CL_DEVICE_IMAGE3D_MAX_HEIGHT => limits.max_3d[1].into(),
+        CL_DEVICE_IMAGE3D_MAX_DEPTH => limits.max_3d[2].into(),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => limits.max_array_size.into(),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => limits.max_buffer_size.into(),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT => limits.pitch_alignment.into(),
+        CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => limits.base_alignment.into(),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => limits.max_read_args.into(),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => limits.max_write_args.into(),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => (if read_write { limits.max_write_args } else { 0 }).into(),
+        CL_DEVICE_MAX_SAMPLERS => limits.max_samplers.into(),
+        _ => return None,
+    })
+}
+
+fn extensions<'a>(info: &DeviceInfo, target: &'a Target) -> impl Iterator<Item = &'a str> {
+    let from_buffers = (info.images.pitch_alignment != 0).then_some("cl_khr_image2d_from_buffer");
+    let own = platform::EXTENSIONS.iter().copied().chain(from_buffers).filter(|name| !target.has(name));
+    target.features.iter().map(String::as_str).filter(|name| !name.starts_with(FEATURE_PREFIX)).chain(own)
+}
+
+fn language(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option<Info> {
+    let versions = |name, all: &[(u32, u32)]| {
+        Info::list(all.iter().map(|&(major, minor)| Info::named(name, make_version(major, minor, 0))))
+    };
+    let features = target.features.iter().filter(|name| name.starts_with(FEATURE_PREFIX));
+    let atomics = |least| {
+        bits(&[
+            (true, least | CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
+            (target.has("__opencl_c_atomic_order_acq_rel"), CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+            (target.has("__opencl_c_atomic_order_seq_cst"), CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
+            (target.has("__opencl_c_atomic_scope_device"), CL_DEVICE_ATOMIC_SCOPE_DEVICE),
+            (target.has("__opencl_c_atomic_scope_all_devices"), CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
+        ])
+    };
+    Some(match name {
+        CL_DEVICE_EXTENSIONS => extensions(info, target).collect::<Vec<_>>().join(" ").as_str().into(),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => with_versions(extensions(info, target)),
+        CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 ".into(),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(1, 2, 0).into(),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &LANGUAGE_VERSIONS),
+        CL_DEVICE_OPENCL_C_FEATURES => Info::list(features.map(|name| Info::named(name, platform::NUMERIC_VERSION))),
+        CL_DEVICE_IL_VERSION => {
+            SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" ").as_str().into()
+        }
+        CL_DEVICE_ILS_WITH_VERSION => versions("SPIR-V", &SPIRV_VERSIONS),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics(0),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => atomics(CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => target.has("__opencl_c_generic_address_space").into(),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            target.has("__opencl_c_work_group_collective_functions").into()
+        }
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            let offered = target.has("__opencl_c_program_scope_global_variables");
+            (if offered { info.max_constant_buffer_size.min(16 << 20) as usize } else { 0 }).into()
+        }
+        _ => return None,
+    })
+}
+
+fn arithmetic(target: &Target, name: cl_device_info) -> Option<Info> {
+    let basic = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN | CL_FP_FMA;
+    let (halves, doubles) = (target.has("cl_khr_fp16"), target.has("cl_khr_fp64"));
+    Some(match name {
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            bits(&[(true, basic | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT), (target.float_denormals, CL_FP_DENORM)])
+        }
+        CL_DEVICE_HALF_FP_CONFIG => bits(&[(halves, basic | CL_FP_DENORM)]),
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            bits(&[(doubles, basic | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)])
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => u32::from(halves).into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => u32::from(doubles).into(),
+        // Work-items are the SIMD lanes, so vector types gain nothing in arithmetic.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
+        _ => return None,
+    })
+}
+
+/// Partitioning, built-in kernels, pipes and device-side queues.
+fn not_offered(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_PIPE_SUPPORT => false.into(),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => 0u32.into(),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => 0usize.into(),
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
+        _ => return None,
+    })
+}
+
+/// A bit field of the flags that are offered.
+fn bits(flags: &[(bool, cl_bitfield)]) -> Info {
+    flags.iter().filter(|(offered, _)| *offered).fold(0, |all, (_, flag)| all | flag).into()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clRetainDevice(device: Handle<RootDevice>) -> cl_int {
+    status(|| device.get().map(drop))
+}
+
+/// Root devices are not counted.
+#[unsafe(no_mangle)]
+pub extern "C" fn clReleaseDevice(device: Handle<RootDevice>) -> cl_int {
+    clRetainDevice(device)
+}
+
+/// Profiling times are kept on the host's clock, so the two timers are one.
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetDeviceAndHostTimer(
+    device: Handle<RootDevice>,
+    on_device: Out<u64>,
+    on_host: Out<u64>,
+) -> cl_int {
+    status(|| {
+        device.get()?;
+        require(!on_device.is_null() && !on_host.is_null(), Error::InvalidValue)?;
+        let now = timestamp();
+        on_device.set(now);
+        on_host.set(now);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetHostTimer(device: Handle<RootDevice>, on_host: Out<u64>) -> cl_int {
+    clGetDeviceAndHostTimer(device, on_host, on_host)
+}

@@ -1,0 +1,88 @@
+//! Events.
+
+use std::sync::Arc;
+
+use cruller_runtime::{Context, Error, Event, Result, Status, require};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::entry::{created, status};
+use crate::handle::{Handle, counted};
+use crate::info::reply;
+use crate::pointer::{In, Out, UserData};
+
+counted!(Event, clRetainEvent, clReleaseEvent);
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateUserEvent(context: Handle<Context>, error: Out<cl_int>) -> Handle<Event> {
+    created(error, || Ok(Event::user(&context.get()?)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetUserEventStatus(event: Handle<Event>, execution_status: cl_int) -> cl_int {
+    status(|| event.get()?.set_status(Status(execution_status)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clWaitForEvents(count: u32, events: In<Handle<Event>>) -> cl_int {
+    status(|| {
+        let events = events.list(count)?.map(Handle::get).collect::<Result<SmallVec<[_; 4]>>>()?;
+        require(events.iter().all(|event| Arc::ptr_eq(event.context(), events[0].context())), Error::InvalidContext)?;
+        let failures = events.iter().filter(|event| event.wait().is_err()).count();
+        require(failures == 0, Error::FailedEventInWaitList)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetEventCallback(
+    event: Handle<Event>,
+    awaited: cl_int,
+    callback: Option<extern "C" fn(Handle<Event>, cl_int, UserData)>,
+    data: UserData,
+) -> cl_int {
+    status(|| {
+        let (object, callback) = (event.get()?, callback.ok_or(Error::InvalidValue)?);
+        object.on(Status(awaited), move |Status(reached)| callback(event, reached, data))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetEventInfo(
+    event: Handle<Event>,
+    name: cl_event_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let event = event.get()?;
+        Ok(match name {
+            CL_EVENT_COMMAND_QUEUE => event.queue().map_or(Handle::NULL, Handle::of).into(),
+            CL_EVENT_CONTEXT => Handle::of(event.context()).into(),
+            CL_EVENT_COMMAND_TYPE => event.command_type().into(),
+            CL_EVENT_COMMAND_EXECUTION_STATUS => event.status().0.into(),
+            CL_EVENT_REFERENCE_COUNT => Handle::references(&event).into(),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetEventProfilingInfo(
+    event: Handle<Event>,
+    name: cl_profiling_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let profile = event.get()?.profile();
+        Ok(match name {
+            CL_PROFILING_COMMAND_QUEUED => profile?.queued.into(),
+            CL_PROFILING_COMMAND_SUBMIT => profile?.submitted.into(),
+            CL_PROFILING_COMMAND_START => profile?.started.into(),
+            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => profile?.ended.into(),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}

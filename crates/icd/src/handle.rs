@@ -1,0 +1,180 @@
+//! Handles: the addresses of slots that are never freed.
+//!
+//! A slot starts with the dispatch table, as the ICD loader demands. Any pointer can be checked against the slots
+//! without reading through it, so a stale, mistyped or wild handle is an error and not a crash.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock, Weak};
+
+use cruller_runtime::{Context, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, require};
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use parking_lot::Mutex;
+
+use crate::dispatch::DISPATCH;
+use crate::platform::{Platform, RootDevice};
+
+#[repr(C)]
+struct Slot {
+    dispatch: &'static cl_icd_dispatch,
+    entry: Mutex<Entry>,
+}
+
+#[derive(Default)]
+struct Entry {
+    object: Option<Weak<dyn Any + Send + Sync>>,
+    /// The application's references. With none, the handle still works while other objects keep this one alive.
+    references: u32,
+    held: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// Each chunk is twice as long as the one before.
+static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
+const FIRST_CHUNK: usize = 1024;
+/// The oldest is reused first, so that a stale handle stays invalid for long.
+static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
+
+/// An object's hold on its slot.
+struct Tenancy(&'static Slot);
+
+impl Tenancy {
+    fn new(object: Weak<dyn Any + Send + Sync>) -> Tenancy {
+        let mut free = FREE.lock();
+        if free.is_empty() {
+            let index = CHUNKS.iter().take_while(|chunk| chunk.get().is_some()).count();
+            let slots = (0..FIRST_CHUNK << index).map(|_| Slot { dispatch: &DISPATCH, entry: Mutex::default() });
+            free.extend(CHUNKS[index].get_or_init(|| slots.collect()));
+        }
+        let slot = free.pop_front().expect("a chunk was just added");
+        slot.entry.lock().object = Some(object);
+        Tenancy(slot)
+    }
+}
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        self.0.entry.lock().object = None;
+        FREE.lock().push_back(self.0);
+    }
+}
+
+/// An object that has handles, and the error for a bad one.
+pub trait Kind: Object {
+    const INVALID: Error;
+}
+
+macro_rules! kinds {
+    ($($object:ty => $error:ident,)*) => { $(impl Kind for $object { const INVALID: Error = Error::$error; })* };
+}
+
+kinds! {
+    Platform => InvalidPlatform,
+    RootDevice => InvalidDevice,
+    Context => InvalidContext,
+    Queue => InvalidQueue,
+    Memory => InvalidMemory,
+    Sampler => InvalidSampler,
+    Program => InvalidProgram,
+    Kernel => InvalidKernel,
+    Event => InvalidEvent,
+}
+
+/// A `cl_context`, a `cl_mem` and so on.
+#[repr(transparent)]
+pub struct Handle<T>(usize, PhantomData<fn() -> T>);
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Handle<T> {
+    pub const NULL: Handle<T> = Handle::at(0);
+
+    pub const fn at(address: usize) -> Handle<T> {
+        Handle(address, PhantomData)
+    }
+
+    pub fn address(self) -> usize {
+        self.0
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    fn slot(self) -> Option<&'static Slot> {
+        CHUNKS.iter().map_while(OnceLock::get).find_map(|chunk| {
+            let offset = self.0.checked_sub(chunk.as_ptr().addr())?;
+            chunk.get(offset / size_of::<Slot>()).filter(|_| offset.is_multiple_of(size_of::<Slot>()))
+        })
+    }
+}
+
+fn slot_of<T: Object>(object: &Arc<T>) -> &'static Slot {
+    let tenancy = object.attachment().get_or_init(|| Box::new(Tenancy::new(Arc::downgrade(object) as Weak<_>)));
+    tenancy.downcast_ref::<Tenancy>().expect("only this module attaches anything").0
+}
+
+impl<T: Object> Handle<T> {
+    /// The object's handle, with no new reference.
+    pub fn of(object: &Arc<T>) -> Handle<T> {
+        Handle::at(std::ptr::from_ref(slot_of(object)).expose_provenance())
+    }
+
+    /// The object's handle, with a new reference for the application.
+    pub fn give(object: &Arc<T>) -> Handle<T> {
+        let mut entry = slot_of(object).entry.lock();
+        entry.references = entry.references.saturating_add(1);
+        entry.held.get_or_insert_with(|| object.clone());
+        Handle::of(object)
+    }
+
+    pub fn references(object: &Arc<T>) -> u32 {
+        slot_of(object).entry.lock().references
+    }
+}
+
+impl<T: Kind> Handle<T> {
+    pub fn get(self) -> Result<Arc<T>> {
+        let object = self.slot().and_then(|slot| slot.entry.lock().object.as_ref()?.upgrade());
+        object.and_then(|object| object.downcast().ok()).ok_or(T::INVALID)
+    }
+
+    pub fn retain(self) -> Result<()> {
+        Handle::give(&self.get()?);
+        Ok(())
+    }
+
+    pub fn release(self) -> Result<()> {
+        // Holding the object here puts off its destruction until the slot is unlocked.
+        let object = self.get()?;
+        let mut entry = slot_of(&object).entry.lock();
+        require(entry.references != 0, T::INVALID)?;
+        entry.references -= 1;
+        if entry.references == 0 {
+            entry.held = None;
+        }
+        Ok(())
+    }
+}
+
+/// Defines an object's pair of `clRetain` and `clRelease` functions.
+macro_rules! counted {
+    ($object:ty, $retain:ident, $release:ident) => {
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $retain(handle: Handle<$object>) -> cl_int {
+            status(|| handle.retain())
+        }
+
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $release(handle: Handle<$object>) -> cl_int {
+            status(|| handle.release())
+        }
+    };
+}
+pub(crate) use counted;

@@ -1,0 +1,329 @@
+//! Kernels and launches.
+
+use std::sync::Arc;
+
+use cruller_ir::{ArgInfo, ArgKind, ImageAccess, Space};
+use cruller_runtime::{
+    ArgValue, Command, Compiled, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, require,
+};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::entry::{created, status};
+use crate::handle::{Handle, counted};
+use crate::info::{Info, reply};
+use crate::platform::RootDevice;
+use crate::pointer::{Bytes, HostPointer, In, Out};
+use crate::queue::{Events, enqueue};
+
+counted!(Kernel, clRetainKernel, clReleaseKernel);
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateKernel(program: Handle<Program>, name: Bytes, error: Out<cl_int>) -> Handle<Kernel> {
+    created(error, || Kernel::new(&program.get()?, &name.text().ok_or(Error::InvalidValue)?))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateKernelsInProgram(
+    program: Handle<Program>,
+    room: u32,
+    kernels: Out<Handle<Kernel>>,
+    count: Out<u32>,
+) -> cl_int {
+    status(|| {
+        let program = program.get()?;
+        let all = program.kernel_names()?.into_iter().map(|name| Kernel::new(&program, &name));
+        let all =
+            all.filter(|made| !matches!(made, Err(Error::InvalidKernelDefinition))).collect::<Result<Vec<_>>>()?;
+        if !kernels.is_null() {
+            require(all.len() <= room as usize, Error::InvalidValue)?;
+            kernels.set_all(&all.iter().map(Handle::give).collect::<Vec<_>>());
+        }
+        count.set(all.len() as u32);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, error: Out<cl_int>) -> Handle<Kernel> {
+    created(error, || Ok(kernel.get()?.duplicate()))
+}
+
+fn arg_of(kernel: &Kernel, index: u32) -> Result<&ArgInfo> {
+    kernel.info().args.get(index as usize).ok_or(Error::InvalidArgIndex)
+}
+
+/// The handle that an argument's value points to, unless the value is null.
+fn handle_in<T>(value: Bytes, size: usize) -> Result<Option<Handle<T>>> {
+    require(size == size_of::<Handle<T>>(), Error::InvalidArgSize).map(|()| value.cast().get())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: u32, size: usize, value: Bytes) -> cl_int {
+    status(|| {
+        let kernel = kernel.get()?;
+        let set = |value| kernel.set_arg(index as usize, value);
+        match arg_of(&kernel, index)?.kind {
+            ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
+                require(size == wanted as usize || value.is_null(), Error::InvalidArgSize)?;
+                set(ArgValue::Bytes(value.get(size).ok_or(Error::InvalidArgValue)?))
+            }
+            ArgKind::Local { .. } => {
+                require(value.is_null(), Error::InvalidArgValue).and_then(|()| set(ArgValue::Local(size)))
+            }
+            ArgKind::Buffer(_) => match handle_in::<Memory>(value, size)?.filter(|buffer| !buffer.is_null()) {
+                Some(buffer) => set(ArgValue::Memory(&buffer.get()?)),
+                None => set(ArgValue::Null),
+            },
+            ArgKind::Image { .. } => {
+                set(ArgValue::Memory(&handle_in::<Memory>(value, size)?.ok_or(Error::InvalidArgValue)?.get()?))
+            }
+            ArgKind::Sampler => {
+                set(ArgValue::Sampler(&*handle_in::<Sampler>(value, size)?.ok_or(Error::InvalidArgValue)?.get()?))
+            }
+        }
+    })
+}
+
+fn sharing(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+    let kernel = kernel.get()?;
+    require(kernel.program().context().shares_memory(), Error::InvalidOperation).map(|()| kernel)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: u32, pointer: HostPointer) -> cl_int {
+    status(|| {
+        let kernel = sharing(kernel)?;
+        arg_of(&kernel, index)?;
+        let value = match pointer.address() {
+            0 => ArgValue::Null,
+            address => ArgValue::Shared(kernel.program().context().find_shared(address).ok_or(Error::InvalidArgValue)?),
+        };
+        kernel.set_arg(index as usize, value)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetKernelExecInfo(
+    kernel: Handle<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: Bytes,
+) -> cl_int {
+    status(|| {
+        let kernel = sharing(kernel)?;
+        match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<usize>()) => {
+                require(size == 0 || !value.is_null(), Error::InvalidValue)?;
+                let addresses = value.cast::<usize>().array(size / size_of::<usize>()).into_iter().flatten();
+                let pointers = addresses
+                    .filter(|&address| address != 0)
+                    .map(|address| kernel.program().context().find_shared(address));
+                kernel.set_indirect(pointers.collect::<Option<_>>().ok_or(Error::InvalidValue)?);
+                Ok(())
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
+                require(value.cast::<cl_bool>().required()? == CL_FALSE, Error::InvalidOperation)
+            }
+            _ => Err(Error::InvalidValue),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelInfo(
+    kernel: Handle<Kernel>,
+    name: cl_kernel_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let kernel = kernel.get()?;
+        Ok(match name {
+            CL_KERNEL_FUNCTION_NAME => kernel.info().name.as_str().into(),
+            CL_KERNEL_NUM_ARGS => (kernel.info().args.len() as u32).into(),
+            CL_KERNEL_REFERENCE_COUNT => Handle::references(&kernel).into(),
+            CL_KERNEL_CONTEXT => Handle::of(kernel.program().context()).into(),
+            CL_KERNEL_PROGRAM => Handle::of(kernel.program()).into(),
+            CL_KERNEL_ATTRIBUTES => kernel.info().attributes.as_str().into(),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+fn type_qualifiers(arg: &ArgInfo) -> cl_kernel_arg_type_qualifier {
+    let is_pointer = matches!(arg.kind, ArgKind::Buffer(_) | ArgKind::Local { .. });
+    let qualifiers = [
+        (arg.qualifiers.is_const || arg.kind == ArgKind::Buffer(Space::Constant), CL_KERNEL_ARG_TYPE_CONST),
+        (arg.qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
+        (arg.qualifiers.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+    ];
+    qualifiers.iter().filter(|(given, _)| *given && is_pointer).map(|(_, bit)| bit).sum()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelArgInfo(
+    kernel: Handle<Kernel>,
+    index: u32,
+    name: cl_kernel_arg_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let kernel = kernel.get()?;
+        let arg = arg_of(&kernel, index)?;
+        Ok(match name {
+            CL_KERNEL_ARG_NAME => arg.name.as_str().into(),
+            CL_KERNEL_ARG_TYPE_NAME => arg.type_name.as_str().into(),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => type_qualifiers(arg).into(),
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match arg.kind {
+                ArgKind::Buffer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ArgKind::Buffer(_) | ArgKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match arg.kind {
+                ArgKind::Image { access: ImageAccess::Read, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ArgKind::Image { access: ImageAccess::Write, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                ArgKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+fn compiled_on(kernel: &Kernel, device: Handle<RootDevice>) -> Result<&Arc<Compiled>> {
+    kernel.compiled((!device.is_null()).then(|| device.device()).transpose()?.as_ref())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelWorkGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<RootDevice>,
+    name: cl_kernel_work_group_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let kernel = kernel.get()?;
+        let compiled = compiled_on(&kernel, device)?;
+        let limits = compiled.limits();
+        Ok(match name {
+            CL_KERNEL_WORK_GROUP_SIZE => limits.max_work_group_size.into(),
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(compiled.required_size().unwrap_or_default()),
+            CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory(compiled).into(),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.sub_group_size.into(),
+            CL_KERNEL_PRIVATE_MEM_SIZE => limits.private_size.into(),
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => {
+                limits.private_size.saturating_sub(compiled.info().private_size.into()).into()
+            }
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+/// How many `size_t` make `bytes`, if that is a number of dimensions.
+fn dimensions_in(bytes: usize) -> Result<usize> {
+    (1..=3).find(|dimensions| dimensions * size_of::<usize>() == bytes).ok_or(Error::InvalidValue)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<RootDevice>,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<usize>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let kernel = kernel.get()?;
+        let compiled = compiled_on(&kernel, device)?;
+        let items = || Ok::<_, Error>(input.list(dimensions_in(input_size)? as u32)?.fold(1, usize::saturating_mul));
+        Ok(match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => items().map(|_| compiled.limits().sub_group_size)?.into(),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => compiled.sub_group_count(items()?).into(),
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT if input_size == size_of::<usize>() => {
+                let dimensions = if value.is_null() && room == 0 { 3 } else { dimensions_in(room)? };
+                let local = compiled.size_for_sub_groups(input.required()?);
+                let local = local.filter(|local| local[dimensions..].iter().all(|&size| size == 1));
+                Info::list(local.unwrap_or_default().into_iter().take(dimensions))
+            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => compiled.sub_group_count(compiled.limits().max_work_group_size).into(),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize.into(),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                (compiled.info().required_sub_group_size.unwrap_or(0) as usize).into()
+            }
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+/// Reads a launch's sizes for `then`.
+fn with_sizes<T>(
+    dimensions: u32,
+    [offset, global, local]: [In<usize>; 3],
+    then: impl FnOnce(WorkSize) -> Result<T>,
+) -> Result<T> {
+    require((1..=3).contains(&dimensions), Error::InvalidWorkDimension)?;
+    let read = |sizes: In<usize>| sizes.array(dimensions as usize).map(SmallVec::<[usize; 3]>::from_iter);
+    let global = read(global).ok_or(Error::InvalidGlobalWorkSize)?;
+    then(WorkSize { global: &global, local: read(local).as_deref(), offset: read(offset).as_deref() })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueNDRangeKernel(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |queue| {
+        let kernel = kernel.get()?;
+        with_sizes(dimensions, [offset, global, local], |size| Command::launch(queue, &kernel, size))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueTask(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |queue| {
+        let launch =
+            Command::launch(queue, &*kernel.get()?, WorkSize { global: &[1], local: Some(&[1]), offset: None });
+        Ok(launch?.reported_as(CL_COMMAND_TASK))
+    })
+}
+
+pub extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    suggested: Out<usize>,
+) -> cl_int {
+    status(|| {
+        let (queue, kernel) = (queue.get()?, kernel.get()?);
+        let range = with_sizes(dimensions, [offset, global, In::NULL], |size| kernel.range_on(&queue, size))?;
+        require(!range.global.contains(&0), Error::InvalidGlobalWorkSize)?;
+        require(!suggested.is_null(), Error::InvalidValue)?;
+        suggested.set_all(&range.local[..dimensions as usize]);
+        Ok(())
+    })
+}

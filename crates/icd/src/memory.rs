@@ -1,0 +1,131 @@
+//! What buffers and images have in common.
+
+use std::sync::Arc;
+
+use cruller_runtime::device::ImageKind;
+use cruller_runtime::{Command, Error, Event, MapAccess, Mapped, Memory, Queue, Result, require};
+use opencl_sys::*;
+
+use crate::entry::status;
+use crate::handle::{Handle, counted};
+use crate::info::{Info, reply};
+use crate::pointer::{HostPointer, In, Notify, Out, UserData};
+use crate::queue::{Events, enqueue, submit};
+
+pub const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::D1Buffer),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::D1Array),
+    (CL_MEM_OBJECT_IMAGE2D, ImageKind::D2),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::D2Array),
+    (CL_MEM_OBJECT_IMAGE3D, ImageKind::D3),
+];
+
+counted!(Memory, clRetainMemObject, clReleaseMemObject);
+
+/// Makes an object with a property list. No property is defined, so the list is absent or empty.
+pub fn with_properties(
+    properties: In<cl_mem_properties>,
+    create: impl FnOnce() -> Result<Arc<Memory>>,
+) -> Result<Arc<Memory>> {
+    let properties = properties.properties(Error::InvalidProperty)?;
+    require(properties.len() <= 1, Error::InvalidProperty)?;
+    let memory = create()?;
+    memory.properties().get_or_init(|| properties);
+    Ok(memory)
+}
+
+/// Enqueues a map, and gives its pointer.
+pub fn map(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    events: Events,
+    part: impl FnOnce(&Memory) -> Result<Mapped>,
+) -> Result<*mut u8> {
+    let mut pointer = std::ptr::null_mut();
+    submit(queue, blocking, events, |queue| {
+        let memory = memory.get()?;
+        let (command, bytes) = Command::map(queue, &memory, part(&memory)?, MapAccess::new(flags)?)?;
+        pointer = bytes.as_ptr();
+        Ok(command)
+    })?;
+    Ok(pointer)
+}
+
+pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
+    require(flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0, Error::InvalidValue)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetMemObjectInfo(
+    memory: Handle<Memory>,
+    name: cl_mem_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let memory = memory.get()?;
+        let kind = memory.as_image().map(|image| image.shape.kind);
+        Ok(match name {
+            CL_MEM_TYPE => {
+                IMAGE_TYPES.iter().find(|row| Some(row.1) == kind).map_or(CL_MEM_OBJECT_BUFFER, |row| row.0).into()
+            }
+            CL_MEM_FLAGS => memory.flags().bits().into(),
+            CL_MEM_SIZE => memory.size().into(),
+            CL_MEM_HOST_PTR => memory.host().map_or(0, |host| host.address()).into(),
+            CL_MEM_MAP_COUNT => (memory.map_count() as u32).into(),
+            CL_MEM_REFERENCE_COUNT => Handle::references(&memory).into(),
+            CL_MEM_CONTEXT => Handle::of(memory.context()).into(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(Handle::NULL, Handle::of).into(),
+            CL_MEM_OFFSET => memory.offset().into(),
+            CL_MEM_USES_SVM_POINTER => memory.uses_shared_memory().into(),
+            CL_MEM_PROPERTIES => Info::list(memory.properties().get().into_iter().flatten().copied()),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetMemObjectDestructorCallback(
+    memory: Handle<Memory>,
+    callback: Notify<Handle<Memory>>,
+    data: UserData,
+) -> cl_int {
+    status(|| {
+        let (object, callback) = (memory.get()?, callback.ok_or(Error::InvalidValue)?);
+        object.on_destroy(move || callback(memory, data));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueUnmapMemObject(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    pointer: HostPointer,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |queue| Command::unmap(queue, &memory.get()?, pointer.address()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueMigrateMemObjects(
+    queue: Handle<Queue>,
+    count: u32,
+    objects: In<Handle<Memory>>,
+    flags: cl_mem_migration_flags,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |queue| {
+        let objects = objects.list(count)?.map(Handle::get).collect::<Result<Vec<_>>>()?;
+        check_migration_flags(flags)?;
+        Command::migrate(queue, &objects, flags & CL_MIGRATE_MEM_OBJECT_HOST != 0)
+    })
+}

@@ -1,0 +1,166 @@
+//! The one platform, and its list of devices.
+
+use std::sync::{Arc, LazyLock};
+
+use cruller_runtime::device::{Device, DeviceKind};
+use cruller_runtime::{Attachment, Error, Object, Result, require};
+use opencl_sys::*;
+
+use crate::entry::status;
+use crate::handle::Handle;
+use crate::info::{Info, reply};
+use crate::pointer::Out;
+
+pub const PROFILE: &str = "FULL_PROFILE";
+pub const VERSION: &str = concat!("OpenCL 3.0 Cruller ", env!("CARGO_PKG_VERSION"));
+pub const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+
+/// The extensions that the runtime gives every device.
+pub const EXTENSIONS: &[&str] = &[
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_extended_versioning",
+    "cl_khr_il_program",
+    "cl_khr_suggested_local_work_size",
+];
+
+pub struct Platform(Attachment);
+
+pub struct RootDevice {
+    pub device: Arc<dyn Device>,
+    attachment: Attachment,
+}
+
+impl Object for Platform {
+    fn attachment(&self) -> &Attachment {
+        &self.0
+    }
+}
+
+impl Object for RootDevice {
+    fn attachment(&self) -> &Attachment {
+        &self.attachment
+    }
+}
+
+static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
+    // The hook belongs to this library's own copy of the standard library. A panic becomes an error code.
+    if !cfg!(debug_assertions) {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    Arc::new(Platform(Attachment::new()))
+});
+
+static DEVICES: LazyLock<Vec<Arc<RootDevice>>> = LazyLock::new(|| {
+    let root = |device| Arc::new(RootDevice { device, attachment: Attachment::new() });
+    Vec::new().into_iter().map(root).collect()
+});
+
+pub fn platform() -> Handle<Platform> {
+    Handle::of(&PLATFORM)
+}
+
+/// Null means the default platform, which is this one.
+fn check(platform: Handle<Platform>) -> Result<()> {
+    if platform.is_null() { Ok(()) } else { platform.get().map(drop) }
+}
+
+pub fn device_handle(device: &Arc<dyn Device>) -> Handle<RootDevice> {
+    DEVICES.iter().find(|root| Arc::ptr_eq(&root.device, device)).map_or(Handle::NULL, Handle::of)
+}
+
+impl Handle<RootDevice> {
+    pub fn device(self) -> Result<Arc<dyn Device>> {
+        Ok(self.get()?.device.clone())
+    }
+}
+
+pub fn device_type(device: &dyn Device) -> cl_device_type {
+    match device.info().kind {
+        DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
+        DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+    }
+}
+
+/// At least one. The default device is the first.
+pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<dyn Device>>> {
+    let kinds = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    let known = types != 0 && types & !(kinds | CL_DEVICE_TYPE_DEFAULT) == 0;
+    require(known || types == CL_DEVICE_TYPE_ALL, Error::InvalidDeviceType)?;
+    let wanted = |&(index, root): &(usize, &Arc<RootDevice>)| {
+        types & device_type(&*root.device) != 0 || index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0
+    };
+    let devices: Vec<_> = DEVICES.iter().enumerate().filter(wanted).map(|(_, root)| root.device.clone()).collect();
+    require(!devices.is_empty(), Error::DeviceNotFound).map(|()| devices)
+}
+
+/// Extensions as a list of `cl_name_version`.
+pub fn with_versions<'a>(extensions: impl IntoIterator<Item = &'a str>) -> Info {
+    Info::list(extensions.into_iter().map(|name| Info::named(name, make_version(1, 0, 0))))
+}
+
+fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
+    require(if list.is_null() { !count.is_null() } else { room != 0 }, Error::InvalidValue)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetPlatformIDs(room: u32, platforms: Out<Handle<Platform>>, count: Out<u32>) -> cl_int {
+    status(|| check_room(room, platforms, count).map(|()| platforms.set_list(room, &[platform()], count)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clIcdGetPlatformIDsKHR(room: u32, platforms: Out<Handle<Platform>>, count: Out<u32>) -> cl_int {
+    clGetPlatformIDs(room, platforms, count)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    name: cl_platform_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        check(platform)?;
+        Ok(match name {
+            CL_PLATFORM_PROFILE => PROFILE.into(),
+            CL_PLATFORM_VERSION => VERSION.into(),
+            CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
+            CL_PLATFORM_NAME => "Cruller".into(),
+            CL_PLATFORM_VENDOR => "The Cruller project".into(),
+            CL_PLATFORM_EXTENSIONS => EXTENSIONS.join(" ").as_str().into(),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => with_versions(EXTENSIONS.iter().copied()),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
+            CL_PLATFORM_ICD_SUFFIX_KHR => "CRULLER".into(),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetDeviceIDs(
+    platform: Handle<Platform>,
+    types: cl_device_type,
+    room: u32,
+    devices: Out<Handle<RootDevice>>,
+    count: Out<u32>,
+) -> cl_int {
+    status(|| {
+        check(platform)?;
+        check_room(room, devices, count)?;
+        count.set(0);
+        devices.set_list(room, &devices_of_type(types)?.iter().map(device_handle).collect::<Vec<_>>(), count);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadCompiler() -> cl_int {
+    CL_SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
+    status(|| platform.get().map(drop))
+}

@@ -1,0 +1,188 @@
+//! Command queues, and what every `clEnqueue` call does.
+
+use std::sync::Arc;
+
+use cruller_runtime::{Command, Context, Error, Event, Queue, Result, require};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::entry::{created, status};
+use crate::handle::Handle;
+use crate::info::{Info, reply};
+use crate::platform::{RootDevice, device_handle};
+use crate::pointer::{In, Out};
+
+/// The last three arguments of a `clEnqueue` call: the length of the wait list, the list, and where the event goes.
+pub struct Events(pub u32, pub In<Handle<Event>>, pub Out<Handle<Event>>);
+
+/// Checks the queue and the wait list, then makes the command and enqueues it.
+pub fn submit(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    Events(count, wait_list, event): Events,
+    make: impl FnOnce(&Arc<Queue>) -> Result<Command>,
+) -> Result<()> {
+    let queue = queue.get()?;
+    let wait_list = wait_list.optional_list(count).and_then(|events| events.map(Handle::get).collect());
+    let wait_list: SmallVec<[_; 4]> = wait_list.map_err(|_| Error::InvalidWaitList)?;
+    require(wait_list.iter().all(|event| Arc::ptr_eq(event.context(), queue.context())), Error::InvalidContext)?;
+    let enqueued = queue.enqueue(make(&queue)?, &wait_list)?;
+    if blocking != CL_FALSE {
+        enqueued.wait()?;
+    }
+    if !event.is_null() {
+        event.set(Handle::give(&enqueued));
+    }
+    Ok(())
+}
+
+/// The whole of a `clEnqueue` call that can block.
+pub fn enqueue_or_run(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    events: Events,
+    make: impl FnOnce(&Arc<Queue>) -> Result<Command>,
+) -> cl_int {
+    status(|| submit(queue, blocking, events, make))
+}
+
+/// The whole of a `clEnqueue` call that never blocks.
+pub fn enqueue(queue: Handle<Queue>, events: Events, make: impl FnOnce(&Arc<Queue>) -> Result<Command>) -> cl_int {
+    enqueue_or_run(queue, CL_FALSE, events, make)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateCommandQueue(
+    context: Handle<Context>,
+    device: Handle<RootDevice>,
+    flags: cl_command_queue_properties,
+    error: Out<cl_int>,
+) -> Handle<Queue> {
+    created(error, || {
+        let (context, device) = (context.get()?, device.device()?);
+        require(flags & !Queue::FLAGS == 0, Error::InvalidValue)?;
+        Queue::with(&context, &device, flags, Vec::new())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateCommandQueueWithProperties(
+    context: Handle<Context>,
+    device: Handle<RootDevice>,
+    properties: In<cl_queue_properties>,
+    error: Out<cl_int>,
+) -> Handle<Queue> {
+    created(error, || {
+        let (context, device) = (context.get()?, device.device()?);
+        let properties = properties.properties(Error::InvalidValue)?;
+        let pairs = properties.as_chunks().0;
+        let flags = pairs.iter().find(|&&[name, _]| name == CL_QUEUE_PROPERTIES.into()).map_or(0, |&[_, flags]| flags);
+        let known = |name| {
+            name == CL_QUEUE_PROPERTIES.into() || name == CL_QUEUE_SIZE.into() && flags & CL_QUEUE_ON_DEVICE != 0
+        };
+        require(pairs.iter().all(|&[name, _]| known(name)), Error::InvalidValue)?;
+        Queue::with(&context, &device, flags, properties)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
+    status(|| queue.retain())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
+    status(|| {
+        queue.get()?.flush();
+        queue.release()
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetCommandQueueInfo(
+    queue: Handle<Queue>,
+    name: cl_command_queue_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    reply(room, value, size, || {
+        let queue = queue.get()?;
+        Ok(match name {
+            CL_QUEUE_CONTEXT => Handle::of(queue.context()).into(),
+            CL_QUEUE_DEVICE => device_handle(queue.device()).into(),
+            CL_QUEUE_REFERENCE_COUNT => Handle::references(&queue).into(),
+            CL_QUEUE_PROPERTIES => queue.flags().into(),
+            CL_QUEUE_PROPERTIES_ARRAY => Info::list(queue.properties().iter().copied()),
+            CL_QUEUE_DEVICE_DEFAULT => Handle::<Queue>::NULL.into(),
+            // Only a device-side queue has a size.
+            CL_QUEUE_SIZE => return Err(Error::InvalidQueue),
+            _ => return Err(Error::InvalidValue),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetCommandQueueProperty(
+    queue: Handle<Queue>,
+    flags: cl_command_queue_properties,
+    enable: cl_bool,
+    before: Out<cl_command_queue_properties>,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        before.set(queue.flags());
+        queue.change_flags(flags, enable != CL_FALSE)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
+    status(|| queue.get().map(|queue| queue.flush()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
+    status(|| queue.get().map(|queue| queue.finish()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueMarkerWithWaitList(
+    queue: Handle<Queue>,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |_| Ok(Command::marker()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueBarrierWithWaitList(
+    queue: Handle<Queue>,
+    waits: u32,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(queue, Events(waits, wait_list, event), |_| Ok(Command::barrier()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
+    enqueue(queue, Events(0, In::NULL, event), |_| {
+        require(!event.is_null(), Error::InvalidValue).map(|()| Command::marker())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
+    clEnqueueBarrierWithWaitList(queue, 0, In::NULL, Out::NULL)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueWaitForEvents(queue: Handle<Queue>, waits: u32, wait_list: In<Handle<Event>>) -> cl_int {
+    status(|| {
+        queue.get()?;
+        wait_list.list(waits)?.try_for_each(|event| event.get().map(drop))?;
+        submit(queue, CL_FALSE, Events(waits, wait_list, Out::NULL), |_| Ok(Command::barrier()))
+    })
+}
