@@ -6,13 +6,16 @@
 //! Every entry point needs a stack of [`STACK_BYTES`] for the deepest program that the limits allow.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
+mod ast;
+mod constant;
 mod diagnostic;
+mod fold;
 mod lexer;
 mod library;
 mod limits;
 mod literal;
+mod lower;
 mod operator;
 mod options;
 mod parse;
@@ -20,6 +23,7 @@ mod preprocess;
 mod session;
 mod source;
 mod symbol;
+mod types;
 
 use cruller_ir::{BuiltinKey, Module, Target};
 
@@ -77,7 +81,14 @@ impl Preprocessed<'_> {
     }
 
     pub fn compile(self) -> Result<Compiled, Error> {
-        Err(Error { log: "the parser has not landed".into() })
+        let Preprocessed { mut session, tokens } = self;
+        let (mut unit, dialect) = (ast::Unit::new(session.target, tokens.len()), session.user_dialect());
+        let parsed = parse::parse(&mut session, &mut unit, &tokens, dialect);
+        drop(tokens);
+        match parsed.and_then(|_| lower::program(&mut session, &mut unit)) {
+            Ok(module) => Ok(Compiled { module, log: session.log() }),
+            Err(_) => Err(Error { log: session.log() }),
+        }
     }
 }
 
@@ -89,6 +100,7 @@ pub fn compile(source: &[u8], options: &Options, target: &Target) -> Result<Comp
 /// A module that defines each of these built-ins, and those that they call, with `Linkage::Builtin`.
 ///
 /// Only the options about floating-point arithmetic matter. A key that names no overload is an error.
-pub fn compile_builtins(_keys: &[BuiltinKey], _options: &Options, _target: &Target) -> Result<Module, Error> {
-    Err(Error { log: "the parser has not landed".into() })
+pub fn compile_builtins(keys: &[BuiltinKey], options: &Options, target: &Target) -> Result<Module, Error> {
+    let mut session = Session::new(options, target);
+    lower::builtins(&mut session, &mut ast::Unit::new(target, 0), keys).map_err(|_| Error { log: session.log() })
 }

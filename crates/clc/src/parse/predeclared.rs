@@ -1,0 +1,119 @@
+//! The names that a program has without declaring them. Each is worked out from its spelling when first met.
+
+use cruller_ir::{ImageAccess, ImageDim, Scalar};
+
+use super::Parser;
+use super::intrinsic::Intrinsic;
+use super::scope::Entity;
+use crate::diagnostic::Reported;
+use crate::lexer::Token;
+use crate::library;
+use crate::options::Version;
+use crate::symbol::Symbol;
+use crate::types::{Type, is_vector_width};
+
+/// Names from the parts of OpenCL C that Cruller leaves out, by prefix.
+const UNSUPPORTED: &[(&str, &str)] = &[
+    (
+        "pipes",
+        "pipe reserve_id_t read_pipe write_pipe reserve_read_pipe reserve_write_pipe commit_read_pipe \
+         commit_write_pipe is_valid_reserve_id get_pipe_ work_group_reserve_ work_group_commit_ sub_group_reserve_ \
+         sub_group_commit_ CLK_NULL_RESERVE_ID",
+    ),
+    (
+        "device-side enqueue",
+        "queue_t ndrange_ clk_event_t clk_profiling_info kernel_enqueue_flags_t enqueue_kernel enqueue_marker \
+         get_default_queue get_kernel_ create_user_event retain_event release_event is_valid_event \
+         set_user_event_status capture_event_profiling_info CLK_ENQUEUE_ CLK_NULL_EVENT CLK_NULL_QUEUE",
+    ),
+];
+
+/// `uint`, `float4` and the like.
+pub(super) fn number_type(name: &str) -> Option<Type> {
+    let (base, digits) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+    let scalar = Scalar::from_name(base).filter(|&scalar| scalar != Scalar::Bool)?;
+    let lanes = if digits.is_empty() { 1 } else { digits.parse().ok().filter(|&lanes| is_vector_width(lanes))? };
+    (!digits.starts_with('0')).then_some(Type::Number(scalar, lanes as u8))
+}
+
+fn image_type(name: &str) -> Option<Type> {
+    let shape = name.strip_prefix("image")?.strip_suffix("_t")?;
+    let flat = shape.strip_suffix("_depth");
+    let dim = ImageDim::from_name(flat.unwrap_or(shape))?;
+    let exists = flat.is_none() || matches!(dim, ImageDim::D2 | ImageDim::D2Array);
+    exists.then_some(Type::Image { dim, access: ImageAccess::Read, depth: flat.is_some() })
+}
+
+/// The values are Clang's.
+fn enumerator(name: &str) -> Option<u64> {
+    Some(match name.strip_prefix("memory_")? {
+        "order_relaxed" | "scope_work_item" => 0,
+        "scope_work_group" => 1,
+        "order_acquire" | "scope_device" => 2,
+        "order_release" | "scope_all_svm_devices" | "scope_all_devices" => 3,
+        "order_acq_rel" | "scope_sub_group" => 4,
+        "order_seq_cst" => 5,
+        _ => return None,
+    })
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn predeclared(&mut self, name: Symbol) -> Option<Entity> {
+        let text = self.session.names.get(name);
+        if let Some(ty) = self.predeclared_type(text) {
+            return Some(Entity::Typedef(ty.into()));
+        }
+        if let Some(value) = enumerator(text) {
+            return Some(Entity::Enumerator(Scalar::Int, value));
+        }
+        if let Some(ty) = text.strip_prefix("as_").and_then(|name| self.predeclared_type(name)) {
+            return matches!(ty, Type::Number(..)).then_some(Entity::Intrinsic(Intrinsic::As(ty)));
+        }
+        match Intrinsic::named(text, self.dialect) {
+            Some(Intrinsic::Source(source)) => Some(self.intrinsic_function(source)),
+            Some(intrinsic) => Some(Entity::Intrinsic(intrinsic)),
+            None => (self.unit.builtins_named(name, text, self.session.target).len() > 0).then_some(Entity::Builtin),
+        }
+    }
+
+    fn predeclared_type(&self, name: &str) -> Option<Type> {
+        let types = &self.unit.types;
+        Some(match name {
+            "size_t" | "uintptr_t" => types.size_t(),
+            "ptrdiff_t" | "intptr_t" => types.ptrdiff_t(),
+            "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Type::Number(Scalar::UInt, 1),
+            "sampler_t" => Type::Sampler,
+            "event_t" => Type::Event,
+            _ => match name.strip_prefix("atomic_").filter(|_| self.dialect.version >= Version::V2_0) {
+                Some("flag") => Type::Atomic(Scalar::Int),
+                Some(base) => Type::Atomic(self.predeclared_type(base)?.scalar().filter(|&base| base >= Scalar::Int)?),
+                None => number_type(name).or_else(|| image_type(name))?,
+            },
+        })
+    }
+
+    /// Reports a name that means nothing, with the reason if there is one.
+    #[cold]
+    pub(super) fn undeclared(&mut self, name: Token, what: &str) -> Reported {
+        let text = self.text(name.symbol);
+        let matches = |prefix: &str| if prefix.ends_with('_') { text.starts_with(prefix) } else { text == prefix };
+        let unsupported = UNSUPPORTED.iter().find(|(_, prefixes)| prefixes.split_whitespace().any(matches));
+        let message = if let Some((feature, _)) = unsupported {
+            format!("`{text}` belongs to {feature}, which Cruller does not support")
+        } else if let Some(feature) = library::missing_feature(text, self.session.target) {
+            format!("`{text}` needs `{feature}`, which the device does not support")
+        } else if self.dialect.version < Version::V2_0 && needs_version_2(text) {
+            format!("`{text}` needs `-cl-std=CL2.0` or `-cl-std=CL3.0`")
+        } else if let Some(similar) = self.similar_name(name.symbol) {
+            format!("unknown {what} `{text}`; did you mean `{}`?", self.text(similar))
+        } else {
+            format!("unknown {what} `{text}`")
+        };
+        self.error(name.loc, message)
+    }
+}
+
+fn needs_version_2(name: &str) -> bool {
+    matches!(name, "atomic_flag" | "to_global" | "to_local" | "to_private" | "ATOMIC_VAR_INIT")
+        || name.strip_prefix("atomic_").and_then(number_type).is_some()
+}
