@@ -16,7 +16,7 @@ mod validate;
 
 pub use codec::{
     Compaction, DecodeError, EncodeError, Located, ProgramError, decode, decode_program, encode, encode_program,
-    trim_padding,
+    inst_size, trim_padding,
 };
 pub use control::{CondMod, ExecSize, MathFn, PredMode, Predicate, ThreadControl};
 pub use inst::{Branch, Descriptor, Detail, Inst, SendInfo, Sfid};

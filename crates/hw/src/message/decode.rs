@@ -16,6 +16,7 @@ impl Message {
     pub fn decode(generation: Gen, sfid: Sfid, desc: u32, ex_desc: u32) -> Result<Message, MessageError> {
         let decoder = Decoder { generation, desc, lengths: Lengths::of(desc, ex_desc), header: HEADER.is_set(desc) };
         let message = match sfid {
+            Sfid::Sampler if SAMPLER_FUNCTION.get(desc) == SAMPLER_FLUSH => Some(Message::SamplerFlush),
             Sfid::Sampler => decoder.sampler(),
             Sfid::Gateway => (GATEWAY_FUNCTION.get(desc) == GATEWAY_BARRIER).then_some(Message::Barrier),
             Sfid::ThreadSpawner => (!SPAWNER_FUNCTION.is_set(desc)).then_some(Message::EndOfThread),

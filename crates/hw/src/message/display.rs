@@ -32,6 +32,7 @@ impl Display for Message {
             Message::MediaBlock { access, surface, .. } => write!(f, "media block {access}, {surface}"),
             Message::Fence { .. } => f.write_str("fence"),
             Message::RenderFence { .. } => f.write_str("render cache fence"),
+            Message::SamplerFlush => f.write_str("sampler cache flush"),
             Message::Barrier => f.write_str("barrier"),
             Message::EndOfThread => f.write_str("end of thread"),
             Message::Sample { op, surface, sampler, simd, .. } => {

@@ -138,6 +138,7 @@ impl Message {
             Message::Barrier => {
                 Ok((Sfid::Gateway, GATEWAY_FUNCTION.put(GATEWAY_BARRIER) | GATEWAY_NOTIFY.put(generation < Gen::Gen8)))
             }
+            Message::SamplerFlush => Ok((Sfid::Sampler, SAMPLER_FUNCTION.put(SAMPLER_FLUSH))),
             Message::EndOfThread => Ok((Sfid::ThreadSpawner, SPAWNER_KEEP_URB.put(true))),
             Message::Sample { op, surface, sampler, simd, half, .. } => {
                 let states = BTI.put(surface.0) | SAMPLER_INDEX.put(sampler);

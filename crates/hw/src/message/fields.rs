@@ -82,6 +82,9 @@ pub(super) const SAMPLER_INDEX: Field = Field(11, 8);
 pub(super) const SAMPLER_OP: Field = Field(16, 12);
 /// 1 for SIMD8, 2 for SIMD16.
 pub(super) const SAMPLER_SIMD: Field = Field(18, 17);
+/// The operation and the SIMD mode together.
+pub(super) const SAMPLER_FUNCTION: Field = Field(18, 12);
+pub(super) const SAMPLER_FLUSH: u32 = 0x7f;
 pub(super) const SAMPLER_HALF_PARAMS: Field = Field(29, 29);
 pub(super) const SAMPLER_HALF_RETURN: Field = Field(30, 30);
 

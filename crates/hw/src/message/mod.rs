@@ -67,6 +67,9 @@ pub enum Message {
     Fence { commit: bool, flush: u8 },
     /// Ivy Bridge's fence for typed writes, which go through the render cache. Otherwise as `Fence`.
     RenderFence { commit: bool },
+    /// Empties the sampler's cache, so that it sees the thread's fenced writes to an image. Payload: a copy of `r0`.
+    /// One register comes back when it is done.
+    SamplerFlush,
     /// Signals the work-group's barrier; a `wait` must follow. Payload: one register whose dword 2 is `r0.2` under
     /// [`barrier_id_mask`].
     Barrier,
@@ -100,7 +103,8 @@ impl Message {
             | Message::Scratch { .. }
             | Message::MediaBlock { .. }
             | Message::Fence { .. }
-            | Message::RenderFence { .. } => true,
+            | Message::RenderFence { .. }
+            | Message::SamplerFlush => true,
             Message::Barrier | Message::EndOfThread => false,
         }
     }
@@ -160,6 +164,7 @@ impl Message {
             Message::Typed { access, channels, .. } => transfer(access, channels.count()),
             Message::TypedAtomic { op, returns, .. } => atomic(op, returns, 1),
             Message::Fence { commit, .. } | Message::RenderFence { commit } => (0, commit.into()),
+            Message::SamplerFlush => (0, 1),
             Message::Barrier | Message::EndOfThread => (0, 0),
             Message::Sample { simd, channels, half, .. } => {
                 (0, u32::from(channels) * if half { 1 } else { simd.regs(4) })

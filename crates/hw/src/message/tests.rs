@@ -37,6 +37,7 @@ fn intels_descriptors_decode_and_encode() {
         (0x00c, 0x0219_0000, Message::MediaBlock { access: Read, surface: Bti(0), regs: 1 }),
         (0x14c, 0x0203_5003, Message::Typed { access: Write, surface, group, channels, coords: 2, header: false }),
         (0x00a, 0x0219_e000, Message::Fence { commit: true, flush: 0 }),
+        (0x002, 0x021f_f000, Message::SamplerFlush),
         (0x003, 0x0200_0004, Message::Barrier),
         (0x027, 0x0200_0010, Message::EndOfThread),
         (

@@ -4,6 +4,7 @@ mod compact;
 mod decode;
 mod encode;
 mod fields;
+mod meaning;
 mod program;
 mod three_src;
 
@@ -45,10 +46,16 @@ pub(super) fn encode_compact(model: Model, inst: &Inst) -> Result<[u8; COMPACT_I
     word.map(u64::to_le_bytes).ok_or(EncodeError::Form("the instruction has no compact form"))
 }
 
+/// The size of the instruction at the start of `bytes`, without decoding it.
+pub fn inst_size(bytes: &[u8]) -> usize {
+    let first = bytes.first_chunk().map_or(0, |first| u32::from_le_bytes(*first));
+    if fields::COMPACTED.get(first.into()) == 1 { COMPACT_INST_BYTES } else { INST_BYTES }
+}
+
 /// The instruction at the start of `bytes`, and its size: 16 bytes, or 8 if it is compacted.
 pub fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, usize), DecodeError> {
     let first = u64::from_le_bytes(*bytes.first_chunk().ok_or(DecodeError::Truncated)?);
-    let (word, size) = if fields::COMPACTED.get(first.into()) == 1 {
+    let (word, size) = if inst_size(bytes) == COMPACT_INST_BYTES {
         (compact::expand(model.generation(), first)?, COMPACT_INST_BYTES)
     } else {
         (u128::from_le_bytes(*bytes.first_chunk().ok_or(DecodeError::Truncated)?), INST_BYTES)

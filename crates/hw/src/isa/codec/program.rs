@@ -1,6 +1,6 @@
 //! Whole programs: laying instructions out, and reading them back.
 
-use super::{DecodeError, EncodeError, compact::compact, decode, encode::encode};
+use super::{DecodeError, EncodeError, compact::compact, decode, encode::encode, inst_size, meaning};
 use crate::Model;
 use crate::isa::{Arf, COMPACT_INST_BYTES, Detail, INST_BYTES, Inst, Layout, Op};
 
@@ -58,8 +58,7 @@ pub fn trim_padding(bytes: &[u8]) -> &[u8] {
     let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     let mut end = 0;
     while end < used {
-        let is_compact = bytes.get(end + 3).is_some_and(|byte| byte & 0x20 != 0);
-        end += if is_compact { COMPACT_INST_BYTES } else { INST_BYTES };
+        end += inst_size(&bytes[end..]);
     }
     &bytes[..end.min(bytes.len())]
 }
@@ -86,6 +85,18 @@ pub fn encode_program(
     lay_out(model, program, &encoded)
 }
 
+/// Debug builds check that the bits say what was meant, so that whoever judges the bits judges the intent.
+fn encode_faithfully(model: Model, inst: &Inst) -> Result<u128, EncodeError> {
+    let word = encode(model, inst, INST_BYTES)?;
+    let decoded = || decode(model, &word.to_le_bytes());
+    debug_assert!(
+        decoded().is_ok_and(|(read, _)| meaning::is_same(model, inst, &read)),
+        "{inst:?} became {:?}",
+        decoded()
+    );
+    Ok(word)
+}
+
 fn at_index(index: usize) -> impl Fn(EncodeError) -> ProgramError<EncodeError> {
     move |error| ProgramError { offset: (index * INST_BYTES) as u32, error }
 }
@@ -109,7 +120,7 @@ impl Encoded {
         if inst.op.is_branch() {
             return Ok(Encoded::Branch);
         }
-        let word = encode(model, inst, INST_BYTES)?;
+        let word = encode_faithfully(model, inst)?;
         let may_compact = may_compact && matches!(inst.op.layout(), Layout::Basic | Layout::Math | Layout::ThreeSrc);
         Ok(may_compact
             .then(|| compact(model.generation(), word))
@@ -135,7 +146,7 @@ fn lay_out(model: Model, program: &[Inst], encoded: &[Encoded]) -> Result<Vec<u8
             Encoded::Full(word) => code.extend(word.to_le_bytes()),
             Encoded::Branch => {
                 let word =
-                    retarget(program[index], index, &offsets).and_then(|branch| encode(model, &branch, INST_BYTES));
+                    retarget(program[index], index, &offsets).and_then(|branch| encode_faithfully(model, &branch));
                 code.extend(word.map_err(at_index(index))?.to_le_bytes());
             }
         }

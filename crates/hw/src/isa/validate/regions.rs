@@ -168,5 +168,6 @@ fn three_src_misaligned(s: &Subject) -> bool {
 fn moves_lanes(s: &Subject, src: &RegSrc) -> bool {
     let Place::Direct { offset, .. } = src.place else { return false };
     let pitch = src.region.stride(s.lanes).map(|stride| stride * src.ty.bytes());
-    pitch != Some(0) && (pitch != Some(s.dst_pitch()) || s.dst_pitch() % 8 != 0 || u32::from(offset) != s.dst_offset())
+    pitch != Some(0)
+        && (pitch != Some(s.dst_pitch()) || !s.dst_pitch().is_multiple_of(8) || u32::from(offset) != s.dst_offset())
 }
