@@ -88,7 +88,8 @@ impl<'a> Front<'a> {
                 Ok(compiled.module)
             }
             Front::SpirV { module, constants, target } => {
-                { let _ = (module, constants, target); Err(Failure::new("SPIR-V is not supported yet")) }
+                let _ = (module, constants, target);
+                Err(Failure::new("SPIR-V is not supported yet"))
             }
         }
     }

@@ -16,7 +16,9 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cruller_ir::{FuncId, Function, KernelInfo, LoweredKernel, Module, Op, ProgramData};
 pub use division::{declare_helpers, helpers};
 pub use images::handle_count;
+pub use int64::split_int64;
 use layout::{DataLayout, KernelLayout};
+pub use legalise::legalise;
 use origins::Origins;
 
 use crate::call_graph::CallGraph;
@@ -116,11 +118,11 @@ impl<'a> Lowering<'a> {
 /// The passes on one function once its pointers are numbers.
 fn finish(runner: &mut Runner) -> Result<(), Error> {
     runner.run("lower_pointers", |_, _| ())?;
-    pass!(runner, legalise::legalise);
+    pass!(runner, legalise);
     pass!(runner, images::resolve_handles)?;
     pass!(runner, narrow);
     if !runner.env.target.native_int64 {
-        pass!(runner, int64::split_int64);
+        pass!(runner, split_int64);
         pass!(runner, simplify);
     }
     if runner.env.optimise {

@@ -1,0 +1,81 @@
+//! Each file in `tests/passes` names passes in its first line, gives IR, and then what the passes make of it.
+//! `CRULLER_BLESS=1` rewrites the second half.
+
+use std::fs;
+
+use cruller_ir::{ArgInfo, ArgKind, Kernel, KernelInfo, Module, Space, Type};
+
+use crate::passes::*;
+use crate::pipeline::Runner;
+use crate::rewrite::simplify;
+use crate::{Env, Error, Lowering, Settings, optimise};
+
+const DIVIDER: &str = "// becomes\n";
+
+fn run_pass(runner: &mut Runner, name: &str) -> Result<(), Error> {
+    match name {
+        "simplify" => runner.run("simplify", simplify),
+        "clean" => runner.clean(),
+        "copies" => runner.run("copies", expand_copies),
+        "unroll" => runner.run("unroll", unroll).map(drop),
+        "rotate" => runner.run("rotate", |func, _| rotate(func)).map(drop),
+        "index_by_select" => runner.run("index_by_select", index_by_select).map(drop),
+        "narrow" => runner.run("narrow", narrow),
+        "reassociate" => runner.run("reassociate", reassociate_addresses),
+        "forward" => runner.run("forward", forward_memory),
+        "merge" => runner.run("merge", merge_accesses),
+        "hoist" => runner.run("hoist", hoist),
+        _ => panic!("no pass is called {name}"),
+    }
+}
+
+/// The last function is the kernel. A private pointer stands for a 64-byte struct.
+fn lower(mut module: Module, settings: Settings) -> Result<String, Error> {
+    let (function, func) = module.functions.last().unwrap();
+    let arg = |&ty: &Type| {
+        let kind = match ty.space() {
+            Some(Space::Private) => ArgKind::Aggregate { size: 64, align: 4 },
+            Some(Space::Local) => ArgKind::Local { align: 4 },
+            Some(space) => ArgKind::Buffer(space),
+            None => ArgKind::Value { size: ty.bits() / 8, lanes: 1 },
+        };
+        ArgInfo { name: String::new(), type_name: String::new(), qualifiers: Default::default(), kind }
+    };
+    let info = KernelInfo { args: func.params.iter().map(arg).collect(), ..KernelInfo::default() };
+    module.kernels.push(Kernel { function, info });
+    optimise(&mut module, settings)?;
+    Ok(Lowering::new(&module, settings)?.kernel(0)?.to_string())
+}
+
+fn run(input: &str) -> Result<String, Error> {
+    let passes = input.lines().next().unwrap().strip_prefix("// passes: ").unwrap();
+    let mut module: Module = input.parse().unwrap();
+    let target = super::target(if passes == "lower32" { 32 } else { 64 });
+    let settings = Settings { target: &target, optimise: true, verify: true };
+    if passes.starts_with("lower") {
+        return lower(module, settings);
+    }
+    let env = Env::new(settings, &module.globals, None);
+    for id in module.functions.keys() {
+        Runner::on(&mut module.functions, id, &env, |runner| {
+            passes.split(' ').try_for_each(|name| run_pass(runner, name))
+        })?;
+    }
+    Ok(module.to_string())
+}
+
+#[test]
+fn passes_give_the_expected_text() {
+    let files: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes")).unwrap().collect();
+    assert!(!files.is_empty());
+    for path in files.into_iter().map(|entry| entry.unwrap().path()) {
+        let text = fs::read_to_string(&path).unwrap();
+        let (input, expected) = text.split_once(DIVIDER).unwrap_or((&text, ""));
+        let found = run(input).unwrap_or_else(|error| format!("error: {error}\n"));
+        if std::env::var_os("CRULLER_BLESS").is_some() {
+            fs::write(&path, [input, DIVIDER, &found].concat()).unwrap();
+        } else {
+            assert!(found == expected, "{} became\n{found}", path.display());
+        }
+    }
+}
