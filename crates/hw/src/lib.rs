@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod cache;
 pub mod cmd;
 pub mod i915;
 pub mod isa;

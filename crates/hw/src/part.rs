@@ -96,6 +96,18 @@ impl Part {
         Part::all().find(|part| part.pci_id == pci_id)
     }
 
+    /// This part as the kernel counted it. A subslice is taken to have no more EUs than the smallest has.
+    pub fn with_counts(mut self, subslices: u32, eus: u32) -> Part {
+        if self.generation() >= Gen::Gen8 && subslices != 0 && eus >= subslices {
+            self.eus_per_subslice = eus / subslices;
+            // Broadwell's thread ids still count the subslices that are fused off.
+            if self.model != Bdw {
+                self.subslices_per_slice = subslices.div_ceil(self.slices);
+            }
+        }
+        self
+    }
+
     pub const fn subslices(&self) -> u32 {
         self.slices * self.subslices_per_slice
     }
@@ -124,10 +136,11 @@ impl Part {
     pub fn thread_ids(&self) -> u32 {
         match self.model {
             Hsw => self.subslices() * 16 * 8,
-            Chv => self.subslices() * 8 * 7,
+            Bdw => self.subslices() * 8 * 7,
+            Chv => 2 * 8 * 7,
             Skl => self.slices * 4 * 8 * 7,
-            Bxt => self.slices * 4 * self.eus_per_subslice * self.threads_per_eu,
-            Ivb | Byt | Bdw => self.threads(),
+            Bxt => 4 * 6 * 6,
+            Ivb | Byt => self.threads(),
         }
     }
 
@@ -167,6 +180,15 @@ mod tests {
         }
         for text in ["", "icl", "0x8a52", "0x11912"] {
             assert!(text.parse::<Model>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn fuses_change_the_group_size_but_not_the_thread_ids() {
+        for (model, subslices, eus, group_threads) in [(Chv, 2, 16, 56), (Skl, 3, 23, 49), (Bdw, 2, 16, 56)] {
+            let fused = model.default_part().with_counts(subslices, eus);
+            assert_eq!(fused.max_group_threads(), group_threads);
+            assert_eq!(fused.thread_ids(), model.default_part().thread_ids());
         }
     }
 
