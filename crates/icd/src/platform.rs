@@ -53,7 +53,7 @@ static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
 
 static DEVICES: LazyLock<Vec<Arc<RootDevice>>> = LazyLock::new(|| {
     let root = |device| Arc::new(RootDevice { device, attachment: Attachment::new() });
-    Vec::new().into_iter().map(root).collect()
+    cruller_intel::devices().into_iter().map(root).collect()
 });
 
 pub fn platform() -> Handle<Platform> {

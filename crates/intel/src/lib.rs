@@ -1,1 +1,40 @@
-//! Cruller's Gen device: memory, states and batches.
+//! Cruller's device for Intel Gen GPUs: memory, states and batches.
+//!
+//! One builder makes every batch. A transport carries it, to the kernel's i915 driver or to the software GPU.
+
+#![deny(unsafe_code)]
+
+mod buffer;
+mod device;
+mod features;
+mod formats;
+mod hardware;
+mod image;
+mod launch;
+mod program;
+mod self_test;
+mod settings;
+mod transport;
+
+use std::sync::Arc;
+
+use cruller_runtime::device::Device;
+
+pub use cruller_softgpu::{Config, Engine, MathSkew};
+pub use features::machine;
+pub use hardware::{Finding, SelfTest, probe};
+pub use settings::{Settings, SettingsError};
+pub use transport::i915::{Identity, Problem};
+
+/// The devices that the environment asks for: hardware first, then the software GPU.
+///
+/// With a `CRULLER_` variable that means nothing, the software GPU is left out. [`Settings::from_env`] says why.
+pub fn devices() -> Vec<Arc<dyn Device>> {
+    let hardware = probe(SelfTest::Remembered).into_iter().filter_map(|finding| finding.device.ok());
+    hardware.chain(Settings::from_env().iter().map(software_device)).collect()
+}
+
+/// A software GPU.
+pub fn software_device(settings: &Settings) -> Arc<dyn Device> {
+    Arc::new(device::GenDevice::software(settings))
+}

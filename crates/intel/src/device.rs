@@ -1,0 +1,154 @@
+//! The device that the runtime sees.
+
+use std::sync::Arc;
+
+use cruller_compiler::{Executable, Machine};
+use cruller_hw::Part;
+use cruller_hw::abi::MAX_SAMPLERS;
+use cruller_hw::state::SurfaceState;
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::{
+    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
+    ImageStorage,
+};
+use parking_lot::Mutex;
+
+use crate::buffer::Buffer;
+use crate::image::Image;
+use crate::launch::Workspace;
+use crate::program::Program;
+use crate::transport::i915::{I915, Identity};
+use crate::transport::{PAGE, Purpose, Soft, Traits, Transport};
+use crate::{Settings, features, formats};
+
+/// The largest buffer: whole pages whose every offset is a positive `int`.
+const MAX_BUFFER: u64 = SurfaceState::MAX_RAW_BYTES - PAGE as u64;
+
+/// What a device's programs and kernels need of it.
+pub(crate) struct Shared {
+    pub part: Part,
+    pub transport: Box<dyn Transport>,
+    pub traits: Traits,
+    /// One for each launch that has ever run at the same time as others.
+    pub idle_workspaces: Mutex<Vec<Workspace>>,
+}
+
+impl Shared {
+    pub fn allocate_buffer(&self, size: usize) -> Result<Buffer, Failure> {
+        let object = self.transport.allocate(size.next_multiple_of(4), Purpose::Data)?;
+        Ok(Buffer { object, size, shared: false })
+    }
+}
+
+pub(crate) struct GenDevice {
+    shared: Arc<Shared>,
+    info: DeviceInfo,
+    machine: Machine,
+}
+
+impl GenDevice {
+    fn new(part: Part, transport: Box<dyn Transport>) -> Self {
+        let traits = transport.traits();
+        let shared = Arc::new(Shared { part, transport, traits, idle_workspaces: Mutex::default() });
+        Self { shared, info: describe(&part, traits), machine: features::machine(part.model) }
+    }
+
+    pub fn hardware(transport: I915) -> Self {
+        let Identity { part, eus, max_clock_mhz, .. } = transport.identity;
+        let mut device = Self::new(part, Box::new(transport));
+        device.info.compute_units = eus;
+        device.info.clock_mhz = max_clock_mhz.unwrap_or(device.info.clock_mhz);
+        device
+    }
+
+    pub fn software(settings: &Settings) -> Self {
+        let part = settings.config.part;
+        let mut device = Self::new(part, Box::new(Soft::new(settings.config.clone())));
+        device.info = DeviceInfo {
+            name: format!("Cruller Software GPU ({}, {})", part.model, part.name),
+            vendor: "Cruller".to_owned(),
+            vendor_id: 0,
+            kind: settings.kind,
+            // As many groups as this run at once, which kernels that wait for each other rely on.
+            compute_units: cruller_softgpu::host_threads() as u32,
+            timer_resolution_ns: 1,
+            ..device.info
+        };
+        device
+    }
+}
+
+fn describe(part: &Part, traits: Traits) -> DeviceInfo {
+    // The rest of both is left to the host and to the driver's own objects.
+    let global_memory_size = host_memory().min(1 << traits.address_bits) / 4 * 3;
+    let max_allocation = (global_memory_size / 2 / PAGE as u64 * PAGE as u64).min(MAX_BUFFER);
+    DeviceInfo {
+        name: format!("Intel {} ({:#06x})", part.name, part.pci_id),
+        vendor: "Intel(R) Corporation".to_owned(),
+        vendor_id: Part::VENDOR_ID.into(),
+        kind: DeviceKind::Gpu,
+        compute_units: part.eus(),
+        clock_mhz: 1000,
+        timer_resolution_ns: (1_000_000_000 / part.model.timestamp_hz()) as usize,
+        max_work_group_size: part.max_work_group_size() as usize,
+        preferred_work_group_size: 256,
+        max_parameter_size: 2048,
+        global_memory_size,
+        max_allocation,
+        max_constant_buffer_size: max_allocation,
+        local_memory_size: part.model.local_memory_bytes().into(),
+        cache_size: 256 << 10,
+        cache_line_size: 64,
+        unified_memory: true,
+        shared_virtual_memory: traits.address_bits >= 48,
+        images: ImageLimits {
+            formats: formats::supported(),
+            max_2d: [16384; 2],
+            max_3d: [2048; 3],
+            max_array_size: 2048,
+            max_buffer_size: (max_allocation / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,
+            pitch_alignment: 4,
+            base_alignment: 4,
+            max_read_args: 128,
+            max_write_args: 64,
+            max_samplers: MAX_SAMPLERS as u32,
+        },
+    }
+}
+
+#[allow(unsafe_code)]
+fn host_memory() -> u64 {
+    // SAFETY: `sysconf` only answers a question.
+    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    u64::try_from(pages.saturating_mul(page_size)).unwrap_or(0).max(1 << 30)
+}
+
+impl Device for GenDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    fn allocate(&self, size: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Ok(Arc::new(self.shared.allocate_buffer(size)?))
+    }
+
+    fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {
+        Some(Arc::new(Buffer { object: self.shared.transport.import(host)?, size: host.len(), shared: false }))
+    }
+
+    fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Ok(Arc::new(Buffer { object: self.shared.transport.share(host)?, size: host.len(), shared: true }))
+    }
+
+    fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
+        Ok(Arc::new(Image::new(&self.shared, shape, storage)?))
+    }
+
+    fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {
+        Ok(Box::new(Program::load(self.shared.clone(), executable.clone())?))
+    }
+}

@@ -1,0 +1,154 @@
+//! Images: their layout in memory, their surface states, and copies to and from the host.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cruller_hw::Gen;
+use cruller_hw::abi::ImageProperty;
+use cruller_hw::state::{Format, SurfaceKind, SurfaceState, Tiling};
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::{
+    DeviceBuffer, DeviceImage, Failure, ImageFormat, ImageKind, ImageShape, ImageStorage, Layout, Region,
+};
+
+use crate::buffer::Buffer;
+use crate::device::Shared;
+use crate::formats;
+use crate::transport::Object;
+
+/// The sampler fetches whole cache lines, and the next one after a linear surface's last.
+const CACHE_LINE: u32 = 64;
+
+#[derive(Clone)]
+pub(crate) struct Image {
+    buffer: Arc<dyn DeviceBuffer>,
+    /// Its address is the offset into the buffer.
+    pub state: SurfaceState,
+    shape: ImageShape,
+    generation: Gen,
+}
+
+impl Image {
+    pub fn new(device: &Shared, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
+        let generation = device.part.generation();
+        let format = formats::surface_format(shape.format)?;
+        let is_flat = matches!(shape.kind, ImageKind::D1 | ImageKind::D1Array | ImageKind::D1Buffer);
+        let tiling =
+            if device.traits.tiles_images && !is_flat && storage.is_none() { Tiling::Y } else { Tiling::Linear };
+        let mut state = lay_out(generation, shape, format, tiling);
+        let buffer = match storage {
+            Some(ImageStorage { buffer, layout }) => {
+                state.address = layout.offset as u64;
+                if shape.kind == ImageKind::D2 {
+                    state.pitch =
+                        u32::try_from(layout.row_pitch).ok().filter(|&pitch| pitch <= 1 << 18).ok_or_else(|| {
+                            Failure::OutOfResources(format!(
+                                "a row pitch of {} bytes is more than 256 KiB",
+                                layout.row_pitch
+                            ))
+                        })?;
+                }
+                buffer
+            }
+            None => Arc::new(device.allocate_buffer(padded_size(generation, &state))?),
+        };
+        Ok(Image { buffer, state, shape: *shape, generation })
+    }
+
+    pub fn of(image: &dyn DeviceImage) -> &Image {
+        (image as &dyn Any).downcast_ref().expect("the runtime hands a device only its own images")
+    }
+
+    pub fn object(&self) -> &Object {
+        &Buffer::of(&*self.buffer).object
+    }
+
+    pub fn property(&self, property: ImageProperty) -> u64 {
+        match property {
+            ImageProperty::Width => self.shape.size[0] as u64,
+            ImageProperty::Height => self.shape.size[1] as u64,
+            ImageProperty::Depth | ImageProperty::ArraySize => self.shape.size[2] as u64,
+            ImageProperty::ChannelOrder => self.shape.format.order.code().into(),
+            ImageProperty::ChannelDataType => self.shape.format.channel_type.code().into(),
+        }
+    }
+
+    /// Calls `copy` for each run of adjacent bytes, with its offset in the object, its offset in `layout` and its length.
+    fn for_each_run(&self, region: Region, layout: Layout, mut copy: impl FnMut(usize, usize, usize)) {
+        let texel = self.state.format.bytes();
+        let [left, top, front] = region.origin.map(|origin| origin as u32);
+        let [width, height, depth] = region.size.map(|size| size as u32);
+        for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
+            let mut x = 0;
+            while x < width {
+                let count = (self.state.tiling.run((left + x) * texel) / texel).min(width - x);
+                let inside =
+                    self.state.address + self.state.texel_offset(self.generation, left + x, top + y, front + z);
+                let outside = layout.row(y as usize, z as usize) + (x * texel) as usize;
+                copy(inside as usize, outside, (count * texel) as usize);
+                x += count;
+            }
+        }
+    }
+}
+
+impl DeviceImage for Image {
+    fn read(&self, region: Region, to: &HostMemory, to_layout: Layout) -> Result<(), Failure> {
+        let pixels = &self.object().host;
+        self.for_each_run(region, to_layout, |inside, outside, len| to.copy_from(outside, pixels, inside, len));
+        Ok(())
+    }
+
+    fn write(&self, region: Region, from: &HostMemory, from_layout: Layout) -> Result<(), Failure> {
+        let pixels = &self.object().host;
+        self.for_each_run(region, from_layout, |inside, outside, len| pixels.copy_from(inside, from, outside, len));
+        Ok(())
+    }
+
+    fn view(&self, format: ImageFormat) -> Result<Arc<dyn DeviceImage>, Failure> {
+        let state = SurfaceState { format: formats::surface_format(format)?, ..self.state };
+        Ok(Arc::new(Image { state, shape: ImageShape { format, ..self.shape }, ..self.clone() }))
+    }
+}
+
+fn lay_out(generation: Gen, shape: &ImageShape, format: Format, tiling: Tiling) -> SurfaceState {
+    let [width, height, depth] = shape.size.map(|size| size as u32);
+    let (kind, array) = match shape.kind {
+        ImageKind::D1Buffer => return SurfaceState::buffer(format, 0, width.into()),
+        ImageKind::D1 => (SurfaceKind::Image1d, false),
+        ImageKind::D1Array => (SurfaceKind::Image1d, true),
+        ImageKind::D2 => (SurfaceKind::Image2d, false),
+        ImageKind::D2Array => (SurfaceKind::Image2d, true),
+        ImageKind::D3 => (SurfaceKind::Image3d, false),
+    };
+    let blank = SurfaceState::new(kind, format);
+    // Gen9 lays the slices of a 1D array end to end, in multiples of 64 texels. Source: Mesa's `isl_gfx9.c`.
+    let slice_pitch = match (generation, kind) {
+        (Gen::Gen9, SurfaceKind::Image1d) => width.next_multiple_of(64),
+        _ => height.next_multiple_of(blank.vertical_alignment.rows()),
+    };
+    let pitch = (width * format.bytes()).next_multiple_of(tiling.tile().0.max(CACHE_LINE));
+    SurfaceState {
+        array,
+        tiling,
+        width,
+        height,
+        depth,
+        view_slices: depth,
+        pitch,
+        slice_pitch,
+        compact_slices: true,
+        ..blank
+    }
+}
+
+/// The bytes that the GPU may touch.
+fn padded_size(generation: Gen, state: &SurfaceState) -> usize {
+    let (texel, slices) = (state.format.bytes() as usize, state.depth as usize);
+    let size = match state.slice_step(generation) {
+        _ if state.kind == SurfaceKind::Buffer => state.buffer_elements() as usize * texel,
+        (across, 0) => across as usize * slices * texel,
+        (_, down) => (down as usize * slices).next_multiple_of(state.tiling.tile().1 as usize) * state.pitch as usize,
+    };
+    size + CACHE_LINE as usize
+}

@@ -1,0 +1,143 @@
+//! The heap under construction, with the objects and addresses that it refers to.
+
+use cruller_hw::isa::GRF_BYTES;
+use cruller_hw::{Gen, Layout, abi};
+use cruller_runtime::device::{Failure, Launch};
+use smallvec::SmallVec;
+
+use super::grid::Piece;
+use super::{Resources, payload};
+use crate::buffer::Buffer;
+use crate::device::Shared;
+use crate::program::Kernel;
+use crate::transport::{Batch, Object, PAGE, Relocation, Use};
+
+/// Room for the commands. Eight pieces on Gen9, the most there can be, take less than half of it.
+const COMMAND_BYTES: usize = PAGE;
+
+/// Every state starts a cache line, which is the strictest alignment that any of them needs but the border colour.
+pub(super) const STATE_ALIGNMENT: usize = 64;
+
+/// The host's buffers for building a heap, kept from launch to launch.
+#[derive(Default)]
+pub(super) struct Staging {
+    pub commands: Vec<u32>,
+    /// The heap from [`COMMAND_BYTES`] on.
+    state: Vec<u8>,
+    relocations: Vec<Relocation>,
+}
+
+/// An object of the batch: an index into its list.
+#[derive(Clone, Copy)]
+pub(super) struct Slot(usize);
+
+impl Slot {
+    pub const HEAP: Slot = Slot(0);
+}
+
+pub(super) struct Builder<'a> {
+    pub device: &'a Shared,
+    pub generation: Gen,
+    pub kernel: &'a Kernel,
+    pub abi: &'a abi::Kernel,
+    pub launch: &'a Launch<'a>,
+    pub resources: Resources<'a>,
+    pub staging: &'a mut Staging,
+    uses: SmallVec<[Use<'a>; 16]>,
+}
+
+/// No less than the bytes of heap that a launch takes.
+pub(super) fn heap_bound(generation: Gen, abi: &abi::Kernel, pieces: &[Piece]) -> usize {
+    let tables = (abi.bindings.len() + abi.samplers.len()) * (STATE_ALIGNMENT + 4) + abi.overflow.size as usize;
+    let payloads: u32 = pieces.iter().map(|piece| payload::registers(generation, abi, piece.threads) * GRF_BYTES).sum();
+    // One page covers the border colour, the descriptors and the padding.
+    COMMAND_BYTES + PAGE + tables + payloads as usize
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>, resources: Resources<'a>, staging: &'a mut Staging) -> Self {
+        staging.commands.clear();
+        staging.state.clear();
+        staging.relocations.clear();
+        let device = &*kernel.program.device;
+        let (generation, abi) = (device.part.generation(), kernel.abi());
+        let mut builder = Self { device, generation, kernel, abi, launch, resources, staging, uses: SmallVec::new() };
+        builder.include(resources.heap, false);
+        builder
+    }
+
+    /// Adds an object to the batch, if it is not there yet.
+    pub fn include(&mut self, object: &'a Object, written: bool) -> Slot {
+        let index = self.uses.iter().position(|used| std::ptr::eq(used.object, object)).unwrap_or_else(|| {
+            self.uses.push(Use { object, address: object.address(), written });
+            self.uses.len() - 1
+        });
+        self.uses[index].written |= written;
+        Slot(index)
+    }
+
+    /// Where an object is presumed to be. Each such address that goes into the heap needs [`Self::relocate`].
+    pub fn address(&self, slot: Slot) -> u64 {
+        self.uses[slot.0].address
+    }
+
+    /// Notes that the dword at this offset of the heap holds an address within an object.
+    pub fn relocate(&mut self, offset: usize, slot: Slot) {
+        if self.device.traits.relocates {
+            self.staging.relocations.push(Relocation { offset: offset as u32, target: slot.0 });
+        }
+    }
+
+    /// Appends zeros to the heap, and gives their offset.
+    pub fn reserve(&mut self, bytes: usize) -> usize {
+        let start = self.staging.state.len();
+        self.staging.state.resize(start + bytes.next_multiple_of(STATE_ALIGNMENT), 0);
+        COMMAND_BYTES + start
+    }
+
+    /// The reserved part of the heap from an offset on.
+    pub fn state_at(&mut self, offset: usize) -> &mut [u8] {
+        &mut self.staging.state[offset - COMMAND_BYTES..]
+    }
+
+    /// Appends a state to the heap, and gives its offset.
+    pub fn push<T: Layout>(&mut self, state: &T) -> usize {
+        let (generation, offset) = (self.generation, self.reserve(T::bytes(self.generation)));
+        state.write(generation, self.state_at(offset));
+        offset
+    }
+
+    /// Copies the heap to its object and runs it.
+    pub fn submit(mut self) -> Result<(), Failure> {
+        if self.abi.uses_flat_addresses {
+            self.include_indirect();
+        }
+        let Staging { commands, state, relocations } = &*self.staging;
+        let bytes: SmallVec<[[u8; 4]; 256]> = commands.iter().map(|dword| dword.to_le_bytes()).collect();
+        let heap = &self.resources.heap.host;
+        heap.slice(0, COMMAND_BYTES).write(0, bytes.as_flattened());
+        heap.write(COMMAND_BYTES, state);
+        self.device.transport.submit(&Batch { uses: &self.uses, command_bytes: 4 * commands.len() as u32, relocations })
+    }
+
+    /// Includes all that a flat address may lead to, even where the kernel takes no address from its payload.
+    fn include_indirect(&mut self) {
+        let args = (0..self.launch.args.len() as u16).map(abi::Buffer::Arg);
+        for buffer in args.chain([abi::Buffer::Data]) {
+            self.window(buffer);
+        }
+        // There may be thousands, so they are only compared with the objects before them.
+        let named = self.uses.len();
+        for &buffer in self.launch.indirect {
+            let object = &Buffer::of(buffer).object;
+            match self.uses[..named].iter_mut().find(|used| std::ptr::eq(used.object, object)) {
+                Some(used) => used.written = true,
+                None => self.uses.push(Use { object, address: object.address(), written: true }),
+            }
+        }
+        if self.uses.len() > named + 1 {
+            let mut seen = std::collections::HashSet::new();
+            self.uses.retain(|used| seen.insert(std::ptr::from_ref(used.object)));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The commands of a batch, with the waits that the hardware needs between them.
+//!
+//! A batch assumes nothing of the one before it, so a context that was reset needs no repair. The sequence is that of
+//! Mesa's `crocus_state.c`, which quotes the manuals for each wait.
+
+use cruller_hw::cache::{self, L3Use};
+use cruller_hw::cmd::{
+    self, ColorCalcStatePointers, CurbeLoad, Emit, InterfaceDescriptorLoad, MediaStateFlush, PipeControl, PipeFlags,
+    Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState, Walker, WalkerSimd,
+};
+use cruller_hw::isa::GRF_BYTES;
+use cruller_hw::state::{InterfaceDescriptor, LocalMemorySize};
+use cruller_hw::{Gen, Layout};
+use cruller_runtime::device::Failure;
+
+use super::builder::{Builder, Slot};
+use super::grid::Piece;
+use super::payload;
+use super::tables::Tables;
+
+/// Waits for all work and writes its data back. A stall may not come alone, and the flush is its companion.
+const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
+
+/// The same for work of the 3D pipeline too.
+const DRAIN_ALL: PipeFlags = DRAIN.with(PipeFlags::FLUSH_RENDER_TARGET).with(PipeFlags::FLUSH_DEPTH);
+
+/// Always sent on its own and after a stall: it takes effect at once, not when a flush beside it has finished.
+/// So at least every second `PIPE_CONTROL` stalls, where Ivy Bridge wants every fourth to.
+const INVALIDATE: PipeFlags = PipeFlags::INVALIDATE_STATE
+    .with(PipeFlags::INVALIDATE_CONSTANT)
+    .with(PipeFlags::INVALIDATE_TEXTURE)
+    .with(PipeFlags::INVALIDATE_INSTRUCTION);
+
+impl Builder<'_> {
+    pub fn commands(&mut self, pieces: &[Piece], tables: Tables) -> Result<(), Failure> {
+        let local_memory = LocalMemorySize::at_least(self.generation, self.launch.local_size)
+            .ok_or_else(|| Failure::OutOfResources("the kernel needs more than 64 KiB of local memory".to_owned()))?;
+        self.select_pipeline();
+        self.divide_l3(if local_memory.bytes() == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory });
+        self.set_bases();
+        self.drain_and_time(0);
+        self.set_up_dispatcher(pieces);
+        for piece in pieces {
+            self.walk(piece, tables, local_memory);
+        }
+        self.drain_and_time(1);
+        if self.generation < Gen::Gen8 {
+            // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
+            self.wait(INVALIDATE);
+            self.divide_l3(L3Use::Graphics);
+        }
+        let commands = &mut self.staging.commands;
+        commands.push(cmd::BATCH_BUFFER_END);
+        commands.resize(commands.len().next_multiple_of(2), cmd::NOOP);
+        Ok(())
+    }
+
+    /// Appends a command, and gives its offset in the heap.
+    fn emit(&mut self, command: &impl Emit) -> usize {
+        let offset = 4 * self.staging.commands.len();
+        command.emit(self.generation, &mut self.staging.commands);
+        offset
+    }
+
+    fn wait(&mut self, flags: PipeFlags) {
+        self.emit(&PipeControl { flags, ..PipeControl::default() });
+    }
+
+    /// Drains the pipeline, and then stores the clock as this timestamp, if the launch is timed.
+    fn drain_and_time(&mut self, index: u64) {
+        let Some(timestamps) = self.resources.timestamps else { return self.wait(DRAIN) };
+        let slot = self.include(timestamps, true);
+        let address = self.address(slot) + 8 * index;
+        let offset = self.emit(&PipeControl { flags: DRAIN, post_sync: PostSync::Timestamp, address, value: 0 });
+        self.relocate(offset + 4 * PipeControl::address_dword(self.generation), slot);
+    }
+
+    fn select_pipeline(&mut self) {
+        if self.generation >= Gen::Gen8 {
+            self.emit(&ColorCalcStatePointers::default());
+        }
+        self.wait(DRAIN_ALL);
+        self.wait(INVALIDATE);
+        self.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
+    }
+
+    /// The caches must have been drained and invalidated. The last wait is for the invalidation.
+    fn divide_l3(&mut self, purpose: L3Use) {
+        self.wait(DRAIN);
+        for write in cache::l3_writes(&self.device.part, purpose, self.device.traits.sets_l3_atomics) {
+            self.emit(&write);
+        }
+    }
+
+    /// The general base stays 0, so that scratch and stateless accesses take plain addresses.
+    fn set_bases(&mut self) {
+        let code = self.include(&self.kernel.code, false);
+        let (heap, mocs, limit) = (self.address(Slot::HEAP), cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
+        let offset = self.emit(&StateBaseAddress {
+            surface: heap,
+            dynamic: heap,
+            instruction: self.address(code),
+            set_general: true,
+            set_surface: true,
+            set_dynamic: true,
+            set_indirect: true,
+            set_instruction: true,
+            general_mocs: mocs,
+            stateless_mocs: mocs,
+            surface_mocs: mocs,
+            dynamic_mocs: mocs,
+            indirect_mocs: mocs,
+            instruction_mocs: mocs,
+            general_limit: limit,
+            dynamic_limit: limit,
+            indirect_limit: limit,
+            instruction_limit: limit,
+            set_general_limit: true,
+            set_dynamic_limit: true,
+            set_indirect_limit: true,
+            set_instruction_limit: true,
+            ..StateBaseAddress::default()
+        });
+        let [_, surface, dynamic, _, instruction] = StateBaseAddress::base_dwords(self.generation);
+        for (dword, slot) in [(surface, Slot::HEAP), (dynamic, Slot::HEAP), (instruction, code)] {
+            self.relocate(offset + 4 * dword, slot);
+        }
+        // The state and instruction caches are keyed by offsets from the old bases.
+        self.wait(INVALIDATE);
+    }
+
+    /// The pipeline must have been drained.
+    fn set_up_dispatcher(&mut self, pieces: &[Piece]) {
+        let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
+        // Gen7 needs no URB entries for a walker. Later ones do not use them either, but forbid 0.
+        let urb_entries = if self.generation >= Gen::Gen8 { 2 } else { 0 };
+        let scratch = self.resources.scratch.map(|(object, size)| (self.include(object, true), size));
+        let offset = self.emit(&VfeState {
+            scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
+            scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),
+            gpgpu_mode: true,
+            bypass_gateway: true,
+            reset_gateway_timer: true,
+            urb_entries,
+            urb_entry_registers: urb_entries,
+            max_threads: self.device.part.threads(),
+            curbe_registers: payload::registers(self.generation, self.abi, threads),
+        });
+        if let Some((slot, _)) = scratch {
+            self.relocate(offset + 4 * VfeState::scratch_dword(self.generation), slot);
+        }
+    }
+
+    fn walk(&mut self, piece: &Piece, tables: Tables, local_memory: LocalMemorySize) {
+        let bytes = payload::registers(self.generation, self.abi, piece.threads) * GRF_BYTES;
+        if bytes != 0 {
+            let offset = self.curbe(piece) as u32;
+            self.emit(&CurbeLoad { bytes, offset });
+        }
+        let (cross_thread_registers, per_thread_registers) = payload::split(self.generation, self.abi);
+        let descriptor = self.push(&InterfaceDescriptor {
+            retain_denormals: true,
+            samplers: tables.samplers,
+            binding_table: tables.bindings,
+            cross_thread_registers,
+            per_thread_registers,
+            threads: piece.threads,
+            local_memory,
+            barrier: self.abi.uses_barrier,
+            ..InterfaceDescriptor::default()
+        });
+        let bytes = InterfaceDescriptor::bytes(self.generation) as u32;
+        self.emit(&InterfaceDescriptorLoad { bytes, offset: descriptor as u32 });
+
+        let last_lanes = piece.items() - (piece.threads - 1) * self.abi.simd_width;
+        let [end_x, end_y, end_z] = piece.groups;
+        self.emit(&Walker {
+            simd: WalkerSimd::from_lanes(self.abi.simd_width).expect("kernels are SIMD8 or SIMD16"),
+            threads_x: piece.threads,
+            threads_y: 1,
+            threads_z: 1,
+            end_x,
+            end_y,
+            end_z,
+            right_mask: u32::MAX >> (32 - last_lanes),
+            bottom_mask: u32::MAX,
+            ..Walker::default()
+        });
+        self.emit(&MediaStateFlush::default());
+    }
+}

@@ -1,0 +1,97 @@
+//! Turns one launch into one batch.
+//!
+//! Everything that the batch is made of lies in one object, the heap: a page of commands, then the states and
+//! payloads. The heap is the base of both surface and dynamic state, so an offset into it serves as either.
+
+mod builder;
+mod commands;
+mod grid;
+mod payload;
+mod tables;
+
+use std::time::Duration;
+
+use cruller_hw::cmd::ScratchSize;
+use cruller_hw::state::SurfaceState;
+use cruller_runtime::device::{Failure, Launch};
+
+use self::builder::{Builder, Staging};
+pub(crate) use self::payload::max_payload_threads;
+use crate::device::Shared;
+use crate::program::Kernel;
+use crate::transport::{Object, PAGE, Purpose};
+
+/// The memory that a launch needs for itself. It only grows, so a launch like an earlier one allocates nothing.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    heap: Option<Object>,
+    scratch: Option<Object>,
+    private: Option<Object>,
+    timestamps: Option<Object>,
+    staging: Staging,
+}
+
+/// What a [`Workspace`] provides for one launch.
+#[derive(Clone, Copy)]
+struct Resources<'a> {
+    heap: &'a Object,
+    scratch: Option<(&'a Object, ScratchSize)>,
+    /// With its size in bytes.
+    private: Option<(&'a Object, usize)>,
+    /// Two `u64`s: the clock before the work and after it.
+    timestamps: Option<&'a Object>,
+}
+
+impl Workspace {
+    pub fn run(&mut self, kernel: &Kernel, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
+        let (device, abi) = (&*kernel.program.device, kernel.abi());
+        let (generation, thread_ids) = (device.part.generation(), device.part.thread_ids() as usize);
+        let pieces = grid::pieces(&launch.range, abi.simd_width)?;
+
+        let too_much = |what| Failure::OutOfResources(format!("kernel `{}` needs too much {what}", kernel.info().name));
+        let scratch_size = ScratchSize::at_least(generation, abi.scratch_bytes).ok_or_else(|| too_much("scratch"))?;
+        let scratch_bytes =
+            if abi.scratch_bytes == 0 { 0 } else { scratch_size.bytes(generation) as usize * thread_ids };
+        let private_bytes = abi.private_bytes as usize * thread_ids;
+        if private_bytes as u64 > SurfaceState::MAX_RAW_BYTES {
+            return Err(too_much("private memory"));
+        }
+        let heap_bytes = builder::heap_bound(generation, abi, &pieces);
+        let resources = Resources {
+            heap: reserve(device, &mut self.heap, heap_bytes.next_power_of_two())?.expect("a heap is never empty"),
+            scratch: reserve(device, &mut self.scratch, scratch_bytes)?.map(|object| (object, scratch_size)),
+            private: reserve(device, &mut self.private, private_bytes)?.map(|object| (object, private_bytes)),
+            timestamps: reserve(device, &mut self.timestamps, if device.traits.has_clock { PAGE } else { 0 })?,
+        };
+
+        let mut builder = Builder::new(kernel, launch, resources, &mut self.staging);
+        let tables = builder.tables(&pieces[0]);
+        builder.commands(&pieces, tables)?;
+        builder.submit()?;
+        Ok(resources.timestamps.map(|timestamps| elapsed(device, timestamps)))
+    }
+}
+
+/// An object of at least `size` bytes in `slot`, unless `size` is 0.
+fn reserve<'a>(device: &Shared, slot: &'a mut Option<Object>, size: usize) -> Result<Option<&'a Object>, Failure> {
+    if size == 0 {
+        return Ok(None);
+    }
+    if slot.as_ref().is_none_or(|object| object.host.len() < size) {
+        // The old one goes first: both may not fit.
+        *slot = None;
+        *slot = Some(device.transport.allocate(size, Purpose::Driver)?);
+    }
+    Ok(slot.as_ref())
+}
+
+fn elapsed(device: &Shared, timestamps: &Object) -> Duration {
+    /// The clock has 36 bits. Source: `TIMESTAMP_BITS` in Mesa's `crocus_query.c`.
+    const CLOCK_MASK: u64 = (1 << 36) - 1;
+    let [start, end] = [0, 8].map(|offset| {
+        let mut bytes = [0; 8];
+        timestamps.host.read(offset, &mut bytes);
+        u64::from_le_bytes(bytes)
+    });
+    Duration::from_secs_f64((end.wrapping_sub(start) & CLOCK_MASK) as f64 / device.part.model.timestamp_hz() as f64)
+}

@@ -1,0 +1,157 @@
+//! The binding table with its surfaces, and the sampler table.
+
+use cruller_hw::abi::{self, Binding};
+use cruller_hw::state::{AddressMode, BorderColor, Filter, Format, SamplerState, SurfaceState};
+use cruller_hw::{Layout, cache};
+use cruller_ir::{ArgKind, Space};
+use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
+
+use super::builder::{Builder, Slot};
+use super::grid::Piece;
+use crate::buffer::Buffer;
+use crate::image::Image;
+
+/// The offsets of the two tables in the heap.
+#[derive(Clone, Copy)]
+pub(super) struct Tables {
+    pub bindings: u32,
+    pub samplers: u32,
+}
+
+/// The part of an object that a kernel reaches through one pointer.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub slot: Slot,
+    /// Where the surface starts in the object.
+    pub start: usize,
+    pub size: usize,
+    /// Where the pointer points in the surface.
+    pub pointer: usize,
+}
+
+impl<'a> Builder<'a> {
+    /// Must come first in the heap: Haswell's border colour needs 512-byte alignment, and a binding table must lie
+    /// within 64 KiB of the base. `piece` is any one: the sizes that differ among them never overflow the registers.
+    pub fn tables(&mut self, piece: &Piece) -> Tables {
+        let samplers = self.samplers();
+        let table = self.reserve(4 * self.abi.bindings.len());
+        for (index, &binding) in self.abi.bindings.iter().enumerate() {
+            let surface = self.surface(binding, piece) as u32;
+            self.state_at(table + 4 * index)[..4].copy_from_slice(&surface.to_le_bytes());
+        }
+        Tables { bindings: table as u32, samplers: samplers as u32 }
+    }
+
+    fn samplers(&mut self) -> usize {
+        if self.abi.samplers.is_empty() {
+            return 0;
+        }
+        // The sampler itself gives an alpha of 1 where the format has none, as OpenCL wants.
+        let border_color = self.push(&BorderColor::default()) as u32;
+        let (generation, size) = (self.generation, SamplerState::bytes(self.generation));
+        let table = self.reserve(size * self.abi.samplers.len());
+        for (index, &sampler) in self.abi.samplers.iter().enumerate() {
+            let mode = match sampler {
+                abi::Sampler::Literal(bits) => SamplerMode::from_bits(bits),
+                abi::Sampler::Arg(arg) => self.sampler_arg(arg),
+            };
+            SamplerState { border_color, ..sampler_state(mode) }.write(generation, self.state_at(table + size * index));
+        }
+        table
+    }
+
+    /// Appends the surface state of one binding, and gives its offset.
+    fn surface(&mut self, binding: Binding, piece: &Piece) -> usize {
+        let mut mocs = cache::mocs(self.generation);
+        let raw = |start: usize, size: usize| {
+            SurfaceState::buffer(Format::Raw, start as u64, size.next_multiple_of(4) as u64)
+        };
+        let target = match binding {
+            Binding::Buffer(buffer) => self.window(buffer).map(|window| (window.slot, raw(window.start, window.size))),
+            Binding::Private => self.resources.private.map(|(object, size)| (self.include(object, true), raw(0, size))),
+            Binding::Overflow => {
+                let block = &self.abi.overflow;
+                let offset = self.reserve(block.size as usize);
+                self.fill(block, offset, piece);
+                (block.size != 0).then(|| (Slot::HEAP, raw(offset, block.size as usize)))
+            }
+            Binding::SampledImage(arg) | Binding::TypedImage(arg) => {
+                let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(_)));
+                if !typed {
+                    mocs = cache::texture_mocs(self.generation);
+                }
+                Some((self.include(image.object(), typed), image.state))
+            }
+        };
+        let Some((slot, state)) = target else {
+            return self.push(&SurfaceState::null());
+        };
+        let offset = self.push(&SurfaceState { address: self.address(slot) + state.address, mocs, ..state });
+        self.relocate(offset + 4 * SurfaceState::address_dword(self.generation), slot);
+        offset
+    }
+
+    /// Includes a buffer in the batch. There is none behind a null pointer, or an argument of another kind.
+    pub fn window(&mut self, buffer: abi::Buffer) -> Option<Window> {
+        let (range, written) = match buffer {
+            abi::Buffer::Arg(arg) => {
+                let Arg::Buffer(range) = self.launch.args[arg as usize] else { return None };
+                (range?, self.kernel.info().args[arg as usize].kind != ArgKind::Buffer(Space::Constant))
+            }
+            abi::Buffer::Printf => (self.launch.printf?, true),
+            abi::Buffer::Data => {
+                let program = &self.kernel.program;
+                let data = program.data.as_deref()?;
+                (BufferRange { buffer: data, offset: 0, size: data.size }, program.executable.data.writable_size != 0)
+            }
+        };
+        let buffer = Buffer::of(range.buffer);
+        let slot = self.include(&buffer.object, written);
+        Some(if buffer.shared {
+            Window { slot, start: 0, size: buffer.size, pointer: range.offset }
+        } else {
+            Window { slot, start: range.offset, size: range.size, pointer: 0 }
+        })
+    }
+
+    pub fn image_arg(&self, arg: u16) -> &'a Image {
+        match self.launch.args[arg as usize] {
+            Arg::Image(image) => Image::of(image),
+            _ => unreachable!("argument {arg} is an image"),
+        }
+    }
+
+    pub fn sampler_arg(&self, arg: u16) -> SamplerMode {
+        match self.launch.args[arg as usize] {
+            Arg::Sampler(mode) => mode,
+            _ => unreachable!("argument {arg} is a sampler"),
+        }
+    }
+}
+
+/// Source: `sampler.inl` in Intel's compute runtime, which also rounds coordinates only for the linear filter.
+fn sampler_state(mode: SamplerMode) -> SamplerState {
+    let address = match mode.addressing {
+        Addressing::None | Addressing::ClampToEdge => AddressMode::ClampToEdge,
+        Addressing::Clamp => AddressMode::ClampToBorder,
+        Addressing::Repeat if mode.normalized => AddressMode::Wrap,
+        Addressing::MirroredRepeat if mode.normalized => AddressMode::Mirror,
+        // OpenCL leaves these undefined, and the hardware forbids them.
+        Addressing::Repeat | Addressing::MirroredRepeat => AddressMode::ClampToEdge,
+    };
+    let (filter, round_coordinates) = match mode.filter {
+        device::Filter::Nearest => (Filter::Nearest, 0),
+        device::Filter::Linear => (Filter::Linear, SamplerState::ROUND_ALL),
+    };
+    SamplerState {
+        min_filter: filter,
+        mag_filter: filter,
+        pre_clamp_level: true,
+        address_x: address,
+        address_y: address,
+        address_z: address,
+        unnormalized: !mode.normalized,
+        round_coordinates,
+        ..SamplerState::default()
+    }
+}

@@ -1,0 +1,100 @@
+//! Programs and kernels in the GPU's memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cruller_compiler::{Code, Executable};
+use cruller_hw::abi;
+use cruller_ir::{KernelInfo, ProgramData};
+use cruller_runtime::device::{DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
+
+use crate::buffer::Buffer;
+use crate::device::Shared;
+use crate::launch;
+use crate::transport::{Object, Purpose};
+
+/// The EU fetches up to eight instructions past the last, so they must be mapped (Beignet, commit ed3e7867).
+const PREFETCH_BYTES: usize = 128;
+
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub device: Arc<Shared>,
+    pub executable: Arc<Executable>,
+    /// The `constant` and `global` variables, if there are any.
+    pub data: Option<Arc<Buffer>>,
+}
+
+impl Program {
+    pub fn load(device: Arc<Shared>, executable: Arc<Executable>) -> Result<Self, Failure> {
+        let data = (!executable.data.bytes.is_empty()).then(|| load_data(&device, &executable.data)).transpose()?;
+        Ok(Self { device, executable, data: data.map(Arc::new) })
+    }
+}
+
+fn load_data(device: &Shared, data: &ProgramData) -> Result<Buffer, Failure> {
+    let mut buffer = device.allocate_buffer(data.bytes.len())?;
+    let object = &mut buffer.object;
+    object.host.write(0, &data.bytes);
+    let pointer_bytes = device.part.generation().pointer_bits() as usize / 8;
+    for &offset in &data.relocations {
+        let mut pointer = [0; 8];
+        object.host.read(offset as usize, &mut pointer[..pointer_bytes]);
+        let target = u64::from_le_bytes(pointer);
+        object.host.write(offset as usize, &target.wrapping_add(object.address()).to_le_bytes()[..pointer_bytes]);
+        if device.traits.relocates {
+            object.inner_pointers.push((offset, target as u32));
+        }
+    }
+    Ok(buffer)
+}
+
+impl DeviceProgram for Program {
+    fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        let Code::Gen(abi) = &self.executable.kernels[index].code else {
+            return Err(Failure::Fault("the program was compiled for another kind of device".to_owned()));
+        };
+        let code = self.device.transport.allocate(abi.code.len() + PREFETCH_BYTES, Purpose::Driver)?;
+        code.host.write(0, &abi.code);
+        Ok(Arc::new(Kernel { program: self.clone(), index, code }))
+    }
+}
+
+pub(crate) struct Kernel {
+    pub program: Program,
+    index: usize,
+    pub code: Object,
+}
+
+impl Kernel {
+    pub fn info(&self) -> &KernelInfo {
+        &self.program.executable.kernels[self.index].info
+    }
+
+    pub fn abi(&self) -> &abi::Kernel {
+        match &self.program.executable.kernels[self.index].code {
+            Code::Gen(abi) => abi,
+            _ => unreachable!("only Gen code is loaded"),
+        }
+    }
+}
+
+impl DeviceKernel for Kernel {
+    fn limits(&self) -> KernelLimits {
+        let (abi, part) = (self.abi(), &self.program.device.part);
+        let threads = part.max_group_threads().min(launch::max_payload_threads(part.generation(), abi));
+        KernelLimits {
+            max_work_group_size: (threads * abi.simd_width).min(part.max_work_group_size()) as usize,
+            sub_group_size: abi.simd_width as usize,
+            private_size: (u64::from(abi.private_bytes) + u64::from(abi.scratch_bytes)) / u64::from(abi.simd_width),
+        }
+    }
+
+    fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
+        let idle = &self.program.device.idle_workspaces;
+        let mut workspace = idle.lock().pop().unwrap_or_default();
+        // After a failure the workspace is dropped: a batch that would not stop may still be using it.
+        let elapsed = workspace.run(self, launch)?;
+        idle.lock().push(workspace);
+        Ok(elapsed)
+    }
+}

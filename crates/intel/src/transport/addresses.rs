@@ -1,0 +1,158 @@
+//! Hands out GPU addresses.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use cruller_runtime::device::Failure;
+use parking_lot::Mutex;
+
+use super::Purpose;
+
+const PAGE: u64 = super::PAGE as u64;
+
+/// Nothing lies in the first MiB, so that small offsets from a null pointer reach nothing.
+const FIRST: u64 = 1 << 20;
+
+/// Linux puts no part of a process here unless asked, so shared virtual memory will not want these addresses.
+const HIGH: Range<u64> = 0x2000_0000_0000..0x2800_0000_0000;
+
+/// One GPU address space.
+pub(super) struct Addresses {
+    low: Arc<Mutex<Zone>>,
+    high: Option<Arc<Mutex<Zone>>>,
+}
+
+/// Addresses that return to their zone when this is dropped.
+pub(super) struct Lease {
+    zone: Option<Arc<Mutex<Zone>>>,
+    range: Range<u64>,
+}
+
+impl Addresses {
+    pub fn new(bits: u32) -> Self {
+        // The last page is beyond the largest limit that a base address can have.
+        let low = Zone::shared(FIRST..(1 << bits.min(32)) - PAGE);
+        Self { low, high: (bits >= 48).then(|| Zone::shared(HIGH)) }
+    }
+
+    /// Room for `size` bytes and an unused page after them, so that a small overrun reaches no neighbour.
+    pub fn lease(&self, size: usize, purpose: Purpose) -> Result<Lease, Failure> {
+        let zone = self.high.as_ref().filter(|_| purpose == Purpose::Data).unwrap_or(&self.low);
+        let range = zone.lock().take((size as u64).next_multiple_of(PAGE) + PAGE).ok_or(Failure::OutOfDeviceMemory)?;
+        Ok(Lease { zone: Some(zone.clone()), range })
+    }
+
+    /// Exactly these addresses.
+    pub fn lease_at(&self, start: u64, size: usize) -> Result<Lease, Failure> {
+        let range = start..start + size as u64;
+        for zone in std::iter::once(&self.low).chain(&self.high) {
+            let mut locked = zone.lock();
+            let inside = range.start.max(locked.bounds.start)..range.end.min(locked.bounds.end);
+            if !inside.is_empty() {
+                locked.take_at(&inside).ok_or(Failure::OutOfDeviceMemory)?;
+                return Ok(Lease { zone: Some(zone.clone()), range });
+            }
+        }
+        Ok(Lease { zone: None, range })
+    }
+}
+
+impl Lease {
+    pub fn start(&self) -> u64 {
+        self.range.start
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(zone) = &self.zone {
+            zone.lock().give_back(self.range.clone());
+        }
+    }
+}
+
+/// The free parts of a range of addresses. No two of them touch.
+struct Zone {
+    bounds: Range<u64>,
+    ends_by_start: BTreeMap<u64, u64>,
+    /// Length and start.
+    by_length: BTreeSet<(u64, u64)>,
+}
+
+impl Zone {
+    fn shared(bounds: Range<u64>) -> Arc<Mutex<Zone>> {
+        let mut zone = Zone { bounds: bounds.clone(), ends_by_start: BTreeMap::new(), by_length: BTreeSet::new() };
+        zone.insert(bounds);
+        Arc::new(Mutex::new(zone))
+    }
+
+    fn insert(&mut self, free: Range<u64>) {
+        if !free.is_empty() {
+            self.ends_by_start.insert(free.start, free.end);
+            self.by_length.insert((free.end - free.start, free.start));
+        }
+    }
+
+    fn remove(&mut self, start: u64) -> Option<u64> {
+        let end = self.ends_by_start.remove(&start)?;
+        self.by_length.remove(&(end - start, start));
+        Some(end)
+    }
+
+    /// Takes the top of the tightest fit. A program's own heap may lie at the bottom of the first 4 GiB.
+    fn take(&mut self, length: u64) -> Option<Range<u64>> {
+        let &(free, start) = self.by_length.range((length, 0)..).next()?;
+        let range = start + free - length..start + free;
+        self.take_at(&range).map(|()| range)
+    }
+
+    fn take_at(&mut self, range: &Range<u64>) -> Option<()> {
+        let (&start, &end) =
+            self.ends_by_start.range(..=range.start).next_back().filter(|&(_, &end)| end >= range.end)?;
+        self.remove(start);
+        self.insert(start..range.start);
+        self.insert(range.end..end);
+        Some(())
+    }
+
+    fn give_back(&mut self, range: Range<u64>) {
+        let (mut start, end) = (range.start.max(self.bounds.start), range.end.min(self.bounds.end));
+        if let Some((&before, _)) = self.ends_by_start.range(..start).next_back().filter(|&(_, &end)| end == start) {
+            self.remove(before);
+            start = before;
+        }
+        let end = self.remove(end).unwrap_or(end);
+        self.insert(start..end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GIB: usize = 1 << 30;
+
+    #[test]
+    fn freed_neighbours_merge() {
+        let addresses = Addresses::new(32);
+        let [first, second, third] = [(); 3].map(|()| addresses.lease(GIB, Purpose::Data).unwrap());
+        assert!(second.range.end <= first.start() && third.range.end <= second.start());
+        assert!(addresses.lease(GIB, Purpose::Data).is_err());
+        drop((first, third));
+        assert!(addresses.lease(3 * GIB, Purpose::Data).is_err());
+        drop(second);
+        assert!(addresses.lease(4 * GIB - (2 << 20), Purpose::Data).is_ok());
+    }
+
+    #[test]
+    fn shared_memory_and_the_driver_keep_out_of_each_others_way() {
+        let addresses = Addresses::new(48);
+        let driver = addresses.lease(1, Purpose::Driver).unwrap();
+        assert!(driver.range.end < 1 << 32 && addresses.lease(1, Purpose::Data).unwrap().start() > 1 << 32);
+        assert!(addresses.lease_at(driver.start(), 4096).is_err());
+        let shared = addresses.lease_at(driver.start() - 4096, 4096).unwrap();
+        assert!(addresses.lease(1, Purpose::Driver).unwrap().range.end <= shared.start());
+        assert_eq!(addresses.lease_at(0x7f00_0000_0000, 4096).unwrap().start(), 0x7f00_0000_0000);
+    }
+}

@@ -1,0 +1,157 @@
+//! An open render node. Every request to the kernel passes through here, by way of libc.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use cruller_hw::i915::{self, ExecObject, Request};
+use cruller_runtime::HostMemory;
+
+pub(super) struct Node(File);
+
+/// A request that holds no pointer, so that any value of it is safe to send.
+pub(super) trait Plain: Request {}
+
+impl Plain for i915::GemClose {}
+impl Plain for i915::GemCreate {}
+impl Plain for i915::GemSetDomain {}
+impl Plain for i915::GemSetCaching {}
+impl Plain for i915::GemWait {}
+impl Plain for i915::ContextCreate {}
+impl Plain for i915::ContextDestroy {}
+impl Plain for i915::ResetStats {}
+
+impl Node {
+    pub fn open(path: &Path) -> io::Result<Node> {
+        File::options().read(true).write(true).open(path).map(Node)
+    }
+
+    /// Sends a request, again if a signal or a reset interrupts it.
+    ///
+    /// # Safety
+    /// The request's pointers must be valid for what the kernel does with them.
+    unsafe fn send<T: Request>(&self, mut request: T) -> io::Result<T> {
+        loop {
+            // SAFETY: the number carries the size of `T`, and the caller vouches for the pointers inside.
+            if unsafe { libc::ioctl(self.0.as_raw_fd(), T::NUMBER as _, &raw mut request) } == 0 {
+                return Ok(request);
+            }
+            let error = io::Error::last_os_error();
+            if !matches!(error.raw_os_error(), Some(libc::EINTR | libc::EAGAIN)) {
+                return Err(error);
+            }
+        }
+    }
+
+    /// Sends a request, and gives it back as the kernel left it.
+    pub fn ask<T: Plain>(&self, request: T) -> io::Result<T> {
+        // SAFETY: the request has no pointers.
+        unsafe { self.send(request) }
+    }
+
+    pub fn driver_name(&self) -> io::Result<String> {
+        let mut name = [0u8; 32];
+        let request = i915::Version { name_len: name.len() as u64, name: exposed(&mut name), ..Default::default() };
+        // SAFETY: the kernel writes at most `name_len` bytes, and none for the other strings.
+        let length = unsafe { self.send(request) }?.name_len as usize;
+        Ok(String::from_utf8_lossy(&name[..length.min(name.len())]).into_owned())
+    }
+
+    /// One of [`i915::param`], or 0 if this kernel or this GPU has no such thing.
+    pub fn param(&self, param: i32) -> u32 {
+        let mut value = [0i32];
+        // SAFETY: the kernel writes one `i32`.
+        let answer = unsafe { self.send(i915::GetParam { param, pad: 0, value: exposed(&mut value) }) };
+        answer.map_or(0, |_| value[0].max(0) as u32)
+    }
+
+    /// The size of the address space that contexts get.
+    pub fn address_space_size(&self) -> io::Result<u64> {
+        let request = i915::ContextGetParam { param: i915::context_param::GTT_SIZE, ..Default::default() };
+        // SAFETY: this parameter's value is a number, not a pointer.
+        Ok(unsafe { self.send(request) }?.value)
+    }
+
+    /// Makes a hang end the context, where the kernel would go on with it, and closing it cancel its work.
+    /// Older kernels know neither setting, and do without.
+    pub fn make_disposable(&self, ctx_id: u32) {
+        for param in [i915::context_param::RECOVERABLE, i915::context_param::PERSISTENCE] {
+            // SAFETY: these parameters' values are numbers, not pointers.
+            let _ = unsafe { self.send(i915::ContextSetParam { ctx_id, size: 0, param, value: 0 }) };
+        }
+    }
+
+    /// Makes an object of the pages from `start`. The kernel checks and pins them whenever a batch needs them.
+    pub fn wrap_pages(&self, start: usize, size: usize) -> io::Result<u32> {
+        let request = i915::GemUserptr { user_ptr: start as u64, user_size: size as u64, ..Default::default() };
+        // SAFETY: this only records the range. Whoever submits the object keeps the memory alive meanwhile.
+        Ok(unsafe { self.send(request) }?.handle)
+    }
+
+    /// Maps an object with write-back caching. `by_offset` is the way of Linux 5.6 and later.
+    pub fn map(&self, handle: u32, size: usize, by_offset: bool) -> io::Result<HostMemory> {
+        let address = if by_offset {
+            let request = i915::GemMmapOffset { handle, flags: i915::mmap_offset::WB, ..Default::default() };
+            // SAFETY: there are no extensions to point at.
+            let offset = unsafe { self.send(request) }?.offset as i64;
+            let (protection, fd) = (libc::PROT_READ | libc::PROT_WRITE, self.0.as_raw_fd());
+            // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+            match unsafe { libc::mmap64(std::ptr::null_mut(), size, protection, libc::MAP_SHARED, fd, offset) } {
+                libc::MAP_FAILED => return Err(io::Error::last_os_error()),
+                start => start.expose_provenance(),
+            }
+        } else {
+            // SAFETY: the only pointer is the result.
+            unsafe { self.send(i915::GemMmap { handle, size: size as u64, ..Default::default() }) }?.addr_ptr as usize
+        };
+        let mapping = Arc::new(Mapping { address, size });
+        // SAFETY: the bytes stay mapped until the last view drops `mapping`.
+        Ok(unsafe { HostMemory::from_raw(std::ptr::with_exposed_provenance(address), size, Some(mapping)) })
+    }
+
+    /// Queues the commands at the start of the last object. `relocations` holds those of each object in turn, as
+    /// many as its `relocation_count` says. The objects' offsets are brought up to date.
+    pub fn execute(
+        &self,
+        context: u32,
+        objects: &mut [ExecObject],
+        mut relocations: &mut [i915::Relocation],
+        command_bytes: u32,
+    ) -> io::Result<()> {
+        for object in objects.iter_mut() {
+            let own = relocations.split_off_mut(..object.relocation_count as usize).expect("counts match the list");
+            object.relocs_ptr = exposed(own);
+        }
+        let request = i915::Execbuffer {
+            buffers_ptr: exposed(objects),
+            buffer_count: objects.len() as u32,
+            // The Gen7 command parser, without which no register is written, only runs if it is given a length.
+            batch_len: command_bytes,
+            flags: i915::exec::RENDER,
+            rsvd1: context.into(),
+            ..Default::default()
+        };
+        // SAFETY: both arrays are borrowed for the call, with the lengths that the kernel is told.
+        unsafe { self.send(request) }.map(drop)
+    }
+}
+
+fn exposed<T>(items: &mut [T]) -> u64 {
+    items.as_mut_ptr().expose_provenance() as u64
+}
+
+struct Mapping {
+    address: usize,
+    size: usize,
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `Node::map` made this mapping, and the last view of it is gone.
+        unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.address), self.size) };
+    }
+}

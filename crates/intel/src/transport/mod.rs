@@ -1,0 +1,99 @@
+//! How memory and batches reach a GPU.
+
+mod addresses;
+pub(crate) mod i915;
+mod soft;
+
+use std::any::Any;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::Failure;
+
+pub(crate) use soft::Soft;
+
+pub(crate) const PAGE: usize = HostMemory::PAGE;
+
+pub(crate) trait Transport: Send + Sync {
+    fn traits(&self) -> Traits;
+
+    /// At least `size` bytes. The GPU address starts a page.
+    fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure>;
+
+    /// Lets the GPU use the application's memory in place, if that is safe.
+    fn import(&self, host: &HostMemory) -> Option<Object>;
+
+    /// Maps whole pages at their host address.
+    fn share(&self, host: &HostMemory) -> Result<Object, Failure>;
+
+    /// Runs a batch to its end. The host then sees all that it wrote.
+    fn submit(&self, batch: &Batch<'_>) -> Result<(), Failure>;
+}
+
+/// The few ways in which a transport changes what the driver builds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Traits {
+    pub address_bits: u32,
+    /// Objects may move between batches, so each address in a batch needs a relocation.
+    pub relocates: bool,
+    /// A batch may turn Haswell's L3 atomics on and off.
+    pub sets_l3_atomics: bool,
+    /// Tiled images are worth the cost of converting them.
+    pub tiles_images: bool,
+    /// The GPU's clock times a launch better than the host's.
+    pub has_clock: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A buffer or an image.
+    Data,
+    /// Code, states or scratch. They lie in the first 4 GiB, since their base addresses misbehave above it
+    /// (`Wa32bitGeneralStateOffset` and `Wa32bitInstructionBaseOffset` in the kernel's `i915_drm.h`).
+    Driver,
+}
+
+/// Memory that both the host and the GPU can reach.
+pub(crate) struct Object {
+    /// Gives the object back to its transport. It is dropped first, while the memory is still there.
+    claim: Box<dyn Any + Send + Sync>,
+    pub host: HostMemory,
+    /// The GPU address of the first byte of `host`, as last seen.
+    address: AtomicU64,
+    /// Offsets of dwords that point into the object itself, and where they point. They follow it when it moves.
+    pub inner_pointers: Vec<(u32, u32)>,
+}
+
+impl Object {
+    fn new(host: HostMemory, address: u64, claim: impl Any + Send + Sync) -> Self {
+        Self { claim: Box::new(claim), host, address: address.into(), inner_pointers: Vec::new() }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address.load(Ordering::Relaxed)
+    }
+}
+
+/// An object that a batch needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    pub object: &'a Object,
+    /// The address that the batch was built for.
+    pub address: u64,
+    pub written: bool,
+}
+
+/// A dword of the heap that holds an address within a used object.
+#[derive(Clone, Copy)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    /// An index into [`Batch::uses`].
+    pub target: usize,
+}
+
+pub(crate) struct Batch<'a> {
+    /// Each object once. The first is the heap, which starts with the commands.
+    pub uses: &'a [Use<'a>],
+    pub command_bytes: u32,
+    pub relocations: &'a [Relocation],
+}

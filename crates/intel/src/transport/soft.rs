@@ -1,0 +1,98 @@
+//! The transport to the software GPU.
+
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::Failure;
+use cruller_softgpu::{Access, AddressSpace, Cancel, Config, Context, Gpu};
+use parking_lot::Mutex;
+
+use super::addresses::Addresses;
+use super::{Batch, Object, PAGE, Purpose, Traits, Transport};
+
+/// What OpenCL promises for the start of a buffer: the size of its largest type.
+const ALIGNMENT: usize = 128;
+const HUGE_PAGE: usize = 2 << 20;
+
+pub(crate) struct Soft {
+    gpu: Gpu,
+    /// One for each batch that has ever run at the same time as others.
+    idle_contexts: Mutex<Vec<Box<Context>>>,
+    addresses: Addresses,
+    address_bits: u32,
+    large_buffers: AtomicUsize,
+}
+
+impl Soft {
+    pub fn new(config: Config) -> Self {
+        let address_bits = config.part.generation().pointer_bits().min(48);
+        Self {
+            gpu: Gpu::new(config),
+            idle_contexts: Mutex::default(),
+            addresses: Addresses::new(address_bits),
+            address_bits,
+            large_buffers: 0.into(),
+        }
+    }
+
+    /// Memory in huge pages, which spare a kernel most of its page faults and TLB misses.
+    fn allocate_large(&self, size: usize) -> Result<HostMemory, Failure> {
+        // Buffers that all started a huge page would fight over the same cache sets in every streaming kernel.
+        let stagger = self.large_buffers.fetch_add(1, Ordering::Relaxed) % 16 * (2 * PAGE + 2 * ALIGNMENT);
+        let memory = HostMemory::allocate(stagger + size, HUGE_PAGE)?;
+        // SAFETY: the advice covers memory that was just allocated, and changes none of its contents.
+        unsafe { libc::madvise(memory.as_ptr().cast(), memory.len() / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+        Ok(memory.slice(stagger, size))
+    }
+}
+
+impl Transport for Soft {
+    fn traits(&self) -> Traits {
+        Traits {
+            address_bits: self.address_bits,
+            relocates: false,
+            sets_l3_atomics: true,
+            tiles_images: false,
+            has_clock: false,
+        }
+    }
+
+    fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
+        let lease = self.addresses.lease(size, purpose)?;
+        let is_large = purpose == Purpose::Data && size >= 2 * HUGE_PAGE;
+        let host = if is_large { self.allocate_large(size) } else { HostMemory::allocate(size, ALIGNMENT) }?;
+        Ok(Object::new(host, lease.start(), lease))
+    }
+
+    fn import(&self, host: &HostMemory) -> Option<Object> {
+        // Surfaces are whole dwords, and atomics need their natural alignment on the host.
+        if !host.address().is_multiple_of(8) || !host.len().is_multiple_of(4) {
+            return None;
+        }
+        let lease = self.addresses.lease(host.len(), Purpose::Data).ok()?;
+        Some(Object::new(host.clone(), lease.start(), lease))
+    }
+
+    fn share(&self, host: &HostMemory) -> Result<Object, Failure> {
+        let lease = self.addresses.lease_at(host.address() as u64, host.len())?;
+        Ok(Object::new(host.clone(), lease.start(), lease))
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Result<(), Failure> {
+        let mut space = AddressSpace::new();
+        for used in batch.uses {
+            let (host, access) = (&used.object.host, if used.written { Access::ReadWrite } else { Access::Read });
+            // SAFETY: the batch borrows its objects until this returns, and `HostMemory` makes no references.
+            unsafe { space.map(used.address, host.as_ptr(), host.len(), access) }
+                .map_err(|fault| Failure::Fault(fault.to_string()))?;
+        }
+        let mut context = self.idle_contexts.lock().pop().unwrap_or_default();
+        self.gpu
+            .run(&mut context, &space, batch.uses[0].address, &Cancel::new())
+            .map_err(|fault| Failure::Fault(fault.to_string()))?;
+        self.idle_contexts.lock().push(context);
+        Ok(())
+    }
+}
