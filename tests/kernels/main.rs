@@ -1,0 +1,70 @@
+//! Runs the kernel files in this directory. [`cruller_testkit::file`] describes their headers.
+//!
+//! `KERNELS=text` runs only the files with that text in their names.
+
+mod images;
+
+use std::path::Path;
+
+use cruller_testkit::file::KernelFile;
+use cruller_testkit::{Engine, Model, Setup};
+
+fn files() -> Vec<(String, KernelFile)> {
+    let filter = std::env::var("KERNELS").unwrap_or_default();
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels")).unwrap();
+    let mut files = Vec::new();
+    for entry in entries.map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if name.ends_with(".cl") && name.contains(&filter) {
+            let file = KernelFile::parse(&name, &std::fs::read_to_string(entry.path()).unwrap()).unwrap();
+            files.push((name, file));
+        }
+    }
+    files.sort_by(|a, b| a.0.cmp(&b.0));
+    assert!(!files.is_empty(), "no kernel file matches `{filter}`");
+    files
+}
+
+/// What goes wrong when a file is built once and run on both engines.
+fn failures(file: &KernelFile, setup: Setup) -> Vec<String> {
+    let interpreted = match setup.try_build(file.input(), file.options()) {
+        Ok(program) => program,
+        Err(log) => return vec![format!("{setup}: {log}")],
+    };
+    let runs = [
+        (setup, file.check(&interpreted)),
+        (Setup { engine: Engine::Jit, ..setup }, file.check(&interpreted.on(Engine::Jit))),
+    ];
+    runs.into_iter().filter_map(|(setup, result)| Some(format!("{setup}: {}", result.err()?))).collect()
+}
+
+fn check(model: Model) {
+    let base = Setup::new(model, Engine::Interpret);
+    let mut report = Vec::new();
+    for (name, file) in files().iter().filter(|(_, file)| file.suits(base)) {
+        for setup in [base.simd(8), base.simd(16), base.unoptimised()] {
+            report.extend(failures(file, setup).iter().map(|failure| format!("{name}: {failure}")));
+        }
+    }
+    assert!(report.is_empty(), "{} failures:\n{}", report.len(), report.join("\n"));
+}
+
+macro_rules! models {
+    ($($test:ident: $model:ident),*) => {$(
+        mod $test {
+            use super::*;
+
+            #[test]
+            fn files() {
+                check(Model::$model);
+            }
+
+            #[test]
+            fn images() {
+                Setup::all_of(Model::$model).for_each(|setup| images::check(&setup.build(images::SOURCE, "")));
+            }
+        }
+    )*};
+}
+
+models!(ivb: Ivb, byt: Byt, hsw: Hsw, bdw: Bdw, chv: Chv, skl: Skl, bxt: Bxt);
