@@ -86,6 +86,9 @@ impl Parser<'_, '_> {
                 viable.extend(ranks.collect::<Option<Ranks>>().map(|ranks| (candidate, ranks)));
             }
         }
+        if viable.iter().any(|(_, ranks)| !ranks.contains(&Rank::Dubious)) {
+            viable.retain(|(_, ranks)| !ranks.contains(&Rank::Dubious));
+        }
         // Programs that never mention `half` should not be made ambiguous by a device that has it.
         let has_half = |types: &[Type]| types.iter().any(|ty| matches!(ty, Type::Number(Scalar::Half, _)));
         if !has_half(&types) && viable.iter().any(|(candidate, _)| !has_half(self.signature(*candidate).0)) {

@@ -103,7 +103,7 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         declarator.loc = token.loc;
-        if naming != Naming::Absent && (is_identifier(token) || self.is_plain_name(token)) {
+        if naming != Naming::Absent && is_identifier(token) {
             declarator.name = Some(self.take());
         } else if token.is(sym::CARET) {
             return Err(self.blocks_unsupported());

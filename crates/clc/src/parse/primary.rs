@@ -19,7 +19,7 @@ impl Parser<'_, '_> {
     pub(super) fn primary(&mut self) -> Result<ExprId> {
         let token = self.peek();
         match token.kind {
-            _ if is_identifier(token) || self.is_plain_name(token) => self.name(),
+            _ if is_identifier(token) => self.name(),
             Kind::Number | Kind::Char => self.number(),
             Kind::Punct if token.symbol == sym::LPAREN && !self.peek_ahead(1).is(sym::LBRACE) => {
                 self.parenthesized(Self::expression)

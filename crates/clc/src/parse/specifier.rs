@@ -80,18 +80,13 @@ impl Parser<'_, '_> {
     pub(super) fn starts_type(&mut self, distance: usize) -> bool {
         let token = self.peek_ahead(distance);
         if !is_identifier(token) {
-            return token.symbol.is_specifier_keyword() && !self.is_plain_name(token);
+            return token.symbol.is_specifier_keyword();
         }
         match self.lookup(token.symbol) {
             Some(Entity::Typedef(_) | Entity::Broken { is_type: true, .. }) => true,
             None => token.symbol == sym::TYPEOF,
             _ => false,
         }
-    }
-
-    /// `generic` is a keyword only where there is a generic address space.
-    pub(super) fn is_plain_name(&self, token: Token) -> bool {
-        token.symbol == sym::GENERIC && self.dialect.version < Version::V2_0
     }
 
     /// specifiers: (storage class | qualifier | type specifier | `inline` | `kernel` | attributes)+
@@ -132,7 +127,7 @@ impl Parser<'_, '_> {
         if self.at_attribute() {
             return self.attributes(&mut specifiers.attributes).map(|()| true);
         }
-        if !(token.symbol.is_specifier_keyword() || token.symbol == sym::EXTENSION) || self.is_plain_name(token) {
+        if !(token.symbol.is_specifier_keyword() || token.symbol == sym::EXTENSION) {
             return Ok(false);
         }
         self.take();
@@ -246,7 +241,7 @@ impl Parser<'_, '_> {
             sym::GENERIC | sym::GENERIC_ if self.dialect.generic_space => {
                 self.set_space(qualifiers, Space::Generic, token.loc)?;
             }
-            sym::GENERIC | sym::GENERIC_ if !self.is_plain_name(token) => {
+            sym::GENERIC | sym::GENERIC_ => {
                 return Err(self.error(token.loc, "the generic address space needs `-cl-std=CL2.0` or `-cl-std=CL3.0`"));
             }
             _ => return Ok(false),
