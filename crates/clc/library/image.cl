@@ -53,11 +53,12 @@ void write_imagef($A image$I_t image, int$C at, float depth) { __store(image, at
 int __sampler_bits(sampler_t sampler) = sampler_bits;
 int __addressing(int bits) { return bits & (CLK_ADDRESS_CLAMP_TO_EDGE | CLK_ADDRESS_CLAMP | CLK_ADDRESS_MIRRORED_REPEAT); }
 
-// The sampler works in fixed point: it would round a coordinate just short of a texel, or of zero, across that edge.
+// The sampler works in fixed point, and would round a coordinate just short of a texel across its edge. So for
+// nearest filtering it gets the texel's centre.
 float __for_sampler(int bits, float at, int size) {
-    float normalized = (__addressing(bits) == CLK_ADDRESS_CLAMP) & (at < 0) ? -1.0f : at;
-    float nearest = bits & CLK_NORMALIZED_COORDS_TRUE ? normalized : floor(at) + 0.5f;
-    return bits & CLK_FILTER_LINEAR ? at : nearest;
+    float centre = bits & CLK_NORMALIZED_COORDS_TRUE ? (floor(at * size) + 0.5f) * native_recip((float)size)
+                                                     : floor(at) + 0.5f;
+    return bits & CLK_FILTER_LINEAR ? at : centre;
 }
 
 float __for_sampler(int bits, int at, int size) { return at + 0.5f; }
