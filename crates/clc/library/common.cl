@@ -9,7 +9,7 @@ $T clamp($T x, $T low, $T high) { return min(max(x, low), high); }
 @ T: floats; lanes
 $T degrees($T x) { return x * ${DEGREES}; }
 $T radians($T x) { return x * ${RADIANS}; }
-$T sign($T x) { return fabs(x) > 0 ? copysign(($T)1, x) : x == x ? x : ($T)0; }
+$T sign($T x) { return fabs(x) > 0 ? copysign(($T)1, x) : x == x ? copysign(($T)0, x) : ($T)0; }
 
 @ T: floats; lanes; lanes except a
 $T mix($T x, $T y, $T a) {

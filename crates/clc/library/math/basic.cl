@@ -99,13 +99,13 @@ $T __remainder($T x, $T y, bool nearest, private int *quotient) {
     $T rest = frexp(fabs(x), &x_exponent), divisor = frexp(fabs(y), &y_exponent), inverse = __reciprocal(divisor);
     bool invalid = !isfinite(rest) | !(divisor > 0);
     int left = x_exponent - y_exponent;
-    bool reduced = (left < -1) | (rest == 0) | isinf(divisor);
+    bool reduced = (left < -1) | isinf(divisor);
     uint whole = 0;
     do {
         int step = clamp(left, -1, $fractionT - 5);
         rest *= __two_to_$T(step);
         $T part = fma(rest, inverse, __shifter(x));
-        whole = (whole << max(step, 0)) + __shifted_integer(part);
+        whole = (whole << clamp(step, 0, 31)) + __shifted_integer(part);
         rest = fma(__shifter(x) - part, divisor, rest);
         left -= step;
     } while (left > 0);

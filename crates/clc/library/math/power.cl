@@ -48,4 +48,7 @@ $T cbrt($T x) {
     return copysign(__is_ordinary(m) ? root * __two_to_$T(third) : m, x);
 }
 
-$T hypot($T x, $T y) { return isinf(x) | isinf(y) ? ($T)INFINITY : length(($T2)(x, y)); }
+$T hypot($T x, $T y) {
+    $T diagonal = length(($T2)(x, y));
+    return isinf(x) | isinf(y) ? ($T)INFINITY : (x == 0) | (y == 0) ? fabs(x) + fabs(y) : diagonal;
+}

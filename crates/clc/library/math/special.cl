@@ -50,7 +50,7 @@ $T erf($T x) {
 
 $T erfc($T x) {
     $T positive = __erfc_positive(fabs(x));
-    return x < 0 ? 2 - positive : positive;
+    return x < 0 ? 2 - positive : x == 0 ? ($T)1 : positive;
 }
 
 $T lgamma($T x) {
