@@ -3,6 +3,7 @@ use std::collections::HashSet;
 use cruller_ir::Target;
 
 use super::{Body, Flags, find, index, missing_feature, overloads};
+use crate::{Options, compile_builtins};
 
 fn full_target() -> Target {
     Target::with_features(&[
@@ -52,4 +53,30 @@ fn the_target_decides_what_is_offered() {
     assert_eq!(missing_feature("convert_double2", &small), Some("cl_khr_fp64"));
     assert_eq!(missing_feature("intel_sub_group_shuffle", &small), Some("cl_intel_subgroups"));
     assert_eq!(missing_feature("sin", &small), None);
+}
+
+/// Lane-by-lane overloads have no text of their own, so they are left out.
+fn compile_all(target: &Target, options: &Options) {
+    for name in index::names() {
+        let written = overloads(name, target).into_iter().filter(|overload| overload.row.scalar().is_none());
+        let keys: Vec<_> = written.map(|overload| overload.key()).collect();
+        let module = compile_builtins(&keys, options, target).unwrap_or_else(|error| panic!("{name}: {error}"));
+        for function in module.functions.values() {
+            cruller_ir::verify(function, &module.functions, target).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+        }
+    }
+}
+
+#[test]
+fn every_overload_compiles() {
+    compile_all(&full_target(), &Options::default());
+}
+
+#[test]
+fn every_overload_compiles_for_a_small_target_with_every_option() {
+    let mut target = Target { pointer_bits: 32, ..full_target() };
+    target.features.retain(|feature| !feature.starts_with("cl_khr_fp") && !feature.contains("generic"));
+    let options =
+        Options { unsafe_math: true, finite_math: true, correctly_rounded_divide_sqrt: true, ..Options::default() };
+    compile_all(&target, &options);
 }

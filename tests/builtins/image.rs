@@ -1,0 +1,75 @@
+//! What the library adds to the hardware's image messages: addressing, and blocks of raw bytes.
+
+use std::sync::Arc;
+
+use cruller_runtime::device::{
+    Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, ImageShape, SamplerMode,
+};
+use cruller_runtime::{HostMemory, ImageDescription, Memory, MemoryFlags, Sampler};
+use cruller_testkit::{Engine, Model, Program, Setup};
+
+const NEAREST: &str = "
+kernel void k(read_only image2d_t ints, read_only image2d_t floats, sampler_t sampler, global const float *at,
+              global uint2 *seen) {
+    float2 place = (float2)(at[get_global_id(0)], 0.5f);
+    seen[get_global_id(0)] = (uint2)(read_imageui(ints, sampler, place).x, (uint)read_imagef(floats, sampler, place).x);
+}";
+
+const BLOCKS: &str = "
+__attribute__((intel_reqd_sub_group_size(8))) kernel void k(read_only image2d_t from, write_only image2d_t to) {
+    intel_sub_group_block_write2(to, (int2)(0, 0), intel_sub_group_block_read2(from, (int2)(4, 1)));
+    intel_sub_group_block_write_us(to, (int2)(8, 2), intel_sub_group_block_read_us(from, (int2)(3, 0)));
+}";
+
+fn image(program: &Program, order: ChannelOrder, channel_type: ChannelType, rows: usize, bytes: &[u8]) -> Arc<Memory> {
+    let format = ImageFormat { order, channel_type };
+    let size = [bytes.len() / rows / format.pixel_size(), rows, 1];
+    let description = ImageDescription::new(ImageShape { kind: ImageKind::D2, format, size });
+    let contents = HostMemory::copy_of(bytes).unwrap();
+    Memory::image(program.queue().context(), MemoryFlags::COPY_HOST, description, Some(contents)).unwrap()
+}
+
+#[test]
+fn nearest_filtering_finds_the_texel_at_every_edge() {
+    let program = Setup::new(Model::Ivb, Engine::Interpret).build(NEAREST, "");
+    let ints = image(&program, ChannelOrder::R, ChannelType::Uint8, 1, &[1, 2, 3, 4]);
+    let texels = [1f32, 2.0, 3.0, 4.0].map(f32::to_le_bytes);
+    let floats = image(&program, ChannelOrder::R, ChannelType::Float, 1, texels.as_flattened());
+    let coordinates = [-1.25f32, -1e-6, 0.0, 0.9999, 1.0, 3.9999, 4.25];
+    for (addressing, normalized, expected) in [
+        (Addressing::ClampToEdge, false, [1, 1, 1, 1, 2, 4, 4]),
+        (Addressing::ClampToEdge, true, [1, 1, 1, 1, 2, 4, 4]),
+        (Addressing::Clamp, false, [0, 0, 1, 1, 2, 4, 0]),
+        (Addressing::Clamp, true, [0, 0, 1, 1, 2, 4, 0]),
+        (Addressing::Repeat, true, [3, 4, 1, 1, 2, 4, 1]),
+        (Addressing::MirroredRepeat, true, [2, 1, 1, 1, 2, 4, 4]),
+    ] {
+        let mode = SamplerMode { normalized, addressing, filter: Filter::Nearest };
+        let sampler = Sampler::new(program.queue().context(), mode, Vec::new()).unwrap();
+        let at = program.buffer(&coordinates.map(|x| if normalized { x / 4.0 } else { x }));
+        let seen = program.output::<u32>(2 * coordinates.len());
+        program.run("k", &[coordinates.len()], None, &[&ints, &floats, &sampler, &at, &seen]);
+        assert_eq!(seen.read(), expected.map(|texel| [texel; 2]).as_flattened(), "{mode:?}");
+    }
+}
+
+#[test]
+fn blocks_move_raw_bytes_in_any_format() {
+    const PITCH: usize = 40;
+    let program = Setup::new(Model::Skl, Engine::Interpret).build(BLOCKS, "");
+    // As floats, these bytes make neither NaNs nor denormals.
+    let bytes: Vec<u8> =
+        (0..3 * PITCH).map(|index| 0x21 + (index * 7 % 64) as u8 + 0x80 * u8::from(index % 3 == 0)).collect();
+    let mut expected = vec![0; bytes.len()];
+    for (to, from, length) in [(0, PITCH + 4, 32), (PITCH, 2 * PITCH + 4, 32), (2 * PITCH + 8, 3, 16)] {
+        expected[to..to + length].copy_from_slice(&bytes[from..from + length]);
+    }
+    let formats = program.queue().device().info().images.formats.iter().filter(|support| support.write);
+    let formats = formats.map(|support| support.format);
+    for format in formats.filter(|format| format.pixel_size() <= 4 && format.order != ChannelOrder::Depth) {
+        let [from, to] =
+            [&bytes, &vec![0; bytes.len()]].map(|bytes| image(&program, format.order, format.channel_type, 3, bytes));
+        program.run("k", &[8], Some(&[8]), &[&from, &to]);
+        assert_eq!(program.queue().read(&to).unwrap(), expected, "{format:?}");
+    }
+}

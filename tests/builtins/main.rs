@@ -1,0 +1,9 @@
+//! The built-in library, run on the software GPU against references computed on the host.
+
+mod convert;
+mod format;
+mod gpu;
+mod image;
+mod integer;
+mod math;
+mod self_checking;
