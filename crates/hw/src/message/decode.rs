@@ -144,7 +144,7 @@ impl Decoder {
     /// `element` is numbered as in an A64 descriptor.
     fn scattered(&self, access: Access, space: Space, element: u32, simd16: Field) -> Option<Message> {
         let element = match (element, 1 << self.get(SCATTERED_LOG_COUNT)) {
-            (0, count @ ..=4) => Element::Bytes(count),
+            (0, count) if count <= 4 || space.is_a64() => Element::Bytes(count),
             (1, count) if count == 1 || space.is_a64() => Element::Dwords(count),
             (2, count @ ..=4) => Element::Qwords(count),
             _ => return None,

@@ -161,7 +161,7 @@ fn data_port(generation: Gen, kind: Kind, space: Space, control: u32) -> Result<
 
 fn scattered(access: Access, space: Space, simd16: bool, element: Element) -> Result<(Kind, u32), Refusal> {
     let (code, count) = match element {
-        Element::Bytes(count) => (0u32, log_count(count, 4)?),
+        Element::Bytes(count) => (0u32, log_count(count, if space.is_a64() { 8 } else { 4 })?),
         Element::Dwords(count) => (1, log_count(count, 8)?),
         Element::Qwords(count) => (2, log_count(count, 4)?),
     };

@@ -140,7 +140,7 @@ impl Channels {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     /// 1, 2 or 4 bytes at any alignment, in the low bytes of one part of dwords. A read leaves the other bytes
-    /// undefined.
+    /// undefined. With A64 also 8 bytes, in one part of qwords.
     Bytes(u8),
     /// Consecutive dwords, one part each: one with 32-bit addresses, and 1, 2, 4 or 8 with A64.
     Dwords(u8),
@@ -158,7 +158,7 @@ impl Element {
 
     /// Bytes that a lane takes in each part.
     pub const fn register_bytes(self) -> u32 {
-        if matches!(self, Element::Qwords(_)) { 8 } else { 4 }
+        if matches!(self, Element::Qwords(_) | Element::Bytes(8)) { 8 } else { 4 }
     }
 
     /// Bytes of memory that a lane moves for each part.

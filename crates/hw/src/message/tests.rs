@@ -38,6 +38,11 @@ fn intels_descriptors_decode_and_encode() {
         (0x14c, 0x0203_5003, Message::Typed { access: Write, surface, group, channels, coords: 2, header: false }),
         (0x00a, 0x0219_e000, Message::Fence { commit: true, flush: 0 }),
         (0x002, 0x021f_f000, Message::SamplerFlush),
+        (
+            0x00c,
+            0x0424_0cff,
+            Message::Scattered { access: Read, space: A64, simd: Simd8, element: Element::Bytes(8), header: false },
+        ),
         (0x003, 0x0200_0004, Message::Barrier),
         (0x027, 0x0200_0010, Message::EndOfThread),
         (

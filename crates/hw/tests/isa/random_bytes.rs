@@ -1,7 +1,7 @@
 //! Arbitrary bytes must never cause a panic, and what decodes must survive a round trip.
 
 use cruller_hw::Model;
-use cruller_hw::isa::{Inst, Op, assemble, decode, encode, validate};
+use cruller_hw::isa::{Compaction, Inst, Op, assemble, decode, decode_program, encode, encode_program, validate};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -43,6 +43,25 @@ fn valid_instructions_print_and_parse_back() {
             let code = assemble(model, &text).unwrap_or_else(|error| panic!("{model}: {text}: {error}"));
             assert_eq!(decode(model, &code).unwrap().0.display(model).to_string(), text, "{model}");
         }
+    }
+}
+
+#[test]
+fn compaction_changes_no_instruction() {
+    for model in Model::ALL {
+        let mut random = SmallRng::seed_from_u64(7);
+        let compact_word = |_| {
+            let op = Op::ALL[random.random_range(0..Op::ALL.len())];
+            let word = random.random::<u64>() & !0x7f | 1 << 29 | u64::from(op.info().code);
+            decode(model, &word.to_le_bytes()).ok().map(|(inst, _)| inst)
+        };
+        let is_plain = |inst: &Inst| inst.op.has_dst() && !inst.op.is_branch() && encode(model, inst).is_ok();
+        let reads_ip = |inst: &Inst| inst.display(model).to_string().contains("ip");
+        let program: Vec<Inst> =
+            (0..20_000).filter_map(compact_word).filter(|inst| is_plain(inst) && !reads_ip(inst)).collect();
+        let code = encode_program(model, &program, Compaction::On).unwrap();
+        assert!(code.len() < 14 * program.len(), "{model}: few were compacted");
+        assert!(decode_program(model, &code).unwrap().iter().map(|at| &at.inst).eq(&program), "{model}");
     }
 }
 

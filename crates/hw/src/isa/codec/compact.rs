@@ -99,10 +99,12 @@ fn expand_slots(slots: &[Slot], compact: u128) -> u128 {
     })
 }
 
-fn compact_slots(slots: &[Slot], word: u128) -> Option<u128> {
+/// Table entries may differ from `word` in the `ignored` bits.
+fn compact_slots(slots: &[Slot], word: u128, ignored: u128) -> Option<u128> {
     slots.iter().try_fold(0, |compact, Slot(field, pieces, table)| {
-        let value = gather(pieces, word);
-        let code = if table.is_empty() { value } else { table.iter().position(|&entry| entry == value)? as u64 };
+        let (value, free) = (gather(pieces, word), gather(pieces, ignored));
+        let matches = |&entry: &u64| (entry ^ value) & !free == 0;
+        let code = if table.is_empty() { value } else { table.iter().position(matches)? as u64 };
         Some(compact | field.place(code))
     })
 }
@@ -112,8 +114,12 @@ fn own_slots(generation: Gen) -> &'static [Slot] {
 }
 
 /// The opcode lies in the same bits of both forms.
+fn opcode(generation: Gen, either_form: u128) -> Option<Op> {
+    Op::from_code(OPCODE.get(either_form) as u8, generation)
+}
+
 fn is_three_src(generation: Gen, either_form: u128) -> bool {
-    Op::from_code(OPCODE.get(either_form) as u8, generation).is_some_and(|op| op.layout() == Layout::ThreeSrc)
+    opcode(generation, either_form).is_some_and(|op| op.layout() == Layout::ThreeSrc)
 }
 
 fn has_immediate(generation: Gen, word: u128) -> bool {
@@ -137,16 +143,25 @@ pub(super) fn expand(generation: Gen, compact: u64) -> Result<u128, DecodeError>
     })
 }
 
-/// The compact form that expands to exactly `word`, if there is one.
+/// The sub-register fields of the sources that are not registers. Intel's compiler lets them hold anything.
+fn ignored_bits(generation: Gen, word: u128) -> u128 {
+    let Some(op) = opcode(generation, word).filter(|op| op.layout() == Layout::Basic) else { return 0 };
+    let sources = Fields::of(generation).src.iter().zip(0..);
+    let unused = sources.filter(|(src, index)| *index >= op.info().srcs || src.file.get(word) == FILE_IMM);
+    unused.fold(0, |bits, (src, _)| bits | src.offset.place(u64::MAX))
+}
+
+/// A compact form that means the same as `word`, if there is one.
 pub(super) fn compact(generation: Gen, word: u128) -> Option<u64> {
+    let ignored = ignored_bits(generation, word);
+    let slots = |slots| compact_slots(slots, word, ignored);
     let fields = if is_three_src(generation, word) {
-        compact_slots(THREE_SRC, word)?
+        slots(THREE_SRC)?
     } else if has_immediate(generation, word) {
-        let immediate = scatter(IMMEDIATE, IMM32.get_wide(word));
-        compact_slots(own_slots(generation), word)? | compact_slots(SHARED, with_immediate(word, 0))? | immediate
+        slots(own_slots(generation))? | slots(SHARED)? | scatter(IMMEDIATE, IMM32.get_wide(word))
     } else {
-        compact_slots(own_slots(generation), word)? | compact_slots(SHARED, word)? | compact_slots(SRC1, word)?
+        slots(own_slots(generation))? | slots(SHARED)? | slots(SRC1)?
     };
     let compact = (fields | COMPACTED.place(1)) as u64;
-    (expand(generation, compact) == Ok(word)).then_some(compact)
+    ((expand(generation, compact).ok()? ^ word) & !ignored == 0).then_some(compact)
 }

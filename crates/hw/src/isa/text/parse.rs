@@ -5,7 +5,7 @@ use super::{EX_DESC_EOT, EX_DESC_SFID, omits_exec_size};
 use crate::isa::codec::encode_compact;
 use crate::isa::{
     Branch, COMPACT_INST_BYTES, CondMod, Descriptor, Detail, Dst, ExecSize, GenType, INST_BYTES, Inst, Layout, Located,
-    MathFn, Op, PredMode, Predicate, SendInfo, Sfid, Src, ThreadControl, encode,
+    MathFn, Op, Place, PredMode, Predicate, SendInfo, Sfid, Src, ThreadControl, encode,
 };
 use crate::{Gen, Model};
 use std::collections::HashMap;
@@ -121,7 +121,7 @@ impl Parser<'_> {
         match self.inst.op.layout() {
             Layout::Send | Layout::SplitSend => self.send_operands()?,
             _ if self.inst.op.is_branch() => self.branch_operands()?,
-            _ if self.inst.op == Op::Ret => self.inst.src[0] = self.bare_source(Op::Ret.implied_type())?,
+            _ if self.inst.op == Op::Ret => self.inst.src[0] = Src::scalar(self.untyped()?, Op::Ret.implied_type()),
             _ => self.operands()?,
         }
         if self.cursor.eat("{") {
@@ -194,19 +194,17 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn bare_dst(&mut self, default_type: GenType) -> Parsed<Dst> {
-        let (place, ty) = self.cursor.register_operand(Some(default_type))?.bare();
-        Ok(Dst::new(place, ty))
-    }
-
-    fn bare_source(&mut self, default_type: GenType) -> Parsed<Src> {
-        self.bare_dst(default_type).map(|operand| Src::scalar(operand.place, operand.ty))
+    /// A return address, whose type means nothing.
+    fn untyped(&mut self) -> Parsed<Place> {
+        Ok(self.cursor.register_operand(Some(GenType::D))?.bare().0)
     }
 
     fn send_operands(&mut self) -> Parsed<()> {
-        self.inst.dst = self.bare_dst(GenType::UD)?;
+        let (place, ty) = self.cursor.register_operand(Some(GenType::UD))?.bare();
+        self.inst.dst = Dst::new(place, ty);
         for index in 0..self.inst.sources().len() {
-            self.inst.src[index] = self.bare_source(GenType::UD)?;
+            let (place, ty) = self.cursor.register_operand(Some(GenType::UD))?.bare();
+            self.inst.src[index] = Src::scalar(place, ty);
         }
         let start = self.cursor;
         let (low_bits, ex_desc) = match self.cursor.descriptor()? {
@@ -222,7 +220,7 @@ impl Parser<'_> {
     fn branch_operands(&mut self) -> Parsed<()> {
         let (op, ty) = (self.inst.op, self.inst.op.implied_type());
         if op.has_dst() {
-            self.inst.dst = self.bare_dst(ty)?;
+            self.inst.dst = Dst::new(self.untyped()?, ty);
         }
         if matches!(op.layout(), Layout::Jump | Layout::Call)
             && let Some(register) = self.cursor.attempt(|cursor| cursor.register_operand(Some(ty)))

@@ -22,7 +22,7 @@ pub(super) const RULES: &[Rule] = &[
     fault("one-row-stride", MESA, "a region of one row needs a vertical stride of width times horizontal stride", |s| {
         s.any_region(|r| u32::from(r.width) == s.lanes && r.hstride != 0 && u32::from(r.vstride) != s.lanes * u32::from(r.hstride))
     }),
-    fault("width-one-stride", MESA, "a region of width 1 needs a horizontal stride of 0", |s| {
+    advice("width-one-stride", MESA, "a region of width 1 should have a horizontal stride of 0", |s| {
         s.any_region(|r| r.width == 1 && r.hstride != 0)
     }),
     fault("one-lane-region", MESA, "a single lane's region must be <0;1,0>", |s| {

@@ -2,7 +2,7 @@
 
 use super::subject::{Subject, is_acc, is_wide};
 use super::{MESA, Rule, advice, fault, from_gen8, gen7};
-use crate::isa::GenType::{self, F, HF, VF};
+use crate::isa::GenType::{self, F, HF};
 use crate::isa::{Op, Src, rules};
 
 #[rustfmt::skip]
@@ -15,7 +15,10 @@ pub(super) const RULES: &[Rule] = &[
         s.lanes > 1 && s.dst_pitch() == 1 && !s.is_raw_move()
     }),
     fault("narrowing-stride", MESA, "a destination narrower than the execution type must be strided to that type's size", |s| {
-        narrows(s) && s.dst_pitch() != s.exec_type.bytes() && !(is_byte(s.inst.dst.ty) && s.is_raw_move())
+        narrows(s) && s.dst_pitch() < s.exec_type.bytes() && !s.is_raw_move()
+    }),
+    advice("narrowing-gap", MESA, "a destination narrower than the execution type should be strided no further than that", |s| {
+        narrows(s) && s.dst_pitch() > s.exec_type.bytes() && !s.is_raw_move()
     }),
     fault("narrowing-alignment", MESA, "a destination narrower than the execution type must be aligned to that type's size", |s| {
         narrows(s) && s.dst_pitch() > 1 && s.dst_offset() % s.exec_type.bytes() > u32::from(is_byte(s.inst.dst.ty))
@@ -29,10 +32,11 @@ pub(super) const RULES: &[Rule] = &[
     fault("integer-half-conversion", MESA, "a conversion between an integer and HF must write on dword boundaries", |s| {
         s.lanes > 1 && s.converts_between(is_half, GenType::is_int) && (s.dst_pitch() != 4 || s.dst_offset() % 4 != 0)
     }),
-    fault("vector-immediate", MESA,
-        "a vector immediate needs a destination on 16 bytes, with lanes a word apart, or a dword for VF", |s| {
-        let vector = s.sources.iter().map(Src::ty).find(|ty| ty.is_vector());
-        vector.is_some_and(|ty| s.dst_offset() % 16 != 0 || s.dst_pitch() != if ty == VF { 4 } else { 2 })
+    fault("vector-alignment", MESA, "a vector immediate needs a destination that starts on 16 bytes", |s| {
+        vector_immediate(s).is_some() && s.dst_offset() % 16 != 0
+    }),
+    advice("vector-stride", MESA, "a vector immediate's destination should have lanes a word apart, or a dword for VF", |s| {
+        vector_immediate(s).is_some_and(|ty| s.dst_pitch() != ty.bytes())
     }),
     fault("align16-widening", MESA, "Align16 can widen to 64 bits in two lanes at most", |s| {
         s.inst.align16 && s.lanes > 2 && is_wide(s.inst.dst.ty) && s.any_src_type(|ty| !is_wide(ty))
@@ -49,10 +53,10 @@ pub(super) const RULES: &[Rule] = &[
     fault("mixed-float-indirect", MESA, "with mixed F and HF, sources cannot be indirect", |s| {
         s.mixes_floats() && s.any_reg_src(|src| !src.place.is_direct())
     }),
-    fault("mixed-float-destination", MESA, "with mixed F and HF, an HF destination needs stride 2, or stride 1 on 16 bytes", |s| {
-        let is_legal = s.inst.dst.stride == 2 || (s.inst.dst.stride == 1 && s.dst_offset() % 16 == 0);
-        s.lanes > 1 && s.inst.dst.ty == HF && s.mixes_floats() && !is_legal
+    fault("mixed-float-packed", MESA, "with mixed F and HF, a packed HF destination must start on 16 bytes", |s| {
+        writes_mixed_halves(s, 1) && s.dst_offset() % 16 != 0
     }),
+    advice("mixed-float-stride", MESA, "with mixed F and HF, an HF destination should have stride 1 or 2", |s| writes_mixed_halves(s, 4)),
     fault("mixed-float-accumulator", MESA, "with mixed F and HF, reading the accumulator needs stride 2 on an HF destination", |s| {
         let reads_acc = s.is(&[Op::Mac]) || s.any_reg_src(|src| is_acc(src.place));
         s.inst.dst.ty == HF && s.inst.dst.stride != 2 && s.mixes_floats() && reads_acc
@@ -79,4 +83,12 @@ fn narrows(s: &Subject) -> bool {
 
 fn mixed_too_wide(s: &Subject) -> bool {
     s.lanes > 8 && (s.inst.dst.ty == F || s.inst.dst.stride == 1) && s.mixes_floats()
+}
+
+fn vector_immediate(s: &Subject) -> Option<GenType> {
+    s.sources.iter().map(Src::ty).find(|ty| ty.is_vector())
+}
+
+fn writes_mixed_halves(s: &Subject, stride: u8) -> bool {
+    s.lanes > 1 && s.inst.dst.ty == HF && s.inst.dst.stride == stride && s.mixes_floats()
 }
