@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use cruller_hw::cmd::{StateBaseAddress, VfeState, Walker};
-use cruller_hw::message::Bti;
+use cruller_hw::message::{Bti, barrier_id_mask};
 use cruller_hw::state::{BorderColor, InterfaceDescriptor, SamplerState, SurfaceKind, SurfaceState};
 use cruller_hw::{Gen, Layout, Model};
 
@@ -147,16 +147,24 @@ impl Dispatch<'_> {
         self.vfe.scratch_per_thread.bytes(self.generation())
     }
 
+    /// Where the group's local memory lies, in units of 4 KiB. A strict launch is not the first to use it, so code
+    /// for Haswell must pass this on.
+    pub fn local_index(&self) -> u32 {
+        if self.strict { self.local_bytes() / 4096 % 16 } else { 0 }
+    }
+
+    /// The barrier's bits of `r0.2`. Both ends of the field are set, so that too narrow a mask is caught.
+    pub fn barrier_id(&self) -> u32 {
+        0x8900_0000 & barrier_id_mask(self.generation())
+    }
+
     /// A thread's `r0`. The group's id is in dwords 1, 6 and 7, and only dword 5 differs between its threads.
     /// Source: the uses of `r0` in Mesa's `elk_fs_nir.cpp` and `elk_fs_generator.cpp`.
     pub fn header(&self, seat: usize, thread: u32, [x, y, z]: [u32; 3]) -> [u32; 8] {
         let id = self.thread_id(seat, thread);
         let scratch = (self.vfe.scratch_base as u32).wrapping_add(id * self.scratch_bytes());
-        // A strict launch is never the first user of local memory or of barriers, so code must pass their ids on.
-        let local_index = if self.strict { self.local_bytes() / 4096 % 16 } else { 0 };
-        let barrier = if self.generation() == Gen::Gen9 { 0x8500_0000 } else { 0x0500_0000 };
         let InterfaceDescriptor { samplers, binding_table, .. } = self.descriptor;
-        [local_index << 24, x, barrier, samplers, binding_table, scratch | id, y, z]
+        [self.local_index() << 24, x, self.barrier_id(), samplers, binding_table, scratch | id, y, z]
     }
 
     /// `cr0.0` when a thread starts.

@@ -18,13 +18,13 @@ pub(crate) struct Instruction {
     pub inst: Inst,
     /// Bytes from the entry point.
     pub offset: u32,
-    /// The JIP of a branch with immediate targets; otherwise the next instruction.
+    /// The JIP of a branch with immediate targets, or the loop's head for a backward `goto`; otherwise the next instruction.
     pub jump: u32,
     /// Where the channels that a branch parks will wake; otherwise the next instruction. That is the JIP of `if` and
     /// `else`, the UIP of `cont`, `halt` and a forward `goto`, the instruction after the `while` for `break`, and the
     /// next instruction for `while` and a backward `goto`, which park the channels that do not loop.
     pub resume: u32,
-    /// Whether this is the `resume` of some branch.
+    /// Whether this is the `resume` of some branch, or follows a call.
     pub wakes: bool,
     /// What a send asks for, if its descriptors are immediate.
     pub message: Option<Message>,
@@ -132,15 +132,23 @@ fn long_jump(inst: &Inst) -> Option<Inst> {
 fn link(code: &mut [Instruction]) -> Result<(), Fault> {
     for index in 0..code.len() {
         let Instruction { inst, offset, .. } = code[index];
+        if matches!(inst.op, Op::Call | Op::Calla) {
+            code[index + 1].wakes = true;
+        }
         let Some(branch) = inst.targets().filter(|_| !is_computed(&inst)) else { continue };
         let target = |by: i32| index_at(code, i64::from(offset) + i64::from(by)).map_err(|kind| kind.at(offset));
         // A `join` or `endif` that control cannot fail to pass may leave its JIP at 0.
         let passes = branch.jip == 0 && matches!(inst.op, Op::Join | Op::Endif);
-        let jump = if passes { index as u32 + 1 } else { target(branch.jip)? };
+        let loops = inst.op == Op::While || (inst.op == Op::Goto && branch.jip.min(branch.uip) < 0);
+        let jump = if passes {
+            index as u32 + 1
+        } else {
+            target(if loops { branch.jip.min(branch.uip) } else { branch.jip })?
+        };
         let resume = match inst.op {
+            _ if loops => Some(index as u32 + 1),
+            Op::Else if branch.control => Some(target(branch.uip)?),
             Op::If | Op::Else => Some(jump),
-            Op::While => Some(index as u32 + 1),
-            Op::Goto if branch.uip <= 0 => Some(index as u32 + 1),
             Op::Goto | Op::Cont | Op::Halt => Some(target(branch.uip)?),
             Op::Break => Some(target(branch.uip).map(|end| end + u32::from(code[end as usize].inst.op == Op::While))?),
             _ => None,

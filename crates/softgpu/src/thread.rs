@@ -78,3 +78,35 @@ pub(crate) fn fill_with_garbage(bytes: &mut [u8]) {
         chunk.copy_from_slice(&GARBAGE[..chunk.len()]);
     }
 }
+
+/// The numbers of the set bits, from the lowest.
+pub(crate) fn each_lane(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+/// The little-endian number in the `size` bytes at `at`, if they are all there.
+#[inline]
+pub(crate) fn load(bytes: &[u8], at: usize, size: usize) -> Option<u64> {
+    Some(match *bytes.get(at..at + size)? {
+        [a] => a.into(),
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        ref all => u64::from_le_bytes(all.try_into().ok()?),
+    })
+}
+
+/// Stores the low `size` bytes of `value` at `at`, if there is room.
+#[inline]
+pub(crate) fn store(bytes: &mut [u8], at: usize, size: usize, value: u64) -> Option<()> {
+    match bytes.get_mut(at..at + size)? {
+        [a] => *a = value as u8,
+        [a, b] => [*a, *b] = (value as u16).to_le_bytes(),
+        [a, b, c, d] => [*a, *b, *c, *d] = (value as u32).to_le_bytes(),
+        all => all.copy_from_slice(&value.to_le_bytes()),
+    }
+    Some(())
+}

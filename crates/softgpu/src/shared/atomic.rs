@@ -2,8 +2,16 @@
 
 use cruller_hw::message::AtomicOp;
 
+use crate::memory::Span;
+
+/// Operates on 4 or 8 aligned bytes and gives the response, or `None` if they cannot be written.
+pub(crate) fn perform(span: Span, offset: u64, op: AtomicOp, bytes: usize, operands: [u64; 2]) -> Option<u64> {
+    let old = span.update(offset, bytes, |old| apply(op, bytes, old, operands))?;
+    Some(old.wrapping_sub((op == AtomicOp::PreDec).into()))
+}
+
 /// What an operation on `bytes` bytes stores. Bits above them are ignored in the inputs and unspecified in the result.
-pub(crate) fn apply(op: AtomicOp, bytes: usize, old: u64, [first, second]: [u64; 2]) -> u64 {
+fn apply(op: AtomicOp, bytes: usize, old: u64, [first, second]: [u64; 2]) -> u64 {
     // Shifted to the top, values of either width compare alike.
     let [old_top, first_top] = [old, first].map(|value| value << (64 - 8 * bytes));
     let [old_float, first_float] = [old, first].map(|value| f32::from_bits(value as u32));

@@ -81,8 +81,7 @@ impl Streamer<'_> {
             .ok_or_else(|| FaultKind::Unsupported(format!("{command:?}")))?;
         let dword = |index: usize| u64::from(inline.get(index).copied().unwrap_or(0));
         let (bytes, operands) = (4 << command.size, [0, 1].map(|operand| dword(operand) | dword(operand + 2) << 32));
-        let old =
-            self.memory.span_from(command.address).update(0, bytes, |old| atomic::apply(op, bytes, old, operands));
+        let old = atomic::perform(self.memory.span_from(command.address), 0, op, bytes, operands);
         old.map(drop).ok_or(FaultKind::BadAddress(command.address))
     }
 
