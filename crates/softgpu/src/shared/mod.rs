@@ -140,7 +140,7 @@ impl Request<'_> {
                 fence(Ordering::SeqCst);
                 Ok(())
             }
-            Message::Barrier | Message::EndOfThread => Ok(()),
+            Message::Barrier | Message::EndOfThread | Message::SamplerFlush => Ok(()),
         }
     }
 
