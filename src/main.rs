@@ -1,1 +1,64 @@
-fn main() {}
+//! The `cruller` command.
+
+#![forbid(unsafe_code)]
+
+mod assembly;
+mod build;
+mod devices;
+mod doctor;
+mod error;
+mod exec;
+mod files;
+mod run;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use error::Error;
+
+/// OpenCL for Intel Gen7 to Gen9 GPUs, with a software GPU for machines that have none.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build a kernel and launch it on numbers, .npy files and .png files
+    Run(run::Run),
+    /// Compile OpenCL C or SPIR-V offline
+    Build(build::Build),
+    /// Print raw instruction bytes as text, and check them against the hardware's rules
+    Disasm(assembly::Disasm),
+    /// Turn assembly text into raw instruction bytes, and check them against the hardware's rules
+    Asm(assembly::Asm),
+    /// Run any OpenCL program on Cruller, without installing Cruller
+    Exec(exec::Exec),
+    /// List the devices
+    Devices,
+    /// Say why a GPU is missing or fails its self-test, and what to do
+    Doctor,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse_from(source::wrap_build_flags(std::env::args_os())).command {
+        Command::Run(command) => command.run(),
+        Command::Build(command) => command.run(),
+        Command::Disasm(command) => command.run(),
+        Command::Asm(command) => command.run(),
+        Command::Exec(command) => command.run(),
+        Command::Devices => devices::list(),
+        Command::Doctor => return doctor::run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cruller: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! `cruller exec`.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::devices::{self, ModelChoice};
+use crate::error::{Context, Result, fail};
+
+#[derive(clap::Args)]
+pub struct Exec {
+    /// Also provide a virtual i915 device, so that Cruller takes its path for real hardware
+    #[arg(long)]
+    i915: bool,
+    #[command(flatten)]
+    model: ModelChoice,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    program: Vec<OsString>,
+}
+
+impl Exec {
+    /// Becomes the program, so that its signals and exit status need no relaying.
+    pub fn run(self) -> Result<()> {
+        // The library cannot explain a bad variable to the program's user; it only leaves the device out.
+        devices::settings()?;
+        let driver = library("libcruller.so")?;
+        let mut command = Command::new(&self.program[0]);
+        // The first variable is ocl-icd's, and the second that of Khronos's loader.
+        command.args(&self.program[1..]).env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+        if let Some(part) = self.model.model {
+            command.env("CRULLER_MODEL", format!("{:#06x}", part.pci_id));
+        }
+        if self.i915 {
+            command.env("LD_PRELOAD", preloading(library("libcruller_vi915.so")?)?);
+        }
+        Err(command.exec()).context(format_args!("cannot run {}", self.program[0].display()))
+    }
+}
+
+/// One of Cruller's libraries: beside this program, as in a build, or in `../lib`, as installed.
+fn library(name: &str) -> Result<PathBuf> {
+    let program = env::current_exe().context("cannot find this program's own file")?;
+    let candidates = [program.with_file_name(name), program.with_file_name("../lib").join(name)];
+    match candidates.iter().find_map(|path| path.canonicalize().ok()) {
+        Some(path) => Ok(path),
+        None => fail!("{name} is not beside {}; `cargo build --release` makes both", program.display()),
+    }
+}
+
+/// The value of `LD_PRELOAD` with a library added to its end. A sanitiser's run-time library must stay first.
+fn preloading(library: PathBuf) -> Result<OsString> {
+    if library.as_os_str().as_bytes().iter().any(|byte| b" :".contains(byte)) {
+        fail!("LD_PRELOAD cannot name {}, as the path has a space or a colon", library.display());
+    }
+    let mut list = env::var_os("LD_PRELOAD").unwrap_or_default();
+    if !list.is_empty() {
+        list.push(":");
+    }
+    list.push(library);
+    Ok(list)
+}

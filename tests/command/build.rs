@@ -1,0 +1,63 @@
+//! `cruller build`.
+
+use cruller_compiler::Compiler;
+use cruller_hw::Model;
+
+use crate::sandbox::Sandbox;
+
+const TWO_KERNELS: &str = "
+kernel void first(global int *x) { x[get_global_id(0)] = VALUE; }
+kernel void second(global float *x) { x[get_global_id(0)] *= 2; }";
+
+#[test]
+fn raw_bytes_disassemble_to_the_listing() {
+    let here = Sandbox::with("k.cl", TWO_KERNELS);
+    for model in Model::ALL {
+        let build = format!("build k.cl -DVALUE=123456 -cl-std=CL1.2 -Werror --model {model} --kernel first");
+        let listing = here.cruller(&format!("{build} --emit asm")).succeeds();
+        here.cruller(&format!("{build} --emit raw -o k.bin")).succeeds();
+        let (title, body) = listing.split_once('\n').unwrap();
+        assert!(title.starts_with(&format!("// first: {model}, SIMD")), "{title}");
+        assert!(body.contains("123456") || body.contains("0x1E240"), "{body}");
+        assert_eq!(here.cruller(&format!("disasm k.bin --strict --model {model}")).succeeds(), body);
+    }
+}
+
+#[test]
+fn a_binary_loads_with_its_kernels() {
+    let here = Sandbox::with("k.cl", format!("#include <value.h>\n{TWO_KERNELS}"));
+    std::fs::create_dir(here.path("some headers")).unwrap();
+    here.write("some headers/value.h", "#define VALUE 3");
+    let mut command = here.command(crate::sandbox::CRULLER);
+    crate::sandbox::finish(command.args(["build", "k.cl", "-I", "some headers", "-m", "hsw", "-o", "k.bin"]))
+        .succeeds();
+    let program = Compiler::new(cruller_intel::machine(Model::Hsw)).load(&here.read("k.bin")).unwrap();
+    let names: Vec<&str> = program.executable().unwrap().kernels.iter().map(|kernel| &*kernel.info.name).collect();
+    assert_eq!(names, ["first", "second"]);
+}
+
+#[test]
+fn text_covers_every_kernel_unless_one_is_named() {
+    let here = Sandbox::with("k.cl", TWO_KERNELS);
+    let all = here.cruller("build k.cl -D VALUE --emit ir").succeeds();
+    let one = here.cruller("build k.cl -D VALUE --emit ir -k second").succeeds();
+    assert!(all.contains("first") && all.contains(&one) && !one.contains("first"), "{all}");
+    assert!(here.cruller("build k.cl -D VALUE --emit asm --simd 8").succeeds().contains("// second: skl, SIMD8,"));
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let here = Sandbox::with("k.cl", TWO_KERNELS);
+    for (options, complaint) in [
+        ("-o k.bin", "k.cl:2:"),
+        ("--emit ir", "k.cl did not build"),
+        ("-D VALUE", "name the output file with -o"),
+        ("-D VALUE -cl-turbo -o k.bin", "unknown build option `-cl-turbo`"),
+        ("-D VALUE --emit raw -o k.bin", "choose one with --kernel: first, second"),
+        ("-D VALUE --emit asm -k third", "no kernel `third`; it has first, second"),
+        ("-D VALUE -o missing/k.bin", "cannot write missing/k.bin"),
+    ] {
+        here.cruller(&format!("build k.cl {options}")).fails_with(complaint);
+    }
+    assert!(!here.path("k.bin").exists());
+}

@@ -1,0 +1,52 @@
+// Kernels whose code holds the rarer instructions, so that the judges see those too.
+
+struct Table {
+    uchar bytes[8];
+    short words[8];
+    float dwords[8];
+    long qwords[4];
+};
+
+kernel void indirect_read(global long *out, struct Table table, int uniform) {
+    int i = get_global_id(0);
+    out[i] = table.bytes[i & 7] + table.words[i & 7] + (int)table.dwords[i & 7] + table.qwords[i & 3];
+    out[i] += table.words[uniform] + table.qwords[uniform];
+}
+
+kernel void shuffles(global int *x, int uniform) {
+    int i = get_global_id(0), value = x[i];
+    x[i] = intel_sub_group_shuffle(value, 3) + intel_sub_group_shuffle(value, uniform)
+         + intel_sub_group_shuffle(value, value & 7);
+}
+
+kernel void blend(global float *x, float weight) {
+    int i = get_global_id(0);
+    x[i] = mix(x[i], x[i + 1], weight);
+}
+
+#define COMPARE(type) \
+    kernel void compare_##type(global type *x, global int *out) { \
+        int i = get_global_id(0); \
+        out[i] = x[i] < x[i + 1] ? i : 7; \
+    }
+
+COMPARE(char)
+COMPARE(ushort)
+COMPARE(int)
+COMPARE(ulong)
+COMPARE(float)
+
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+COMPARE(half)
+#endif
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+COMPARE(double)
+
+kernel void divide_and_root(global double *x, double uniform) {
+    int i = get_global_id(0);
+    x[i] = sqrt(x[i] / x[i + 1]) + 1 / uniform;
+}
+#endif

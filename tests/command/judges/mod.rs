@@ -1,0 +1,78 @@
+//! Outside judges of machine code: `iga64` and Mesa read Cruller's, and Cruller reads that of Intel's compiler.
+//!
+//! The tests over piglit's kernels take long, so they run only on request: see `docs/verification.md`.
+
+mod corpus;
+mod iga;
+mod mesa;
+mod ocloc;
+
+use cruller_hw::Model;
+use cruller_hw::isa::{self, Located, Severity};
+
+use corpus::{Binary, Source};
+
+/// What a judge has against some code. Empty if it has nothing.
+type Complaints = Vec<String>;
+
+fn decode(binary: &Binary) -> Vec<Located> {
+    let decoded = isa::decode_program(binary.model, isa::trim_padding(&binary.code));
+    decoded.unwrap_or_else(|error| panic!("{binary}: {error}"))
+}
+
+fn broken_rules(binary: &Binary, counts: impl Fn(Severity) -> bool) -> Complaints {
+    let violations = isa::validate_program(binary.model, &decode(binary));
+    let counted = violations.iter().filter(|violation| counts(violation.rule.severity));
+    counted.map(|violation| format!("{binary}: {}: {}", violation.inst.display(binary.model), violation.rule)).collect()
+}
+
+fn report(binaries: &[Binary], complaints: &Complaints) {
+    assert!(!binaries.is_empty(), "there was no code to judge");
+    let instructions: usize = binaries.iter().map(|binary| decode(binary).len()).sum();
+    println!("{}: {} kernels, {instructions} instructions", binaries[0].model, binaries.len());
+    let first = &complaints[..complaints.len().min(20)];
+    assert!(complaints.is_empty(), "{} complaints:\n{}", complaints.len(), first.join("\n"));
+}
+
+/// Our code keeps all our rules, and the judges that know the model accept it.
+fn judge_our_code(model: Model, sources: &[Source]) {
+    let binaries: Vec<Binary> = sources.iter().flat_map(|source| source.compile(model)).collect();
+    let mut complaints: Complaints = binaries.iter().flat_map(|binary| broken_rules(binary, |_| true)).collect();
+    if iga::knows(model) {
+        complaints.extend(binaries.iter().flat_map(iga::round_trip));
+    }
+    complaints.extend(mesa::validate(model, &binaries));
+    report(&binaries, &complaints);
+}
+
+/// We read Intel's code as its own disassembler does, and find no fault in it.
+fn judge_intels_code(model: Model, sources: &[Source]) {
+    let binaries: Vec<Binary> = sources.iter().flat_map(|source| ocloc::compile(model, source)).collect();
+    let faults = binaries.iter().flat_map(|binary| broken_rules(binary, |severity| severity == Severity::Fault));
+    report(&binaries, &faults.chain(binaries.iter().flat_map(iga::reads_as_we_do)).collect());
+}
+
+/// A module of tests, one for each model.
+macro_rules! suite {
+    ($(#[$attribute:meta])? $name:ident = $judge:ident($sources:path) on $($test:ident $model:ident),*) => {
+        mod $name {
+            use super::*;
+            suite!(@tests [$(#[$attribute])?] $judge $sources, $($test $model)*);
+        }
+    };
+    (@tests $attributes:tt $judge:ident $sources:path, $($test:ident $model:ident)*) => {
+        $(suite!(@test $attributes $judge $sources, $test $model);)*
+    };
+    (@test [$($attribute:tt)*] $judge:ident $sources:path, $test:ident $model:ident) => {
+        #[test]
+        $($attribute)*
+        fn $test() {
+            $judge(Model::$model, &$sources());
+        }
+    };
+}
+
+suite!(our_benchmark_code = judge_our_code(corpus::benchmark) on ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
+suite!(intels_benchmark_code = judge_intels_code(corpus::benchmark) on bdw Bdw, skl Skl);
+suite!(#[ignore = "long"] our_piglit_code = judge_our_code(corpus::piglit) on ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
+suite!(#[ignore = "long"] intels_piglit_code = judge_intels_code(corpus::piglit) on bdw Bdw, skl Skl, bxt Bxt);

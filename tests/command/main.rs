@@ -1,0 +1,8 @@
+//! Tests of the `cruller` command, and of Cruller's machine code by outside judges.
+
+mod assembly;
+mod build;
+mod exec;
+mod judges;
+mod run;
+mod sandbox;
