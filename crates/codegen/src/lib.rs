@@ -21,6 +21,7 @@ mod interface;
 mod legalize;
 mod mir;
 mod prepare;
+mod schedule;
 mod select;
 mod structure;
 
@@ -125,7 +126,10 @@ impl Selected {
         }
         let private_bytes = private_bytes(info, width);
         let kernel = abi::Kernel { simd_width: width, private_bytes, ..shared.interface.finish()? };
-        Ok(Selected { model, kernel, functions, call_area: shared.call_area })
+        let mut selected = Selected { model, kernel, functions, call_area: shared.call_area };
+        let available = GRF_COUNT.saturating_sub(selected.first_free() + selected.call_area.registers);
+        selected.functions.iter_mut().for_each(|func| schedule::schedule(func, available));
+        Ok(selected)
     }
 
     /// The first register after the payload.
@@ -150,6 +154,12 @@ impl Selected {
         let (generation, staging) = (self.model.generation(), self.first_free() * GRF_BYTES);
         let scratch_registers = self.call_area.scratch_registers;
         let mut spiller = Spiller { generation, staging, scratch_registers, messages: 0 };
+        if options.verify {
+            let clobbers: Vec<_> = allocations.iter().map(|allocation| allocation.clobbers).collect();
+            for (func, allocation) in self.functions.iter().zip(allocations) {
+                allocate::check(func, allocation, &clobbers).map_err(Error::Internal)?;
+            }
+        }
         let mut emitter = Emitter::new(self.model, self.kernel.simd_width, self.functions.len());
         // The entry is the last function, and the thread starts at the first instruction.
         for (index, (func, allocation)) in self.functions.iter().zip(allocations).enumerate().rev() {

@@ -4,6 +4,7 @@
 //! after each of its writes, those already passed included, so scratch memory always has its value and no edge needs
 //! repair. It is reloaded where it is next needed, and stays for as long as every path has passed that reload.
 
+mod check;
 mod file;
 mod lives;
 mod spill;
@@ -12,6 +13,7 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::isa::{GRF_BYTES, GRF_COUNT};
 use smallvec::SmallVec;
 
+pub use check::check;
 pub use file::{Registers, registers};
 pub use spill::{Spiller, rewrite, scratch_message, staging_registers};
 
@@ -39,6 +41,8 @@ pub struct Allocation {
     addresses: Vec<[u16; 5]>,
     /// In the order of the instructions.
     reloads: Vec<Reload>,
+    /// The variables whose life starts with a loop: where that is, and their address unless they start spilled.
+    reserved: Vec<(Index, Var, Option<u32>)>,
     spilled: SecondaryMap<Var, bool>,
     pub clobbers: Registers,
 }
@@ -59,6 +63,7 @@ struct Allocator<'a> {
     /// The stays that began with a reload, oldest first.
     reloaded: Vec<(Index, Var)>,
     reloads: Vec<Reload>,
+    reserved: Vec<(Index, Var, Option<u32>)>,
     spilled: SecondaryMap<Var, bool>,
     calls: Vec<Index>,
     /// What any of the calls overwrites.
@@ -66,6 +71,22 @@ struct Allocator<'a> {
     now: Index,
     /// The registers of the present instruction's operands.
     locked: Registers,
+}
+
+/// For each instruction, the registers that the variables alive there would fill if they left no gaps.
+pub fn pressure(func: &Function) -> Vec<u32> {
+    let lives = Lives::new(func);
+    let mut changes = vec![0; func.code.len() + 1];
+    for (var, data) in func.vars.iter().filter(|&(var, _)| !lives.mentions(var).is_empty()) {
+        changes[lives.start(var) as usize] += data.bytes as i32;
+        changes[lives.end(var) as usize + 1] -= data.bytes as i32;
+    }
+    let mut bytes = 0;
+    let registers = |change| {
+        bytes += change;
+        (bytes as u32).div_ceil(GRF_BYTES)
+    };
+    changes.into_iter().map(registers).collect()
 }
 
 /// Gives `None` if the variables do not fit.
@@ -81,6 +102,7 @@ pub fn allocate(func: &Function, limits: &Limits) -> Option<Allocation> {
         stays: SecondaryMap::with_capacity(func.vars.len()),
         reloaded: Vec::new(),
         reloads: Vec::new(),
+        reserved: Vec::new(),
         spilled: SecondaryMap::new(),
         calls: calls.iter().map(|&(index, _)| index).collect(),
         clobbered: calls.iter().fold(0, |all, (_, clobbers)| all | clobbers),
@@ -93,9 +115,9 @@ pub fn allocate(func: &Function, limits: &Limits) -> Option<Allocation> {
         addresses.push(allocator.instruction(inst)?);
         allocator.now += 1;
     }
-    let Allocator { mut reloads, spilled, file, clobbered, .. } = allocator;
+    let Allocator { mut reloads, reserved, spilled, file, clobbered, .. } = allocator;
     reloads.sort_by_key(|reload| reload.before);
-    Some(Allocation { lives, addresses, reloads, spilled, clobbers: file.ever_used | clobbered })
+    Some(Allocation { lives, addresses, reloads, reserved, spilled, clobbers: file.ever_used | clobbered })
 }
 
 impl Allocator<'_> {
@@ -118,7 +140,9 @@ impl Allocator<'_> {
             } as u16;
         }
         for &var in self.lives.starting.get(self.now) {
-            self.bring_in(var)?;
+            let address = self.find(var).map(|address| self.enter(var, address));
+            self.spilled[var] = address.is_none() && self.limits.may_spill.then_some(true)?;
+            self.reserved.push((self.now, var, address));
         }
         if let Opcode::Call(callee) = inst.op {
             self.vacate(self.limits.clobbers[callee.as_u32() as usize])?;
@@ -165,11 +189,14 @@ impl Allocator<'_> {
         Some(self.enter(var, address))
     }
 
+    fn find(&self, var: Var) -> Option<u32> {
+        let (bytes, safe) = (self.bytes(var), self.safe_registers(var));
+        self.file.find(bytes, safe).or_else(|| self.file.find(bytes, !safe))
+    }
+
     /// Finds registers for a variable, and reloads it unless its life starts here.
     fn bring_in(&mut self, var: Var) -> Option<u32> {
-        let bytes = self.bytes(var);
-        let free = self.file.find(bytes, self.safe_registers(var)).or_else(|| self.file.find(bytes, Registers::MAX));
-        let address = free.or_else(|| self.make_room(bytes.div_ceil(GRF_BYTES)))?;
+        let address = self.find(var).or_else(|| self.make_room(self.bytes(var).div_ceil(GRF_BYTES)))?;
         if self.lives.start(var) != self.now {
             self.reloads.push(Reload { before: self.now, var, address });
             self.reloaded.push((self.now, var));

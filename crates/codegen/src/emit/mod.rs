@@ -1,5 +1,6 @@
 //! Turns placed code into the hardware's instructions: splits the wide ones, expands the compound ones, aims the branches.
 
+mod control;
 mod macros;
 mod operands;
 mod program;
@@ -16,26 +17,13 @@ pub use macros::{MACRO_LANES, macro_registers};
 pub use program::Program;
 
 use crate::Error;
-use crate::mir::{Base, Exec, Inst, Label, Marker, Opcode, Operand};
+use crate::mir::{Base, Exec, Inst, Opcode, Operand};
+use control::Open;
 use operands::{arithmetic, controls, destination, exec_size, grf};
 use program::{Item, Target};
 
 /// Dword products take this many lanes of the accumulator.
 const ACCUMULATOR_LANES: u32 = 8;
-
-/// An `if` or a divergent loop that has not ended yet.
-enum Open {
-    /// `second` is where the lanes that fail the test go on, until the `else` has been seen.
-    If {
-        arm_end: Target,
-        second: Option<Target>,
-        end: Target,
-    },
-    Loop {
-        start: Target,
-        end: Target,
-    },
-}
 
 /// All that decides how wide an instruction may be.
 type Shape = (Opcode, Exec, bool, [Operand; 4]);
@@ -81,7 +69,7 @@ impl Emitter {
         self.bind(self.entries[id]);
         self.first_label = self.program.targets(labels);
         self.program.items.reserve(code.len());
-        for inst in &code {
+        for (inst, is_long) in code.iter().zip(control::long_constructs(self.model.generation(), &code)) {
             self.loc = inst.loc;
             match inst.op {
                 Opcode::Alu(_) | Opcode::Math(_) => self.arithmetic(inst),
@@ -94,13 +82,16 @@ impl Emitter {
                     let address = Src::reg(Place::grf_at(inst.src[0].offset), Region::new(2, 2, 1), GenType::D);
                     self.push(isa::Inst::unary(Op::Ret, exec_size(inst.exec), isa::Dst::null(GenType::D), address));
                 }
-                Opcode::Marker(marker) => self.marker(inst, marker),
+                Opcode::Marker(marker) => self.marker(inst, marker, is_long),
             }
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Program {
+    pub fn finish(mut self) -> Program {
+        if self.model.generation() < Gen::Gen8 {
+            self.program.relay_far_branches();
+        }
         self.program
     }
 
@@ -194,62 +185,6 @@ impl Emitter {
             let mut mov = arithmetic(Op::Mov, &Inst::new(Op::Mov, exec, inst.dst.skip_lanes(skip), &[]));
             mov.src[0] = Src::scalar(place, ty);
             self.push(mov);
-        }
-    }
-
-    fn user_label(&self, label: Label) -> Target {
-        Target::from_u32(self.first_label + label.as_u32())
-    }
-
-    /// Where the thread goes on when no lane is left: the next place at which lanes may be waiting.
-    fn next_meeting(&self) -> Option<Target> {
-        self.open.last().map(|&(Open::If { arm_end: end, .. } | Open::Loop { end, .. })| end)
-    }
-
-    /// Source of the targets: `elk_set_uip_jip` and `patch_IF_ELSE` in Mesa's `elk_eu_emit.c`.
-    fn marker(&mut self, inst: &Inst, marker: Marker) {
-        let wide = &Inst { exec: self.simd, ..*inst };
-        match marker {
-            Marker::Node(_) => {}
-            Marker::Label(label) => self.bind(self.user_label(label)),
-            Marker::Jump(label) => self.branch(Op::Jmpi, inst, self.user_label(label), None),
-            Marker::If => {
-                let (arm_end, second, end) = (self.label(), self.label(), self.label());
-                self.branch(Op::If, wide, second, Some(end));
-                self.open.push(Open::If { arm_end, second: Some(second), end });
-            }
-            Marker::Loop { .. } => {
-                let (start, end) = (self.label(), self.label());
-                self.bind(start);
-                self.open.push(Open::Loop { start, end });
-            }
-            Marker::Break => {
-                let innermost = |open: &Open| if let Open::Loop { end, .. } = *open { Some(end) } else { None };
-                let end = self.open.iter().rev().find_map(innermost).expect("lanes break from a divergent loop");
-                self.branch(Op::Break, wide, self.next_meeting().unwrap_or(end), Some(end));
-            }
-            Marker::Else | Marker::EndIf | Marker::EndLoop => self.close(wide, marker),
-        }
-    }
-
-    fn close(&mut self, inst: &Inst, marker: Marker) {
-        match self.open.pop().expect("markers are nested") {
-            Open::Loop { start, end } => {
-                self.bind(end);
-                self.branch(Op::While, inst, start, None);
-            }
-            Open::If { arm_end, second, end } if marker == Marker::Else => {
-                self.bind(arm_end);
-                self.branch(Op::Else, inst, end, Some(end).filter(|_| Op::Else.has_uip(self.model.generation())));
-                second.into_iter().for_each(|second| self.bind(second));
-                self.open.push(Open::If { arm_end: end, second: None, end });
-            }
-            Open::If { arm_end, second, end } => {
-                [arm_end, end].into_iter().chain(second).for_each(|target| self.bind(target));
-                let next = self.label();
-                self.branch(Op::Endif, inst, self.next_meeting().unwrap_or(next), None);
-                self.bind(next);
-            }
         }
     }
 }

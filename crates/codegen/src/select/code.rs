@@ -117,7 +117,13 @@ impl<'a> Code<'a> {
     /// An instruction into a new variable. A narrowing instruction must leave its results as far apart as its sources.
     pub fn build(&mut self, exec: Exec, op: impl Into<Opcode>, ty: GenType, sources: &[Operand]) -> Inst {
         let op = op.into();
-        let least = if is_three_source(op) && exec.is_scalar() { THREE_SOURCE_ALIGN } else { ty.bytes() };
+        let least = match op {
+            _ if !exec.is_scalar() => ty.bytes(),
+            // `mach` finds its lane of the accumulator where the destination lies in its register.
+            Opcode::MulHigh => GRF_BYTES,
+            _ if is_three_source(op) => THREE_SOURCE_ALIGN,
+            _ => ty.bytes(),
+        };
         Inst::new(op, exec, self.spaced(exec, ty, least.max(execution_bytes(sources))), sources)
     }
 

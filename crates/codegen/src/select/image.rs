@@ -1,9 +1,9 @@
-//! Images, through the sampler and through typed messages.
+//! Images: read through the sampler, which knows every format, and written by typed messages.
 
 use cruller_hw::Gen;
 use cruller_hw::abi::{Binding, Sampler};
 use cruller_hw::message::{Access, Channels, Message, SamplerOp, SamplerParam, Simd, SlotGroup, header};
-use cruller_ir::{ArgKind, ImageAccess, InstData, Op, SamplerRef, Value};
+use cruller_ir::{InstData, Op, SamplerRef, Value};
 
 use super::message::Parts;
 use super::{Selector, not_lowered};
@@ -23,9 +23,6 @@ impl Selector<'_> {
 
     pub(super) fn read_image(&mut self, inst: &InstData) -> Result<(), Error> {
         let image = self.handle(inst, 0)? as u16;
-        // The sampler's cache would miss the kernel's own writes.
-        let kind = self.info.args.get(usize::from(image)).map(|arg| arg.kind);
-        let is_written = matches!(kind, Some(ArgKind::Image { access: ImageAccess::ReadWrite, .. }));
         let is_uniform = self.exec_for(&inst.args).is_scalar();
         let exec = if is_uniform { Exec::REGISTER } else { self.code.simd };
         let has_zero_level_forms = self.code.generation() >= Gen::Gen9;
@@ -38,7 +35,6 @@ impl Selector<'_> {
                 let op = if has_zero_level_forms { SamplerOp::SampleLz } else { SamplerOp::SampleL };
                 self.sample(exec, op, image, sampler, &inst.args[2..])
             }
-            _ if is_written => self.typed(exec, Access::Read, image, &inst.args[1..]),
             _ if has_zero_level_forms => self.sample(exec, SamplerOp::LdLz, image, 0, &inst.args[1..]),
             _ => self.sample(exec, SamplerOp::Ld, image, 0, &inst.args[1..]),
         };
@@ -50,7 +46,14 @@ impl Selector<'_> {
 
     pub(super) fn write_image(&mut self, inst: &InstData) -> Result<(), Error> {
         let image = self.handle(inst, 0)? as u16;
-        self.typed(self.code.simd, Access::Write, image, &inst.args[1..]);
+        let surface = self.code.interface.binding(Binding::TypedImage(image));
+        let parts = self.parts(&inst.args[1..]);
+        let (access, channels, coords) = (Access::Write, Channels::XYZW, (parts.len() - CHANNELS) as u8);
+        let header = (self.code.generation() < Gen::Gen9).then(|| self.typed_header());
+        self.code.send(self.code.simd, Simd::Simd8.lanes(), header, &parts, |piece| {
+            let group = if piece.first == 0 { SlotGroup::Low } else { SlotGroup::High };
+            Message::Typed { access, surface, group, channels, coords, header: header.is_some() }
+        });
         Ok(())
     }
 
@@ -64,18 +67,6 @@ impl Selector<'_> {
         let (simd, params, channels) = (Simd::holding(exec.lanes), parts.len() as u8, CHANNELS as u8);
         let message = Message::Sample { op, surface, sampler, simd, params, channels, half: false, header: false };
         self.code.send(exec, exec.lanes, None, &parts, |_| message)
-    }
-
-    /// `operands` are the coordinates and, for a write, the channels.
-    fn typed(&mut self, exec: Exec, access: Access, image: u16, operands: &[Value]) -> Parts {
-        let surface = self.code.interface.binding(Binding::TypedImage(image));
-        let parts = self.parts(operands);
-        let coords = (parts.len() - if access == Access::Write { CHANNELS } else { 0 }) as u8;
-        let header = (self.code.generation() < Gen::Gen9).then(|| self.typed_header());
-        self.code.send(exec, Simd::Simd8.lanes(), header, &parts, |piece| {
-            let group = if piece.first == 0 { SlotGroup::Low } else { SlotGroup::High };
-            Message::Typed { access, surface, group, channels: Channels::XYZW, coords, header: header.is_some() }
-        })
     }
 
     fn typed_header(&mut self) -> Operand {

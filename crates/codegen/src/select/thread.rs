@@ -19,6 +19,9 @@ const GROUP_ID_DWORDS: [u32; 3] = [1, 6, 7];
 const BARRIER_DWORD: u32 = 2;
 const THREAD_DWORD: u32 = 5;
 
+/// The flush bits of the fence that IGC sends on Gen9 before the sampler reads what was written.
+const FLUSH_FOR_SAMPLER: u8 = 0x10;
+
 const UD: GenType = GenType::UD;
 
 impl Selector<'_> {
@@ -106,9 +109,12 @@ impl Selector<'_> {
     /// Local memory serves its messages in order, so only other memory needs a fence. Source: IGC's `emitMemoryFence`.
     pub(super) fn fence(&mut self, fence: Fence) {
         let through_render_cache = fence.image && self.code.generation() == Gen::Gen7;
+        let flush = if self.code.generation() >= Gen::Gen9 { FLUSH_FOR_SAMPLER } else { 0 };
         let messages = [
-            (fence.global || fence.image).then_some(Message::Fence { commit: true, flush: 0 }),
+            (fence.global || fence.image)
+                .then_some(Message::Fence { commit: true, flush: if fence.image { flush } else { 0 } }),
             through_render_cache.then_some(Message::RenderFence { commit: true }),
+            fence.image.then_some(Message::SamplerFlush),
         ];
         for message in messages.into_iter().flatten() {
             let reply = self.code.send_whole(Exec::REGISTER, message, Operand::R0);

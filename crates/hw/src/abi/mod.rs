@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use payload::{Block, Buffer, Field, ImageProperty, Source};
 
 /// The bits of `r0.5` that number a thread among all that can run at once. They are below
-/// [`Part::thread_ids`](crate::Part::thread_ids). Source: the stack pointer in Beignet's `gen8_context.cpp`.
+/// [`Part::thread_ids`](crate::Part::thread_ids). Beignet's `emitStackPointer` finds its stack by them too.
 pub const THREAD_ID_MASK: u32 = 0x3ff;
 
 /// Entries that a binding table may have. The indices above them name special memory.
@@ -81,7 +81,7 @@ pub enum Binding {
     Overflow,
     /// This image argument, for the sampler.
     SampledImage(u16),
-    /// This image argument, for typed reads and writes.
+    /// This image argument, for typed writes.
     TypedImage(u16),
 }
 

@@ -43,7 +43,7 @@ impl Uniformity {
     }
 
     /// Whether all lanes that compute a value together get the same one. A value that is used after a loop which
-    /// lanes leave at different times is varying, inside the loop too.
+    /// lanes leave at different times is varying, inside the loop too, unless it is only passed along an exit.
     pub fn is_uniform(&self, value: Value) -> bool {
         !self.varying.contains(value)
     }
@@ -71,7 +71,7 @@ struct Solver<'a> {
     func: &'a Function,
     cfg: &'a Cfg,
     loops: &'a Loops,
-    /// Each value's uses, with the block that each is in.
+    /// Each value's uses, with the block that each is in. An edge's arguments are used where the edge starts.
     users: SecondaryMap<Value, SmallVec<[(User, Block); 2]>>,
     pending: Vec<Value>,
     result: Uniformity,
@@ -106,7 +106,7 @@ impl<'a> Solver<'a> {
                 edge.args
                     .iter()
                     .zip(&func[edge.to].params)
-                    .for_each(|(&arg, &param)| note(arg, User::Param(param), edge.to));
+                    .for_each(|(&arg, &param)| note(arg, User::Param(param), block));
             }
         }
         let result = Uniformity {
@@ -224,7 +224,7 @@ impl<'a> Solver<'a> {
         }
         self.result.divergent_exits.insert(id);
         let (func, loops) = (self.func, self.loops);
-        let mut exits = SmallVec::new();
+        let mut exits = SmallVec::<[(Block, Block); 2]>::new();
         for &block in &loops.all[id].blocks {
             let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
             for value in results.chain(func[block].params.iter().copied()) {
@@ -235,6 +235,7 @@ impl<'a> Solver<'a> {
             let targets = func[block].terminator.edges().iter().map(|edge| edge.to);
             exits.extend(targets.filter(|&to| !loops.contains(id, to)).map(|to| (block, to)));
         }
+        exits.iter().for_each(|&(_, to)| self.mark_params(to));
         self.part(loops.all[id].parent, exits);
     }
 }

@@ -1,7 +1,9 @@
 //! What a random kernel should do, one work-item at a time.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use cruller_ir::{AtomicOp, FloatCond, FuncId, Function, InstData, IntCond, Op, Query, Surface, Terminator, Type, Value};
+use cruller_ir::{
+    AtomicOp, FloatCond, FuncId, Function, InstData, IntCond, Op, Query, Surface, Terminator, Type, Value,
+};
 use half::f16;
 
 use super::generate::{BYTES, INPUT, OUTPUT};

@@ -26,7 +26,8 @@ const FLOAT_OPS: &[Op] = &[Op::FAdd, Op::FSub, Op::FMul, Op::FMin, Op::FMax];
 /// The entry is last. `wide` allows 64-bit types and halves, and makes addresses 64 bits long.
 pub fn functions(seed: u64, wide: bool) -> PrimaryMap<FuncId, Function> {
     let mut random = SmallRng::seed_from_u64(seed);
-    let types: &[Type] = if wide { &[I1, I8, I16, I32, I32, I64, F16, F32, F64] } else { &[I1, I8, I16, I32, I32, F32] };
+    let types: &[Type] =
+        if wide { &[I1, I8, I16, I32, I32, I64, F16, F32, F64] } else { &[I1, I8, I16, I32, I32, F32] };
     let mut functions = PrimaryMap::new();
     let subroutines = *[0, 0, 0, 1, 2].choose(&mut random).unwrap();
     for index in 0..=subroutines {
@@ -165,12 +166,21 @@ impl Generator<'_> {
         if self.pool.is_empty() {
             for offset in (0..BYTES).step_by(16) {
                 let offset = self.dword(offset);
-                self.build.store(Access { surface: Surface::Private, ..Access::aligned(16) }, offset, &[id, offset, id, id]);
+                self.build.store(
+                    Access { surface: Surface::Private, ..Access::aligned(16) },
+                    offset,
+                    &[id, offset, id, id],
+                );
             }
             for &ty in self.types.iter().filter(|&&ty| ty.is_int() && ty != I1) {
                 let offset = self.with(Op::Mul, id, ty.bits() / 8);
                 let offset = self.with(Op::And, offset, BYTES - 1);
-                self.steady.extend(self.build.load(Access { surface: Surface::Arg(INPUT), ..Access::aligned(1) }, offset, ty, 1));
+                self.steady.extend(self.build.load(
+                    Access { surface: Surface::Arg(INPUT), ..Access::aligned(1) },
+                    offset,
+                    ty,
+                    1,
+                ));
             }
         }
         // Without varying values to start from, most branches are uniform.
@@ -209,7 +219,10 @@ impl Generator<'_> {
         let mut edges = Vec::new();
         for to in targets {
             let types: Vec<_> = self.build.func[to].params[2..].iter().map(|&param| self.build.ty(param)).collect();
-            edges.push(Edge { to, args: [fuel, sum].into_iter().chain(types.into_iter().map(|ty| self.value(ty))).collect() });
+            edges.push(Edge {
+                to,
+                args: [fuel, sum].into_iter().chain(types.into_iter().map(|ty| self.value(ty))).collect(),
+            });
         }
         match &edges[..] {
             [only] => self.build.terminate(Terminator::Jump(only.clone())),
@@ -217,7 +230,8 @@ impl Generator<'_> {
                 let mut condition = self.condition();
                 if goes_back {
                     let has_fuel = self.with(Op::ICmp(IntCond::GtS), fuel, 0);
-                    condition = if self.random.random() { self.build.op(Op::And, &[condition, has_fuel]) } else { has_fuel };
+                    condition =
+                        if self.random.random() { self.build.op(Op::And, &[condition, has_fuel]) } else { has_fuel };
                 }
                 self.build.branch(condition, other.clone(), onward.clone());
             }
