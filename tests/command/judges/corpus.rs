@@ -89,7 +89,12 @@ impl Source {
         let Some(executable) = outcome.program.as_ref().and_then(|program| program.executable()) else {
             let has_doubles = compiler.machine.target.features.iter().any(|feature| feature == "cl_khr_fp64");
             let is_excused = self.is_optional || (!has_doubles && self.text.contains("double"));
-            assert!(is_excused, "{} on {model} at SIMD{width}:\n{}", self.name(), outcome.log);
+            assert!(
+                is_excused && !outcome.log.contains("internal compiler error"),
+                "{} on {model} at SIMD{width}:\n{}",
+                self.name(),
+                outcome.log
+            );
             println!("{model}: not built: {}: {}", self.name(), outcome.log.lines().next().unwrap_or_default());
             return Vec::new();
         };
@@ -102,5 +107,19 @@ impl Source {
             }
         };
         executable.kernels.iter().map(binary).collect()
+    }
+}
+
+#[test]
+fn the_judged_code_holds_the_rarer_instructions() {
+    let mechanisms = benchmark().pop().unwrap();
+    for model in Model::ALL {
+        let listing = |binary: &Binary| cruller_hw::isa::disassemble(model, &binary.code).unwrap();
+        let text: String = mechanisms.compile(model).iter().map(listing).collect();
+        let from_gen8 =
+            ["madm", "math.invm", "math.rsqtm"].into_iter().filter(|_| model.generation() >= cruller_hw::Gen::Gen8);
+        for wanted in ["r[a0.0]<1,0>", "lrp", "cmp"].into_iter().chain(from_gen8) {
+            assert!(text.contains(wanted), "{model}: no {wanted}");
+        }
     }
 }

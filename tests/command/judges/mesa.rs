@@ -85,7 +85,9 @@ pub fn validate(model: Model, binaries: &[Binary]) -> Complaints {
     let here = Sandbox::with("cs.shader_test", SHADER_TEST);
     let output = run_shader(&here, model, "cs");
     let title = output.lines().find(|line| line.starts_with("Native code") && line.contains("compute"));
-    let hash = title.and_then(|title| title.split_once("sha1 ")).unwrap_or_else(|| panic!("{output:.2000}")).1;
+    let Some((_, hash)) = title.and_then(|title| title.split_once("sha1 ")) else {
+        return vec![format!("Mesa's Intel driver did not run on the virtual device:\n{output:.2000}")];
+    };
     let mut complaints = Vec::new();
     for batch in binaries.chunks(BATCH) {
         let (code, owners) = joined(model, batch);

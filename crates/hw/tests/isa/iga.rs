@@ -57,14 +57,14 @@ fn iga_assembles_our_listing() {
 
 /// Compact words that step through every index of every table.
 fn compact_words(model: Model) -> Vec<u64> {
-    // Byte operands show every offset; `mov` suits the types that have an immediate first source.
+    // `mov` suits the types that have an immediate first source.
     let (add, mov, mad) = (0x40, 0x01, 0x5b);
     let fields = |op: u64, control: u64, types: u64, offsets: u64, region: u64| {
         op | control << 8 | types << 13 | offsets << 18 | 1 << 29 | region << 30 | 28 << 35 | 0x0006_0402 << 40
     };
     let mut words = Vec::new();
     for index in 0..32 {
-        words.extend([fields(add, index, 18, 0, 28), fields(add, 11, 26, index, 28), fields(add, 11, 18, 0, index)]);
+        words.extend([fields(add, index, 18, 0, 28), fields(add, 11, 12, index, 28), fields(add, 11, 18, 0, index)]);
         words.extend([fields(add, 11, index, 0, 28), fields(mov, 11, index, 0, 28)]);
     }
     if model != Model::Hsw {
@@ -90,7 +90,7 @@ fn iga_expands_compact_instructions_as_we_do() {
             })
         };
         let code: Vec<u8> = compact_words(model).into_iter().filter(is_plain).flat_map(u64::to_le_bytes).collect();
-        assert!(code.len() > 70 * 8, "only {} words were kept", code.len() / 8);
+        assert!(code.len() > 90 * 8, "only {} words were kept", code.len() / 8);
         let listing = String::from_utf8(iga(&[platform, "-d"], &code)).unwrap();
         assert_same(model, &decode_program(model, &code).unwrap(), &parse_program(model, &listing).unwrap());
     }

@@ -1,6 +1,7 @@
 //! The 8-byte form of instructions, in which groups of fields become indices into tables that the hardware holds.
 //!
-//! Source: Mesa's `elk_eu_compact.c`, checked against `iga64`.
+//! Source: Mesa's `elk_eu_compact.c`, checked against `iga64`. Mesa's Gen7 table has 0x500 for offset entry 10;
+//! Intel's `ged_compaction_tables.cpp` and Beignet agree on 0x280.
 
 use super::DecodeError;
 use super::fields::{COMPACTED, FILE_IMM, Field, Fields, IMM32, OPCODE, field, gather, scatter, sign_extend};

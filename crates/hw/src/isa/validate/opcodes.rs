@@ -16,7 +16,8 @@ const SINGLE_ONLY: &[Op] = &[Frc, Rndu, Rndd, Rnde, Rndz, Lrp, Line, Pln, Dp2, D
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
     fault("integer-operation", IGC_TYPES, "this operation takes integer sources", |s| {
-        s.is(INTEGER_ONLY) && s.any_src_type(GenType::is_float)
+        // Mesa lets an immediate keep the float type of the value that it came from.
+        s.is(INTEGER_ONLY) && s.any_reg_src(|src| src.ty.is_float())
     }),
     fault("dword-operation", IGC_TYPES, "this operation takes dwords, and no saturation", |s| {
         let odd_source = s.any_reg_src(|src| !is_dword(src.ty));
