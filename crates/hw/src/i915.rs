@@ -118,6 +118,18 @@ pub const fn address_bits(model: crate::Model) -> u32 {
     }
 }
 
+/// Brackets the processor's access to a dma-buf. It is sent to the dma-buf's own descriptor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct DmaBufSync {
+    pub flags: u64,
+}
+
+impl Request for DmaBufSync {
+    const COMMAND: u8 = 0;
+    const NUMBER: u32 = WRITE << 30 | 8 << 16 | (b'b' as u32) << 8;
+}
+
 pub const QUERY_TOPOLOGY_INFO: u64 = 1;
 
 /// [`GetParam::param`].
@@ -230,6 +242,17 @@ pub mod tiling {
 pub mod swizzle {
     pub const NONE: u32 = 0;
     pub const UNKNOWN: u32 = 5;
+
+    /// The address bits whose parity flips bit 6, as the processor sees the buffer.
+    pub const fn bits(mode: u32) -> u64 {
+        match mode {
+            1 => 1 << 9,
+            2 => 1 << 9 | 1 << 10,
+            3 => 1 << 9 | 1 << 11,
+            4 => 1 << 9 | 1 << 10 | 1 << 11,
+            _ => 0,
+        }
+    }
 }
 
 #[cfg(test)]

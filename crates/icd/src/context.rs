@@ -13,6 +13,7 @@ use crate::handle::{Handle, counted};
 use crate::info::{Info, reply};
 use crate::platform::{Platform, RootDevice, device_handle, devices_of_type};
 use crate::pointer::{In, Notify, Out, UserData};
+use crate::sharing::va;
 
 type ErrorCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
@@ -29,6 +30,7 @@ fn create(
         match name {
             CL_CONTEXT_PLATFORM => Handle::<Platform>::at(value as usize).get().map(drop)?,
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            va::CONTEXT_DISPLAY => va::check_display(value)?,
             _ => return Err(Error::InvalidProperty),
         }
     }

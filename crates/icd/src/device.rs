@@ -1,7 +1,7 @@
 //! Device queries.
 
 use cruller_ir::Target;
-use cruller_runtime::device::{Device, DeviceInfo, ImageLimits};
+use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, ImageLimits, MAX_PLANAR_HEIGHT};
 use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
 use opencl_sys::*;
 
@@ -10,6 +10,7 @@ use crate::handle::Handle;
 use crate::info::{Info, reply};
 use crate::platform::{self, RootDevice, device_type, with_versions};
 use crate::pointer::Out;
+use crate::sharing::va;
 
 const SPIRV_VERSIONS: [(u32, u32); 3] = [(1, 0), (1, 1), (1, 2)];
 const LANGUAGE_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
@@ -30,7 +31,7 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| execution(info, target, name))
             .or_else(|| memory(info, name))
             .or_else(|| images(&info.images, name))
-            .or_else(|| language(info, target, name))
+            .or_else(|| language(&*device, name))
             .or_else(|| arithmetic(target, name))
             .or_else(|| not_offered(name))
             .ok_or(Error::InvalidValue)
@@ -116,8 +117,9 @@ fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
     let read_write = limits.formats.iter().any(|support| support.read_write);
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => (!limits.formats.is_empty()).into(),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH => limits.max_2d[0].into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL => limits.max_2d[0].into(),
         CL_DEVICE_IMAGE2D_MAX_HEIGHT => limits.max_2d[1].into(),
+        CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL => limits.max_2d[1].min(MAX_PLANAR_HEIGHT).into(),
         CL_DEVICE_IMAGE3D_MAX_WIDTH => limits.max_3d[0].into(),
         CL_DEVICE_IMAGE3D_MAX_HEIGHT => limits.max_3d[1].into(),
         CL_DEVICE_IMAGE3D_MAX_DEPTH => limits.max_3d[2].into(),
@@ -133,13 +135,24 @@ fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
     })
 }
 
-fn extensions<'a>(info: &DeviceInfo, target: &'a Target) -> impl Iterator<Item = &'a str> {
-    let from_buffers = (info.images.pitch_alignment != 0).then_some("cl_khr_image2d_from_buffer");
-    let own = platform::EXTENSIONS.iter().copied().chain(from_buffers).filter(|name| !target.has(name));
+fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
+    let (images, target) = (&device.info().images, &device.machine().target);
+    let optional = [
+        (images.pitch_alignment != 0).then_some("cl_khr_image2d_from_buffer"),
+        images
+            .formats
+            .iter()
+            .any(|support| support.format.order == ChannelOrder::Nv12)
+            .then_some("cl_intel_planar_yuv"),
+        device.importer().map(|_| va::EXTENSION),
+    ];
+    let own =
+        platform::EXTENSIONS.iter().copied().chain(optional.into_iter().flatten()).filter(|name| !target.has(name));
     target.features.iter().map(String::as_str).filter(|name| !name.starts_with(FEATURE_PREFIX)).chain(own)
 }
 
-fn language(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option<Info> {
+fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {
+    let (info, target) = (device.info(), &device.machine().target);
     let versions = |name, all: &[(u32, u32)]| {
         Info::list(all.iter().map(|&(major, minor)| Info::named(name, make_version(major, minor, 0))))
     };
@@ -154,8 +167,8 @@ fn language(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option<
         ])
     };
     Some(match name {
-        CL_DEVICE_EXTENSIONS => extensions(info, target).collect::<Vec<_>>().join(" ").as_str().into(),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => with_versions(extensions(info, target)),
+        CL_DEVICE_EXTENSIONS => extensions(device).collect::<Vec<_>>().join(" ").as_str().into(),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => with_versions(extensions(device)),
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 ".into(),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(1, 2, 0).into(),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &LANGUAGE_VERSIONS),

@@ -8,6 +8,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::pointer::Bytes;
+use crate::sharing::{self, va};
 use crate::{absent, buffer, context, device, event, image, kernel, memory, platform, program, queue, sampler, svm};
 
 macro_rules! table {
@@ -113,6 +114,12 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Bytes) -> *const c_void {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSizeKHR as _,
+        b"clCreateBufferFromFdINTEL" => sharing::clCreateBufferFromFdINTEL as _,
+        b"clCreateImageFromFdINTEL" => sharing::clCreateImageFromFdINTEL as _,
+        b"clGetDeviceIDsFromVA_APIMediaAdapterINTEL" => va::clGetDeviceIDsFromVA_APIMediaAdapterINTEL as _,
+        b"clCreateFromVA_APIMediaSurfaceINTEL" => va::clCreateFromVA_APIMediaSurfaceINTEL as _,
+        b"clEnqueueAcquireVA_APIMediaSurfacesINTEL" => va::clEnqueueAcquireVA_APIMediaSurfacesINTEL as _,
+        b"clEnqueueReleaseVA_APIMediaSurfacesINTEL" => va::clEnqueueReleaseVA_APIMediaSurfacesINTEL as _,
         _ => ptr::null(),
     }
 }

@@ -17,6 +17,7 @@ use crate::info::{Info, reply};
 use crate::memory::{IMAGE_TYPES, map, with_properties};
 use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::sharing::va;
 
 type Triple = In<[usize; 3]>;
 
@@ -24,12 +25,15 @@ fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
     IMAGE_TYPES.iter().find(|row| row.0 == image_type).map(|row| row.1)
 }
 
-fn format_of(format: In<cl_image_format>) -> Result<ImageFormat> {
-    let known = format.get().and_then(|format| {
-        let order = ChannelOrder::from_code(format.image_channel_order)?;
-        Some(ImageFormat { order, channel_type: ChannelType::from_code(format.image_channel_data_type)? })
-    });
+pub fn known_format(format: cl_image_format) -> Result<ImageFormat> {
+    let known =
+        ChannelOrder::from_code(format.image_channel_order).zip(ChannelType::from_code(format.image_channel_data_type));
+    let known = known.map(|(order, channel_type)| ImageFormat { order, channel_type });
     known.filter(|format| format.is_valid()).ok_or(Error::InvalidImageFormat)
+}
+
+fn format_of(format: In<cl_image_format>) -> Result<ImageFormat> {
+    known_format(format.get().ok_or(Error::InvalidImageFormat)?)
 }
 
 fn image_of(memory: &Memory) -> Result<&Image> {
@@ -125,7 +129,15 @@ pub extern "C" fn clCreateImageWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        with_properties(properties, || create(&context, flags, describe(format_of(format)?, desc)?, host))
+        with_properties(properties, || {
+            let description = describe(format_of(format)?, desc)?;
+            let Some(planar) = description.parent.as_ref().filter(|parent| parent.is_planar()) else {
+                return create(&context, flags, description, host);
+            };
+            let fits = description.shape.kind == ImageKind::D2 && Arc::ptr_eq(planar.context(), &context);
+            require(fits, Error::InvalidImageDescriptor)?;
+            planar.plane(MemoryFlags::new(flags)?, description.shape.format, desc.required()?.image_depth)
+        })
     })
 }
 
@@ -187,7 +199,9 @@ pub extern "C" fn clGetSupportedImageFormats(
         let kind = kind_of(image_type).filter(|_| room != 0 || formats.is_null()).ok_or(Error::InvalidValue)?;
         let serves = |support: &FormatSupport| {
             let both = support.read_write || flags & CL_MEM_KERNEL_READ_AND_WRITE == 0;
-            support.format.suits(kind) && (support.write || !writes) && both
+            // NV12 takes flags of its own, so only those who know `cl_intel_planar_yuv` are told of it.
+            let asked = support.format.order != ChannelOrder::Nv12 || flags & u64::from(CL_MEM_NO_ACCESS_INTEL) != 0;
+            support.format.suits(kind) && (support.write || !writes) && both && asked
         };
         let offered = context.image_formats().filter(serves).map(|FormatSupport { format, .. }| cl_image_format {
             image_channel_order: format.order.code(),
@@ -226,6 +240,7 @@ pub extern "C" fn clGetImageInfo(
             CL_IMAGE_DEPTH => axis(2, &[D3]),
             CL_IMAGE_ARRAY_SIZE => axis(2, &[D1Array, D2Array]),
             CL_IMAGE_BUFFER => memory.parent().map_or(Handle::NULL, Handle::of).into(),
+            va::IMAGE_PLANE => va::shared(&memory)?.plane.into(),
             CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => 0u32.into(),
             _ => return Err(Error::InvalidValue),
         })

@@ -23,4 +23,5 @@ mod pointer;
 mod program;
 mod queue;
 mod sampler;
+mod sharing;
 mod svm;

@@ -11,6 +11,7 @@ use crate::handle::{Handle, counted};
 use crate::info::{Info, reply};
 use crate::pointer::{HostPointer, In, Notify, Out, UserData};
 use crate::queue::{Events, enqueue, submit};
+use crate::sharing::va;
 
 pub const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
@@ -82,6 +83,7 @@ pub extern "C" fn clGetMemObjectInfo(
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(Handle::NULL, Handle::of).into(),
             CL_MEM_OFFSET => memory.offset().into(),
             CL_MEM_USES_SVM_POINTER => memory.uses_shared_memory().into(),
+            va::MEMORY_SURFACE => va::shared(&memory)?.pointer.into(),
             CL_MEM_PROPERTIES => Info::list(memory.properties().get().into_iter().flatten().copied()),
             _ => return Err(Error::InvalidValue),
         })

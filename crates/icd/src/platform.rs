@@ -99,7 +99,7 @@ pub fn with_versions<'a>(extensions: impl IntoIterator<Item = &'a str>) -> Info 
     Info::list(extensions.into_iter().map(|name| Info::named(name, make_version(1, 0, 0))))
 }
 
-fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
+pub fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
     require(if list.is_null() { !count.is_null() } else { room != 0 }, Error::InvalidValue)
 }
 

@@ -21,6 +21,10 @@ impl<T: Copy> In<T> {
         self.0.is_null()
     }
 
+    pub fn address(self) -> usize {
+        self.0.expose_provenance()
+    }
+
     pub fn get(self) -> Option<T> {
         self.at(0)
     }

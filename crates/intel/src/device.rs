@@ -9,7 +9,7 @@ use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage,
+    ImageStorage, Importer,
 };
 use parking_lot::Mutex;
 
@@ -36,7 +36,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn allocate_buffer(&self, size: usize) -> Result<Buffer, Failure> {
         let object = self.transport.allocate(size.next_multiple_of(4), Purpose::Data)?;
-        Ok(Buffer { object, size, shared: false })
+        Ok(Buffer::new(object, size))
     }
 }
 
@@ -137,15 +137,19 @@ impl Device for GenDevice {
     }
 
     fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {
-        Some(Arc::new(Buffer { object: self.shared.transport.import(host)?, size: host.len(), shared: false }))
+        Some(Arc::new(Buffer::new(self.shared.transport.import(host)?, host.len())))
     }
 
     fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        Ok(Arc::new(Buffer { object: self.shared.transport.share(host)?, size: host.len(), shared: true }))
+        Ok(Arc::new(Buffer { shared: true, ..Buffer::new(self.shared.transport.share(host)?, host.len()) }))
     }
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
         Ok(Arc::new(Image::new(&self.shared, shape, storage)?))
+    }
+
+    fn importer(&self) -> Option<&dyn Importer> {
+        self.shared.traits.imports_descriptors.then_some(&*self.shared)
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {

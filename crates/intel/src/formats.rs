@@ -32,6 +32,7 @@ const OTHERS: &[(ChannelOrder, ChannelType, Format)] = &[
     (ChannelOrder::Bgra, Unorm8, B8G8R8A8Unorm),
     (ChannelOrder::Srgba, Unorm8, R8G8B8A8Srgb),
     (ChannelOrder::Sbgra, Unorm8, B8G8R8A8Srgb),
+    (ChannelOrder::Nv12, Unorm8, Planar420),
     (ChannelOrder::Depth, Unorm16, R16Unorm),
     (ChannelOrder::Depth, Float, R32Float),
 ];

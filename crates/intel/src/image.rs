@@ -8,16 +8,18 @@ use cruller_hw::abi::ImageProperty;
 use cruller_hw::state::{Format, SurfaceKind, SurfaceState, Tiling};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    DeviceBuffer, DeviceImage, Failure, ImageFormat, ImageKind, ImageShape, ImageStorage, Layout, Region,
+    DeviceBuffer, DeviceImage, Failure, ForeignImage, ImageFormat, ImageKind, ImageShape, ImageStorage, Layout, Region,
 };
 
 use crate::buffer::Buffer;
 use crate::device::Shared;
 use crate::formats;
-use crate::transport::Object;
+use crate::transport::{Foreign, Object};
 
 /// The sampler fetches whole cache lines, and the next one after a linear surface's last.
 const CACHE_LINE: u32 = 64;
+
+const MAX_PITCH: usize = 256 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Image {
@@ -26,33 +28,47 @@ pub(crate) struct Image {
     pub state: SurfaceState,
     shape: ImageShape,
     generation: Gen,
+    /// As in [`Foreign`].
+    swizzle: u64,
 }
 
 impl Image {
     pub fn new(device: &Shared, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
         let generation = device.part.generation();
-        let format = formats::surface_format(shape.format)?;
-        let is_flat = matches!(shape.kind, ImageKind::D1 | ImageKind::D1Array | ImageKind::D1Buffer);
-        let tiling =
-            if device.traits.tiles_images && !is_flat && storage.is_none() { Tiling::Y } else { Tiling::Linear };
-        let mut state = lay_out(generation, shape, format, tiling);
-        let buffer = match storage {
-            Some(ImageStorage { buffer, layout }) => {
-                state.address = layout.offset as u64;
-                if shape.kind == ImageKind::D2 {
-                    state.pitch =
-                        u32::try_from(layout.row_pitch).ok().filter(|&pitch| pitch <= 1 << 18).ok_or_else(|| {
-                            Failure::OutOfResources(format!(
-                                "a row pitch of {} bytes is more than 256 KiB",
-                                layout.row_pitch
-                            ))
-                        })?;
-                }
-                buffer
-            }
-            None => Arc::new(device.allocate_buffer(padded_size(generation, &state))?),
+        let Some(storage) = storage else {
+            let is_flat = matches!(shape.kind, ImageKind::D1 | ImageKind::D1Array);
+            let tiling = if device.traits.tiles_images && !is_flat { Tiling::Y } else { Tiling::Linear };
+            let state = lay_out(generation, shape, formats::surface_format(shape.format)?, tiling);
+            let buffer = Arc::new(device.allocate_buffer(padded_size(generation, &state))?);
+            return Ok(Image { buffer, state, shape: *shape, generation, swizzle: 0 });
         };
-        Ok(Image { buffer, state, shape: *shape, generation })
+        let mut state = lay_out(generation, shape, formats::surface_format(shape.format)?, Tiling::Linear);
+        state.address = storage.layout.offset as u64;
+        if shape.kind == ImageKind::D2 {
+            let pitch = storage.layout.row_pitch;
+            if pitch > MAX_PITCH {
+                return Err(Failure::OutOfResources(format!("a row pitch of {pitch} bytes is more than {MAX_PITCH}")));
+            }
+            state.pitch = pitch as u32;
+        }
+        if state.format == Format::Planar420 {
+            state.chroma_row = state.height;
+        }
+        Ok(Image { buffer: storage.buffer, state, shape: *shape, generation, swizzle: 0 })
+    }
+
+    /// A 2D image that is known to fit in its dma-buf.
+    pub fn foreign(
+        device: &Shared,
+        shape: &ImageShape,
+        at: &ForeignImage<'_>,
+        foreign: Foreign,
+    ) -> Result<Image, Failure> {
+        let Foreign { object, tiling, swizzle } = foreign;
+        let buffer = Arc::new(Buffer { size: object.host.len(), object, shared: false });
+        let layout = Layout { offset: at.offset, row_pitch: at.row_pitch, slice_pitch: 0 };
+        let linear = Image::new(device, shape, Some(ImageStorage { buffer, layout }))?;
+        Ok(Image { state: SurfaceState { tiling, ..linear.state }, swizzle, ..linear })
     }
 
     pub fn of(image: &dyn DeviceImage) -> &Image {
@@ -74,35 +90,43 @@ impl Image {
     }
 
     /// Calls `copy` for each run of adjacent bytes, with its offset in the object, its offset in `layout` and its length.
-    fn for_each_run(&self, region: Region, layout: Layout, mut copy: impl FnMut(usize, usize, usize)) {
-        let texel = self.state.format.bytes();
+    fn transfer(
+        &self,
+        region: Region,
+        layout: Layout,
+        mut copy: impl FnMut(usize, usize, usize),
+    ) -> Result<(), Failure> {
+        let (whole, texel) = (0..self.object().host.len(), self.state.format.bytes());
         let [left, top, front] = region.origin.map(|origin| origin as u32);
         let [width, height, depth] = region.size.map(|size| size as u32);
+        self.buffer.sync_to_host(whole.clone())?;
         for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
             let mut x = 0;
             while x < width {
-                let count = (self.state.tiling.run((left + x) * texel) / texel).min(width - x);
+                let column = (left + x) * texel;
+                let unswizzled = if self.swizzle == 0 { u32::MAX } else { CACHE_LINE - column % CACHE_LINE };
+                let count = (self.state.tiling.run(column).min(unswizzled) / texel).min(width - x);
                 let inside =
                     self.state.address + self.state.texel_offset(self.generation, left + x, top + y, front + z);
+                let flip = u64::from((inside & self.swizzle).count_ones() % 2 * CACHE_LINE);
                 let outside = layout.row(y as usize, z as usize) + (x * texel) as usize;
-                copy(inside as usize, outside, (count * texel) as usize);
+                copy((inside ^ flip) as usize, outside, (count * texel) as usize);
                 x += count;
             }
         }
+        self.buffer.sync_to_device(whole)
     }
 }
 
 impl DeviceImage for Image {
     fn read(&self, region: Region, to: &HostMemory, to_layout: Layout) -> Result<(), Failure> {
         let pixels = &self.object().host;
-        self.for_each_run(region, to_layout, |inside, outside, len| to.copy_from(outside, pixels, inside, len));
-        Ok(())
+        self.transfer(region, to_layout, |inside, outside, len| to.copy_from(outside, pixels, inside, len))
     }
 
     fn write(&self, region: Region, from: &HostMemory, from_layout: Layout) -> Result<(), Failure> {
         let pixels = &self.object().host;
-        self.for_each_run(region, from_layout, |inside, outside, len| pixels.copy_from(inside, from, outside, len));
-        Ok(())
+        self.transfer(region, from_layout, |inside, outside, len| pixels.copy_from(inside, from, outside, len))
     }
 
     fn view(&self, format: ImageFormat) -> Result<Arc<dyn DeviceImage>, Failure> {
@@ -146,7 +170,6 @@ fn lay_out(generation: Gen, shape: &ImageShape, format: Format, tiling: Tiling) 
 fn padded_size(generation: Gen, state: &SurfaceState) -> usize {
     let (texel, slices) = (state.format.bytes() as usize, state.depth as usize);
     let size = match state.slice_step(generation) {
-        _ if state.kind == SurfaceKind::Buffer => state.buffer_elements() as usize * texel,
         (across, 0) => across as usize * slices * texel,
         (_, down) => (down as usize * slices).next_multiple_of(state.tiling.tile().1 as usize) * state.pitch as usize,
     };

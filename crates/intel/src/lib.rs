@@ -10,6 +10,7 @@ mod features;
 mod formats;
 mod hardware;
 mod image;
+mod import;
 mod launch;
 mod program;
 mod self_test;

@@ -33,7 +33,7 @@ impl Program {
 
 fn load_data(device: &Shared, data: &ProgramData) -> Result<Buffer, Failure> {
     let mut buffer = device.allocate_buffer(data.bytes.len())?;
-    let object = &mut buffer.object;
+    let object = Arc::get_mut(&mut buffer.object).expect("nothing else has the new object");
     object.host.write(0, &data.bytes);
     let pointer_bytes = device.part.generation().pointer_bits() as usize / 8;
     for &offset in &data.relocations {

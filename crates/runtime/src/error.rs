@@ -11,6 +11,9 @@ macro_rules! errors {
         #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
         pub enum Error {
             $(#[error("{}", stringify!($code))] $variant,)*
+            /// A code that an extension defines.
+            #[error("OpenCL error {0}")]
+            Extension(i32),
             #[error(transparent)]
             Device(#[from] Failure),
         }
@@ -19,6 +22,7 @@ macro_rules! errors {
             pub fn code(&self) -> i32 {
                 match self {
                     $(Error::$variant => cl::$code,)*
+                    Error::Extension(code) => *code,
                     Error::Device(Failure::OutOfHostMemory) => cl::CL_OUT_OF_HOST_MEMORY,
                     Error::Device(Failure::OutOfDeviceMemory) => cl::CL_MEM_OBJECT_ALLOCATION_FAILURE,
                     Error::Device(Failure::OutOfResources(_) | Failure::Fault(_)) => cl::CL_OUT_OF_RESOURCES,

@@ -129,7 +129,7 @@ impl<'a> Builder<'a> {
         // There may be thousands, so they are only compared with the objects before them.
         let named = self.uses.len();
         for &buffer in self.launch.indirect {
-            let object = &Buffer::of(buffer).object;
+            let object = &*Buffer::of(buffer).object;
             match self.uses[..named].iter_mut().find(|used| std::ptr::eq(used.object, object)) {
                 Some(used) => used.written = true,
                 None => self.uses.push(Use { object, address: object.address(), written: true }),

@@ -5,8 +5,12 @@ pub(crate) mod i915;
 mod soft;
 
 use std::any::Any;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use cruller_hw::state::Tiling;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 
@@ -26,6 +30,11 @@ pub(crate) trait Transport: Send + Sync {
     /// Maps whole pages at their host address.
     fn share(&self, host: &HostMemory) -> Result<Object, Failure>;
 
+    /// Opens a dma-buf, if [`Traits::imports_descriptors`].
+    fn import_descriptor(&self, _descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Runs a batch to its end. The host then sees all that it wrote.
     fn submit(&self, batch: &Batch<'_>) -> Result<(), Failure>;
 }
@@ -42,6 +51,7 @@ pub(crate) struct Traits {
     pub tiles_images: bool,
     /// The GPU's clock times a launch better than the host's.
     pub has_clock: bool,
+    pub imports_descriptors: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,11 +72,21 @@ pub(crate) struct Object {
     address: AtomicU64,
     /// Offsets of dwords that point into the object itself, and where they point. They follow it when it moves.
     pub inner_pointers: Vec<(u32, u32)>,
+    /// If someone else owns the memory.
+    pub dma_buf: Option<i915::DmaBuf>,
+}
+
+/// An imported dma-buf, with the layout that the kernel has on record for it.
+pub(crate) struct Foreign {
+    pub object: Arc<Object>,
+    pub tiling: Tiling,
+    /// The address bits whose parity flips bit 6 of a tiled image.
+    pub swizzle: u64,
 }
 
 impl Object {
     fn new(host: HostMemory, address: u64, claim: impl Any + Send + Sync) -> Self {
-        Self { claim: Box::new(claim), host, address: address.into(), inner_pointers: Vec::new() }
+        Self { claim: Box::new(claim), host, address: address.into(), inner_pointers: Vec::new(), dma_buf: None }
     }
 
     pub fn address(&self) -> u64 {

@@ -56,6 +56,7 @@ impl Transport for Soft {
             sets_l3_atomics: true,
             tiles_images: false,
             has_clock: false,
+            imports_descriptors: false,
         }
     }
 

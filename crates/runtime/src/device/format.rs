@@ -40,6 +40,7 @@ coded_enum!(ChannelOrder {
     Srgba = 0x10c1,
     Sbgra = 0x10c2,
     Abgr = 0x10c3,
+    Nv12 = 0x410e,
 });
 
 coded_enum!(ChannelType {
@@ -67,6 +68,7 @@ impl ChannelOrder {
         use ChannelOrder::*;
         match self {
             R | Intensity | Luminance | Depth => &[0],
+            Nv12 => &[1],
             A => &[3],
             Rg => &[0, 1],
             Ra | Rx => &[0, 3],
@@ -116,9 +118,13 @@ impl ImageFormat {
         [size[0] * self.pixel_size(), size[1], size[2]]
     }
 
-    /// Depth formats are for 2D images and their arrays only.
+    /// Depth formats are for 2D images and their arrays only, and NV12 for 2D images.
     pub fn suits(self, kind: ImageKind) -> bool {
-        self.order != ChannelOrder::Depth || matches!(kind, ImageKind::D2 | ImageKind::D2Array)
+        match self.order {
+            ChannelOrder::Depth => matches!(kind, ImageKind::D2 | ImageKind::D2Array),
+            ChannelOrder::Nv12 => kind == ImageKind::D2,
+            _ => true,
+        }
     }
 
     /// Whether OpenCL defines this pair at all.
@@ -129,12 +135,16 @@ impl ImageFormat {
             (order, Unorm101010_2) => order == Rgba,
             (_, ty) if ty.is_packed() => false,
             (Intensity | Luminance, ty) => matches!(ty, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float),
+            (Nv12, ty) => ty == Unorm8,
             (Depth, ty) => matches!(ty, Unorm16 | Float),
             (Bgra | Argb | Abgr, ty) => ty.size() == 1,
             (order, ty) => !order.is_srgb() || ty == Unorm8,
         }
     }
 }
+
+/// The tallest NV12 image: its chroma must start below row 16,384.
+pub const MAX_PLANAR_HEIGHT: usize = 16380;
 
 /// A format that kernels can read, and what else they can do with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

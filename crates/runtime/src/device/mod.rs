@@ -4,6 +4,7 @@
 //! valid operations whose inputs are ready, and each call returns when its work is done. Calls come from any thread,
 //! several at once. A device is only handed objects that it made: cast them to `&dyn Any` to get its own types back.
 
+mod foreign;
 mod format;
 mod info;
 mod launch;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 
 use cruller_compiler::{Executable, Machine};
 
-pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat};
+pub use foreign::{ForeignImage, Importer};
+pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
 pub use info::{DeviceInfo, DeviceKind, ImageLimits};
 pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, KernelLimits, Launch, NdRange};
 pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
@@ -41,6 +43,11 @@ pub trait Device: Send + Sync + 'static {
 
     /// An image in a layout of the device's choice, or a linear one over `storage`.
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure>;
+
+    /// For a device that can use dma-bufs in place.
+    fn importer(&self) -> Option<&dyn Importer> {
+        None
+    }
 
     /// Makes a program's variables, which all its kernels share.
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure>;

@@ -4,7 +4,10 @@ use opencl_sys as cl;
 
 use crate::{Error, Result, require};
 
-const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
+const NO_ACCESS: u64 = cl::CL_MEM_NO_ACCESS_INTEL as u64;
+/// Objects made from this one may allow more than it does.
+const UNRESTRICTED: u64 = 1 << 25;
+const KERNEL_ACCESS: u64 = NO_ACCESS | cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
 const PLACEMENT: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
 
@@ -17,7 +20,7 @@ impl MemoryFlags {
     pub const USE_HOST: MemoryFlags = MemoryFlags(cl::CL_MEM_USE_HOST_PTR);
 
     pub fn new(bits: u64) -> Result<MemoryFlags> {
-        let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT) == 0;
+        let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | UNRESTRICTED) == 0;
         let single = (bits & KERNEL_ACCESS).count_ones() <= 1 && (bits & HOST_ACCESS).count_ones() <= 1;
         let placed = bits & cl::CL_MEM_USE_HOST_PTR == 0 || bits & PLACEMENT == cl::CL_MEM_USE_HOST_PTR;
         require(known && single && placed, Error::InvalidValue)?;
@@ -37,11 +40,11 @@ impl MemoryFlags {
     }
 
     pub(crate) fn kernels_read(self) -> bool {
-        self.lacks(cl::CL_MEM_WRITE_ONLY)
+        self.lacks(cl::CL_MEM_WRITE_ONLY | NO_ACCESS)
     }
 
     pub fn kernels_write(self) -> bool {
-        self.lacks(cl::CL_MEM_READ_ONLY)
+        self.lacks(cl::CL_MEM_READ_ONLY | NO_ACCESS)
     }
 
     pub(crate) fn host_reads(self) -> bool {
@@ -59,11 +62,12 @@ impl MemoryFlags {
 
     /// The flags of an object inside `parent`: it inherits what it leaves unsaid, and may not allow more.
     pub(crate) fn within(self, parent: MemoryFlags) -> Result<MemoryFlags> {
-        let pick = |group| if self.lacks(group) { parent.0 & group } else { self.0 & group };
+        let pick =
+            |group| if self.lacks(group) && parent.lacks(UNRESTRICTED) { parent.0 & group } else { self.0 & group };
         let child = MemoryFlags(pick(KERNEL_ACCESS) | pick(HOST_ACCESS) | parent.0 & PLACEMENT);
         let rights = [Self::kernels_read, Self::kernels_write, Self::host_reads, Self::host_writes];
         let narrower = rights.iter().all(|allows| allows(parent) || !allows(child));
-        require(self.lacks(PLACEMENT) && narrower, Error::InvalidValue)?;
+        require(self.lacks(PLACEMENT) && (narrower || !parent.lacks(UNRESTRICTED)), Error::InvalidValue)?;
         Ok(child)
     }
 }

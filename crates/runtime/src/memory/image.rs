@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::storage::PerDevice;
-use super::{Memory, MemoryFlags, Storage};
+use super::{Memory, MemoryFlags, Storage, planar};
 use crate::device::{
     ChannelOrder, DeviceImage, Failure, ImageFormat, ImageKind, ImageLimits, ImageShape, ImageStorage, Layout, Region,
 };
@@ -52,6 +52,9 @@ impl ImageDescription {
         require(rows_fit && slices_fit, Error::InvalidImageDescriptor)?;
         slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageSize)?;
         let layout = Layout { offset: 0, row_pitch, slice_pitch };
+        if format.order == ChannelOrder::Nv12 {
+            return Ok((layout, planar::both_planes(layout).ok_or(Error::InvalidImageSize)?));
+        }
         Ok((layout, layout.span(format.extent(size)).end))
     }
 }
@@ -66,8 +69,7 @@ impl Memory {
     ) -> Result<Arc<Memory>> {
         let (given, _) = description.layout()?;
         let ImageDescription { shape, row_pitch, slice_pitch, parent } = description;
-        let fits = |limits| shape.size.iter().zip(largest(shape.kind, limits)).all(|(&size, most)| size <= most);
-        require(context.devices().iter().all(|device| fits(&device.info().images)), Error::InvalidImageSize)?;
+        check_size(context, shape)?;
         let flags = match &parent {
             Some(parent) => flags.within(parent.flags)?,
             None => flags,
@@ -81,20 +83,21 @@ impl Memory {
             flags.check_host_pointer(host.is_some())?;
             let pitched = row_pitch != 0 || slice_pitch != 0 && shape.kind.has_slices();
             require(shape.kind != ImageKind::D1Buffer && (host.is_some() || !pitched), Error::InvalidImageDescriptor)?;
-            with_own_storage(context, flags, shape, host, given)?
+            let create = if shape.format.order == ChannelOrder::Nv12 { planar::create } else { with_own_storage };
+            create(context, flags, shape, host, given)?
         };
         memory.device_image(0).map_err(|failure| context.report(failure))?;
         Ok(Arc::new(memory))
     }
 
-    fn with_image(self, shape: ImageShape, layout: Layout) -> Memory {
+    pub(super) fn with_image(self, shape: ImageShape, layout: Layout) -> Memory {
         let views = PerDevice::new(self.context.devices().len());
         Memory { image: Some(Image { shape, layout, views }), ..self }
     }
 
     pub(crate) fn device_image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
         let Image { shape, layout, views } = self.image.as_ref().expect("only an image is used as one");
-        if self.parent.is_none() {
+        if self.parent.is_none() && !self.storage.is_linear() {
             return self.storage.image(device);
         }
         views.get_or_make(device, || {
@@ -120,10 +123,18 @@ fn largest(kind: ImageKind, limits: &ImageLimits) -> [usize; 3] {
     }
 }
 
+pub(super) fn check_size(context: &Context, shape: ImageShape) -> Result<()> {
+    let fits = |limits| shape.size.iter().zip(largest(shape.kind, limits)).all(|(&size, most)| size <= most);
+    require(context.devices().iter().all(|device| fits(&device.info().images)), Error::InvalidImageSize)
+}
+
 /// With the default flags any readable format will do: kernels are checked when the image is set as an argument.
-fn check_format(context: &Context, shape: ImageShape, flags: MemoryFlags) -> Result<()> {
+pub(super) fn check_format(context: &Context, shape: ImageShape, flags: MemoryFlags) -> Result<()> {
     let support = context.format_support(shape.format).ok_or(Error::ImageFormatNotSupported)?;
-    require(shape.format.suits(shape.kind) && (support.write || flags.kernels_read()), Error::ImageFormatNotSupported)
+    require(
+        shape.format.suits(shape.kind) && (support.write || flags.kernels_read() || !flags.kernels_write()),
+        Error::ImageFormatNotSupported,
+    )
 }
 
 fn with_own_storage(
@@ -147,6 +158,7 @@ fn with_own_storage(
 }
 
 fn over_parent(parent: &Arc<Memory>, flags: MemoryFlags, shape: ImageShape, layout: Layout) -> Result<Memory> {
+    require(shape.format.order != ChannelOrder::Nv12, Error::ImageFormatNotSupported)?;
     if let Some(image) = &parent.image {
         let same_shape =
             shape.kind == ImageKind::D2 && image.shape.kind == shape.kind && image.shape.size == shape.size;

@@ -2,7 +2,9 @@
 
 mod color;
 mod flags;
+mod foreign;
 mod image;
+mod planar;
 mod shared;
 mod storage;
 

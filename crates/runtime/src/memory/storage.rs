@@ -50,8 +50,16 @@ impl Storage {
     /// Storage that is `host` itself, if the device can do that. Several devices each need a copy of their own.
     pub fn imported(devices: &[Arc<dyn Device>], host: &HostMemory) -> Option<Arc<Storage>> {
         let [device] = devices else { return None };
-        let buffers = PerDevice(Box::new([OnceLock::from(device.import(host)?)]));
-        Some(Storage::new(devices, Content::Bytes(host.len(), buffers)))
+        Some(Storage::of_buffer(devices, host.len(), device.import(host)?))
+    }
+
+    /// Storage that the context's only device has made already.
+    pub fn of_buffer(devices: &[Arc<dyn Device>], size: usize, buffer: Arc<dyn DeviceBuffer>) -> Arc<Storage> {
+        Storage::new(devices, Content::Bytes(size, PerDevice(Box::new([buffer.into()]))))
+    }
+
+    pub fn of_image(devices: &[Arc<dyn Device>], shape: ImageShape, image: Arc<dyn DeviceImage>) -> Arc<Storage> {
+        Storage::new(devices, Content::Pixels(shape, PerDevice(Box::new([image.into()]))))
     }
 
     pub fn shared(devices: &[Arc<dyn Device>], host: HostMemory) -> Arc<Storage> {

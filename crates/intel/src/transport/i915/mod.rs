@@ -3,14 +3,16 @@
 //! From Gen8 each context has an address space of its own, and objects are pinned where the driver puts them. Before
 //! that all programs share one, so the kernel places the objects and patches the batch.
 //!
-//! Every object is coherent with the processor's caches: through the shared cache, or on the Atom models by snooping.
+//! Every object but an imported one is coherent with the processor's caches: through the shared cache, or on the Atom models by snooping.
 //! So the host never flushes, and a mapped buffer is always the buffer itself.
 
 mod context;
+mod dma_buf;
 mod node;
 mod probe;
 
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -22,11 +24,13 @@ use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
 
 use self::context::Context;
+pub(crate) use self::dma_buf::DmaBuf;
+use self::dma_buf::Imports;
 use self::node::Node;
 pub(crate) use self::probe::render_nodes;
 pub use self::probe::{Identity, Problem};
 use super::addresses::{Addresses, Lease};
-use super::{Batch, Object, PAGE, Purpose, Traits, Transport, Use};
+use super::{Batch, Foreign, Object, PAGE, Purpose, Traits, Transport, Use};
 
 /// The GPU writes its caches back in whole lines, so a buffer must not share one with the application's other data.
 const CACHE_LINE: usize = 64;
@@ -38,18 +42,24 @@ pub(crate) struct I915 {
     addresses: Option<Addresses>,
     /// Made on first use and after a reset. It is locked while a batch runs, so a reset has one batch to blame.
     context: Mutex<Option<Context>>,
+    imports: Imports,
 }
 
 /// The kernel's name for an object.
 struct Handle {
     node: Arc<Node>,
     number: u32,
+    /// Where it is registered, if it names a dma-buf.
+    imports: Option<Imports>,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        // Nothing can be done about a failure, and closing the node frees the object too.
-        let _ = self.node.ask(GemClose { handle: self.number, pad: 0 });
+        let mut imports = self.imports.as_ref().map(|imports| imports.lock());
+        if imports.as_mut().is_none_or(|imports| dma_buf::forget(imports, self.number)) {
+            // Nothing can be done about a failure, and closing the node frees the object too.
+            let _ = self.node.ask(GemClose { handle: self.number, pad: 0 });
+        }
     }
 }
 
@@ -84,7 +94,7 @@ impl I915 {
     pub fn open(path: &Path) -> Result<I915, Problem> {
         let (node, identity) = probe::open(path)?;
         let addresses = (identity.part.generation() >= Gen::Gen8).then(|| Addresses::new(identity.address_bits));
-        Ok(I915 { node: Arc::new(node), identity, addresses, context: Mutex::new(None) })
+        Ok(I915 { node: Arc::new(node), identity, addresses, context: Mutex::new(None), imports: Imports::default() })
     }
 
     fn lease(&self, size: usize, purpose: Purpose) -> Result<Option<Lease>, Failure> {
@@ -92,7 +102,7 @@ impl I915 {
     }
 
     fn handle(&self, number: u32) -> Handle {
-        Handle { node: self.node.clone(), number }
+        Handle { node: self.node.clone(), number, imports: None }
     }
 
     fn create(&self, size: usize) -> io::Result<(Handle, HostMemory)> {
@@ -181,6 +191,7 @@ impl Transport for I915 {
             // Before Gen8 the memory controller may swizzle the addresses of tiled surfaces.
             tiles_images: self.identity.part.generation() >= Gen::Gen8,
             has_clock: true,
+            imports_descriptors: true,
         }
     }
 
@@ -204,6 +215,10 @@ impl Transport for I915 {
         let lease = addresses.lease_at(host.address() as u64, host.len())?;
         let (handle, _) = self.wrap(host).map_err(|error| failure("sharing memory", &error))?;
         Ok(Gem::into_object(handle, host.clone(), Some(lease)))
+    }
+
+    fn import_descriptor(&self, descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
+        self.import_dma_buf(descriptor)
     }
 
     fn submit(&self, batch: &Batch<'_>) -> Result<(), Failure> {

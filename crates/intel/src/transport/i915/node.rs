@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,44 +20,46 @@ impl Plain for i915::GemClose {}
 impl Plain for i915::GemCreate {}
 impl Plain for i915::GemSetDomain {}
 impl Plain for i915::GemSetCaching {}
+impl Plain for i915::GemGetTiling {}
 impl Plain for i915::GemWait {}
+impl Plain for i915::PrimeFdToHandle {}
 impl Plain for i915::ContextCreate {}
 impl Plain for i915::ContextDestroy {}
 impl Plain for i915::ResetStats {}
+
+/// Sends a request, again if a signal or a reset interrupts it.
+///
+/// # Safety
+/// The request's pointers must be valid for what the kernel does with them.
+pub(super) unsafe fn send<T: Request>(descriptor: BorrowedFd<'_>, mut request: T) -> io::Result<T> {
+    loop {
+        // SAFETY: the number carries the size of `T`, and the caller vouches for the pointers inside.
+        if unsafe { libc::ioctl(descriptor.as_raw_fd(), T::NUMBER as _, &raw mut request) } == 0 {
+            return Ok(request);
+        }
+        let error = io::Error::last_os_error();
+        if !matches!(error.raw_os_error(), Some(libc::EINTR | libc::EAGAIN)) {
+            return Err(error);
+        }
+    }
+}
 
 impl Node {
     pub fn open(path: &Path) -> io::Result<Node> {
         File::options().read(true).write(true).open(path).map(Node)
     }
 
-    /// Sends a request, again if a signal or a reset interrupts it.
-    ///
-    /// # Safety
-    /// The request's pointers must be valid for what the kernel does with them.
-    unsafe fn send<T: Request>(&self, mut request: T) -> io::Result<T> {
-        loop {
-            // SAFETY: the number carries the size of `T`, and the caller vouches for the pointers inside.
-            if unsafe { libc::ioctl(self.0.as_raw_fd(), T::NUMBER as _, &raw mut request) } == 0 {
-                return Ok(request);
-            }
-            let error = io::Error::last_os_error();
-            if !matches!(error.raw_os_error(), Some(libc::EINTR | libc::EAGAIN)) {
-                return Err(error);
-            }
-        }
-    }
-
     /// Sends a request, and gives it back as the kernel left it.
     pub fn ask<T: Plain>(&self, request: T) -> io::Result<T> {
         // SAFETY: the request has no pointers.
-        unsafe { self.send(request) }
+        unsafe { send(self.0.as_fd(), request) }
     }
 
     pub fn driver_name(&self) -> io::Result<String> {
         let mut name = [0u8; 32];
         let request = i915::Version { name_len: name.len() as u64, name: exposed(&mut name), ..Default::default() };
         // SAFETY: the kernel writes at most `name_len` bytes, and none for the other strings.
-        let length = unsafe { self.send(request) }?.name_len as usize;
+        let length = unsafe { send(self.0.as_fd(), request) }?.name_len as usize;
         Ok(String::from_utf8_lossy(&name[..length.min(name.len())]).into_owned())
     }
 
@@ -65,7 +67,7 @@ impl Node {
     pub fn param(&self, param: i32) -> u32 {
         let mut value = [0i32];
         // SAFETY: the kernel writes one `i32`.
-        let answer = unsafe { self.send(i915::GetParam { param, pad: 0, value: exposed(&mut value) }) };
+        let answer = unsafe { send(self.0.as_fd(), i915::GetParam { param, pad: 0, value: exposed(&mut value) }) };
         answer.map_or(0, |_| value[0].max(0) as u32)
     }
 
@@ -73,7 +75,7 @@ impl Node {
     pub fn address_space_size(&self) -> io::Result<u64> {
         let request = i915::ContextGetParam { param: i915::context_param::GTT_SIZE, ..Default::default() };
         // SAFETY: this parameter's value is a number, not a pointer.
-        Ok(unsafe { self.send(request) }?.value)
+        Ok(unsafe { send(self.0.as_fd(), request) }?.value)
     }
 
     /// Makes a hang end the context, where the kernel would go on with it, and closing it cancel its work.
@@ -81,7 +83,7 @@ impl Node {
     pub fn make_disposable(&self, ctx_id: u32) {
         for param in [i915::context_param::RECOVERABLE, i915::context_param::PERSISTENCE] {
             // SAFETY: these parameters' values are numbers, not pointers.
-            let _ = unsafe { self.send(i915::ContextSetParam { ctx_id, size: 0, param, value: 0 }) };
+            let _ = unsafe { send(self.0.as_fd(), i915::ContextSetParam { ctx_id, size: 0, param, value: 0 }) };
         }
     }
 
@@ -89,28 +91,20 @@ impl Node {
     pub fn wrap_pages(&self, start: usize, size: usize) -> io::Result<u32> {
         let request = i915::GemUserptr { user_ptr: start as u64, user_size: size as u64, ..Default::default() };
         // SAFETY: this only records the range. Whoever submits the object keeps the memory alive meanwhile.
-        Ok(unsafe { self.send(request) }?.handle)
+        Ok(unsafe { send(self.0.as_fd(), request) }?.handle)
     }
 
     /// Maps an object with write-back caching. `by_offset` is the way of Linux 5.6 and later.
     pub fn map(&self, handle: u32, size: usize, by_offset: bool) -> io::Result<HostMemory> {
-        let address = if by_offset {
+        if by_offset {
             let request = i915::GemMmapOffset { handle, flags: i915::mmap_offset::WB, ..Default::default() };
             // SAFETY: there are no extensions to point at.
-            let offset = unsafe { self.send(request) }?.offset as i64;
-            let (protection, fd) = (libc::PROT_READ | libc::PROT_WRITE, self.0.as_raw_fd());
-            // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
-            match unsafe { libc::mmap64(std::ptr::null_mut(), size, protection, libc::MAP_SHARED, fd, offset) } {
-                libc::MAP_FAILED => return Err(io::Error::last_os_error()),
-                start => start.expose_provenance(),
-            }
-        } else {
-            // SAFETY: the only pointer is the result.
-            unsafe { self.send(i915::GemMmap { handle, size: size as u64, ..Default::default() }) }?.addr_ptr as usize
-        };
-        let mapping = Arc::new(Mapping { address, size });
-        // SAFETY: the bytes stay mapped until the last view drops `mapping`.
-        Ok(unsafe { HostMemory::from_raw(std::ptr::with_exposed_provenance(address), size, Some(mapping)) })
+            return map_descriptor(self.0.as_fd(), unsafe { send(self.0.as_fd(), request) }?.offset, size);
+        }
+        let request = i915::GemMmap { handle, size: size as u64, ..Default::default() };
+        // SAFETY: the only pointer is the result.
+        let address = unsafe { send(self.0.as_fd(), request) }?.addr_ptr as usize;
+        Ok(Mapping { address, size }.into_memory())
     }
 
     /// Queues the commands at the start of the last object. `relocations` holds those of each object in turn, as
@@ -136,7 +130,7 @@ impl Node {
             ..Default::default()
         };
         // SAFETY: both arrays are borrowed for the call, with the lengths that the kernel is told.
-        unsafe { self.send(request) }.map(drop)
+        unsafe { send(self.0.as_fd(), request) }.map(drop)
     }
 }
 
@@ -144,14 +138,32 @@ fn exposed<T>(items: &mut [T]) -> u64 {
     items.as_mut_ptr().expose_provenance() as u64
 }
 
+pub(super) fn map_descriptor(descriptor: BorrowedFd<'_>, offset: u64, size: usize) -> io::Result<HostMemory> {
+    let (protection, fd) = (libc::PROT_READ | libc::PROT_WRITE, descriptor.as_raw_fd());
+    // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+    match unsafe { libc::mmap64(std::ptr::null_mut(), size, protection, libc::MAP_SHARED, fd, offset as i64) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        start => Ok(Mapping { address: start.expose_provenance(), size }.into_memory()),
+    }
+}
+
+/// Pages that were just mapped for reading and writing.
 struct Mapping {
     address: usize,
     size: usize,
 }
 
+impl Mapping {
+    fn into_memory(self) -> HostMemory {
+        let (start, size) = (std::ptr::with_exposed_provenance(self.address), self.size);
+        // SAFETY: the bytes stay mapped until the last view drops this.
+        unsafe { HostMemory::from_raw(start, size, Some(Arc::new(self))) }
+    }
+}
+
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: `Node::map` made this mapping, and the last view of it is gone.
+        // SAFETY: the mapping is ours, and the last view of it is gone.
         unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.address), self.size) };
     }
 }

@@ -1,0 +1,75 @@
+//! Objects that another driver or process owns.
+
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::{Arc, Weak};
+
+use cruller_hw::i915::{self, GemGetTiling, PrimeFdToHandle};
+use cruller_hw::state::Tiling;
+use parking_lot::Mutex;
+
+use super::{Gem, I915, node};
+use crate::transport::{Foreign, Object, Purpose};
+
+/// The kernel gives one handle for a dma-buf however often it is imported, and a batch may name it only once.
+/// So imports of it share one object.
+pub(super) type Imports = Arc<Mutex<HashMap<u32, Weak<Object>>>>;
+
+/// An open dma-buf. The processor's caches are not coherent with it on every model.
+pub(crate) struct DmaBuf(File);
+
+impl DmaBuf {
+    /// Brackets the host's use of the bytes. At the start it also waits for other devices.
+    pub fn sync(&self, end: bool) -> io::Result<()> {
+        const READ_WRITE: u64 = 3;
+        const END: u64 = 4;
+        // SAFETY: the request has no pointers.
+        let result =
+            unsafe { node::send(self.0.as_fd(), i915::DmaBufSync { flags: READ_WRITE | if end { END } else { 0 } }) };
+        match result {
+            // Kernels before 4.6 lack the request.
+            Err(error) if error.raw_os_error() != Some(libc::ENOTTY) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl I915 {
+    pub(super) fn import_dma_buf(&self, descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
+        let mut file = File::from(descriptor.try_clone_to_owned()?);
+        let mut imports = self.imports.lock();
+        let number = self.node.ask(PrimeFdToHandle { fd: descriptor.as_raw_fd(), ..Default::default() })?.handle;
+        let object = match imports.get(&number).and_then(Weak::upgrade) {
+            Some(object) => object,
+            None => {
+                // Until it is registered, an error closes the handle the plain way.
+                imports.remove(&number);
+                let mut handle = self.handle(number);
+                let size = file.seek(SeekFrom::End(0))? as usize;
+                let host = node::map_descriptor(file.as_fd(), 0, size)?;
+                let lease = self.lease(size, Purpose::Data).map_err(|_| io::ErrorKind::OutOfMemory)?;
+                handle.imports = Some(self.imports.clone());
+                Arc::new(Object { dma_buf: Some(DmaBuf(file)), ..Gem::into_object(handle, host, lease) })
+            }
+        };
+        imports.insert(number, Arc::downgrade(&object));
+        drop(imports);
+
+        let told = self.node.ask(GemGetTiling { handle: number, ..Default::default() }).unwrap_or_default();
+        let tiling = match told.tiling_mode {
+            i915::tiling::X => Tiling::X,
+            i915::tiling::Y => Tiling::Y,
+            _ => Tiling::Linear,
+        };
+        Ok(Foreign { object, tiling, swizzle: i915::swizzle::bits(told.swizzle_mode) })
+    }
+}
+
+/// Whether the handle of an import that is going should be closed: not if a newer import has taken it over.
+pub(super) fn forget(imports: &mut HashMap<u32, Weak<Object>>, number: u32) -> bool {
+    imports.get(&number).is_some_and(|object| object.strong_count() == 0) && imports.remove(&number).is_some()
+}
