@@ -19,6 +19,7 @@ use cruller_ir::Target;
 use env::Env;
 pub use lower::{Lowering, declare_helpers};
 pub use pipeline::optimise;
+pub use rewrite::evaluate;
 
 /// The most instructions that a function may have after inlining.
 pub const MOST_INSTRUCTIONS: usize = 2_000_000;

@@ -77,10 +77,14 @@ impl Context {
 
     /// Tells the listener of a failure, and makes it an error.
     pub(crate) fn report(&self, failure: Failure) -> Error {
-        if let Some(listener) = &self.listener {
-            listener(&failure.to_string());
-        }
+        self.tell(&failure.to_string());
         Error::Device(failure)
+    }
+
+    pub(crate) fn tell(&self, reason: &str) {
+        if let Some(listener) = &self.listener {
+            listener(reason);
+        }
     }
 
     pub(crate) fn require_same(&self, other: &Context) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cruller_compiler::{BinaryType, Compiler, Executable, Input, Options, Outcome, Stage};
+use cruller_spirv::specializations;
 use parking_lot::Mutex;
 
 use crate::device::{Device, DeviceProgram, Failure};
@@ -85,6 +86,10 @@ impl Program {
     }
 
     pub fn from_spirv(context: &Arc<Context>, module: Vec<u8>) -> Result<Arc<Program>> {
+        specializations(&module).map_err(|why| {
+            context.tell(&why.to_string());
+            Error::InvalidValue
+        })?;
         Ok(Program::unbuilt(context, Origin::SpirV(module)))
     }
 
@@ -137,7 +142,9 @@ impl Program {
 
     /// Sets a SPIR-V specialisation constant for later builds.
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::SpirV(_) = &self.origin else { return Err(Error::InvalidProgram) };
+        let Origin::SpirV(module) = &self.origin else { return Err(Error::InvalidProgram) };
+        let constant = specializations(module).unwrap_or_default().into_iter().find(|constant| constant.id == id);
+        require(constant.ok_or(Error::InvalidSpecId)?.size == value.len(), Error::InvalidValue)?;
         let constants = &mut self.state.lock().constants;
         constants.retain(|(known, _)| *known != id);
         constants.push((id, value.to_vec()));

@@ -1,0 +1,87 @@
+//! Names and decorations.
+
+use cruller_ir::Linkage;
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, FunctionParameterAttribute, Op};
+
+use crate::binary::{Id, Instruction, Words};
+use crate::{Result, ensure};
+
+/// Far more than there are decorations that mean anything together. It keeps groups from multiplying.
+const MOST_DECORATIONS: usize = 64;
+
+#[derive(Default)]
+pub struct Annotations<'a> {
+    names: FxHashMap<Id, Words<'a>>,
+    decorations: FxHashMap<Id, Vec<(u32, Words<'a>)>>,
+}
+
+impl<'a> Annotations<'a> {
+    pub fn new(instructions: &[Instruction<'a>]) -> Result<Annotations<'a>> {
+        let mut annotations = Annotations::default();
+        for instruction in instructions {
+            instruction.read(|op, words| annotations.note(op, words))?;
+        }
+        Ok(annotations)
+    }
+
+    fn note(&mut self, op: Op, mut words: Words<'a>) -> Result<()> {
+        match op {
+            Op::Name => drop(self.names.insert(words.word()?, words)),
+            Op::Decorate => {
+                let [id, decoration] = words.take()?;
+                self.add(id, &[(decoration, words)])?;
+            }
+            Op::GroupDecorate => {
+                let group = self.decorations.get(&words.word()?).cloned().unwrap_or_default();
+                words.0.iter().try_for_each(|&id| self.add(id, &group))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, id: Id, decorations: &[(u32, Words<'a>)]) -> Result<()> {
+        let all = self.decorations.entry(id).or_default();
+        all.extend(decorations);
+        ensure!(all.len() <= MOST_DECORATIONS, "%{id} has more than {MOST_DECORATIONS} decorations");
+        Ok(())
+    }
+
+    fn all(&self, id: Id, wanted: Decoration) -> impl Iterator<Item = Words<'a>> {
+        let decorations = self.decorations.get(&id).into_iter().flatten();
+        decorations.filter(move |(decoration, _)| *decoration == wanted as u32).map(|&(_, words)| words)
+    }
+
+    pub fn has(&self, id: Id, decoration: Decoration) -> bool {
+        self.all(id, decoration).next().is_some()
+    }
+
+    /// The first operand of a decoration.
+    pub fn number(&self, id: Id, decoration: Decoration) -> Option<u32> {
+        self.all(id, decoration).next()?.word().ok()
+    }
+
+    pub fn parameter_is(&self, id: Id, attribute: FunctionParameterAttribute) -> bool {
+        self.all(id, Decoration::FuncParamAttr).any(|words| words.0 == [attribute as u32])
+    }
+
+    pub fn name(&self, id: Id) -> Option<String> {
+        self.names.get(&id).copied()?.string().ok()
+    }
+
+    /// The name and linkage of a function or a variable, and whether another module defines it.
+    pub fn symbol(&self, id: Id) -> Result<(String, Linkage, bool)> {
+        Ok(match self.all(id, Decoration::LinkageAttributes).next() {
+            Some(mut words) => (words.string()?, Linkage::External, words.word()? == spirv::LinkageType::Import as u32),
+            None => (self.name(id).unwrap_or_else(|| format!("spirv.{id}")), Linkage::Internal, false),
+        })
+    }
+
+    /// The alignment of a variable whose type has `natural`.
+    pub fn alignment(&self, id: Id, natural: u32) -> Result<u32> {
+        let align = self.number(id, Decoration::Alignment).unwrap_or(0).max(natural);
+        ensure!(align.is_power_of_two() && align <= 1 << 16, "%{id} cannot be aligned to {align} bytes");
+        Ok(align)
+    }
+}

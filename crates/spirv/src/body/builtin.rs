@@ -1,0 +1,93 @@
+//! Calls into the built-in library, and built-in variables.
+
+use cruller_ir::{BuiltinKey, Function, Linkage, Op as Ir, SourceType, Space, Type, Value, Values};
+use smallvec::smallvec;
+use spirv::BuiltIn;
+
+use super::memory::natural;
+use super::{Body, Operand};
+use crate::types::{Kind, Ty, scalar};
+use crate::{Result, bail, ensure};
+
+/// How a work-item function is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// A `size_t` for each dimension.
+    Dimensions,
+    Size,
+    Int,
+}
+
+fn work_item_function(builtin: BuiltIn) -> Result<(&'static str, Form)> {
+    Ok(match builtin {
+        BuiltIn::GlobalInvocationId => ("get_global_id", Form::Dimensions),
+        BuiltIn::LocalInvocationId => ("get_local_id", Form::Dimensions),
+        BuiltIn::WorkgroupId => ("get_group_id", Form::Dimensions),
+        BuiltIn::GlobalOffset => ("get_global_offset", Form::Dimensions),
+        BuiltIn::GlobalSize => ("get_global_size", Form::Dimensions),
+        BuiltIn::WorkgroupSize => ("get_local_size", Form::Dimensions),
+        BuiltIn::EnqueuedWorkgroupSize => ("get_enqueued_local_size", Form::Dimensions),
+        BuiltIn::NumWorkgroups => ("get_num_groups", Form::Dimensions),
+        BuiltIn::GlobalLinearId => ("get_global_linear_id", Form::Size),
+        BuiltIn::LocalInvocationIndex => ("get_local_linear_id", Form::Size),
+        BuiltIn::WorkDim => ("get_work_dim", Form::Int),
+        BuiltIn::SubgroupSize => ("get_sub_group_size", Form::Int),
+        BuiltIn::SubgroupMaxSize => ("get_max_sub_group_size", Form::Int),
+        BuiltIn::NumSubgroups => ("get_num_sub_groups", Form::Int),
+        BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", Form::Int),
+        BuiltIn::SubgroupId => ("get_sub_group_id", Form::Int),
+        BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", Form::Int),
+        _ => bail!("the built-in variable {builtin:?} is not supported"),
+    })
+}
+
+impl Body<'_, '_> {
+    /// Calls the overload of `name` for these arguments, each with whether its integers are signed.
+    pub(super) fn builtin(&mut self, name: &str, args: &[(&Operand, bool)], result: Option<&Ty>) -> Result<Values> {
+        let params =
+            args.iter().map(|(arg, signed)| self.module.source_type(&arg.ty, *signed)).collect::<Result<_>>()?;
+        let values: Values = args.iter().flat_map(|(arg, _)| arg.values.iter().copied()).collect();
+        let results = result.map(|ty| self.module.scalars(ty)).transpose()?.unwrap_or_default();
+        Ok(self.call_builtin(BuiltinKey { name: name.into(), params }, &values, &results))
+    }
+
+    /// For a built-in of scalars that takes floats or unsigned integers.
+    pub(super) fn scalar_builtin(&mut self, name: &str, args: &[Value], result: Type) -> Result<Value> {
+        self.signed_builtin(name, args, false, result)
+    }
+
+    pub(super) fn signed_builtin(&mut self, name: &str, args: &[Value], signed: bool, result: Type) -> Result<Value> {
+        ensure!(args.iter().all(|&arg| self.ir.ty(arg).space().is_none()), "a number is needed");
+        let params = args.iter().map(|&arg| SourceType::Number(scalar(self.ir.ty(arg), signed), 1)).collect();
+        Ok(self.call_builtin(BuiltinKey { name: name.into(), params }, args, &[result])[0])
+    }
+
+    fn call_builtin(&mut self, key: BuiltinKey, args: &[Value], results: &[Type]) -> Values {
+        let params = args.iter().map(|&arg| self.ir.ty(arg)).collect();
+        let functions = &mut self.module.module.functions;
+        let declare = |key: &BuiltinKey| {
+            functions.push(Function::declare(&key.name, Linkage::Builtin(key.clone()), params, results.to_vec()))
+        };
+        let callee = *self.module.builtins.entry(key).or_insert_with_key(declare);
+        self.ir.multi(Ir::Call(callee), args, results)
+    }
+
+    /// The address of a fresh private copy, which the optimiser removes.
+    pub(super) fn builtin_variable(&mut self, builtin: BuiltIn, pointer: Ty) -> Result<Operand> {
+        ensure!(matches!(pointer.kind, Kind::Pointer(Space::Private, _)), "a built-in variable must be an input");
+        let ty = self.module.pointee(&pointer)?;
+        let ((name, form), (lane, lanes)) = (work_item_function(builtin)?, ty.lanes()?);
+        ensure!(lanes == if form == Form::Dimensions { 3 } else { 1 }, "{builtin:?} has the wrong type");
+        let result = if form == Form::Int { Type::I32 } else { self.module.target.size_type() };
+        let mut values = Values::new();
+        for dimension in 0..lanes {
+            let args = (form == Form::Dimensions).then(|| self.ir.constant(Type::I32, dimension.into()));
+            let value = self.scalar_builtin(name, args.as_slice(), result)?;
+            values.push(self.resize(value, lane, false)?);
+        }
+        let address = self.temporary(&ty, ty.align)?;
+        let access = natural(&ty);
+        self.store(address, &Operand { ty, values }, access)?;
+        Ok(Operand { ty: pointer, values: smallvec![address] })
+    }
+}

@@ -1,0 +1,125 @@
+//! Barriers, and what the work-items of a group or sub-group do together.
+
+use cruller_ir::{Fence, Op as Ir, Scope, Type, Values};
+use smallvec::smallvec;
+use spirv::{GroupOperation, MemorySemantics as Semantics, Op};
+
+use super::{Body, Computation, Computed, Operand};
+use crate::binary::Words;
+use crate::types::{Kind, Ty};
+use crate::{Result, bail};
+
+/// The end of the name of the built-in that combines values as `op` does, and whether its integers are signed.
+fn combination(op: Op) -> Option<(&'static str, bool)> {
+    Some(match op {
+        Op::GroupIAdd | Op::GroupFAdd => ("add", true),
+        Op::GroupSMin | Op::GroupFMin => ("min", true),
+        Op::GroupSMax | Op::GroupFMax => ("max", true),
+        Op::GroupUMin => ("min", false),
+        Op::GroupUMax => ("max", false),
+        _ => return None,
+    })
+}
+
+/// The name of an Intel block access that moves this type.
+fn block_access(verb: &str, data: &Ty) -> Result<String> {
+    let (ty, lanes) = data.lanes()?;
+    let width = if lanes == 1 { String::new() } else { lanes.to_string() };
+    Ok(format!("intel_sub_group_block_{verb}{}{width}", if ty == Type::I16 { "_us" } else { "" }))
+}
+
+impl Body<'_, '_> {
+    pub(super) fn barrier(&mut self, op: Op, mut words: Words) -> Result<()> {
+        let waits = op != Op::MemoryBarrier && self.scope(words.word()?) != Scope::SubGroup;
+        let fence = if op == Op::GroupWaitEvents {
+            // An asynchronous copy is done at once, by all the work-items.
+            Fence { local: true, global: true, image: false, scope: Scope::WorkGroup }
+        } else {
+            let (scope, semantics) = (self.scope(words.word()?), self.semantics(words.word()?));
+            let [local, global, image] =
+                [Semantics::WORKGROUP_MEMORY, Semantics::CROSS_WORKGROUP_MEMORY, Semantics::IMAGE_MEMORY]
+                    .map(|memory| semantics.contains(memory));
+            Fence { local, global, image, scope }
+        };
+        self.ir.inst(if waits { Ir::Barrier(fence) } else { Ir::Fence(fence) }, &[], &[]);
+        Ok(())
+    }
+
+    /// Reads a scope, and gives the start of the names of its built-ins.
+    fn group_prefix(&self, words: &mut Words) -> Result<&'static str> {
+        match self.scope(words.word()?) {
+            Scope::SubGroup => Ok("sub_group"),
+            Scope::WorkGroup => Ok("work_group"),
+            Scope::Device => bail!("the scope must be a work-group or a sub-group"),
+        }
+    }
+
+    pub(super) fn group(&mut self, computation: Computation) -> Computed {
+        let Computation { op, ty, mut words, .. } = computation;
+        if let Some((combine, signed)) = combination(op) {
+            let prefix = self.group_prefix(&mut words)?;
+            let extent = match words.enumerant(GroupOperation::from_u32)? {
+                GroupOperation::Reduce => "reduce",
+                GroupOperation::InclusiveScan => "scan_inclusive",
+                GroupOperation::ExclusiveScan => "scan_exclusive",
+                other => bail!("{other:?} is not supported"),
+            };
+            let ([x], name) = (self.operands(&mut words)?, format!("{prefix}_{extent}_{combine}"));
+            return self.lanewise([&x], |body, [x]| body.signed_builtin(&name, &[x], signed, body.ir.ty(x))).map(Some);
+        }
+        Ok(Some(match op {
+            Op::GroupAll | Op::GroupAny => {
+                let name =
+                    format!("{}_{}", self.group_prefix(&mut words)?, if op == Op::GroupAll { "all" } else { "any" });
+                let holds = self.operand(words.word()?)?.scalar()?;
+                let holds = self.resize(holds, Type::I32, false)?;
+                let answer = self.signed_builtin(&name, &[holds], true, Type::I32)?;
+                smallvec![self.is_set(answer)]
+            }
+            Op::GroupBroadcast => self.broadcast(words)?,
+            Op::GroupAsyncCopy => {
+                self.group_prefix(&mut words)?;
+                let [to, from, count, stride, event] = self.operands(&mut words)?;
+                let (count, stride) = (self.as_size(&count)?, self.as_size(&stride)?);
+                let args = [&to, &from, &count, &stride, &event].map(|arg| (arg, false));
+                self.builtin("async_work_group_strided_copy", &args, Some(ty))?
+            }
+            _ => return self.intel_sub_group(computation),
+        }))
+    }
+
+    fn broadcast(&mut self, mut words: Words) -> Result<Values> {
+        let prefix = self.group_prefix(&mut words)?;
+        let index_type = if prefix == "sub_group" { Type::I32 } else { self.module.target.size_type() };
+        let [x, from] = self.operands(&mut words)?;
+        from.ty.lanes()?;
+        let from = self.lanewise([&from], |body, [index]| body.resize(index, index_type, false))?;
+        let name = format!("{prefix}_broadcast");
+        self.lanewise([&x], |body, [x]| body.scalar_builtin(&name, &[&[x], &from[..]].concat(), body.ir.ty(x)))
+    }
+
+    fn intel_sub_group(&mut self, Computation { op, ty, words, .. }: Computation) -> Computed {
+        let name = match op {
+            Op::SubgroupShuffleINTEL => "intel_sub_group_shuffle".into(),
+            Op::SubgroupShuffleXorINTEL => "intel_sub_group_shuffle_xor".into(),
+            Op::SubgroupShuffleUpINTEL => "intel_sub_group_shuffle_up".into(),
+            Op::SubgroupShuffleDownINTEL => "intel_sub_group_shuffle_down".into(),
+            Op::SubgroupBlockReadINTEL | Op::SubgroupImageBlockReadINTEL => block_access("read", ty)?,
+            _ => return Ok(None),
+        };
+        let operands = self.list(words.0)?;
+        self.builtin(&name, &intel_arguments(&operands), Some(ty)).map(Some)
+    }
+
+    pub(super) fn write_block(&mut self, words: Words) -> Result<()> {
+        let operands = self.list(words.0)?;
+        let Some(data) = operands.last() else { bail!("an operand is missing") };
+        self.builtin(&block_access("write", &data.ty)?, &intel_arguments(&operands), None).map(drop)
+    }
+}
+
+/// All are unsigned, but for the coordinates that follow an image.
+fn intel_arguments(operands: &[Operand]) -> Vec<(&Operand, bool)> {
+    let has_image = operands.first().is_some_and(|first| matches!(first.ty.kind, Kind::Image { .. }));
+    operands.iter().enumerate().map(|(index, operand)| (operand, has_image && index == 1)).collect()
+}

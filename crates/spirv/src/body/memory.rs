@@ -1,0 +1,228 @@
+//! Variables, addresses, loads, stores, copies and atomics.
+
+use cruller_ir::{Access, AtomicOp, Edge, Fence, IntCond, Op as Ir, Scope, Type, Value, Values};
+use smallvec::smallvec;
+use spirv::{MemoryAccess, MemorySemantics as Semantics, Op};
+
+use super::{Body, Computation, Computed, Operand};
+use crate::binary::{Id, Words};
+use crate::constant::Constant;
+use crate::types::{Kind, Ty};
+use crate::{Result, ensure};
+
+pub fn natural(ty: &Ty) -> Access {
+    Access::aligned(ty.align)
+}
+
+/// Reads memory operands. `usual` is the alignment without them.
+fn access_of(mut words: Words, usual: u32) -> Result<Access> {
+    let flags = MemoryAccess::from_bits_truncate(words.word().unwrap_or(0));
+    let align = if flags.contains(MemoryAccess::ALIGNED) { words.word()? } else { usual };
+    ensure!(align == 0 || align.is_power_of_two(), "the alignment {align} is not a power of two");
+    Ok(Access { volatile: flags.contains(MemoryAccess::VOLATILE), ..Access::aligned(align) })
+}
+
+/// The access for the part of a value at `offset`. Front ends overstate the alignment of images, which are smaller here.
+fn narrowed(access: Access, ty: &Ty, offset: u32) -> Access {
+    let most = (ty.align | offset | 1 << 15).trailing_zeros();
+    Access { align: access.align.min(1 << most), ..access }
+}
+
+impl Body<'_, '_> {
+    pub(super) fn address(&mut self, Computation { op, ty, id, mut words }: Computation) -> Computed {
+        Ok(Some(match op {
+            Op::Variable => {
+                let pointee = self.module.pointee(ty)?;
+                let address = self.temporary(&pointee, self.module.annotations.alignment(id, pointee.align)?)?;
+                if let &[_, initial] = words.0 {
+                    self.initialise(address, &pointee, initial)?;
+                }
+                smallvec![address]
+            }
+            Op::Load => {
+                let [pointer] = self.operands(&mut words)?;
+                self.load(pointer.scalar()?, ty, access_of(words, ty.align)?)?
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => smallvec![self.chain(words, false)?],
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => smallvec![self.chain(words, true)?],
+            Op::SizeOf => {
+                let [pointer] = self.operands(&mut words)?;
+                smallvec![self.ir.constant(Type::I32, self.module.pointee(&pointer.ty)?.size.into())]
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn initialise(&mut self, address: Value, ty: &Ty, initial: Id) -> Result<()> {
+        if let Ok((_, Constant::Zero)) = self.module.constant(initial) {
+            self.ir.inst(Ir::Zero { size: ty.size, align: ty.align as u16 }, &[address], &[]);
+            return Ok(());
+        }
+        let initial = self.operand(initial)?;
+        self.store(address, &initial, natural(ty))
+    }
+
+    /// With `steps_pointer`, the first index moves the pointer itself.
+    fn chain(&mut self, mut words: Words, steps_pointer: bool) -> Result<Value> {
+        let [base] = self.operands(&mut words)?;
+        let (mut address, mut ty) = (base.scalar()?, self.module.pointee(&base.ty)?);
+        for (position, &index) in words.0.iter().enumerate() {
+            if position > 0 || !steps_pointer {
+                if let Kind::Struct(_) = ty.kind {
+                    let (offset, member) = ty.part(self.module.integer(index)?)?;
+                    (address, ty) = (self.offset(address, offset.into()), member);
+                    continue;
+                }
+                ty = ty.element()?;
+            }
+            let index = self.operand(index)?.scalar()?;
+            if self.ir.func.as_const(index) != Some(0) {
+                let (index, stride) =
+                    (self.resize(index, self.module.target.size_type(), true)?, self.size(ty.size.into()));
+                let offset = self.ir.op(Ir::Mul, &[index, stride]);
+                address = self.ir.op(Ir::PtrAdd, &[address, offset]);
+            }
+        }
+        Ok(address)
+    }
+
+    pub(super) fn load(&mut self, address: Value, ty: &Ty, access: Access) -> Result<Values> {
+        let mut values = Values::new();
+        for run in self.module.runs(ty)? {
+            let address = self.offset(address, run.offset.into());
+            let stored = if run.ty == Type::I1 { Type::I8 } else { run.ty };
+            for value in self.ir.load(narrowed(access, ty, run.offset), address, stored, run.count.into()) {
+                values.push(if run.ty == Type::I1 { self.is_set(value) } else { value });
+            }
+        }
+        Ok(values)
+    }
+
+    pub(super) fn store(&mut self, address: Value, value: &Operand, access: Access) -> Result<()> {
+        let mut values = value.values.iter().copied();
+        for run in self.module.runs(&value.ty)? {
+            let widened = |lane| if run.ty == Type::I1 { self.ir.resize(lane, Type::I8, false) } else { lane };
+            let lanes: Values = values.by_ref().take(run.count.into()).map(widened).collect();
+            let address = self.offset(address, run.offset.into());
+            self.ir.store(narrowed(access, &value.ty, run.offset), address, &lanes);
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&mut self, op: Op, mut words: Words) -> Result<()> {
+        let [target, source] = self.operands(&mut words)?;
+        if op == Op::Store {
+            return self.store(target.scalar()?, &source, access_of(words, source.ty.align)?);
+        }
+        let (size, usual) = if op == Op::CopyMemory {
+            let ty = self.module.pointee(&target.ty)?;
+            (self.size(ty.size.into()), ty.align)
+        } else {
+            (self.operand(words.word()?)?.scalar()?, 1)
+        };
+        let (to, from, align) = (target.scalar()?, source.scalar()?, access_of(words, usual)?.align);
+        match self.ir.func.as_const(size).and_then(|size| i32::try_from(size).ok()) {
+            Some(0) => {}
+            Some(size) => drop(self.ir.inst(Ir::Copy { size: size as u32, align }, &[to, from], &[])),
+            None => self.copy_bytes(to, from, size)?,
+        }
+        Ok(())
+    }
+
+    /// A loop, for a size that is only known at run time.
+    fn copy_bytes(&mut self, to: Value, from: Value, size: Value) -> Result<()> {
+        let size = self.resize(size, self.module.target.size_type(), false)?;
+        let [head, step, exit] = [(); 3].map(|()| self.ir.func.add_block());
+        let (zero, one) = (self.size(0), self.size(1));
+        let index = self.ir.func.add_param(head, self.ir.ty(size));
+        self.ir.jump(head, &[zero]);
+        self.ir.block = head;
+        let more = self.ir.op(Ir::ICmp(IntCond::LtU), &[index, size]);
+        self.ir.branch(more, Edge::from(step), exit);
+        self.ir.block = step;
+        let [to, from] = [to, from].map(|base| self.ir.op(Ir::PtrAdd, &[base, index]));
+        let byte = self.ir.load(Access::aligned(1), from, Type::I8, 1);
+        self.ir.store(Access::aligned(1), to, &byte);
+        let next = self.ir.op(Ir::Add, &[index, one]);
+        self.ir.jump(head, &[next]);
+        self.ir.block = exit;
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, Computation { op, ty, mut words, .. }: Computation) -> Computed {
+        let (update, implied) = match op {
+            Op::AtomicLoad => (AtomicOp::Or, Some(0)),
+            Op::AtomicIIncrement => (AtomicOp::Add, Some(1)),
+            Op::AtomicIDecrement => (AtomicOp::Sub, Some(1)),
+            Op::AtomicFlagTestAndSet => (AtomicOp::Xchg, Some(1)),
+            Op::AtomicExchange => (AtomicOp::Xchg, None),
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => (AtomicOp::CmpXchg, None),
+            Op::AtomicIAdd => (AtomicOp::Add, None),
+            Op::AtomicISub => (AtomicOp::Sub, None),
+            Op::AtomicSMin => (AtomicOp::MinS, None),
+            Op::AtomicUMin => (AtomicOp::MinU, None),
+            Op::AtomicSMax => (AtomicOp::MaxS, None),
+            Op::AtomicUMax => (AtomicOp::MaxU, None),
+            Op::AtomicAnd => (AtomicOp::And, None),
+            Op::AtomicOr => (AtomicOp::Or, None),
+            Op::AtomicXor => (AtomicOp::Xor, None),
+            _ => return Ok(None),
+        };
+        let place = words.take()?;
+        let operands = match (update, implied) {
+            (_, Some(bits)) => vec![self.ir.constant(Type::I32, bits)],
+            (AtomicOp::CmpXchg, _) => {
+                let [_, new, expected] = words.take()?;
+                vec![self.operand(expected)?.scalar()?, self.operand(new)?.scalar()?]
+            }
+            _ => vec![self.operand(words.word()?)?.scalar()?],
+        };
+        let old = self.update(update, place, &operands)?;
+        Ok(Some(smallvec![if op == Op::AtomicFlagTestAndSet {
+            self.is_set(old)
+        } else {
+            self.reinterpret(old, ty.lanes()?.0)?
+        }]))
+    }
+
+    pub(super) fn atomic_store(&mut self, op: Op, mut words: Words) -> Result<()> {
+        let place = words.take()?;
+        let value =
+            if op == Op::AtomicStore { self.operand(words.word()?)?.scalar()? } else { self.ir.constant(Type::I32, 0) };
+        self.update(AtomicOp::Xchg, place, &[value]).map(drop)
+    }
+
+    /// A relaxed update, between the fences that its order asks for.
+    fn update(&mut self, update: AtomicOp, [pointer, scope, semantics]: [Id; 3], operands: &[Value]) -> Result<Value> {
+        let mut args = vec![self.operand(pointer)?.scalar()?];
+        for &operand in operands {
+            ensure!(self.ir.ty(operand).bits() == 32, "only atomics of 32 bits are supported");
+            args.push(self.reinterpret(operand, Type::I32)?);
+        }
+        let (semantics, both) =
+            (self.semantics(semantics), Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT);
+        let fence = Ir::Fence(Fence { local: true, global: true, image: false, scope: self.scope(scope) });
+        if semantics.intersects(both | Semantics::RELEASE) {
+            self.ir.inst(fence, &[], &[]);
+        }
+        let old = self.ir.op(Ir::Atomic(update, Access::aligned(4)), &args);
+        if semantics.intersects(both | Semantics::ACQUIRE) {
+            self.ir.inst(fence, &[], &[]);
+        }
+        Ok(old)
+    }
+
+    /// Semantics that are only known at run time are taken as the strongest.
+    pub(super) fn semantics(&self, id: Id) -> Semantics {
+        self.module.integer(id).map_or(Semantics::all(), |bits| Semantics::from_bits_truncate(bits as u32))
+    }
+
+    /// A scope that is only known at run time is taken as the widest.
+    pub(super) fn scope(&self, id: Id) -> Scope {
+        match self.module.integer(id).ok().and_then(|code| spirv::Scope::from_u32(code as u32)) {
+            Some(spirv::Scope::Subgroup | spirv::Scope::Invocation) => Scope::SubGroup,
+            Some(spirv::Scope::Workgroup) => Scope::WorkGroup,
+            _ => Scope::Device,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The signatures of functions, and what the runtime is told about kernels.
+
+use std::rc::Rc;
+
+use cruller_ir::{ArgInfo, ArgKind, FuncId, Function, Kernel, KernelInfo, SourceType, Space, Type, TypeQualifiers};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute as Attribute, Op};
+
+use crate::binary::{Id, Instruction, Words};
+use crate::module::Translator;
+use crate::types::{Kind, Ty};
+use crate::{Error, Result, bail, ensure};
+
+/// An aggregate parameter is passed as a private pointer to a copy. An aggregate result is returned as its scalars.
+#[derive(Clone)]
+pub struct Signature {
+    pub function: FuncId,
+    pub parameters: Rc<[Parameter]>,
+}
+
+pub struct Parameter {
+    pub id: Id,
+    pub ty: Ty,
+    /// For a pointer that is only a way to pass what it points to, the type of that.
+    pub by_value: Option<Ty>,
+}
+
+impl Translator<'_> {
+    pub fn signature(&self, id: Id) -> Result<Signature> {
+        self.signatures.get(&id).cloned().ok_or_else(|| Error(format!("%{id} is not a function")))
+    }
+
+    /// `header` is the operands of an `OpFunction`, and `rest` what lies between that and the first block.
+    pub fn declare_function(&mut self, mut header: Words, rest: &[Instruction]) -> Result<Id> {
+        let [result, id] = header.take()?;
+        let declared = rest.iter().filter(|each| each.op == Op::FunctionParameter);
+        let parameters = declared.map(|each| self.parameter(each.operands)).collect::<Result<Rc<[_]>>>()?;
+        let mut types = Vec::new();
+        for Parameter { ty, .. } in parameters.iter() {
+            types.extend(if ty.is_aggregate() { vec![Type::Ptr(Space::Private)] } else { self.scalars(ty)? });
+        }
+        let (name, linkage, _) = self.annotations.symbol(id)?;
+        self.spend(name.len() / 8)?;
+        let declaration = Function::declare(name, linkage, types, self.scalars(&self.ty(result)?)?);
+        let function = self.module.functions.push(declaration);
+        ensure!(self.signatures.insert(id, Signature { function, parameters }).is_none(), "%{id} is defined twice");
+        Ok(id)
+    }
+
+    fn parameter(&self, mut words: Words) -> Result<Parameter> {
+        let (ty, id) = (self.ty(words.word()?)?, words.word()?);
+        let by_value = self.annotations.parameter_is(id, Attribute::ByVal).then(|| self.pointee(&ty)).transpose()?;
+        Ok(Parameter { id, ty, by_value })
+    }
+
+    pub fn list_kernels(&mut self, declarations: &[Instruction]) -> Result<()> {
+        let mut modes: FxHashMap<Id, KernelInfo> = FxHashMap::default();
+        for mode in declarations.iter().filter(|each| matches!(each.op, Op::ExecutionMode | Op::ExecutionModeId)) {
+            mode.read(|_, mut words| self.execution_mode(modes.entry(words.word()?).or_default(), words))?;
+        }
+        let mut names = FxHashSet::default();
+        for entry in declarations.iter().filter(|each| each.op == Op::EntryPoint) {
+            let kernel = entry.read(|_, words| self.kernel(words, &modes))?;
+            ensure!(names.insert(kernel.info.name.clone()), "two kernels are called `{}`", kernel.info.name);
+            self.module.kernels.push(kernel);
+        }
+        Ok(())
+    }
+
+    fn execution_mode(&self, info: &mut KernelInfo, mut words: Words) -> Result<()> {
+        match words.enumerant(ExecutionMode::from_u32)? {
+            ExecutionMode::LocalSize => info.required_work_group_size = Some(words.take()?),
+            ExecutionMode::LocalSizeId => {
+                let [x, y, z] = words.take()?.map(|id| self.integer(id).map(|size| u32::try_from(size).unwrap_or(0)));
+                info.required_work_group_size = Some([x?, y?, z?]);
+            }
+            ExecutionMode::SubgroupSize => {
+                let size = words.word()?;
+                ensure!(self.target.sub_group_sizes.contains(&size), "this device has no sub-groups of {size}");
+                info.required_sub_group_size = Some(size);
+            }
+            mode @ (ExecutionMode::Initializer | ExecutionMode::Finalizer) => {
+                bail!("{mode:?} kernels are not supported")
+            }
+            _ => {}
+        }
+        let items = info.required_work_group_size.map(|size| size.into_iter().try_fold(1, u32::checked_mul));
+        ensure!(!matches!(items, Some(None | Some(0))), "no work-group has this size");
+        Ok(())
+    }
+
+    fn kernel(&self, mut words: Words, modes: &FxHashMap<Id, KernelInfo>) -> Result<Kernel> {
+        let [model, id] = words.take()?;
+        ensure!(model == ExecutionModel::Kernel as u32, "the entry point is not a kernel");
+        let Signature { function, parameters } = self.signature(id)?;
+        let declared = &self.module.functions[function];
+        ensure!(declared.is_defined() && declared.results.is_empty(), "a kernel must have a body and no result");
+        let args = parameters.iter().map(|parameter| self.argument(parameter)).collect::<Result<_>>()?;
+        Ok(Kernel {
+            function,
+            info: KernelInfo { name: words.string()?, args, ..modes.get(&id).cloned().unwrap_or_default() },
+        })
+    }
+
+    fn argument(&self, Parameter { id, ty, by_value }: &Parameter) -> Result<ArgInfo> {
+        let aggregate = |ty: &Ty| ArgKind::Aggregate { size: ty.size, align: ty.align };
+        let kind = match (&ty.kind, by_value) {
+            (Kind::Pointer(Space::Private, _), Some(copied)) => aggregate(copied),
+            (Kind::Array(..) | Kind::Struct(_), _) => aggregate(ty),
+            (&Kind::Number(scalar, lanes), _) if scalar != Type::I1 => ArgKind::Value { size: ty.size, lanes },
+            (&Kind::Pointer(space @ (Space::Global | Space::Constant), _), _) => ArgKind::Buffer(space),
+            (Kind::Pointer(Space::Local, _), _) => ArgKind::Local { align: self.pointee(ty)?.align },
+            (&Kind::Image { dim, access, depth }, _) => ArgKind::Image { dim, access, depth },
+            (Kind::Sampler, _) => ArgKind::Sampler,
+            _ => bail!("a kernel cannot have a parameter of the type of %{id}"),
+        };
+        let qualifiers = TypeQualifiers {
+            is_const: self.annotations.parameter_is(*id, Attribute::NoWrite),
+            is_restrict: self.annotations.parameter_is(*id, Attribute::NoAlias),
+            is_volatile: self.annotations.has(*id, Decoration::Volatile),
+        };
+        let name = self.annotations.name(*id).unwrap_or_default();
+        self.spend(1 + name.len() / 8)?;
+        Ok(ArgInfo { name, type_name: self.type_name(by_value.as_ref().unwrap_or(ty)), qualifiers, kind })
+    }
+
+    /// As near as SPIR-V says: integers have lost their sign, and structs their names.
+    fn type_name(&self, ty: &Ty) -> String {
+        let plain = |ty: &Ty| match self.source_type(ty, true) {
+            Ok(image @ SourceType::Image { .. }) => image.to_string().split(' ').skip(1).collect(),
+            Ok(SourceType::Pointer(..)) | Err(_) => if ty.is_aggregate() { "struct" } else { "void" }.to_owned(),
+            Ok(other) => other.to_string(),
+        };
+        self.pointee(ty).map_or_else(|_| plain(ty), |pointee| plain(&pointee) + "*")
+    }
+}

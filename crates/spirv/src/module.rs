@@ -1,0 +1,234 @@
+//! A module's sections, in order: what it needs, its declarations, its functions and its kernels.
+
+use std::cell::Cell;
+
+use cruller_ir::{BuiltinKey, FuncId, Global, GlobalData, Module, Space, Target};
+use rustc_hash::FxHashMap;
+use spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op};
+
+use crate::annotations::Annotations;
+use crate::binary::{Id, Instruction, Words};
+use crate::body;
+use crate::constant::{Constant, Leaf};
+use crate::interface::Signature;
+use crate::types::{Kind, Ty};
+use crate::{Error, Options, Result, bail, ensure};
+
+/// The scalars that translation may handle, besides [`STEPS_PER_WORD`]. A few words can name a value of millions.
+const STEPS: usize = 1 << 21;
+const STEPS_PER_WORD: usize = 64;
+
+/// Capabilities that depend on the device. Those of no use to kernels are caught where they are used.
+const FEATURES: &[(Capability, &str)] = &[
+    (Capability::Float16, "cl_khr_fp16"),
+    (Capability::Float64, "cl_khr_fp64"),
+    (Capability::Int64Atomics, "cl_khr_int64_base_atomics"),
+    (Capability::Pipes, "__opencl_c_pipes"),
+    (Capability::DeviceEnqueue, "__opencl_c_device_enqueue"),
+    (Capability::GenericPointer, "__opencl_c_generic_address_space"),
+];
+
+/// What is known about the module so far.
+pub struct Translator<'a> {
+    pub target: &'a Target,
+    pub options: Options<'a>,
+    pub annotations: Annotations<'a>,
+    pub module: Module,
+    pub types: FxHashMap<Id, Ty>,
+    pub constants: FxHashMap<Id, (Ty, Constant<'a>)>,
+    pub signatures: FxHashMap<Id, Signature>,
+    pub builtins: FxHashMap<BuiltinKey, FuncId>,
+    /// For each imported instruction set, whether it is OpenCL's. The others only carry debugging information.
+    pub instruction_sets: FxHashMap<Id, bool>,
+    pub strings: FxHashMap<Id, Words<'a>>,
+    /// The strings that name files, with their places in the module's list.
+    pub files: FxHashMap<Id, u16>,
+    initialisers: Vec<(Global, Ty, Id)>,
+    steps_left: Cell<usize>,
+}
+
+pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, options: Options<'a>) -> Result<Module> {
+    let words: usize = instructions.iter().map(|instruction| instruction.operands.0.len() + 1).sum();
+    let mut translator = Translator {
+        target,
+        options,
+        annotations: Annotations::new(instructions)?,
+        module: Module::default(),
+        types: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        signatures: FxHashMap::default(),
+        builtins: FxHashMap::default(),
+        instruction_sets: FxHashMap::default(),
+        strings: FxHashMap::default(),
+        files: FxHashMap::default(),
+        initialisers: Vec::new(),
+        steps_left: Cell::new(STEPS + words * STEPS_PER_WORD),
+    };
+    let (declarations, code) =
+        instructions.split_at(instructions.iter().take_while(|each| each.op != Op::Function).count());
+    ensure!(declarations.iter().any(|each| each.op == Op::MemoryModel), "the module has no OpMemoryModel");
+    for instruction in declarations {
+        instruction.read(|op, words| translator.declare(op, words))?;
+    }
+    translator.initialise_variables()?;
+    translator.define_functions(code)?;
+    translator.list_kernels(declarations)?;
+    let module = translator.module;
+    for function in module.functions.values() {
+        cruller_ir::verify(function, &module.functions, target)
+            .map_err(|fault| Error(format!("invalid code {fault}")))?;
+    }
+    Ok(module)
+}
+
+impl<'a> Translator<'a> {
+    /// Accounts for work that the input's length does not bound.
+    pub fn spend(&self, steps: usize) -> Result<()> {
+        let Some(left) = self.steps_left.get().checked_sub(steps) else {
+            bail!("the module's values expand past the limit of {STEPS} scalars and {STEPS_PER_WORD} for each word");
+        };
+        self.steps_left.set(left);
+        Ok(())
+    }
+
+    fn declare(&mut self, op: Op, mut words: Words<'a>) -> Result<()> {
+        match op {
+            Op::Capability => {
+                let capability = words.enumerant(Capability::from_u32)?;
+                ensure!(capability != Capability::Shader, "this is a shader, not an OpenCL module");
+                FEATURES.iter().filter(|row| row.0 == capability).try_for_each(|row| self.require_feature(row.1))?;
+            }
+            Op::MemoryModel => {
+                let wanted = if self.target.pointer_bits == 32 {
+                    AddressingModel::Physical32
+                } else {
+                    AddressingModel::Physical64
+                };
+                let (addressing, memory) = (words.enumerant(AddressingModel::from_u32)?, words.word()?);
+                ensure!(
+                    addressing == wanted,
+                    "the addressing model is {addressing:?}, and this device's is {wanted:?}"
+                );
+                ensure!(memory == MemoryModel::OpenCL as u32, "the memory model is not OpenCL's");
+            }
+            Op::ExtInstImport => {
+                let (id, name) = (words.word()?, words.string()?);
+                let ignorable = name.contains("DebugInfo") || name == "SPIRV.debug" || name.starts_with("NonSemantic.");
+                ensure!(ignorable || name == "OpenCL.std", "the instruction set {name:?} is not supported");
+                self.instruction_sets.insert(id, !ignorable);
+            }
+            Op::String => drop(self.strings.insert(words.word()?, words)),
+            Op::Variable => self.declare_variable(words)?,
+            Op::Undef
+            | Op::Constant
+            | Op::ConstantTrue
+            | Op::ConstantFalse
+            | Op::ConstantComposite
+            | Op::ConstantNull
+            | Op::ConstantSampler
+            | Op::SpecConstant
+            | Op::SpecConstantTrue
+            | Op::SpecConstantFalse
+            | Op::SpecConstantComposite
+            | Op::SpecConstantOp => {
+                let (ty, id) = (self.ty(words.word()?)?, words.word()?);
+                let constant = self.read_constant(op, &ty, id, words)?;
+                self.define_constant(id, ty, constant)?;
+            }
+            // These are read elsewhere, or mean nothing for the code.
+            Op::EntryPoint
+            | Op::ExecutionMode
+            | Op::ExecutionModeId
+            | Op::Name
+            | Op::MemberName
+            | Op::Decorate
+            | Op::DecorateId
+            | Op::MemberDecorate
+            | Op::DecorationGroup
+            | Op::GroupDecorate
+            | Op::GroupMemberDecorate
+            | Op::DecorateString
+            | Op::MemberDecorateString
+            | Op::Extension
+            | Op::ExtInst
+            | Op::Source
+            | Op::SourceContinued
+            | Op::SourceExtension
+            | Op::ModuleProcessed
+            | Op::Line
+            | Op::NoLine
+            | Op::Nop => {}
+            _ => self.declare_type(op, words)?,
+        }
+        Ok(())
+    }
+
+    fn declare_type(&mut self, op: Op, mut words: Words) -> Result<()> {
+        let id = words.word()?;
+        let Some(ty) = self.read_type(op, id, words)? else { bail!("not supported outside a function") };
+        match (self.types.insert(id, ty.clone()).as_ref().map(|earlier| &earlier.kind), &ty.kind) {
+            (None, _) => {}
+            (Some(&Kind::Pointer(space, key)), &Kind::Pointer(same, pointee)) if key == !id && space == same => {
+                self.types.insert(key, self.ty(pointee)?);
+            }
+            _ => bail!("%{id} is defined twice"),
+        }
+        Ok(())
+    }
+
+    fn define_constant(&mut self, id: Id, ty: Ty, constant: Constant<'a>) -> Result<()> {
+        ensure!(self.constants.insert(id, (ty, constant)).is_none(), "%{id} is defined twice");
+        Ok(())
+    }
+
+    fn declare_variable(&mut self, mut words: Words) -> Result<()> {
+        let [pointer, id, _] = words.take()?;
+        let pointer = self.ty(pointer)?;
+        if let Some(code) = self.annotations.number(id, Decoration::BuiltIn) {
+            let builtin = Words(&[code]).enumerant(BuiltIn::from_u32)?;
+            return self.define_constant(id, pointer, Constant::BuiltIn(builtin));
+        }
+        let Kind::Pointer(space @ (Space::Global | Space::Constant | Space::Local), _) = pointer.kind else {
+            bail!("a variable outside a function must be global, constant or local");
+        };
+        let ty = self.pointee(&pointer)?;
+        let (name, linkage, imported) = self.annotations.symbol(id)?;
+        self.spend(name.len() / 8 + ty.size as usize / 256)?;
+        let (size, align) = (ty.size, self.annotations.alignment(id, ty.align)?);
+        let init = (!imported).then(Vec::new);
+        let global =
+            self.module.globals.push(GlobalData { name, linkage, space, size, align, init, relocations: Vec::new() });
+        self.initialisers.extend(words.word().ok().filter(|_| !imported).map(|initial| (global, ty, initial)));
+        self.define_constant(id, pointer, Constant::Leaves(vec![Leaf::Address(global, 0)]))
+    }
+
+    /// This waits for all declarations, since variables may hold each other's addresses.
+    fn initialise_variables(&mut self) -> Result<()> {
+        for (global, ty, initial) in std::mem::take(&mut self.initialisers) {
+            let (bytes, relocations) = self.initialiser(initial, &ty)?;
+            let data = &mut self.module.globals[global];
+            (data.init, data.relocations) = (Some(bytes), relocations);
+        }
+        Ok(())
+    }
+
+    fn define_functions(&mut self, code: &[Instruction<'a>]) -> Result<()> {
+        let is_note = |each: &&Instruction| matches!(each.op, Op::Line | Op::NoLine | Op::Nop | Op::ExtInst);
+        let mut functions = Vec::new();
+        for piece in code.split_inclusive(|each| each.op == Op::FunctionEnd) {
+            match &piece[piece.iter().take_while(is_note).count()..] {
+                [] => {}
+                [header, rest @ .., end] if header.op == Op::Function && end.op == Op::FunctionEnd => {
+                    let (parameters, blocks) =
+                        rest.split_at(rest.iter().take_while(|each| each.op != Op::Label).count());
+                    functions.push((header.read(|_, words| self.declare_function(words, parameters))?, blocks));
+                }
+                _ => bail!("an instruction lies outside any function, or a function has no end"),
+            }
+        }
+        functions
+            .into_iter()
+            .filter(|(_, blocks)| !blocks.is_empty())
+            .try_for_each(|(id, blocks)| body::define(self, id, blocks))
+    }
+}
