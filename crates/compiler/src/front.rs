@@ -2,6 +2,7 @@
 
 use cruller_clc as clc;
 use cruller_ir::{Module, Target};
+use cruller_spirv as spirv;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Switch;
@@ -49,7 +50,7 @@ impl Unit {
 /// An input that has been read as far as the cache needs.
 pub enum Front<'a> {
     Source(Box<clc::Preprocessed<'a>>),
-    SpirV { module: &'a [u8], constants: &'a [(u32, Vec<u8>)], target: &'a Target },
+    SpirV { module: &'a [u8], options: spirv::Options<'a>, target: &'a Target },
 }
 
 impl<'a> Front<'a> {
@@ -58,15 +59,18 @@ impl<'a> Front<'a> {
             Input::Source(text) | Input::File { text, .. } => {
                 Front::Source(Box::new(clc::preprocess(text, options, target)?))
             }
-            Input::SpirV { module, constants } => Front::SpirV { module, constants, target },
+            Input::SpirV { module, constants } => {
+                let correctly_rounded_divide = options.correctly_rounded_divide_sqrt;
+                Front::SpirV { module, options: spirv::Options { constants, correctly_rounded_divide }, target }
+            }
         })
     }
 
     pub fn unit(&self, options: &Options) -> Unit {
         let input = match self {
             Front::Source(source) => StoredInput::Preprocessed(source.text()),
-            Front::SpirV { module, constants, .. } => {
-                StoredInput::SpirV { module: module.to_vec(), constants: constants.to_vec() }
+            Front::SpirV { module, options, .. } => {
+                StoredInput::SpirV { module: module.to_vec(), constants: options.constants.to_vec() }
             }
         };
         Unit { input, options: options.lasting(), module: None }
@@ -87,10 +91,7 @@ impl<'a> Front<'a> {
                 log.push_str(&compiled.log);
                 Ok(compiled.module)
             }
-            Front::SpirV { module, constants, target } => {
-                let _ = (module, constants, target);
-                Err(Failure::new("SPIR-V is not supported yet"))
-            }
+            Front::SpirV { module, options, target } => spirv::translate(module, target, options).map_err(Failure::new),
         }
     }
 }

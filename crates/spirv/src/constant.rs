@@ -111,6 +111,7 @@ impl<'a> Translator<'a> {
         body.compute(op, ty, id, words)?;
         let results = body.operand(id)?.values;
         let function = body.finish();
+        self.verify(&function)?;
         let mut known = FxHashMap::default();
         let leaf = |known: &FxHashMap<Value, Leaf>, value| {
             function.as_const(value).map(Leaf::Bits).or_else(|| known.get(&value).copied())

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use cruller_ir::{BuiltinKey, FuncId, Global, GlobalData, Module, Space, Target};
+use cruller_ir::{BuiltinKey, FuncId, Function, Global, GlobalData, Module, Space, Target};
 use rustc_hash::FxHashMap;
 use spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op};
 
@@ -73,12 +73,8 @@ pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, optio
     translator.initialise_variables()?;
     translator.define_functions(code)?;
     translator.list_kernels(declarations)?;
-    let module = translator.module;
-    for function in module.functions.values() {
-        cruller_ir::verify(function, &module.functions, target)
-            .map_err(|fault| Error(format!("invalid code {fault}")))?;
-    }
-    Ok(module)
+    translator.module.functions.values().try_for_each(|function| translator.verify(function))?;
+    Ok(translator.module)
 }
 
 impl<'a> Translator<'a> {
@@ -89,6 +85,11 @@ impl<'a> Translator<'a> {
         };
         self.steps_left.set(left);
         Ok(())
+    }
+
+    pub fn verify(&self, function: &Function) -> Result<()> {
+        cruller_ir::verify(function, &self.module.functions, self.target)
+            .map_err(|fault| Error(format!("invalid code {fault}")))
     }
 
     fn declare(&mut self, op: Op, mut words: Words<'a>) -> Result<()> {
