@@ -1,0 +1,176 @@
+//! Requests about buffer objects. Source: the `ioctl` functions under `gem/`.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use cruller_hw::i915::*;
+use cruller_hw::state::Tiling;
+use cruller_softgpu::Access;
+use libc::{EINVAL, ENODEV, ENXIO};
+
+use super::{Call, File};
+use crate::device::Opened;
+use crate::object::Object;
+use crate::{Errno, PAGE, Result, identity, require};
+
+/// An object's offset for `mmap` is its handle, shifted by this.
+const MMAP_SHIFT: u32 = 32;
+const APERTURE_BYTES: u64 = 1 << 31;
+const LARGEST_OBJECT: u64 = i32::MAX as u64 * PAGE;
+
+impl File {
+    pub fn object(&self, handle: u32) -> Result<Arc<Object>> {
+        self.objects.lock().get(handle)
+    }
+
+    pub fn object_at(&self, offset: u64) -> Result<Arc<Object>> {
+        require(offset.trailing_zeros() >= MMAP_SHIFT, EINVAL)?;
+        self.object((offset >> MMAP_SHIFT) as u32).map_err(|_| Errno(EINVAL))
+    }
+
+    pub(super) fn gem_requests(&self, call: Call) -> Call {
+        call.on(|request| self.create(request))
+            .on(|request| self.userptr(request))
+            .on(|request: &mut GemClose| self.objects.lock().remove(request.handle, EINVAL).map(drop))
+            .on(|request| self.mmap(request))
+            .on(|request| self.mmap_offset(request))
+            .on(|request| self.set_domain(request))
+            .on(|request| self.wait(request))
+            .on(|request| self.busy(request))
+            .on(|request| self.set_tiling(request))
+            .on(|request| self.get_tiling(request))
+            .on(|request| self.set_caching(request))
+            .on(|request| self.export(request))
+            .on(|request| self.import(request))
+            .on(|request: &mut GemGetCaching| self.object(request.handle).map(|o| request.caching = o.caching.load(Relaxed)))
+            .on(|request: &mut GemMadvise| self.object(request.handle).map(|_| request.retained = 1))
+            .on(|request: &mut GemGetAperture| {
+                (request.aper_size, request.aper_available_size) = (APERTURE_BYTES, APERTURE_BYTES);
+                Ok(())
+            })
+    }
+
+    fn add(&self, object: Object) -> Result<u32> {
+        require(!self.device.faults.memory.once(), libc::ENOMEM)?;
+        Ok(self.objects.lock().add(Arc::new(object)))
+    }
+
+    fn create(&self, request: &mut GemCreate) -> Result {
+        require(request.size != 0, EINVAL)?;
+        require(request.size <= LARGEST_OBJECT, libc::E2BIG)?;
+        request.size = request.size.next_multiple_of(PAGE);
+        let caching = if self.device.part.model.has_llc() { caching::CACHED } else { caching::NONE };
+        request.handle = self.add(Object::allocate(request.size, caching)?)?;
+        Ok(())
+    }
+
+    fn userptr(&self, request: &mut GemUserptr) -> Result {
+        let GemUserptr { user_ptr, user_size, flags, .. } = *request;
+        let read_only = flags & userptr::READ_ONLY != 0;
+        require(flags & !(userptr::READ_ONLY | userptr::PROBE | userptr::UNSYNCHRONIZED) == 0, EINVAL)?;
+        require(user_size <= LARGEST_OBJECT, libc::E2BIG)?;
+        require(user_size != 0 && (user_ptr | user_size).is_multiple_of(PAGE), EINVAL)?;
+        require(user_ptr.saturating_add(user_size) < 1 << 56, libc::EFAULT)?;
+        require(flags & userptr::UNSYNCHRONIZED == 0, ENODEV)?;
+        require(!read_only || identity::has_read_only_pages(self.device.part.model), ENODEV)?;
+        let object = Object::borrow(user_ptr, user_size, if read_only { Access::Read } else { Access::ReadWrite });
+        if flags & userptr::PROBE != 0 {
+            object.probe()?;
+        }
+        request.handle = self.add(object)?;
+        Ok(())
+    }
+
+    fn mmap(&self, request: &mut GemMmap) -> Result {
+        require(request.flags <= 1, EINVAL)?;
+        let rights = libc::PROT_READ | libc::PROT_WRITE;
+        let alias = self.object(request.handle)?.alias(request.offset, request.size, rights, None)?;
+        request.addr_ptr = alias.expose_provenance() as u64;
+        Ok(())
+    }
+
+    fn mmap_offset(&self, request: &mut GemMmapOffset) -> Result {
+        require(request.flags <= 3 && request.extensions == 0, EINVAL)?;
+        let object = self.object(request.handle)?;
+        // Hardware's aperture would show a tiled object as linear. Plain memory cannot.
+        let detiles = request.flags == mmap_offset::GTT && object.tiling.lock().0 != tiling::NONE;
+        require(!object.is_borrowed() && !detiles, ENODEV)?;
+        request.offset = u64::from(request.handle) << MMAP_SHIFT;
+        Ok(())
+    }
+
+    fn set_domain(&self, request: &mut GemSetDomain) -> Result {
+        let GemSetDomain { handle, read_domains, write_domain } = *request;
+        require((read_domains | write_domain) & !(domain::CPU | domain::GTT | domain::WC) == 0, EINVAL)?;
+        require(write_domain == 0 || write_domain == read_domains, EINVAL)?;
+        let object = self.object(handle)?;
+        self.device.ring.wait_idle(&object)?;
+        object.pin()
+    }
+
+    fn wait(&self, request: &mut GemWait) -> Result {
+        require(request.flags == 0, EINVAL)?;
+        let (batch, started) = (self.object(request.bo_handle)?.last_batch.load(Relaxed), Instant::now());
+        let result = self.device.ring.wait(batch, request.timeout_ns.try_into().ok().map(Duration::from_nanos));
+        if request.timeout_ns > 0 {
+            request.timeout_ns = (request.timeout_ns - started.elapsed().as_nanos() as i64).max(0);
+        }
+        result
+    }
+
+    fn busy(&self, request: &mut GemBusy) -> Result {
+        /// The render engine reads and writes the object.
+        const RENDERING: u32 = 1 << 16 | 1;
+        let idle = self.device.ring.wait(self.object(request.handle)?.last_batch.load(Relaxed), Some(Duration::ZERO));
+        request.busy = idle.map_or(RENDERING, |()| 0);
+        Ok(())
+    }
+
+    fn set_tiling(&self, request: &mut GemSetTiling) -> Result {
+        const LARGEST_STRIDE: u32 = 256 << 10;
+        let object = self.object(request.handle)?;
+        require(!object.is_borrowed(), ENXIO)?;
+        match *[Tiling::Linear, Tiling::X, Tiling::Y].get(request.tiling_mode as usize).ok_or(Errno(EINVAL))? {
+            Tiling::Linear => request.stride = 0,
+            tiled => require((1..=LARGEST_STRIDE).contains(&request.stride) && request.stride.is_multiple_of(tiled.tile().0), EINVAL)?,
+        }
+        *object.tiling.lock() = (request.tiling_mode, request.stride);
+        request.swizzle_mode = swizzle::NONE;
+        Ok(())
+    }
+
+    fn get_tiling(&self, request: &mut GemGetTiling) -> Result {
+        request.tiling_mode = self.object(request.handle)?.tiling.lock().0;
+        (request.swizzle_mode, request.phys_swizzle_mode) = (swizzle::NONE, swizzle::NONE);
+        Ok(())
+    }
+
+    fn set_caching(&self, request: &mut GemSetCaching) -> Result {
+        require(request.caching <= caching::DISPLAY, EINVAL)?;
+        let object = self.object(request.handle)?;
+        require(!object.is_borrowed() || request.caching == caching::CACHED, ENXIO)?;
+        object.caching.store(request.caching, Relaxed);
+        Ok(())
+    }
+
+    fn export(&self, request: &mut PrimeHandleToFd) -> Result {
+        let flags = request.flags as i32;
+        require(flags & !(libc::O_CLOEXEC | libc::O_RDWR) == 0, EINVAL)?;
+        let object = self.object(request.handle)?;
+        require(!object.is_borrowed(), EINVAL)?;
+        let size = object.size;
+        request.fd = self.device.open(Opened::DmaBuf(object), c"dmabuf", size, flags & libc::O_CLOEXEC != 0)?;
+        Ok(())
+    }
+
+    /// A file has one handle for an object, however often it imports it.
+    fn import(&self, request: &mut PrimeFdToHandle) -> Result {
+        require(crate::device::inode_of(request.fd).is_some(), libc::EBADF)?;
+        let Some(Opened::DmaBuf(object)) = self.device.find(request.fd) else { return Err(Errno(EINVAL)) };
+        let mut objects = self.objects.lock();
+        let known = objects.items.iter().find(|(_, other)| Arc::ptr_eq(other, &object)).map(|(&handle, _)| handle);
+        request.handle = known.unwrap_or_else(|| objects.add(object));
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! One opening of the render node, with the handles that it owns.
+
+mod context;
+mod gem;
+mod sync;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use cruller_hw::i915::Request;
+use parking_lot::Mutex;
+
+use crate::device::Device;
+use crate::execbuffer::execbuffer;
+use crate::object::Object;
+use crate::ring::Context;
+use crate::user::User;
+use crate::{Errno, Result, identity, require};
+
+/// Things named by numbers from 1 on. A number is never used again, so a stale one is always refused.
+struct Handles<T> {
+    items: HashMap<u32, T>,
+    last: u32,
+}
+
+impl<T: Clone> Handles<T> {
+    fn new() -> Mutex<Self> {
+        Mutex::new(Self { items: HashMap::new(), last: 0 })
+    }
+
+    fn add(&mut self, item: T) -> u32 {
+        self.last += 1;
+        self.items.insert(self.last, item);
+        self.last
+    }
+
+    fn get(&self, handle: u32) -> Result<T> {
+        self.items.get(&handle).cloned().ok_or(Errno(libc::ENOENT))
+    }
+
+    fn remove(&mut self, handle: u32, otherwise: i32) -> Result<T> {
+        self.items.remove(&handle).ok_or(Errno(otherwise))
+    }
+}
+
+pub struct File {
+    pub device: &'static Device,
+    pub submissions: AtomicU64,
+    objects: Mutex<Handles<Arc<Object>>>,
+    default_context: Arc<Context>,
+    contexts: Mutex<Handles<Arc<Context>>>,
+    /// Sync objects, each with the batch that signals it.
+    fences: Mutex<Handles<Option<u64>>>,
+}
+
+/// A request on its way to the handler that takes its type.
+struct Call {
+    number: u32,
+    argument: u64,
+    result: Option<Result>,
+}
+
+impl Call {
+    fn on<R: Request>(mut self, handle: impl FnOnce(&mut R) -> Result) -> Self {
+        if self.number as u8 == R::COMMAND {
+            let (size, is_read) = (self.number >> 16 & 0x3fff, self.number >> 31 == 1);
+            self.result = Some(User::new(self.argument).update(size as usize, is_read, handle));
+        }
+        self
+    }
+}
+
+impl File {
+    pub fn new(device: &'static Device) -> Self {
+        let (objects, contexts, fences) = (Handles::new(), Handles::new(), Handles::new());
+        Self { device, submissions: 0.into(), objects, default_context: Arc::default(), contexts, fences }
+    }
+
+    pub fn ioctl(&self, number: u32, argument: u64) -> Result {
+        let device = self.device;
+        require((number >> 8) as u8 == b'd', libc::ENOTTY)?;
+        require(!device.faults.interrupt.periodically(), libc::EINTR)?;
+        let call = Call { number, argument, result: None }
+            .on(|request| execbuffer(self, request))
+            .on(identity::version)
+            .on(identity::capability)
+            .on(|request| identity::parameter(device, request))
+            .on(|request| identity::query(&device.part, request))
+            .on(|request| identity::read_register(device, request));
+        self.sync_requests(self.context_requests(self.gem_requests(call))).result.unwrap_or(Err(Errno(libc::EINVAL)))
+    }
+}
