@@ -135,7 +135,10 @@ pub const QUERY_TOPOLOGY_INFO: u64 = 1;
 /// [`GetParam::param`].
 pub mod param {
     pub const CHIPSET_ID: i32 = 4;
+    pub const HAS_GEM: i32 = 5;
     pub const HAS_EXECBUF2: i32 = 9;
+    pub const HAS_RELAXED_FENCING: i32 = 12;
+    pub const HAS_RELAXED_DELTA: i32 = 15;
     pub const HAS_LLC: i32 = 17;
     pub const HAS_ALIASING_PPGTT: i32 = 18;
     pub const HAS_WAIT_TIMEOUT: i32 = 19;
@@ -178,6 +181,7 @@ pub mod context_param {
 pub mod exec {
     pub const RING_MASK: u64 = 0x3f;
     pub const RENDER: u64 = 0x1;
+    pub const GEN7_SOL_RESET: u64 = 0x100;
     pub const NO_RELOC: u64 = 0x800;
     pub const HANDLE_LUT: u64 = 0x1000;
     pub const FENCE_IN: u64 = 0x10000;

@@ -31,7 +31,8 @@ const ALLOWED: [Range<u32>; 14] = [
 ];
 const HASWELL_GENERAL_PURPOSE: Range<u32> = Register::GENERAL_PURPOSE.0..Register::GENERAL_PURPOSE.0 + 16 * 8;
 /// Haswell's registers of which an immediate may set these bits, and no others.
-const HASWELL_MASKED: [(Register, u32); 2] = [(Register::SCRATCH1, 1 << 27), (Register::ROW_CHICKEN3, 1 << 6 | 1 << 22)];
+const HASWELL_MASKED: [(Register, u32); 2] =
+    [(Register::SCRATCH1, 1 << 27), (Register::ROW_CHICKEN3, 1 << 6 | 1 << 22)];
 /// `MI_USER_INTERRUPT`, `MI_WAIT_FOR_EVENT` and `MI_ARB_ON_OFF`.
 const FORBIDDEN_OPCODES: [u32; 3] = [2, 3, 8];
 
@@ -58,7 +59,8 @@ fn is_allowed(generation: Gen, command: Command) -> bool {
     let listed = |Register(offset)| {
         ALLOWED.iter().any(|range| range.contains(&offset)) || (haswell && HASWELL_GENERAL_PURPOSE.contains(&offset))
     };
-    let masked = |register, value: u32| haswell && HASWELL_MASKED.iter().any(|&(r, bits)| r == register && value & !bits == 0);
+    let masked =
+        |register, value: u32| haswell && HASWELL_MASKED.iter().any(|&(r, bits)| r == register && value & !bits == 0);
     match command {
         Command::LoadRegisterImm(writes) => writes.iter().all(|w| listed(w.register) || masked(w.register, w.value)),
         Command::LoadRegisterMem(load) => !load.global_gtt && listed(load.register),
@@ -67,7 +69,8 @@ fn is_allowed(generation: Gen, command: Command) -> bool {
         Command::StoreDataImm(store, _) => !store.global_gtt,
         Command::PipeControl(control) => {
             let elsewhere = control.flags.any(PipeFlags::GLOBAL_GTT | PipeFlags::STORE_DATA_INDEX);
-            !(control.flags.any(PipeFlags::NOTIFY | PipeFlags::WRITE_REGISTER) || elsewhere && control.post_sync != PostSync::None)
+            !(control.flags.any(PipeFlags::NOTIFY | PipeFlags::WRITE_REGISTER)
+                || elsewhere && control.post_sync != PostSync::None)
         }
         Command::BatchBufferStart(_) => false,
         _ => true,

@@ -109,7 +109,8 @@ pub fn inode_of(fd: RawFd) -> Option<Inode> {
     let mut status = std::mem::MaybeUninit::uninit();
     // SAFETY: the call fills the structure when it succeeds. It is not one that this library replaces.
     let status: libc::stat64 = unsafe {
-        (libc::fstatat64(fd, c"".as_ptr(), status.as_mut_ptr(), libc::AT_EMPTY_PATH) == 0).then(|| status.assume_init())?
+        (libc::fstatat64(fd, c"".as_ptr(), status.as_mut_ptr(), libc::AT_EMPTY_PATH) == 0)
+            .then(|| status.assume_init())?
     };
     Some((status.st_dev, status.st_ino))
 }

@@ -19,7 +19,8 @@ use crate::ring::Batch;
 use crate::user::User;
 use crate::{Errno, PAGE, Result, command_parser, require};
 
-const KNOWN_FLAGS: u64 = exec::RING_MASK | exec::NO_RELOC | exec::HANDLE_LUT | exec::BATCH_FIRST | exec::FENCE_ARRAY | exec::GEN7_SOL_RESET;
+const KNOWN_FLAGS: u64 =
+    exec::RING_MASK | exec::NO_RELOC | exec::HANDLE_LUT | exec::BATCH_FIRST | exec::FENCE_ARRAY | exec::GEN7_SOL_RESET;
 const KNOWN_OBJECT_FLAGS: u64 = 0xff;
 const GPU_DOMAINS: u32 = domain::RENDER | domain::SAMPLER | domain::COMMAND | domain::INSTRUCTION | domain::VERTEX;
 const FENCE_WAIT: u32 = 1;
@@ -79,11 +80,15 @@ pub fn execbuffer(file: &File, request: &mut Execbuffer) -> Result {
     }
     let objects = entries.into_iter().map(|entry| entry.object).collect();
     let number = device.ring.submit(device, Batch { context, objects, space, start, drops_register_writes })?;
-    fences.iter().filter(|fence| fence.flags & FENCE_SIGNAL != 0).try_for_each(|fence| file.set_fence(fence.handle, Some(number)))
+    fences
+        .iter()
+        .filter(|fence| fence.flags & FENCE_SIGNAL != 0)
+        .try_for_each(|fence| file.set_fence(fence.handle, Some(number)))
 }
 
 fn check_request(request: &Execbuffer) -> Result {
-    let has_cliprects = request.flags & exec::FENCE_ARRAY == 0 && (request.num_cliprects != 0 || request.cliprects_ptr != 0);
+    let has_cliprects =
+        request.flags & exec::FENCE_ARRAY == 0 && (request.num_cliprects != 0 || request.cliprects_ptr != 0);
     require(request.buffer_count != 0 && request.flags & !KNOWN_FLAGS == 0 && !has_cliprects, EINVAL)?;
     require(request.flags & exec::RING_MASK <= exec::RENDER, EINVAL)?;
     require(request.dr1 == 0 && matches!(request.dr4, 0 | u32::MAX), EINVAL)?;
@@ -111,7 +116,10 @@ fn entries(file: &File, request: &Execbuffer) -> Result<Vec<Entry>> {
         require(listed.alignment == 0 || listed.alignment.is_power_of_two(), EINVAL)?;
         require(entry.footprint().is_multiple_of(PAGE), EINVAL)?;
         if entry.has(object::PINNED) {
-            require(listed.offset == canonical(entry.address) && entry.address.is_multiple_of(entry.alignment()), EINVAL)?;
+            require(
+                listed.offset == canonical(entry.address) && entry.address.is_multiple_of(entry.alignment()),
+                EINVAL,
+            )?;
             require(entry.address.saturating_add(entry.footprint()) <= entry.limit(file.device), EINVAL)?;
         }
         entry.object.pin()?;
@@ -150,7 +158,8 @@ fn place(device: &Device, entries: &mut [Entry], submission: u64) -> Result {
 }
 
 fn relocate(device: &Device, entries: &[Entry], by_index: bool, space: &AddressSpace) -> Result {
-    let name = |(index, entry): (u32, &Entry)| (if by_index { index } else { entry.listed.handle }, canonical(entry.address));
+    let name =
+        |(index, entry): (u32, &Entry)| (if by_index { index } else { entry.listed.handle }, canonical(entry.address));
     let addresses: HashMap<u32, u64> = (0..).zip(entries).map(name).collect();
     let width = if device.part.generation() >= Gen::Gen8 { 8 } else { 4 };
     for entry in entries {
@@ -165,7 +174,9 @@ fn relocate(device: &Device, entries: &[Entry], by_index: bool, space: &AddressS
             require(relocation.offset <= entry.object.size - width && relocation.offset.is_multiple_of(4), EINVAL)?;
             device.ring.wait_idle(&entry.object)?;
             let value = canonical(target.wrapping_add_signed((relocation.delta as i32).into())).to_le_bytes();
-            space.write(entry.address + relocation.offset, &value[..width as usize]).map_err(|_| Errno(libc::EFAULT))?;
+            space
+                .write(entry.address + relocation.offset, &value[..width as usize])
+                .map_err(|_| Errno(libc::EFAULT))?;
             list.write(index, Relocation { presumed_offset: target, ..relocation })?;
         }
     }

@@ -131,18 +131,31 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
     /// `DMA_BUF_IOCTL_SYNC`, from the kernel's `dma-buf.h`.
     const SYNC: u32 = 0x4008_6200;
     let result = match (find(fd), request as u32) {
-        (Some(Opened::Node(file)), request) => contain_panic(|| file.ioctl(request, argument.expose_provenance() as u64)),
-        (Some(Opened::DmaBuf(object)), SYNC) => Device::existing().map_or(Ok(()), |device| device.ring.wait_idle(&object)),
+        (Some(Opened::Node(file)), request) => {
+            contain_panic(|| file.ioctl(request, argument.expose_provenance() as u64))
+        }
+        (Some(Opened::DmaBuf(object)), SYNC) => {
+            Device::existing().map_or(Ok(()), |device| device.ring.wait_idle(&object))
+        }
         _ => return next!(ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int),
     };
     result.map_or_else(|error| fail(error, -1), |()| 0)
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn mmap64(at: *mut c_void, len: size_t, rights: c_int, flags: c_int, fd: c_int, offset: off64_t) -> *mut c_void {
+unsafe extern "C" fn mmap64(
+    at: *mut c_void,
+    len: size_t,
+    rights: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: off64_t,
+) -> *mut c_void {
     let place = (flags & libc::MAP_FIXED != 0).then_some(at);
     let mapped = match (flags & libc::MAP_ANONYMOUS == 0).then(|| find(fd)).flatten() {
-        Some(Opened::Node(file)) => file.object_at(offset as u64).and_then(|object| object.alias(0, len as u64, rights, place)),
+        Some(Opened::Node(file)) => {
+            file.object_at(offset as u64).and_then(|object| object.alias(0, len as u64, rights, place))
+        }
         Some(Opened::DmaBuf(object)) => object.alias(offset as u64, len as u64, rights, place),
         // SAFETY: the caller's own request. It goes straight to the kernel, since `dlsym` may allocate, and
         // allocators call this.
@@ -152,7 +165,14 @@ unsafe extern "C" fn mmap64(at: *mut c_void, len: size_t, rights: c_int, flags: 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn mmap(at: *mut c_void, len: size_t, rights: c_int, flags: c_int, fd: c_int, offset: off64_t) -> *mut c_void {
+unsafe extern "C" fn mmap(
+    at: *mut c_void,
+    len: size_t,
+    rights: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: off64_t,
+) -> *mut c_void {
     // SAFETY: the caller's own request.
     unsafe { mmap64(at, len, rights, flags, fd, offset) }
 }

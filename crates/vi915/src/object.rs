@@ -56,7 +56,10 @@ impl Object {
     /// Whether every page is mapped.
     pub fn probe(&self) -> Result {
         // SAFETY: an asynchronous `msync` changes nothing, and only checks its range.
-        require(!self.is_borrowed() || unsafe { libc::msync(self.pointer(0), self.size as usize, libc::MS_ASYNC) } == 0, libc::EFAULT)
+        require(
+            !self.is_borrowed() || unsafe { libc::msync(self.pointer(0), self.size as usize, libc::MS_ASYNC) } == 0,
+            libc::EFAULT,
+        )
     }
 
     /// Fails where the kernel could not pin the caller's pages. Only the first and last are tried for writing.
@@ -68,14 +71,18 @@ impl Object {
             unsafe { libc::syscall(libc::SYS_futex, &0u32, operation, 0, 0usize, word, ADD_ZERO) >= 0 }
         };
         self.probe()?;
-        require(self.backing != Backing::User(Access::ReadWrite) || (writable(0) && writable(self.size - PAGE)), libc::EFAULT)
+        require(
+            self.backing != Backing::User(Access::ReadWrite) || (writable(0) && writable(self.size - PAGE)),
+            libc::EFAULT,
+        )
     }
 
     /// Places the object in an address space, which must not be used once the object is gone.
     pub fn bind(&self, space: &mut AddressSpace, address: u64) -> Result {
         let access = if let Backing::User(access) = self.backing { access } else { Access::ReadWrite };
         // SAFETY: our own pages live as long as the object. A driver keeps borrowed ones until their batches end.
-        unsafe { space.map(address, self.pointer(0).cast(), self.size as usize, access) }.map_err(|_| Errno(libc::EINVAL))
+        unsafe { space.map(address, self.pointer(0).cast(), self.size as usize, access) }
+            .map_err(|_| Errno(libc::EINVAL))
     }
 
     /// Maps part of the object once more, for the caller to use and unmap.

@@ -113,7 +113,8 @@ fn run(device: &Device, batch: &Batch) {
     }
     let mut hardware = context.hardware.lock();
     hardware.drops_register_writes = batch.drops_register_writes;
-    let result = watched(device.faults.watchdog, &cancel, || device.gpu.run(&mut hardware, &batch.space, batch.start, &cancel));
+    let result =
+        watched(device.faults.watchdog, &cancel, || device.gpu.run(&mut hardware, &batch.space, batch.start, &cancel));
     if let (Err(fault), false) = (result, context.banned.load(Relaxed)) {
         report(format_args!("GPU reset: {fault}"));
         *hardware = cruller_softgpu::Context::new();

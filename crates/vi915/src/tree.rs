@@ -16,7 +16,8 @@ pub const NODE_NUMBER: (u32, u32) = (226, 128);
 
 const NODE: &str = "dev/dri/renderD128";
 const SLOT: &str = "0000:00:02.0";
-const REDIRECTED: [&str; 4] = ["/dev/dri", "/sys/dev/char/226:128", "/sys/class/drm", "/sys/bus/pci/devices/0000:00:02.0"];
+const REDIRECTED: [&str; 4] =
+    ["/dev/dri", "/sys/dev/char/226:128", "/sys/class/drm", "/sys/bus/pci/devices/0000:00:02.0"];
 
 pub fn is_redirected(path: &CStr) -> bool {
     let below = |prefix: &&str| path.to_bytes().strip_prefix(prefix.as_bytes());

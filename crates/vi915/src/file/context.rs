@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cruller_hw::Gen;
-use cruller_hw::i915::{self, ContextCreate, ContextDestroy, ContextGetParam, ContextSetParam, ResetStats, context_param};
+use cruller_hw::i915::{
+    self, ContextCreate, ContextDestroy, ContextGetParam, ContextSetParam, ResetStats, context_param,
+};
 use libc::EINVAL;
 
 use super::{Call, File};

@@ -43,7 +43,9 @@ impl File {
             .on(|request| self.set_caching(request))
             .on(|request| self.export(request))
             .on(|request| self.import(request))
-            .on(|request: &mut GemGetCaching| self.object(request.handle).map(|o| request.caching = o.caching.load(Relaxed)))
+            .on(|request: &mut GemGetCaching| {
+                self.object(request.handle).map(|o| request.caching = o.caching.load(Relaxed))
+            })
             .on(|request: &mut GemMadvise| self.object(request.handle).map(|_| request.retained = 1))
             .on(|request: &mut GemGetAperture| {
                 (request.aper_size, request.aper_available_size) = (APERTURE_BYTES, APERTURE_BYTES);
@@ -133,7 +135,10 @@ impl File {
         require(!object.is_borrowed(), ENXIO)?;
         match *[Tiling::Linear, Tiling::X, Tiling::Y].get(request.tiling_mode as usize).ok_or(Errno(EINVAL))? {
             Tiling::Linear => request.stride = 0,
-            tiled => require((1..=LARGEST_STRIDE).contains(&request.stride) && request.stride.is_multiple_of(tiled.tile().0), EINVAL)?,
+            tiled => require(
+                (1..=LARGEST_STRIDE).contains(&request.stride) && request.stride.is_multiple_of(tiled.tile().0),
+                EINVAL,
+            )?,
         }
         *object.tiling.lock() = (request.tiling_mode, request.stride);
         request.swizzle_mode = swizzle::NONE;
