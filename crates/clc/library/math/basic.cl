@@ -141,7 +141,10 @@ $T __flip_sign($T x, bool flip) { return flip ? -x : x; }
 $T __two_to_$T(int n) { return as_$T(($uT)(n + $biasT) << $fractionT); }
 
 // x * 2^n for an `x` near 1, rounded once.
-$T __scale($T x, int n) { return x * __two_to_$T(n >> 1) * __two_to_$T(n - (n >> 1)); }
+$T __scale($T x, int n) {
+    uint both = n + 2 * $biasT, first = both >> 1;
+    return x * as_$T(($uT)first << $fractionT) * as_$T(($uT)(both - first) << $fractionT);
+}
 
 // Adding this rounds a small number to an integer, and leaves that integer in the low bits of the sum.
 $T __shifter($T like) { return 1.5f * (($uT)1 << $fractionT); }

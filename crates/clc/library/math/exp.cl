@@ -3,21 +3,34 @@
 @ T: float double
 $T __expm1_reduced($T r) { return fma(r * r, __exp_polynomial(r), r); }
 
-// Splits x.x + x.y into n ln(2) plus the result, which is at most ln(2) / 2 in magnitude.
-$T __reduce_ln2($T2 x, private int *n) {
-    $T shifted = fma(x.x, ${LOG2_E}, __shifter(x.x)), whole = shifted - __shifter(x.x);
+// The `n` for which n ln(2) is nearest to `x`.
+$T __doublings($T x, private int *n) {
+    $T shifted = fma(x, ${LOG2_E}, __shifter(x));
     *n = __shifted_integer(shifted);
-    return fma(whole, -${LN2}, x.x) + fma(whole, -${LN2_LOW}, x.y);
+    return shifted - __shifter(x);
+}
+
+// exp(x) / 2^n - 1, for a number and for a pair.
+$T __exp_split($T x, private int *n) {
+    $T whole = __doublings(x, n);
+    return __expm1_reduced(fma(whole, -${LN2_LOW}, fma(whole, -${LN2}, x)));
+}
+
+$T __exp_split($T2 x, private int *n) {
+    $T whole = __doublings(x.x, n);
+    return __expm1_reduced(fma(whole, -${LN2}, x.x) + fma(whole, -${LN2_LOW}, x.y));
 }
 
 // Beyond this, every exponential has overflowed or underflowed.
 $T __exp_limit($T x) { return __limit(x, ($T)(-1.25f * $biasT), ($T)(1.25f * $biasT)); }
+$T2 __exp_limit($T2 x) { return ($T2)(__exp_limit(x.x), fabs(x.x) < 1.25f * $biasT ? x.y : 0); }
 
-// exp(x.x + x.y) * 2^extra.
-$T __exp_pair($T2 x, int extra) {
+// exp(x) * 2^extra.
+@ T: float double; N: ~ 2
+$T __exp_scaled($T$N x, int extra) {
     int n;
-    $T limited = __exp_limit(x.x), r = __reduce_ln2(($T2)(limited, limited == x.x ? x.y : 0), &n);
-    return __scale(1 + __expm1_reduced(r), n + extra);
+    $T reduced = __exp_split(__exp_limit(x), &n);
+    return __scale(1 + reduced, n + extra);
 }
 
 @ T: float double; lanes
@@ -25,7 +38,7 @@ $T exp($T x) {
 #if $relaxed && $bitsT == 32
     return native_exp(x);
 #else
-    return __exp_pair(($T2)(x, ($T)0), 0);
+    return __exp_scaled(x, 0);
 #endif
 }
 
@@ -53,19 +66,19 @@ $T exp10($T x) {
 $T expm1($T x) {
     int n;
     $T limited = __limit(x, ($T)-$fractionT, ($biasT + 1.25f) * ${LN2});
-    $T reduced = __expm1_reduced(__reduce_ln2(($T2)(limited, ($T)0), &n));
+    $T reduced = __exp_split(limited, &n);
     // Half the power, because the whole can overflow where the result does not.
     $T power = __two_to_$T(n - 1);
     return n ? 2 * fma(power, reduced, power - 0.5f) : copysign(reduced, x);
 }
 
 $T sinh($T x) {
-    $T a = fabs(x), z = a * a, grown = __exp_pair(($T2)(a, ($T)0), -1);
+    $T a = fabs(x), z = a * a, grown = __exp_scaled(a, -1);
     return copysign(a < 1 ? fma(a * z, __sinh_polynomial(z), a) : fma(__reciprocal(grown), ($T)-0.25f, grown), x);
 }
 
 $T cosh($T x) {
-    $T grown = __exp_pair(($T2)(fabs(x), ($T)0), -1);
+    $T grown = __exp_scaled(fabs(x), -1);
     return fma(__reciprocal(grown), ($T)0.25f, grown);
 }
 

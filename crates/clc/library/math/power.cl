@@ -6,7 +6,7 @@ $T __power($T x, $T2 y) {
 #if $relaxed && $bitsT == 32
     return native_exp2(y.x * native_log2(x));
 #else
-    return __exp_pair(__pair_product(__log_pair(x), y), 0);
+    return __exp_scaled(__pair_product(__log_pair(x), y), 0);
 #endif
 }
 

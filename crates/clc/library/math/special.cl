@@ -4,8 +4,10 @@
 // erfc(a) = exp(-a^2) P(t) / (a + 3), where t = (a - 3) / (a + 3) brings the whole half line into reach of one P.
 $T __erfc_positive($T a) {
     a = a > ${ERFC_END} ? ${ERFC_END} : a;
-    $T inverse = __quotient(($T)1, a + 3);
-    return __erfc_polynomial(fma(inverse, ($T)-6, ($T)1)) * inverse * __exp_pair(__exact_product(-a, a), 0);
+    int n;
+    $T inverse = __quotient(($T)1, a + 3), factor = __erfc_polynomial(fma(inverse, ($T)-6, ($T)1)) * inverse;
+    $T reduced = __exp_split(__exact_product(-a, a), &n);
+    return fma(factor, reduced, factor) * __two_to_$T(n + 64) * 0x1p-64f;
 }
 
 // ln(gamma(a)) from 2 on.
@@ -69,7 +71,7 @@ $T tgamma($T x) {
         // The exponential alone may underflow where the reflection does not.
         int extra = negative ? 2 * $fractionT : 0;
         $T2 logarithm = __stirling(a > 256 ? ($T)256 : a);
-        value = __exp_pair(negative ? -logarithm : logarithm, extra);
+        value = __exp_scaled(negative ? -logarithm : logarithm, extra);
         value *= (negative ? __quotient(-${PI}, a * sine) : 1);
         value *= __two_to_$T(-extra);
     }
