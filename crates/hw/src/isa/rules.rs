@@ -26,7 +26,7 @@ pub const fn cmp_dst_type(source: GenType) -> GenType {
 }
 
 /// Words in `a0`, and so the most lanes that can each have their own indirect address.
-/// Source: `lower_simd_width` in Mesa's `elk_fs.cpp`.
+/// Source: `get_lowered_simd_width` in Mesa's `elk_fs.cpp`.
 pub const fn address_words(generation: Gen) -> u32 {
     if matches!(generation, Gen::Gen7 | Gen::Gen75) { 8 } else { 16 }
 }

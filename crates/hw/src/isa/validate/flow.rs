@@ -15,7 +15,7 @@ pub(super) const GENERAL: &[Rule] = &[
     fault("channel-offset", "Mesa's elk_fs_generator.cpp", "the channel offset must be a multiple of the execution size", |s| {
         (!s.inst.no_mask || s.inst.uses_flag()) && u32::from(s.inst.channel_offset) % s.lanes != 0
     }),
-    advice("flag-range", "IGC's HWConformity.cpp", "an instruction's flag bits should end within their register", |s| {
+    advice("flag-range", "Mesa's elk_fs.cpp, flag_mask", "an instruction's flag bits should end within their register", |s| {
         s.inst.uses_flag() && u32::from(s.inst.flag.word() * 16) + u32::from(s.inst.channel_offset) + s.lanes > 32
     }),
     fault("simd32-mask", MESA_WIDTHS, "SIMD32 needs NoMask: both halves would get the low half's mask", |s| {
