@@ -29,7 +29,7 @@ enum Rank {
     /// A scalar goes to every lane, once it has the lanes' type.
     Widening,
     ConvertedWidening,
-    /// C allows it, with a warning.
+    /// A pointer to another type. C allows it with a warning, so it serves if there is just one candidate.
     Dubious,
 }
 
@@ -86,7 +86,7 @@ impl Parser<'_, '_> {
                 viable.extend(ranks.collect::<Option<Ranks>>().map(|ranks| (candidate, ranks)));
             }
         }
-        if viable.iter().any(|(_, ranks)| !ranks.contains(&Rank::Dubious)) {
+        if viable.len() > 1 {
             viable.retain(|(_, ranks)| !ranks.contains(&Rank::Dubious));
         }
         // Programs that never mention `half` should not be made ambiguous by a device that has it.

@@ -105,9 +105,12 @@ impl Parser<'_, '_> {
     }
 
     fn eat(&mut self, symbol: Symbol) -> bool {
-        let found = self.at(symbol);
-        self.at += usize::from(found);
-        found
+        // Not `self.at += usize::from(found)`: rustc 1.95 drops that addition when it optimises a caller's `if`.
+        if !self.at(symbol) {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     fn expect(&mut self, symbol: Symbol) -> Result<()> {

@@ -154,7 +154,7 @@ impl Parser<'_, '_> {
         if self.body.is_none() {
             return Err(self.error(loc, "a statement expression must be inside a function"));
         }
-        let mut statements = self.scoped(Self::block_items)?;
+        let mut statements = self.enclosed_block()?;
         let mut value = None;
         if let Some(&Stmt::Expr(last)) = statements.last().map(|&last| &self.unit.stmts[last]) {
             statements.pop();

@@ -157,7 +157,7 @@ impl Parser<'_, '_> {
     pub(super) fn similar_name(&self, name: Symbol) -> Option<Symbol> {
         const LONGEST: usize = 64;
         let text = self.text(name).as_bytes();
-        let allowed = if text.len() > LONGEST { 0 } else { text.len() / 3 };
+        let allowed = if (4..=LONGEST).contains(&text.len()) { (text.len() + 1) / 3 } else { 0 };
         let names =
             self.scopes.names.bindings.iter().filter(|(_, known)| !matches!(known.meaning, Entity::Broken { .. }));
         let near =

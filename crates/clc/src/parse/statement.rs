@@ -1,5 +1,7 @@
 //! Statements. `break`, `continue` and `case` become labels and jumps.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityList;
 use cruller_ir::{Scalar, Unroll};
 use rustc_hash::FxHashMap;
@@ -26,12 +28,15 @@ pub(super) struct BodyState {
     on_break: Option<LabelId>,
     on_continue: Option<LabelId>,
     switch: Option<OpenSwitch>,
+    /// The tokens of each statement expression. No jump may enter one, since values may be waiting for its result.
+    enclosures: Vec<Range<usize>>,
 }
 
 struct NamedLabel {
     id: LabelId,
-    first_use: Option<Token>,
-    definition: Option<Loc>,
+    /// Where the name is, among the tokens, in the first and the last `goto`.
+    uses: Option<[usize; 2]>,
+    definition: Option<usize>,
 }
 
 struct OpenSwitch {
@@ -51,6 +56,7 @@ impl BodyState {
             on_break: None,
             on_continue: None,
             switch: None,
+            enclosures: Vec::new(),
         }
     }
 }
@@ -188,9 +194,9 @@ impl Parser<'_, '_> {
             sym::BREAK => self.state().on_break.ok_or("`break` is outside any loop or `switch`"),
             sym::CONTINUE => self.state().on_continue.ok_or("`continue` is outside any loop"),
             _ => {
-                let name = self.identifier()?;
+                let (at, name) = (self.at, self.identifier()?);
                 let label = self.named_label(name.symbol);
-                label.first_use.get_or_insert(name);
+                label.uses.get_or_insert([at; 2])[1] = at;
                 Ok(label.id)
             }
         };
@@ -230,8 +236,7 @@ impl Parser<'_, '_> {
     }
 
     fn condition(&mut self) -> Result<ExprId> {
-        let expr = self.expression()?;
-        let is_bracketed = self.tokens[self.at - 1].is(sym::RPAREN);
+        let (is_bracketed, expr) = (self.at(sym::LPAREN), self.expression()?);
         if matches!(self.unit[expr].kind, ExprKind::Assign(..)) && !is_bracketed {
             self.warning(self.loc(expr), "this condition is an assignment; put it in brackets if `==` is not meant");
         }
@@ -325,7 +330,7 @@ impl Parser<'_, '_> {
 
     /// label: (name | `case` constant (`...` constant)? | `default`) `:`
     fn label(&mut self) -> Result<LabelId> {
-        let token = self.take();
+        let (at, token) = (self.at, self.take());
         self.state().entries += 1;
         let mut range = None;
         if token.symbol == sym::CASE {
@@ -335,8 +340,8 @@ impl Parser<'_, '_> {
         self.expect(sym::COLON)?;
         if is_identifier(token) {
             let label = self.named_label(token.symbol);
-            return match (label.id, label.definition.replace(token.loc)) {
-                (_, Some(earlier)) => Err(self.conflict(token, "is already a label", earlier)),
+            return match (label.id, label.definition.replace(at)) {
+                (_, Some(earlier)) => Err(self.conflict(token, "is already a label", self.tokens[earlier].loc)),
                 (id, None) => Ok(id),
             };
         }
@@ -357,7 +362,7 @@ impl Parser<'_, '_> {
         let (labels, state) =
             (&mut self.unit.labels, self.body.as_mut().expect("labels are only read inside a function"));
         let index = *state.label_indices.entry(name).or_insert_with(|| {
-            state.labels.push(NamedLabel { id: labels.push(()), first_use: None, definition: None });
+            state.labels.push(NamedLabel { id: labels.push(()), uses: None, definition: None });
             state.labels.len() - 1
         });
         &mut state.labels[index]
@@ -376,11 +381,31 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// At the end of a function, reports the jumps that have nowhere to go.
+    /// The block of a statement expression. The cases of a `switch` around it cannot be inside.
+    pub(super) fn enclosed_block(&mut self) -> Result<Vec<StmtId>> {
+        let (start, switch) = (self.at, self.state().switch.take());
+        let statements = self.scoped(Self::block_items);
+        let end = self.at;
+        self.state().switch = switch;
+        self.state().enclosures.push(start..end);
+        statements
+    }
+
+    /// At the end of a function, reports the jumps that cannot be made.
     pub(super) fn check_labels(&mut self) {
-        for label in std::mem::take(&mut self.state().labels) {
-            if let (Some(name), None) = (label.first_use, label.definition) {
+        let enclosures = std::mem::take(&mut self.state().enclosures);
+        for NamedLabel { uses, definition, .. } in std::mem::take(&mut self.state().labels) {
+            let Some(uses) = uses else { continue };
+            let Some(definition) = definition else {
+                let name = self.tokens[uses[0]];
                 self.error(name.loc, format!("this function has no label `{}`", self.text(name.symbol)));
+                continue;
+            };
+            // They are in the order of their ends, so the first that holds the label is the innermost.
+            let later = &enclosures[enclosures.partition_point(|enclosure| enclosure.end <= definition)..];
+            let innermost = later.iter().find(|enclosure| enclosure.contains(&definition));
+            if let Some(outside) = innermost.and_then(|enclosure| uses.into_iter().find(|at| !enclosure.contains(at))) {
+                self.error(self.tokens[outside].loc, "`goto` cannot enter a statement expression");
             }
         }
     }
