@@ -201,10 +201,10 @@ impl Preprocessor<'_, '_> {
                     out.push(self.stringify(call.raw(self.macros.bodies[at + 1]), call.loc(token))?);
                 }
                 Kind::Parameter => {
-                    // GNU's `, ## __VA_ARGS__` pastes nothing, and loses its comma with the arguments.
+                    // GNU's `, ## __VA_ARGS__` pastes nothing. Its comma goes with the arguments, if there are others.
                     if paste.is_some() && call.is_variadic(token) && out[start - 1].is(sym::COMMA) {
                         paste = None;
-                        if call.raw(token).is_empty() {
+                        if call.raw(token).is_empty() && call.arguments.len() > 1 {
                             out[start - 1].kind = Kind::Placemarker;
                         }
                     }

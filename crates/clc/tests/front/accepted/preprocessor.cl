@@ -27,9 +27,10 @@ don't "lex this
 #define CAT(a, ...) PRIMITIVE_CAT(a, __VA_ARGS__)
 #define PRIMITIVE_CAT(a, ...) a##__VA_ARGS__
 #define COUNT(...) PICK(0, ##__VA_ARGS__, 3, 2, 1, 0)
+#define AFTER(first, ...) PICK(0, ##__VA_ARGS__, 3, 2, 1, 0)
 #define PICK(z, a, b, c, n, ...) n
 #define SUM(first, rest...) first __VA_OPT__(+ 10)
-CHECK(COUNT() == 0 && COUNT(a) == 1 && COUNT((a, b), c, d) == 3 && CAT(1, TAKEN) == 11 && CAT(, 4) == 4);
+CHECK(COUNT() == 1 && PICK(0, 1, 2, 3, 4) == 4 && AFTER(x) == 0 && COUNT(a) == 1 && COUNT((a, b), c, d) == 3 && CAT(1, TAKEN) == 11 && CAT(, 4) == 4);
 CHECK(SUM(1) == 1 && SUM(1, x) == 11);
 
 #define DEFER(id) id EMPTY
