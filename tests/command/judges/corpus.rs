@@ -90,7 +90,7 @@ impl Source {
             let has_doubles = compiler.machine.target.features.iter().any(|feature| feature == "cl_khr_fp64");
             let is_excused = self.is_optional || (!has_doubles && self.text.contains("double"));
             assert!(
-                is_excused && !outcome.log.contains("internal compiler error"),
+                is_excused && !outcome.log.contains("error: internal "),
                 "{} on {model} at SIMD{width}:\n{}",
                 self.name(),
                 outcome.log

@@ -29,6 +29,9 @@ compute 1 1 1
 
 const END: &str = "(W) send (8|M0) null:uw r127 0x27 0x02000010 {EOT}";
 
+/// Follows the code, to prove that Mesa was still checking when it got there.
+const CANARY: &str = "mov (4|M0) r2.0<1>:f r4.0<8;8,1>:f";
+
 /// Kernels are judged together, this many at a time.
 const BATCH: usize = 100;
 
@@ -44,8 +47,7 @@ fn run_shader(here: &Sandbox, model: Model, debug: &str) -> String {
     command.args(["cs.shader_test", "-auto", "-fbo"]).env("LD_PRELOAD", virtual_i915());
     command.envs([("PIGLIT_PLATFORM", "surfaceless_egl"), ("MESA_SHADER_CACHE_DISABLE", "true")]);
     command.envs([("CRULLER_MODEL", model.name()), ("INTEL_DEBUG", debug), ("INTEL_SHADER_ASM_READ_PATH", ".")]);
-    // The batch is printed but not submitted, since the code was not made for it.
-    let ran = finish(command.env("INTEL_NO_HW", "1"));
+    let ran = finish(&mut command);
     ran.stdout + &ran.stderr
 }
 
@@ -63,8 +65,11 @@ fn joined(model: Model, binaries: &[Binary]) -> (Vec<u8>, Vec<&Binary>) {
             owners.push(binary);
         }
     }
-    code.extend(isa::assemble(model, END).unwrap());
-    (code, owners)
+    code.extend(isa::assemble(model, CANARY).unwrap());
+    // Mesa launches the code, which was not made for that: jump straight to the end.
+    let jump = format!("(W) add (1|M0) ip<1>:ud ip<0;1,0>:ud {}:d", INST_BYTES + code.len());
+    let [jump, end] = [&jump, END].map(|text| isa::assemble(model, text).unwrap());
+    ([jump, code, end].concat(), owners)
 }
 
 /// Each instruction in Mesa's listing, with the errors under it.
@@ -94,8 +99,9 @@ pub fn validate(model: Model, binaries: &[Binary]) -> Complaints {
         here.write(&format!("{}.bin", hash.trim_end_matches(')')), code);
         let output = run_shader(&here, model, "cs,bat");
         let instructions = listed(&output);
-        assert_eq!(instructions.len(), owners.len() + 1, "Mesa did not list all the code");
-        for ((text, errors), owner) in instructions.iter().zip(owners) {
+        assert_eq!(instructions.len(), owners.len() + 3, "Mesa did not list all the code");
+        assert!(!instructions[owners.len() + 1].1.is_empty(), "Mesa missed a bad region");
+        for ((text, errors), owner) in instructions[1..].iter().zip(owners) {
             let text = || text.split_whitespace().collect::<Vec<_>>().join(" ");
             complaints.extend(errors.iter().map(|error| format!("{owner}: Mesa: {}: {error}", text())));
         }
