@@ -18,8 +18,9 @@ pub enum Engine {
 
 /// A deliberate error in extended math, to show that code does not depend on its last bit.
 ///
-/// Results of `math` move by one unit in the last place, unless they are zero, a power of two or not finite.
-/// The first guess of `invm` and `rsqrtm` moves by one part in 2^23.
+/// Reciprocals, quotients and roots become the float on one side of the exact value. Other results of `math`, and the
+/// 24-bit first guess of `invm` and `rsqrtm`, move by one unit in the last place. Zeros, denormals, powers of two and
+/// values that are not finite stay.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum MathSkew {
     #[default]
@@ -28,7 +29,7 @@ pub enum MathSkew {
     Up,
     /// Towards zero.
     Down,
-    /// Up, down or not at all, by a hash of the result.
+    /// Up or down, by a hash of the result.
     Scatter,
 }
 

@@ -15,18 +15,26 @@ use crate::thread::each_lane;
 use crate::{FaultKind, MathSkew};
 
 impl MathSkew {
-    /// Moves a float by one unit in the last place.
-    fn apply(self, bits: u32) -> u32 {
-        let value = f32::from_bits(bits);
-        if !value.is_normal() || bits << 9 == 0 || value.abs() == f32::MAX {
-            return bits;
+    /// The float on this skew's side of `exact`, if one is given; otherwise the neighbour of `result` on that side.
+    fn apply(self, result: f32, exact: Option<f64>) -> f32 {
+        let bits = result.to_bits();
+        let outwards = match self {
+            MathSkew::None => return result,
+            MathSkew::Up => true,
+            MathSkew::Down => false,
+            MathSkew::Scatter => bits.wrapping_mul(0x9e37_79b9) >> 31 == 1,
+        };
+        if !result.is_normal() || bits << 9 == 0 || result.abs() == f32::MAX {
+            return result;
         }
-        match self {
-            MathSkew::None => bits,
-            MathSkew::Up => bits + 1,
-            MathSkew::Down => bits - 1,
-            MathSkew::Scatter => bits - 1 + (bits.wrapping_mul(0x9e37_79b9) >> 16) % 3,
-        }
+        let nearest = exact.map_or(result, |exact| exact as f32);
+        let beyond = exact.map(|exact| f64::from(nearest).abs() - exact.abs());
+        let step = match beyond {
+            Some(beyond) if beyond == 0.0 || (beyond > 0.0) == outwards => 0,
+            _ if outwards => 1,
+            _ => -1,
+        };
+        f32::from_bits(nearest.to_bits().wrapping_add_signed(step))
     }
 }
 
@@ -66,7 +74,14 @@ impl Eu<'_> {
             MathFn::Pow => math::pow(l, x, operand(1)),
             _ => math::fdiv(l, x, operand(1)),
         };
-        let skewed = f32::from_bits(self.dispatch.config().math_skew.apply(result));
+        let exact = match (function, sources.float(0, lane)) {
+            (MathFn::Inv, x) => Some(x.recip()),
+            (MathFn::Sqrt, x) => Some(x.sqrt()),
+            (MathFn::Rsqrt, x) => Some(x.sqrt().recip()),
+            (MathFn::Fdiv, x) => Some(x / sources.float(1, lane)),
+            _ => None,
+        };
+        let skewed = self.dispatch.config().math_skew.apply(f32::from_bits(result), exact);
         self.float_result(sources.modes.to_nearest(), skewed.into())
     }
 
@@ -104,7 +119,12 @@ impl Eu<'_> {
         let mantissa = undouble(double(operand).scalbn(-exponent));
         let (root, exponent) =
             if function == MathFn::Invm { (mantissa, exponent) } else { (mantissa.sqrt(), exponent / 2) };
-        let guess = f32::from_bits(self.dispatch.config().math_skew.apply((root.recip() as f32).to_bits()));
+        let mut guess = self.dispatch.config().math_skew.apply(root.recip() as f32, None);
+        // Intel's sequence misrounds a divisor of all ones from a guess at the power of two below its reciprocal,
+        // so hardware cannot give that guess.
+        if guess.to_bits() << 9 == 0 && f64::from(guess).abs() < root.recip().abs() {
+            guess = f32::from_bits(guess.to_bits() + 1);
+        }
         (self.deliver(sources.modes, quad(guess.into()).scalbn(-exponent), lane), false)
     }
 

@@ -150,7 +150,8 @@ impl Eu<'_> {
             Place::Direct { reg: Reg::Grf(grf), offset } => {
                 (&mut self.thread.grf[..], grf.address() as usize + usize::from(offset))
             }
-            Place::Direct { reg: Reg::Arf(Arf::Null), .. } => return Ok(()),
+            // Intel's compiler clears `n0` before a barrier; `at_barrier` stands for that register.
+            Place::Direct { reg: Reg::Arf(Arf::Null | Arf::Notification), .. } => return Ok(()),
             Place::Direct { reg: Reg::Arf(arf), offset } => match self.storage(arf) {
                 Some(bytes) => (bytes, offset.into()),
                 None => return Err(self.unsupported()),

@@ -14,7 +14,7 @@ const GARBAGE: u64 = 0xa5c3_e197_5a3c_1e79;
 /// What a message's addresses count from.
 #[derive(Clone, Copy)]
 enum Window {
-    /// Outside it, reads give zero and writes are dropped.
+    /// Offsets wrap at 32 bits. Outside it, reads give zero and writes are dropped.
     Surface(Span),
     Stateless {
         base: u64,
@@ -47,7 +47,7 @@ impl Request<'_> {
         access: impl FnOnce(Span, u64) -> Option<T>,
     ) -> Result<T, FaultKind> {
         match window {
-            Window::Surface(span) => Ok(access(span, address).unwrap_or_default()),
+            Window::Surface(span) => Ok(access(span, address & u64::from(u32::MAX)).unwrap_or_default()),
             Window::Stateless { base } => {
                 let address = base.wrapping_add(address);
                 match access(self.dispatch.memory.span_from(address), 0) {
