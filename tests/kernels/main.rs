@@ -2,6 +2,7 @@
 //!
 //! `KERNELS=text` runs only the files with that text in their names.
 
+mod i915;
 mod images;
 
 use std::path::Path;
@@ -61,7 +62,16 @@ macro_rules! models {
 
             #[test]
             fn images() {
-                Setup::all_of(Model::$model).for_each(|setup| images::check(&setup.build(images::SOURCE, "")));
+                for width in [8, 16] {
+                    let program = Setup::new(Model::$model, Engine::Interpret).simd(width).build(images::SOURCE, "");
+                    images::check(&program);
+                    images::check(&program.on(Engine::Jit));
+                }
+            }
+
+            #[test]
+            fn through_i915() {
+                i915::everything_runs(Model::$model);
             }
         }
     )*};
