@@ -88,7 +88,7 @@ fn count<T>(
     let made = make(&context, &kernel)?;
     let launch = cruller_runtime::Command::launch(&queue, &kernel, WorkSize { global: &[64], ..WorkSize::default() })?;
     let profile = queue.run(launch)?.profile()?;
-    assert!(profile.start < profile.end && profile.end - profile.start < 60_000_000_000);
+    assert!(profile.started < profile.ended && profile.ended - profile.started < 60_000_000_000);
     Ok((queue, made))
 }
 

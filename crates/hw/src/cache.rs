@@ -38,24 +38,22 @@ pub enum L3Use {
 /// Haswell's L3 atomics follow the data cache if `set_atomics`, which needs version 4 of the kernel's command parser.
 pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[LoadRegisterImm; 5]> {
     let write = |register, value| LoadRegisterImm { register, value };
-    let local = purpose == L3Use::ComputeWithLocalMemory;
     if part.generation() >= Gen::Gen8 {
         let has_one_bank = matches!(part.pci_id, 0x1a85 | 0x5a85);
-        let urb = match (local, has_one_bank) {
-            (true, _) => 16,
-            (false, true) => 32,
-            (false, false) => 48,
+        let (local, urb) = match purpose {
+            L3Use::ComputeWithLocalMemory => (1, 16),
+            _ if has_one_bank => (0, 32),
+            _ => (0, 48),
         };
-        return smallvec![write(Register::L3_CONTROL, 48 << 25 | urb << 1 | u32::from(local))];
+        return smallvec![write(Register::L3_CONTROL, 48 << 25 | urb << 1 | local)];
     }
 
-    let no_data_cache = u32::from(purpose == L3Use::Graphics);
-    let (data, read_only) = if purpose == L3Use::Graphics { (0, 32) } else { (16, 16) };
+    let (no_data_cache, data, read_only) = if purpose == L3Use::Graphics { (1, 0, 32) } else { (0, 16, 16) };
     // Bay Trail's field leaves out 32 ways that are always the URB's. The others halve its bandwidth beside local memory.
-    let (urb, low_bandwidth) = match (local, part.model) {
-        (false, _) => (32, 0),
-        (true, Model::Byt) => (0, 0),
-        (true, _) => (16, 1),
+    let (local, urb, low_bandwidth) = match (purpose, part.model) {
+        (L3Use::ComputeWithLocalMemory, Model::Byt) => (1, 0, 0),
+        (L3Use::ComputeWithLocalMemory, _) => (1, 16, 1),
+        _ => (0, 32, 0),
     };
     let credits = match part.model {
         Model::Ivb => 0x73_0000,
@@ -64,7 +62,7 @@ pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[Lo
     };
     let mut writes = smallvec![
         write(Register::L3_SQC1, no_data_cache << 24 | credits),
-        write(Register::L3_CONTROL2, data << 21 | read_only << 14 | low_bandwidth << 7 | urb << 1 | u32::from(local)),
+        write(Register::L3_CONTROL2, data << 21 | read_only << 14 | low_bandwidth << 7 | urb << 1 | local),
         write(Register::L3_CONTROL3, 0),
     ];
     if part.model == Model::Hsw && set_atomics {
@@ -90,6 +88,9 @@ mod tests {
         // Seen in batches from Mesa.
         assert_eq!(values(Model::Ivb, L3Use::ComputeWithLocalMemory), [0x0073_0000, 0x0204_00a1, 0]);
         assert_eq!(values(Model::Hsw, L3Use::ComputeWithLocalMemory), [0x0061_0000, 0x0204_00a1, 0]);
+        for model in [Model::Bdw, Model::Chv, Model::Skl, Model::Bxt] {
+            assert_eq!(values(model, L3Use::ComputeWithLocalMemory), [0x6000_0021]);
+        }
         // Beignet's.
         assert_eq!(values(Model::Byt, L3Use::Compute), [0x00d3_0000, 0x0204_0040, 0]);
     }

@@ -47,7 +47,7 @@ pub(crate) struct GenDevice {
 }
 
 impl GenDevice {
-    fn new(part: Part, transport: Box<dyn Transport>) -> Self {
+    pub fn new(part: Part, transport: Box<dyn Transport>) -> Self {
         let traits = transport.traits();
         let shared = Arc::new(Shared { part, transport, traits, idle_workspaces: Mutex::default() });
         Self { shared, info: describe(&part, traits), machine: features::machine(part.model) }

@@ -49,7 +49,7 @@ fn record_path(identity: &Identity) -> Option<PathBuf> {
     Some(cruller_compiler::cache_directory()?.join("self-test").join(name))
 }
 
-fn run(device: &dyn Device) -> Result<(), Failure> {
+pub(crate) fn run(device: &dyn Device) -> Result<(), Failure> {
     let outcome = Compiler::new(device.machine().clone()).build(Input::Source(SOURCE), &Options::default());
     let Some(executable) = outcome.program.as_ref().and_then(|program| program.executable()) else {
         return Err(Failure::Fault(format!("its kernel does not compile: {}", outcome.log)));
@@ -77,18 +77,4 @@ fn run(device: &dyn Device) -> Result<(), Failure> {
         return Err(Failure::Fault("atomic additions were lost".to_owned()));
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use cruller_hw::Model;
-
-    use crate::{Engine, Settings, software_device};
-
-    #[test]
-    fn every_model_of_the_software_gpu_passes() {
-        for model in Model::ALL {
-            assert_eq!(super::run(&*software_device(&Settings::new(model, Engine::Interpret))), Ok(()), "{model}");
-        }
-    }
 }

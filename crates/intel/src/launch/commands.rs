@@ -24,8 +24,7 @@ const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
 /// The same for work of the 3D pipeline too.
 const DRAIN_ALL: PipeFlags = DRAIN.with(PipeFlags::FLUSH_RENDER_TARGET).with(PipeFlags::FLUSH_DEPTH);
 
-/// Always sent on its own and after a stall: it takes effect at once, not when a flush beside it has finished.
-/// So at least every second `PIPE_CONTROL` stalls, where Ivy Bridge wants every fourth to.
+/// Never sent with a flush, but after one: it takes effect at once, not when a flush beside it has finished.
 const INVALIDATE: PipeFlags = PipeFlags::INVALIDATE_STATE
     .with(PipeFlags::INVALIDATE_CONSTANT)
     .with(PipeFlags::INVALIDATE_TEXTURE)
@@ -46,7 +45,7 @@ impl Builder<'_> {
         self.drain_and_time(1);
         if self.generation < Gen::Gen8 {
             // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
-            self.wait(INVALIDATE);
+            self.invalidate();
             self.divide_l3(L3Use::Graphics);
         }
         let commands = &mut self.staging.commands;
@@ -66,12 +65,23 @@ impl Builder<'_> {
         self.emit(&PipeControl { flags, ..PipeControl::default() });
     }
 
+    /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, and Ivy Bridge's rule that every
+    /// fourth must is kept.
+    fn invalidate(&mut self) {
+        let companion = if self.generation <= Gen::Gen8 { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
+        self.wait(INVALIDATE | PipeFlags::STALL | companion);
+    }
+
     /// Drains the pipeline, and then stores the clock as this timestamp, if the launch is timed.
     fn drain_and_time(&mut self, index: u64) {
-        let Some(timestamps) = self.resources.timestamps else { return self.wait(DRAIN) };
+        // On Gen9 a post-sync write must follow a separate stall (Mesa's `iris_state.c`), and the dispatcher's set-up
+        // a full flush (`preamble_gen9.cpp` in Intel's compute runtime).
+        self.wait(DRAIN_ALL);
+        let Some(timestamps) = self.resources.timestamps else { return };
         let slot = self.include(timestamps, true);
         let address = self.address(slot) + 8 * index;
-        let offset = self.emit(&PipeControl { flags: DRAIN, post_sync: PostSync::Timestamp, address, value: 0 });
+        let offset =
+            self.emit(&PipeControl { flags: PipeFlags::STALL, post_sync: PostSync::Timestamp, address, value: 0 });
         self.relocate(offset + 4 * PipeControl::address_dword(self.generation), slot);
     }
 
@@ -80,7 +90,7 @@ impl Builder<'_> {
             self.emit(&ColorCalcStatePointers::default());
         }
         self.wait(DRAIN_ALL);
-        self.wait(INVALIDATE);
+        self.invalidate();
         self.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
     }
 
@@ -94,6 +104,7 @@ impl Builder<'_> {
 
     /// The general base stays 0, so that scratch and stateless accesses take plain addresses.
     fn set_bases(&mut self) {
+        self.wait(DRAIN_ALL);
         let code = self.include(&self.kernel.code, false);
         let (heap, mocs, limit) = (self.address(Slot::HEAP), cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
         let offset = self.emit(&StateBaseAddress {
@@ -126,7 +137,7 @@ impl Builder<'_> {
             self.relocate(offset + 4 * dword, slot);
         }
         // The state and instruction caches are keyed by offsets from the old bases.
-        self.wait(INVALIDATE);
+        self.invalidate();
     }
 
     /// The pipeline must have been drained.

@@ -8,6 +8,8 @@ mod commands;
 mod grid;
 mod payload;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
