@@ -16,6 +16,8 @@ const GARBAGE: u64 = 0xa5c3_e197_5a3c_1e79;
 enum Window {
     /// Offsets wrap at 32 bits. Outside it, reads give zero and writes are dropped.
     Surface(Span),
+    /// As a surface, but offsets wrap at 64 KiB: Intel's compiler leaves a tag in their upper bits.
+    Local(Span),
     Stateless {
         base: u64,
     },
@@ -33,7 +35,7 @@ impl Request<'_> {
             Bti::LOCAL if dispatch.strict && dispatch.model() == Model::Hsw && !self.local_is_placed => {
                 return Err(undefined("local memory is used before its index is copied from r0.0 to sr0.1"));
             }
-            Bti::LOCAL => Window::Surface(self.local),
+            Bti::LOCAL => Window::Local(self.local),
             bti => Window::Surface(dispatch.surface(bti)?.span),
         })
     }
@@ -48,6 +50,7 @@ impl Request<'_> {
     ) -> Result<T, FaultKind> {
         match window {
             Window::Surface(span) => Ok(access(span, address & u64::from(u32::MAX)).unwrap_or_default()),
+            Window::Local(span) => Ok(access(span, address & u64::from(u16::MAX)).unwrap_or_default()),
             Window::Stateless { base } => {
                 let address = base.wrapping_add(address);
                 match access(self.dispatch.memory.span_from(address), 0) {
