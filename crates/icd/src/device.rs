@@ -135,7 +135,7 @@ fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
     })
 }
 
-fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
+pub fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
     let (images, target) = (&device.info().images, &device.machine().target);
     let optional = [
         (images.pitch_alignment != 0).then_some("cl_khr_image2d_from_buffer"),

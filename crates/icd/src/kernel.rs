@@ -152,14 +152,14 @@ pub extern "C" fn clGetKernelInfo(
     })
 }
 
-fn type_qualifiers(arg: &ArgInfo) -> cl_kernel_arg_type_qualifier {
+fn type_qualifiers(arg: &ArgInfo) -> cl_bitfield {
     let is_pointer = matches!(arg.kind, ArgKind::Buffer(_) | ArgKind::Local { .. });
     let qualifiers = [
         (arg.qualifiers.is_const || arg.kind == ArgKind::Buffer(Space::Constant), CL_KERNEL_ARG_TYPE_CONST),
         (arg.qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (arg.qualifiers.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
     ];
-    qualifiers.iter().filter(|(given, _)| *given && is_pointer).map(|(_, bit)| bit).sum()
+    qualifiers.iter().filter(|(given, _)| *given && is_pointer).map(|&(_, bit)| cl_bitfield::from(bit)).sum()
 }
 
 #[unsafe(no_mangle)]
@@ -174,6 +174,7 @@ pub extern "C" fn clGetKernelArgInfo(
     reply(room, value, size, || {
         let kernel = kernel.get()?;
         let arg = arg_of(&kernel, index)?;
+        require(kernel.program().keeps_arg_info(), Error::ArgInfoNotAvailable)?;
         Ok(match name {
             CL_KERNEL_ARG_NAME => arg.name.as_str().into(),
             CL_KERNEL_ARG_TYPE_NAME => arg.type_name.as_str().into(),

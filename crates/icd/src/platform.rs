@@ -6,6 +6,7 @@ use cruller_runtime::device::{Device, DeviceKind};
 use cruller_runtime::{Attachment, Error, Object, Result, require};
 use opencl_sys::*;
 
+use crate::device::extensions;
 use crate::entry::status;
 use crate::handle::Handle;
 use crate::info::{Info, reply};
@@ -94,6 +95,14 @@ pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<dyn Device>>> {
     require(!devices.is_empty(), Error::DeviceNotFound).map(|()| devices)
 }
 
+/// Those that every device has.
+fn common_extensions() -> Vec<&'static str> {
+    let of = |root: &'static Arc<RootDevice>| extensions(&*root.device);
+    let mut common: Vec<_> = DEVICES.first().map_or_else(|| EXTENSIONS.to_vec(), |first| of(first).collect());
+    common.retain(|&name| DEVICES.iter().all(|root| of(root).any(|offered| offered == name)));
+    common
+}
+
 /// Extensions as a list of `cl_name_version`.
 pub fn with_versions<'a>(extensions: impl IntoIterator<Item = &'a str>) -> Info {
     Info::list(extensions.into_iter().map(|name| Info::named(name, make_version(1, 0, 0))))
@@ -129,8 +138,8 @@ pub extern "C" fn clGetPlatformInfo(
             CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
             CL_PLATFORM_NAME => "Cruller".into(),
             CL_PLATFORM_VENDOR => "The Cruller project".into(),
-            CL_PLATFORM_EXTENSIONS => EXTENSIONS.join(" ").as_str().into(),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => with_versions(EXTENSIONS.iter().copied()),
+            CL_PLATFORM_EXTENSIONS => common_extensions().join(" ").as_str().into(),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => with_versions(common_extensions()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => "CRULLER".into(),
             _ => return Err(Error::InvalidValue),

@@ -1,0 +1,58 @@
+//! A context of two devices. The library lists one software GPU, so this goes through the runtime itself.
+
+use std::sync::Arc;
+
+use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape};
+use cruller_runtime::*;
+use cruller_testkit::{Engine, Model, Setup};
+
+fn two_queues() -> (Arc<Context>, [Arc<Queue>; 2]) {
+    // Loading the library moves the cache to a temporary directory.
+    std::sync::LazyLock::force(&crate::client::TABLE);
+    let devices = [Model::Skl, Model::Ivb].map(|model| Setup::new(model, Engine::Interpret).device());
+    let context = Context::with(devices.to_vec(), Vec::new(), None).unwrap();
+    let queues = devices.map(|device| Queue::with(&context, &device, 0, Vec::new()).unwrap());
+    (context, queues)
+}
+
+fn launch(queue: &Arc<Queue>, kernel: &Kernel) -> Result<Arc<Event>> {
+    queue.enqueue(Command::launch(queue, kernel, WorkSize { global: &[1], ..WorkSize::default() })?, &[])
+}
+
+#[test]
+fn memory_follows_the_work_even_while_part_is_mapped() {
+    let (context, queues) = two_queues();
+    let source = "kernel void k(global uchar *x, image2d_t i) { *x += sizeof(size_t) + read_imageui(i, (int2)0).x; }";
+    let program = Program::from_source(&context, source);
+    program.build(&[], "").unwrap();
+    let format = ImageFormat { order: ChannelOrder::R, channel_type: ChannelType::Uint8 };
+    let pixel = ImageDescription::new(ImageShape { kind: ImageKind::D2, format, size: [1; 3] });
+    let image = Memory::image(&context, MemoryFlags::COPY_HOST, pixel, HostMemory::copy_of(&[100]).ok()).unwrap();
+    let whole = Memory::buffer_from(&context, &[1; 384]).unwrap();
+    let parts = [0, 128, 256].map(|offset| whole.sub_buffer(MemoryFlags::default(), offset, 128).unwrap());
+
+    let first_byte = Mapped::Bytes { offset: 0, size: 1 };
+    let (map, mapped) = Command::map(&queues[0], &parts[2], first_byte, MapAccess::new(0).unwrap()).unwrap();
+    queues[0].run(map).unwrap();
+    mapped.write(0, &[77]);
+    let kernel = Kernel::new(&program, "k").unwrap();
+    kernel.set_arg(1, ArgValue::Memory(&image)).unwrap();
+    for (queue, part) in queues.iter().zip(&parts) {
+        kernel.set_arg(0, ArgValue::Memory(part)).unwrap();
+        launch(queue, &kernel).unwrap();
+        queue.flush();
+    }
+    queues.iter().for_each(|queue| queue.finish());
+    queues[0].run(Command::unmap(&queues[0], &parts[2], mapped.address()).unwrap()).unwrap();
+    assert_eq!(queues[1].read(&whole).unwrap().into_iter().step_by(128).collect::<Vec<_>>(), [109, 105, 77]);
+}
+
+#[test]
+fn a_program_runs_only_where_it_was_built() {
+    let (context, queues) = two_queues();
+    let program = Program::from_source(&context, "kernel void k() {}");
+    program.build(&context.devices()[1..], "").unwrap();
+    let kernel = Kernel::new(&program, "k").unwrap();
+    assert_eq!(launch(&queues[0], &kernel).err(), Some(Error::InvalidExecutable));
+    launch(&queues[1], &kernel).unwrap().wait().unwrap();
+}

@@ -1,0 +1,13 @@
+//! Tests of `libcruller.so` through its C interface.
+
+mod buffers;
+mod client;
+mod devices;
+mod images;
+mod kernels;
+mod loader;
+mod objects;
+mod programs;
+mod queues;
+mod stress;
+mod svm;

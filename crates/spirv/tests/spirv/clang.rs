@@ -1,0 +1,39 @@
+//! OpenCL C that Clang has turned into SPIR-V.
+
+use cruller_testkit::file::KernelFile;
+use cruller_testkit::{Engine, Model, Setup};
+
+use crate::tools::{build, compile, sources};
+
+/// Runs every kernel test that suits the model.
+fn check(model: Model, options: &str) {
+    let setup = Setup::new(model, Engine::Interpret);
+    let paths = [sources("tests/kernels"), sources("crates/spirv/tests/kernels")].concat();
+    let (mut failures, mut checked) = (Vec::new(), 0);
+    for path in &paths {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let file = KernelFile::parse(name, &std::fs::read_to_string(path).unwrap()).unwrap();
+        if let Some(module) = file.suits(setup).then(|| compile(path, options)).flatten() {
+            let result = build(setup, &module, &[]).and_then(|program| file.check(&program));
+            failures.extend(result.err().map(|failure| format!("{name}: {failure}")));
+            checked += 1;
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(checked > paths.len() / 2, "only {checked} files ran");
+}
+
+#[test]
+fn kernel_tests_unoptimised() {
+    check(Model::Skl, "-target spir64 -O0");
+}
+
+#[test]
+fn kernel_tests_optimised() {
+    check(Model::Skl, "-target spir64 -O2");
+}
+
+#[test]
+fn kernel_tests_with_32_bit_addresses() {
+    check(Model::Hsw, "-target spir -O1 -Xclang -cl-ext=-cl_khr_fp64");
+}

@@ -1,0 +1,6 @@
+//! Tests on modules from Clang, on assembled modules, and on damaged ones.
+
+mod assembled;
+mod clang;
+mod malformed;
+mod tools;
