@@ -68,7 +68,7 @@ fn execution(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => info.timer_resolution_ns.into(),
         CL_DEVICE_ADDRESS_BITS => target.pointer_bits.into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([info.max_work_group_size; 3]),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(info.max_work_item_sizes),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => info.max_work_group_size.into(),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             (*target.sub_group_sizes.iter().max().unwrap_or(&1) as usize).into()

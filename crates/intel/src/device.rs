@@ -91,6 +91,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         clock_mhz: 1000,
         timer_resolution_ns: (1_000_000_000 / part.model.timestamp_hz()) as usize,
         max_work_group_size: part.max_work_group_size() as usize,
+        max_work_item_sizes: [part.max_work_group_size() as usize; 3],
         preferred_work_group_size: 256,
         max_parameter_size: 2048,
         global_memory_size,

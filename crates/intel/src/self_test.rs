@@ -67,6 +67,7 @@ pub(crate) fn run(device: &dyn Device) -> Result<(), Failure> {
         local_size: executable.kernels[0].info.local_size,
         indirect: &[],
         printf: None,
+        timed: false,
     })?;
 
     let mirrored = (0..ITEMS).flat_map(|id| (id ^ (GROUP - 1)).wrapping_mul(FACTOR).to_le_bytes());

@@ -165,7 +165,7 @@ impl Session {
     }
 
     pub fn source(&self, source: &str) -> Handle {
-        make!(clCreateProgramWithSource(self.context, 1, &source.as_ptr().cast(), &source.len())).unwrap()
+        make!(clCreateProgramWithSource(self.context, 1, &mut source.as_ptr().cast(), &source.len())).unwrap()
     }
 
     pub fn log(&self, program: Handle) -> String {

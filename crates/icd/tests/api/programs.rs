@@ -17,15 +17,15 @@ fn binary_of(program: Handle) -> Vec<u8> {
 fn load(s: Session, binary: &[u8]) -> Result<Handle, cl_int> {
     let mut status = 1;
     let program =
-        make!(clCreateProgramWithBinary(s.context, 1, &s.device, &binary.len(), &binary.as_ptr(), &mut status));
+        make!(clCreateProgramWithBinary(s.context, 1, &s.device, &binary.len(), &mut binary.as_ptr(), &mut status));
     assert_eq!(status, program.err().unwrap_or(CL_SUCCESS));
     program
 }
 
 fn object(s: Session, source: &str) -> Handle {
-    let (program, header, name) =
+    let (program, header, mut name) =
         (s.source(source), s.source("#define BASE 40\nint more(int);"), c"in/base.h".as_ptr());
-    ok!(clCompileProgram(program, 0, null(), null(), 1, &header, &name, None, null_mut()));
+    ok!(clCompileProgram(program, 0, null(), null(), 1, &header, &mut name, None, null_mut()));
     program
 }
 
@@ -74,8 +74,8 @@ fn a_failed_build_has_a_log_and_can_be_tried_again() {
 #[test]
 fn pieces_of_source_are_joined() {
     let s = Session::new();
-    let pieces = [c"kernel void k(global int *out) {".as_ptr(), c" *out = 12; junk".as_ptr(), c"}".as_ptr()];
-    let program = make!(clCreateProgramWithSource(s.context, 3, pieces.as_ptr(), [0, 11, 2].as_ptr())).unwrap();
+    let mut pieces = [c"kernel void k(global int *out) {".as_ptr(), c" *out = 12; junk".as_ptr(), c"}".as_ptr()];
+    let program = make!(clCreateProgramWithSource(s.context, 3, pieces.as_mut_ptr(), [0, 11, 2].as_ptr())).unwrap();
     assert_eq!(text!(clGetProgramInfo(program, CL_PROGRAM_SOURCE)), "kernel void k(global int *out) { *out = 12;}");
     assert_eq!(s.results(s.kernel_of(program, ""), 1), [12]);
 }

@@ -23,6 +23,7 @@ pub struct WorkSize<'a> {
 struct Prepared {
     compiled: Arc<Compiled>,
     range: NdRange,
+    timed: bool,
     bindings: Arc<Bindings>,
     /// The memory objects among the arguments, in order.
     objects: SmallVec<[Arc<Memory>; 8]>,
@@ -43,7 +44,8 @@ impl Command {
             return Ok(Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL));
         }
         let uses = uses(queue, objects.iter().map(|memory| &memory.storage));
-        let prepared = Prepared { compiled: compiled.clone(), range, bindings, objects };
+        let timed = queue.flags() & Queue::PROFILING != 0;
+        let prepared = Prepared { compiled: compiled.clone(), range, timed, bindings, objects };
         Ok(Command::timed(cl::CL_COMMAND_NDRANGE_KERNEL, uses, move |device| prepared.run(device)))
     }
 }
@@ -54,7 +56,8 @@ impl Prepared {
         let (args, local_size) = self.args(device)?;
         let indirect = self.bindings.indirect.iter().map(|pointer| Ok(pointer.range(device)?.buffer));
         let indirect = indirect.collect::<Result<Vec<_>, Failure>>()?;
-        let launch = Launch { range: self.range, args: &args, local_size, indirect: &indirect, printf: None };
+        let launch =
+            Launch { range: self.range, args: &args, local_size, indirect: &indirect, printf: None, timed: self.timed };
         let code = compiled.code();
         if compiled.info().printf_sites.is_empty() {
             return code.launch(&launch);

@@ -20,6 +20,7 @@ pub struct DeviceInfo {
     pub timer_resolution_ns: usize,
 
     pub max_work_group_size: usize,
+    pub max_work_item_sizes: [usize; 3],
     /// The most work-items that the runtime puts in a group when the application leaves the choice to it.
     pub preferred_work_group_size: usize,
     pub max_parameter_size: usize,

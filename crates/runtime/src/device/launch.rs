@@ -45,6 +45,8 @@ pub struct Launch<'a> {
     pub indirect: &'a [&'a dyn DeviceBuffer],
     /// For a kernel with `printf` sites. The runtime prepares it and prints from it.
     pub printf: Option<BufferRange<'a>>,
+    /// Whether anyone wants the time that the launch takes.
+    pub timed: bool,
 }
 
 #[derive(Clone, Copy)]

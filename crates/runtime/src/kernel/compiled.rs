@@ -69,7 +69,15 @@ impl Compiled {
         let device = self.device.info();
         let required = self.required_size();
         let Some(local) = given.or(required) else {
-            return Ok(choose(global, self.limits, device.preferred_work_group_size, device.compute_units as usize));
+            let items = global.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
+            // Small ranges get small groups, so that every compute unit has one.
+            let share = items / device.compute_units.max(1) as usize;
+            return Ok(choose(
+                global,
+                self.limits,
+                device.max_work_item_sizes,
+                share.min(device.preferred_work_group_size),
+            ));
         };
         if global.contains(&0) {
             return Ok(local);
@@ -79,25 +87,26 @@ impl Compiled {
         let allowed =
             required.is_none_or(|required| required == local) && (uniform || !self.info().uniform_work_groups);
         require(allowed && (1..=self.limits.max_work_group_size).contains(&items), Error::InvalidWorkGroupSize)?;
+        require((0..3).all(|axis| local[axis] <= device.max_work_item_sizes[axis]), Error::InvalidWorkItemSize)?;
         Ok(local)
     }
 }
 
-/// A local size that divides `global`: whole sub-groups along the first axis, where neighbours touch neighbouring
-/// memory, and small enough to give every compute unit a group.
-fn choose(global: [usize; 3], limits: KernelLimits, preferred: usize, units: usize) -> [usize; 3] {
+/// A local size that divides `global`, of about `wanted` work-items and within `longest` on each axis. It has whole
+/// sub-groups along the first axis if it can, since there neighbours touch neighbouring memory.
+fn choose(global: [usize; 3], limits: KernelLimits, longest: [usize; 3], wanted: usize) -> [usize; 3] {
     let lanes = limits.sub_group_size;
-    let items = global.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
-    let budget = (items / units.max(1)).min(preferred).max(lanes).min(limits.max_work_group_size);
-    let largest_divisor = |size: usize, most: usize, step: usize| {
-        (1..=most.min(size) / step).rev().map(|times| times * step).find(|&divisor| size.is_multiple_of(divisor))
+    let budget = wanted.max(lanes).min(limits.max_work_group_size);
+    let largest_divisor = |axis: usize, most: usize, step: usize| {
+        let multiples = (1..=most.min(global[axis]).min(longest[axis]) / step).map(|times| times * step);
+        multiples.rev().find(|&divisor| global[axis].is_multiple_of(divisor))
     };
-    let x = largest_divisor(global[0], budget, lanes)
-        .or_else(|| largest_divisor(global[0], budget, 1).filter(|&x| x >= lanes))
-        .or_else(|| largest_divisor(global[0], limits.max_work_group_size, 1))
+    let x = largest_divisor(0, budget, lanes)
+        .or_else(|| largest_divisor(0, budget, 1).filter(|&x| x >= lanes))
+        .or_else(|| largest_divisor(0, limits.max_work_group_size, 1))
         .unwrap_or(1);
-    let y = largest_divisor(global[1], budget / x, 1).unwrap_or(1);
-    [x, y, largest_divisor(global[2], budget / (x * y), 1).unwrap_or(1)]
+    let y = largest_divisor(1, budget / x, 1).unwrap_or(1);
+    [x, y, largest_divisor(2, budget / (x * y), 1).unwrap_or(1)]
 }
 
 #[cfg(test)]
@@ -107,26 +116,26 @@ mod tests {
     const LIMITS: KernelLimits = KernelLimits { max_work_group_size: 448, sub_group_size: 16, private_size: 0 };
 
     #[test]
-    fn chosen_sizes_fill_sub_groups_and_the_device() {
+    fn chosen_sizes_fill_sub_groups() {
         let cases = [
             ([1 << 20, 1, 1], [256, 1, 1]),
             ([1920, 1080, 1], [240, 1, 1]),
             ([1_000_000, 1, 1], [160, 1, 1]),
-            ([128, 1, 1], [32, 1, 1]),
+            ([1, 1, 4096], [1, 1, 64]),
             ([4, 1024, 1024], [4, 64, 1]),
             ([401 * 1009, 1, 1], [401, 1, 1]),
             ([1009, 1, 1], [1, 1, 1]),
             ([0, 5, 1], [1, 5, 1]),
         ];
         for (global, local) in cases {
-            assert_eq!(choose(global, LIMITS, 256, 4), local, "{global:?}");
+            assert_eq!(choose(global, LIMITS, [448, 448, 64], 256), local, "{global:?}");
         }
     }
 
     #[test]
     fn chosen_sizes_always_divide_and_fit() {
         for global in (1..700).flat_map(|x| [[x, 1, 1], [x, 700 - x, 6], [3, 2, x]]) {
-            let local = choose(global, LIMITS, 256, 24);
+            let local = choose(global, LIMITS, [448; 3], 256);
             assert!((0..3).all(|axis| global[axis].is_multiple_of(local[axis])), "{global:?}");
             assert!(local.iter().product::<usize>() <= LIMITS.max_work_group_size, "{global:?}");
         }

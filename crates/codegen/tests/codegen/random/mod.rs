@@ -54,6 +54,7 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
         local_size: 0,
         indirect: &[],
         printf: None,
+        timed: false,
     })?;
     Ok(buffers[0].host()?.to_vec())
 }
