@@ -66,10 +66,12 @@ pub(crate) trait Field: Copy + Default {
 macro_rules! integer_fields {
     ($($ty:ty),*) => {$(
         impl Field for $ty {
+            #[inline]
             fn to_bits(self, _: Gen) -> u64 {
                 self.into()
             }
 
+            #[inline]
             fn from_bits(bits: u64, _: Gen) -> Option<Self> {
                 bits.try_into().ok()
             }
@@ -80,10 +82,12 @@ macro_rules! integer_fields {
 integer_fields!(u8, u32, u64);
 
 impl Field for bool {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self.into()
     }
 
+    #[inline]
     fn from_bits(bits: u64, _: Gen) -> Option<Self> {
         Some(bits != 0)
     }
@@ -127,10 +131,12 @@ impl Bits {
         Bits { shift: unit.ilog2() as u8, ..self }
     }
 
+    #[inline]
     pub(crate) const fn dword(self) -> usize {
         self.dword as usize
     }
 
+    #[inline]
     const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.width)
     }
@@ -243,10 +249,12 @@ macro_rules! field_enum {
         }
 
         impl $crate::layout::Field for $name {
+            #[inline]
             fn to_bits(self, _: $crate::Gen) -> u64 {
                 self as u64
             }
 
+            #[inline]
             fn from_bits(bits: u64, _: $crate::Gen) -> Option<Self> {
                 match bits {
                     $first_code => Some(Self::$first),

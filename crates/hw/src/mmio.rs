@@ -48,10 +48,12 @@ impl Register {
 }
 
 impl Field for Register {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self.0.into()
     }
 
+    #[inline]
     fn from_bits(bits: u64, _: Gen) -> Option<Self> {
         Some(Self(bits as u32))
     }

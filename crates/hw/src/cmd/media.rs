@@ -116,10 +116,12 @@ impl ScratchSize {
 }
 
 impl Field for ScratchSize {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self.0.into()
     }
 
+    #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         (bits <= if generation == Gen::Gen75 { 10 } else { 11 }).then_some(Self(bits as u8))
     }

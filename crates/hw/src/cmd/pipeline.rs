@@ -132,10 +132,12 @@ impl std::ops::BitOr for PipeFlags {
 }
 
 impl Field for PipeFlags {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self.0.into()
     }
 
+    #[inline]
     fn from_bits(bits: u64, _: Gen) -> Option<Self> {
         const POST_SYNC: u32 = 3 << 14;
         Some(Self(bits as u32 & !POST_SYNC))

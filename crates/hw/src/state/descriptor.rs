@@ -61,10 +61,12 @@ impl LocalMemorySize {
 }
 
 impl Field for LocalMemorySize {
+    #[inline]
     fn to_bits(self, generation: Gen) -> u64 {
         u64::from(if generation == Gen9 && self.0 != 0 { self.0.ilog2() - 9 } else { self.0 / 4096 })
     }
 
+    #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         match (generation, bits) {
             (_, 0) => Some(Self(0)),

@@ -185,10 +185,12 @@ impl Format {
 }
 
 impl Field for Format {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self as u64
     }
 
+    #[inline]
     fn from_bits(bits: u64, _: Gen) -> Option<Self> {
         Format::from_code(bits as u32)
     }

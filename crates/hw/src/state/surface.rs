@@ -71,10 +71,12 @@ pub enum HorizontalAlignment {
 }
 
 impl Field for HorizontalAlignment {
+    #[inline]
     fn to_bits(self, generation: Gen) -> u64 {
         self as u64 + u64::from(generation >= Gen8)
     }
 
+    #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         // Buffers ignore the field, and drivers leave the reserved 0 in theirs.
         let index = bits.saturating_sub(u64::from(generation >= Gen8));
@@ -107,10 +109,12 @@ impl Default for Swizzle {
 }
 
 impl Field for Swizzle {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         self.0.iter().fold(0, |bits, &select| bits << 3 | select as u64)
     }
 
+    #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         let select = |shift: u32| ChannelSelect::from_bits(bits >> shift & 7, generation);
         Some(Self([select(9)?, select(6)?, select(3)?, select(0)?]))

@@ -49,10 +49,12 @@ impl Tiling {
 }
 
 impl Field for Tiling {
+    #[inline]
     fn to_bits(self, _: Gen) -> u64 {
         [0, 2, 3][self as usize]
     }
 
+    #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         match bits {
             0 => Some(Tiling::Linear),
