@@ -27,6 +27,12 @@ unsafe impl Sync for Span {}
 impl Span {
     pub const EMPTY: Span = Span { host: std::ptr::dangling_mut(), len: 0, writable_len: 0 };
 
+    /// # Safety
+    /// The bytes must be writable, with no reference to them live, whenever the span is used.
+    pub unsafe fn from_host(host: *mut u8, len: usize) -> Span {
+        Span { host, len: len as u64, writable_len: len as u64 }
+    }
+
     pub fn host(self) -> *mut u8 {
         self.host
     }

@@ -1,18 +1,83 @@
-//! The JIT.
+//! The JIT: translates Gen code to x86-64 with AVX2. `docs/jit.md` describes it.
+
+mod layout;
+mod runtime;
+mod slow;
+mod ssa;
+mod translate;
+mod variant;
+mod x86;
+
+use std::sync::Arc;
+
+use memmap2::{Mmap, MmapMut};
+use parking_lot::Mutex;
 
 use crate::dispatch::Dispatch;
-use crate::interp::Interpreter;
 use crate::launch::Kernel;
+use layout::Layout;
+use runtime::Launch;
+pub(crate) use runtime::Workspace;
+use ssa::Schedule;
+use variant::Variant;
 
-/// The compiled forms of one program.
-#[derive(Default)]
-pub(crate) struct Cache {}
+/// Why a kernel is left to the interpreter.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("it has {0}")]
+    Construct(&'static str),
+    #[error("an instruction could not be encoded: {0}")]
+    Encoding(#[from] iced_x86::IcedError),
+    #[error("executable memory was refused: {0}")]
+    Memory(#[from] std::io::Error),
+}
 
-/// The JIT's memory on one host thread.
+struct Compiled {
+    code: Mmap,
+    entry: usize,
+    layout: Layout,
+}
+
+/// The compiled forms of one program, the most recently used last. `None` stands for a refusal.
 #[derive(Default)]
-pub(crate) struct Workspace {}
+pub(crate) struct Cache(Mutex<Vec<(Variant, Option<Arc<Compiled>>)>>);
+
+impl Cache {
+    const CAPACITY: usize = 16;
+
+    fn get(&self, dispatch: &Dispatch, variant: &Variant) -> Option<Arc<Compiled>> {
+        let mut variants = self.0.lock();
+        let entry = match variants.iter().rposition(|(known, _)| known == variant) {
+            Some(index) => variants.remove(index),
+            None => {
+                let compiled = compile(dispatch, variant);
+                let compiled = compiled.inspect_err(|refusal| log::info!("a kernel is interpreted, since {refusal}"));
+                (variant.clone(), compiled.ok().map(Arc::new))
+            }
+        };
+        if variants.len() == Self::CAPACITY {
+            variants.remove(0);
+        }
+        variants.push(entry);
+        variants.last()?.1.clone()
+    }
+}
 
 /// The compiled kernel for a dispatch, or `None` to have it interpreted.
-pub(crate) fn prepare(_: &Dispatch) -> Option<impl Kernel> {
-    None::<Interpreter>
+pub(crate) fn prepare(dispatch: &Dispatch) -> Option<impl Kernel + use<>> {
+    if !x86::is_supported() {
+        return None;
+    }
+    let (variant, bases) = Variant::of(dispatch);
+    let compiled = dispatch.program.compiled.get(dispatch, &variant)?;
+    Some(Launch::new(compiled, variant, bases))
+}
+
+fn compile(dispatch: &Dispatch, variant: &Variant) -> Result<Compiled, Refusal> {
+    let (mut function, mut layout) = translate::translate(&dispatch.program, dispatch.generation(), variant)?;
+    let schedule = Schedule::new(&mut function);
+    let image = x86::emit(&function, &schedule, &mut layout)?;
+    let mut pages = MmapMut::map_anon(image.bytes.len())?;
+    pages.copy_from_slice(&image.bytes);
+    Ok(Compiled { code: pages.make_exec()?, entry: image.entry, layout })
 }

@@ -1,0 +1,96 @@
+//! The slow paths of generated code: accesses that are partly out of bounds, and instructions that it does not have.
+
+use super::layout::{Bounds, Context, Site};
+use super::runtime::field;
+use super::ssa::{Access, Address, LANES, Window};
+use crate::dispatch::Dispatch;
+use crate::memory::{ADDRESS_MASK, Span};
+use crate::{Fault, FaultKind, interp};
+
+pub(super) struct SlowPath<'a> {
+    pub dispatch: &'a Dispatch<'a>,
+    pub local: Span,
+    pub context: *mut Context,
+}
+
+impl SlowPath<'_> {
+    /// # Safety
+    /// The context must be filled in for the layout that `site` is from, and not be in use.
+    pub unsafe fn take(&self, site: Site) -> Result<(), Fault> {
+        let bytes = |access: Access| usize::from(access.element);
+        // SAFETY: each call has this function's own requirement.
+        unsafe {
+            match site {
+                Site::Window(window, copy) => self.copy_window(window, copy),
+                Site::Gather { access, stateless } => self.each_lane(access, stateless, |span, _| {
+                    let mut data = [0; 4];
+                    span.read(0, &mut data[..bytes(access)]);
+                    u32::from_le_bytes(data)
+                }),
+                Site::Scatter { access, stateless } => self.each_lane(access, stateless, |span, data| {
+                    span.write(0, &data.to_le_bytes()[..bytes(access)]);
+                    data
+                }),
+                Site::Atomic { access, stateless, op } => self.each_lane(access, stateless, |span, data| {
+                    span.update(0, 4, |old| op.apply(old as u32, data).into()).unwrap_or(0) as u32
+                }),
+                Site::Interpret(index) => {
+                    return interp::execute(self.dispatch, self.local, &mut (*self.context).thread, index);
+                }
+                Site::Trap(index) => {
+                    let kind = FaultKind::Undefined("control leaves the kernel's code".into());
+                    return Err(kind.at(self.dispatch.program.code[index as usize].offset));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn copy_window(&self, window: Window, copy: Address) {
+        // SAFETY: the layout reserved the bounds and the copy, apart from each other.
+        let (span, start, copy) = unsafe {
+            let copy = std::slice::from_raw_parts_mut(field(self.context, copy), (window.end - window.start) as usize);
+            ((*field::<_, Bounds>(self.context, window.surface.0)).span, (*self.context).offsets[0], copy)
+        };
+        copy.fill(0);
+        // The offsets wrap around, so the part that is inside starts at the window's start or at the surface's.
+        let element = usize::from(window.element);
+        for skipped in [0, (start.wrapping_neg() as usize).next_multiple_of(element)] {
+            let rest = copy.get_mut(skipped..).unwrap_or_default();
+            let inside = span.slice(start.wrapping_add(skipped as u32).into(), rest.len() as u64);
+            inside.read(0, &mut rest[..inside.len() as usize / element * element]);
+        }
+    }
+
+    /// Replaces each enabled lane's data with what `operation` makes of it and of the memory from its address on.
+    unsafe fn each_lane(&self, access: Access, stateless: bool, operation: impl Fn(Span, u32) -> u32) {
+        // SAFETY: the layout reserved the bounds, past the fields of the context.
+        let (bounds, offsets, high, mask, data) = unsafe {
+            let context = self.context;
+            let bounds = &mut *field::<_, Bounds>(context, access.surface.0);
+            (bounds, (*context).offsets, (*context).high, (*context).mask, &mut (*context).data)
+        };
+        let address = |lane: usize| u64::from(high[lane]) << 32 | u64::from(offsets[lane]);
+        let mut enabled = (0..LANES).filter(|&lane| mask[lane] != 0);
+        for lane in enabled.clone() {
+            let span = match stateless {
+                true => self.dispatch.memory.span_from(address(lane)),
+                false => bounds.span.slice(offsets[lane].into(), u64::MAX),
+            };
+            data[lane] = operation(span, data[lane]);
+        }
+        if let Some(lane) = enabled.next_back().filter(|_| stateless) {
+            *bounds = self.buffer_around(address(lane));
+        }
+    }
+
+    /// The part of an address's buffer in which addresses have the same high half.
+    fn buffer_around(&self, address: u64) -> Bounds {
+        let (mappings, significant) = (self.dispatch.memory.mappings(), address & ADDRESS_MASK);
+        let before = &mappings[..mappings.partition_point(|mapping| mapping.address <= significant)];
+        let Some(mapping) = before.last() else { return Bounds::new(Span::EMPTY, 0) };
+        let start = mapping.address.max(significant >> 32 << 32);
+        let span = mapping.span.slice(start - mapping.address, (1 << 32) - u64::from(start as u32));
+        Bounds::new(span, start | (address & !ADDRESS_MASK))
+    }
+}

@@ -1,0 +1,225 @@
+//! Integer operations, and the algebra that simplifies them as they are made.
+//!
+//! Constants move outwards through sums and products, so that neighbouring addresses share one base.
+
+use super::*;
+use IntOp::*;
+
+fn zip(a: Lanes, b: Lanes, operation: impl Fn(u32, u32) -> u32) -> Lanes {
+    std::array::from_fn(|lane| operation(a[lane], b[lane]))
+}
+
+impl Builder {
+    pub fn int(&mut self, op: IntOp, a: Value, b: Value) -> Value {
+        let (a, b) = (self.scalar_if_uniform(a), self.scalar_if_uniform(b));
+        let (a, b) = match (self.as_lanes(a), self.as_lanes(b)) {
+            (Some(a), Some(b)) => return self.lanes(zip(a, b, |a, b| op.apply(a, b))),
+            (Some(_), None) if op.commutes() => (b, a),
+            (None, None) if op.commutes() && a > b => (b, a),
+            _ => (a, b),
+        };
+        let constant = self.as_constant(b);
+        let folded = constant.and_then(|constant| self.fold_constant(op, a, constant));
+        if let Some(folded) = folded.or_else(|| self.fold_affine(op, a, b)).or_else(|| self.fold_pair(op, a, b)) {
+            return folded;
+        }
+        let facts = Facts::of_int(op, self[a].facts, self[b].facts, constant);
+        if facts.bits() == 0 {
+            return self.constant(0);
+        }
+        // Sign and magnitude operations on a uniform float stay in its vector register.
+        let stays = op.is_bitwise() && !facts.mask && (self.is_spread(a) || self.is_spread(b));
+        if self.is_scalar(a) && self.is_scalar(b) && !stays {
+            self.pure(Op::Int(op), Class::Scalar, &[a, b], facts)
+        } else {
+            self.lanewise(Op::Int(op), &[a, b], facts)
+        }
+    }
+
+    /// The operands of a value, if it is this operation with a constant.
+    pub fn matching(&self, op: IntOp, value: Value) -> Option<(Value, u32)> {
+        let value = if self.is_spread(value) { self[value].args[0] } else { value };
+        (self[value].op == Op::Int(op)).then_some(())?;
+        Some((self.operand(value, 0), self.as_constant(self[value].args[1])?))
+    }
+
+    /// The value that this one is the complement of.
+    pub(super) fn inverse(&mut self, value: Value) -> Option<Value> {
+        let (inverse, _) = self.matching(Xor, value).filter(|&(_, constant)| constant == u32::MAX)?;
+        Some(self.scalar_if_uniform(inverse))
+    }
+
+    fn fold_constant(&mut self, op: IntOp, a: Value, constant: u32) -> Option<Value> {
+        let facts = self[a].facts;
+        let inner = self.matching(op, a);
+        Some(match (op, constant, inner) {
+            (Add | Sub | Or | Xor | Shl | Shr | Sar | Max, 0, _) | (Mul, 1, _) => a,
+            (Or, u32::MAX, _) => self.constant(u32::MAX),
+            (And, ..) if facts.bits() & !constant == 0 => a,
+            (Min, ..) if facts.max <= constant => a,
+            (Sar, ..) if facts.mask => a,
+            (Sub, ..) => self.with(Add, a, constant.wrapping_neg()),
+            (Mul, ..) if constant.is_power_of_two() => self.with(Shl, a, constant.ilog2()),
+            (Add | Mul | And | Or | Xor, _, Some((a, first))) => self.with(op, a, op.apply(first, constant)),
+            (Shl | Shr | Sar, _, Some((a, first))) if first + constant < 32 => self.with(op, a, first + constant),
+            (Shr | Sar, ..) => return self.fold_right_shift(op, a, constant),
+            (And, ..) => return self.fold_and(a, constant),
+            _ => return None,
+        })
+    }
+
+    /// Removes the extensions of narrow values that are already extended.
+    fn fold_right_shift(&mut self, op: IntOp, a: Value, count: u32) -> Option<Value> {
+        let (inner, _) = self.matching(Shl, a).filter(|&(_, left)| left == count)?;
+        if op == Shr {
+            return Some(self.with(And, inner, u32::MAX >> count));
+        }
+        let extended = self.matching(Sar, inner).is_some_and(|(_, right)| right >= count);
+        (extended || self[inner].facts.mask || self[inner].facts.max <= i32::MAX as u32 >> count).then_some(inner)
+    }
+
+    /// Takes a field back out of the value that it was packed into.
+    fn fold_and(&mut self, a: Value, constant: u32) -> Option<Value> {
+        (self[a].op == Op::Int(Or)).then_some(())?;
+        let (left, right) = (self.operand(a, 0), self.operand(a, 1));
+        let (kept, _) = [(left, right), (right, left)].into_iter().find(|p| self[p.1].facts.bits() & constant == 0)?;
+        Some(self.with(And, kept, constant))
+    }
+
+    fn fold_pair(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
+        let positive = self[a].facts.is_positive() && self[b].facts.is_positive();
+        let (not_a, not_b) = if op.is_bitwise() { (self.inverse(a), self.inverse(b)) } else { (None, None) };
+        Some(match (op, not_a, not_b) {
+            (And | Or | Min | Max | MinSigned | MaxSigned, ..) if a == b => a,
+            (Sub | Xor | AndNot, ..) if a == b => self.constant(0),
+            (And, ..) if self.implies(a, b) => a,
+            (And, ..) if self.implies(b, a) => b,
+            (Or, ..) if not_a == Some(b) || not_b == Some(a) => self.constant(u32::MAX),
+            (And, Some(a), _) if self.as_lanes(b).is_none() => self.int(AndNot, a, b),
+            (And, _, Some(b)) => self.int(AndNot, b, a),
+            (AndNot, Some(a), _) => self.and(a, b),
+            (AndNot, ..) if self.as_lanes(a).is_some() || self.as_constant(b) == Some(u32::MAX) => {
+                let a = self.not(a);
+                self.and(a, b)
+            }
+            (Sar, ..) if self[a].facts.is_positive() => self.int(Shr, a, b),
+            (MinSigned, ..) if positive => self.int(Min, a, b),
+            _ => return None,
+        })
+    }
+
+    /// Whether `a` was made by clearing bits of `b`.
+    fn implies(&self, a: Value, b: Value) -> bool {
+        match self[a].op {
+            Op::Int(And) => self.operand(a, 0) == b || self.operand(a, 1) == b,
+            Op::Int(AndNot) => self.operand(a, 1) == b,
+            _ => false,
+        }
+    }
+
+    fn fold_affine(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
+        let ((a_base, a_offsets), (b_base, b_offsets)) = (self.affine(a)?, self.affine(b)?);
+        let offsets = zip(a_offsets, b_offsets, |a, b| op.apply(a, b));
+        let plain = a_offsets == [0; LANES];
+        let base = match (op, a_base, b_base) {
+            (Add | Sub, Some(a), Some(b)) if !plain || b_offsets != [0; LANES] => self.int(op, a, b),
+            (Add | Sub, Some(a), None) if !self.is_scalar(b) || !plain => a,
+            (Sub, None, Some(b_base)) if !self.is_scalar(a) || !self.is_scalar(b) => self.negate(b_base),
+            (Mul | Shl, Some(a), None) if !plain && self.is_scalar(b) => self.int(op, a, b),
+            (Or, ..)
+                if self[a].facts.bits() & self[b].facts.bits() == 0
+                    && !(self.is_scalar(a) && b_base.is_some() && self.is_scalar(b)) =>
+            {
+                return Some(self.add(a, b));
+            }
+            // The offsets fill bits that are zero in the base, so nothing carries between the two.
+            (And | Shr, Some(base), None) if !self.is_scalar(a) && self.is_scalar(b) => {
+                let low = u32::MAX.checked_shr(32 - u32::from(self[base].facts.zeros)).unwrap_or(0);
+                let shared = a_offsets[0] & !low;
+                a_offsets.iter().all(|offset| offset & !low == shared).then_some(())?;
+                let base = self.with(Add, base, shared);
+                let base = self.int(op, base, b);
+                return Some(self.ramp(Some(base), a_offsets.map(|offset| op.apply(offset & low, b_offsets[0]))));
+            }
+            _ => return None,
+        };
+        Some(self.ramp(Some(base), offsets))
+    }
+
+    pub fn compare(&mut self, test: Test, a: Value, b: Value) -> Value {
+        let (a, b) = match (self.as_lanes(a), self.as_lanes(b)) {
+            (Some(a), Some(b)) => return self.lanes(zip(a, b, |a, b| u32::from(test.holds(a, b)).wrapping_neg())),
+            (Some(_), None) if test == Test::Equal => (b, a),
+            _ => (a, b),
+        };
+        if let Some(folded) = self.fold_compare(test, a, b) {
+            return folded;
+        }
+        if self.is_scalar(a) && self.is_scalar(b) {
+            return self.pure(Op::Compare(test), Class::Scalar, &[a, b], Facts::MASK);
+        }
+        if test != Test::Above {
+            self.lanewise(Op::Compare(test), &[a, b], Facts::MASK)
+        } else if self[a].facts.is_positive() && self[b].facts.is_positive() {
+            self.compare(Test::Greater, a, b)
+        } else {
+            let larger = self.int(Max, a, b);
+            let not_above = self.compare(Test::Equal, larger, b);
+            self.not(not_above)
+        }
+    }
+
+    fn fold_compare(&mut self, test: Test, a: Value, b: Value) -> Option<Value> {
+        if a == b {
+            return Some(self.boolean(test == Test::Equal));
+        }
+        let unsigned = test != Test::Greater || (self[a].facts.is_positive() && self[b].facts.is_positive());
+        if let Some(constant) = self.as_constant(a) {
+            return (unsigned && (constant == 0 || self[b].facts.max < constant)).then(|| self.boolean(constant != 0));
+        }
+        let constant = self.as_constant(b)?;
+        if unsigned && self[a].facts.max < constant {
+            return Some(self.boolean(false));
+        }
+        if test == Test::Equal
+            && let Some((a, bits)) = self.matching(Xor, a)
+        {
+            return Some(self.compare_with(test, a, constant ^ bits));
+        }
+        // A boolean that was kept in a register becomes its mask again.
+        let (mask, set) = self.matching(And, a).unwrap_or((a, u32::MAX));
+        self[mask].facts.mask.then_some(())?;
+        let [set, clear] = [set, 0].map(|bits| self.boolean(test.holds(bits, constant)));
+        Some(self.select(mask, set, clear))
+    }
+
+    pub fn select(&mut self, mask: Value, set: Value, clear: Value) -> Value {
+        let [mask, set, clear] = [mask, set, clear].map(|value| self.scalar_if_uniform(value));
+        if set == clear || clear == Value::UNDEFINED {
+            return set;
+        }
+        if let Some(lanes) = self.as_lanes(mask) {
+            let source = |lane: usize| if lanes[lane] == 0 { clear } else { set };
+            return self.assemble(std::array::from_fn(|lane| Some((source(lane), lane as u8))));
+        }
+        if let Some(mask) = self.inverse(mask) {
+            return self.select(mask, clear, set);
+        }
+        let bypass = |value: Value, index| {
+            let same = self[value].op == Op::Select && self.operand(value, 0) == mask;
+            if same { self.operand(value, index) } else { value }
+        };
+        let (set, clear) = (bypass(set, 1), bypass(clear, 2));
+        let facts = self[set].facts.either(self[clear].facts);
+        let args = [mask, set, clear];
+        match (self.as_constant(set), self.as_constant(clear)) {
+            (_, Some(0)) => self.and(mask, set),
+            (Some(0), _) => self.int(AndNot, mask, clear),
+            (Some(u32::MAX), _) => self.or(mask, clear),
+            _ if args.iter().all(|&arg| self.is_scalar(arg)) && !self.is_spread(set) && !self.is_spread(clear) => {
+                self.pure(Op::Select, Class::Scalar, &args, facts)
+            }
+            _ => self.lanewise(Op::Select, &args, facts),
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! The operations of the SSA form. A mask has all bits of a lane set, or none.
+
+use super::{Pattern, Shuffle, WindowId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Op {
+    Const(u32),
+    /// A constant whose lanes differ.
+    Lanes(Pattern),
+    /// Memory that does not change during the dispatch.
+    Field(Address),
+    /// Memory that does not change during a work-group.
+    GroupField(Address),
+    /// The phi with this index in its block.
+    Phi(u32),
+    /// A scalar in every lane.
+    Splat,
+    /// A scalar plus a constant for each lane.
+    Ramp(Pattern),
+    Extract(u8),
+    Shuffle(Shuffle),
+    /// `(source, indices)`: each lane picks the lane named by the low three bits of its index.
+    Permute,
+    /// A vector mask, as the low bits of a scalar.
+    MaskBits,
+    Int(IntOp),
+    /// The mask of a test between two integers.
+    Compare(Test),
+    /// `(mask, if set, if clear)`.
+    Select,
+    Float(FloatOp, Precision, FloatMode),
+    /// The host address of an offset that is known to lie inside a surface.
+    Pointer(Surface),
+
+    /// `(offset)`: a pointer from which the window can be read. If part of it is outside the surface, the pointer is to
+    /// a copy that holds zero there.
+    Window(WindowId),
+    /// `(pointer)`: reads this many bytes further on.
+    Load(Shape, i32),
+    /// Reads the context.
+    Get(Address),
+    /// `(offsets, mask, -, high halves)`: reads an element for each lane. Bits above the element are unspecified.
+    Gather(Access),
+
+    /// `(data)`: writes the context.
+    Put(Address),
+    /// `(offset, mask, data)`: writes consecutive elements, starting this many bytes past the offset.
+    Store(Access, i32),
+    /// `(offsets, mask, data, high halves)`: writes an element for each lane, in order.
+    Scatter(Access),
+    /// As `Scatter`, but it updates each dword, and gives what it held.
+    Atomic(Access, AtomicOp),
+    /// Orders this thread's stores before its later loads, for other host threads.
+    Fence,
+    /// Has the interpreter execute the instruction with this index on the context's registers.
+    Interpret(u32),
+    /// Stops the launch at the instruction with this index, which the thread cannot go past.
+    Trap(u32),
+    /// Leaves if the launch has been cancelled.
+    Poll,
+    /// Waits until each thread of the group has ended or reached a barrier.
+    Barrier,
+    /// Gives the group's other threads a turn.
+    Yield,
+}
+
+impl Op {
+    /// Whether it stays in the block that made it.
+    pub fn is_pinned(self) -> bool {
+        matches!(self, Op::Phi(_) | Op::Window(_) | Op::Load(..) | Op::Get(_) | Op::Gather(_)) || self.has_effect()
+    }
+
+    /// Whether it must run even if nothing uses it. No read may move past it.
+    pub fn has_effect(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Put(_) | Store(..) | Scatter(_) | Atomic(..) | Fence | Interpret(_) | Trap(_) | Poll | Barrier | Yield
+        )
+    }
+}
+
+/// The two blocks of memory that generated code keeps a register pointing at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Area {
+    /// One for each host thread.
+    Context,
+    /// One for each hardware thread of the work-group.
+    Frame,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) struct Address {
+    pub area: Area,
+    pub offset: u32,
+}
+
+impl Address {
+    pub const fn context(offset: usize) -> Address {
+        Address { area: Area::Context, offset: offset as u32 }
+    }
+
+    pub const fn frame(offset: usize) -> Address {
+        Address { area: Area::Frame, offset: offset as u32 }
+    }
+
+    pub const fn plus(self, bytes: usize) -> Address {
+        Address { offset: self.offset + bytes as u32, ..self }
+    }
+}
+
+/// Memory that messages reach, named by the place of its [`Bounds`](crate::jit::layout::Bounds).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) struct Surface(pub Address);
+
+/// The bytes from `start` to `end` past an offset, which one check covers.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::jit) struct Window {
+    pub surface: Surface,
+    pub start: i32,
+    pub end: i32,
+    /// An element of this many bytes is wholly inside the surface, or reads as zero.
+    pub element: u8,
+}
+
+/// What a load makes of the bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Shape {
+    /// One element of this many bytes, as a scalar.
+    One(u8),
+    /// One dword, in every lane.
+    Spread,
+    /// Eight consecutive elements of this many bytes.
+    Eight(u8),
+}
+
+/// An access by lanes. A mask of [`Value::NONE`](super::Value::NONE) leaves `lanes` alone to decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) struct Access {
+    pub surface: Surface,
+    /// Bytes in an element: 1, 2 or 4.
+    pub element: u8,
+    /// The lanes that may take part, a bit each.
+    pub lanes: u8,
+    /// False if every lane's offset is known to lie inside.
+    pub checked: bool,
+    /// Whether it is worth testing for consecutive offsets.
+    pub maybe_consecutive: bool,
+    /// Whether other host threads can reach the memory.
+    pub shared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum AtomicOp {
+    Add,
+    Swap,
+    /// One that x86 has no instruction to fetch and apply.
+    Other(IntOp),
+}
+
+impl AtomicOp {
+    pub fn apply(self, old: u32, data: u32) -> u32 {
+        match self {
+            AtomicOp::Add => old.wrapping_add(data),
+            AtomicOp::Swap => data,
+            AtomicOp::Other(op) => op.apply(old, data),
+        }
+    }
+}
+
+/// Shift counts must be below 32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    MulHigh,
+    MulHighSigned,
+    And,
+    /// `!a & b`.
+    AndNot,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Sar,
+    Min,
+    Max,
+    MinSigned,
+    MaxSigned,
+}
+
+impl IntOp {
+    pub fn commutes(self) -> bool {
+        !matches!(self, IntOp::Sub | IntOp::AndNot | IntOp::Shl | IntOp::Shr | IntOp::Sar)
+    }
+
+    pub fn is_bitwise(self) -> bool {
+        matches!(self, IntOp::And | IntOp::AndNot | IntOp::Or | IntOp::Xor)
+    }
+
+    pub fn apply(self, a: u32, b: u32) -> u32 {
+        match self {
+            IntOp::Add => a.wrapping_add(b),
+            IntOp::Sub => a.wrapping_sub(b),
+            IntOp::Mul => a.wrapping_mul(b),
+            IntOp::MulHigh => ((u64::from(a) * u64::from(b)) >> 32) as u32,
+            IntOp::MulHighSigned => ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32,
+            IntOp::And => a & b,
+            IntOp::AndNot => !a & b,
+            IntOp::Or => a | b,
+            IntOp::Xor => a ^ b,
+            IntOp::Shl => a.wrapping_shl(b),
+            IntOp::Shr => a.wrapping_shr(b),
+            IntOp::Sar => (a as i32).wrapping_shr(b) as u32,
+            IntOp::Min => a.min(b),
+            IntOp::Max => a.max(b),
+            IntOp::MinSigned => (a as i32).min(b as i32) as u32,
+            IntOp::MaxSigned => (a as i32).max(b as i32) as u32,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Test {
+    Equal,
+    /// Signed.
+    Greater,
+    /// Unsigned. Vectors lack it.
+    Above,
+}
+
+impl Test {
+    pub fn holds(self, a: u32, b: u32) -> bool {
+        match self {
+            Test::Equal => a == b,
+            Test::Greater => a as i32 > b as i32,
+            Test::Above => a > b,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Precision {
+    Single,
+    /// Four lanes of two dwords. The 32-bit side of a conversion is in lanes 0 to 3.
+    Double,
+}
+
+/// The codes are x86's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Rounding {
+    #[default]
+    Nearest,
+    Down,
+    Up,
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(in crate::jit) struct FloatMode {
+    pub rounding: Rounding,
+    /// Denormal inputs and results become zero.
+    pub flush: bool,
+}
+
+/// The codes are those of `vcmpps`. Only `NotEqual` and `Unordered` hold for NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum FloatTest {
+    Equal = 0x00,
+    Less = 0x11,
+    LessOrEqual = 0x12,
+    Unordered = 0x03,
+    NotEqual = 0x04,
+    GreaterOrEqual = 0x1d,
+    Greater = 0x1e,
+}
+
+/// Each is what the x86 instruction of that name does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Sqrt,
+    Min,
+    Max,
+    /// `a * b + c`, rounded once.
+    Fma {
+        negate_product: bool,
+        negate_addend: bool,
+    },
+    Round(Rounding),
+    Compare(FloatTest),
+    /// From a signed dword.
+    FromInt,
+    /// To a signed dword, towards zero. What does not fit gives `i32::MIN`.
+    ToInt,
+    /// From the next smaller float. A half has a lane to itself, with zero above it.
+    Widen,
+    Narrow,
+}

@@ -1,0 +1,195 @@
+//! Drops the values that nothing needs, and places the rest.
+//!
+//! A pure value goes to the block that dominates its uses, and from there out of every loop that it does not depend
+//! on. Out of the loop over work-groups, that is [`Block::SETUP`].
+
+use cranelift_entity::SecondaryMap;
+
+use super::*;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::jit) struct Placed {
+    /// Without phis, constants and fields, which take no instruction.
+    pub values: Vec<Value>,
+    /// The header of the innermost loop around the block. A header is in its own loop.
+    pub header: Option<Block>,
+    /// For a header, the last block of its loop.
+    pub last: Option<Block>,
+    dominator: Option<Block>,
+}
+
+pub(in crate::jit) struct Schedule {
+    pub blocks: SecondaryMap<Block, Placed>,
+    /// How many operands name each value, among those that are needed. An effect counts as one.
+    pub uses: SecondaryMap<Value, u32>,
+}
+
+/// Whether a value needs no instruction, since it is in memory or fits in one.
+fn is_given(function: &Function, value: Value) -> bool {
+    matches!(function[value].op, Op::Field(_) | Op::GroupField(_)) || function.as_lanes(value).is_some()
+}
+
+impl Schedule {
+    pub fn new(function: &mut Function) -> Schedule {
+        let mut schedule = Schedule { blocks: SecondaryMap::new(), uses: count_uses(function) };
+        schedule.find_loops(function);
+        schedule.spread_loads(function);
+        let homes = schedule.place(function);
+        for value in function.nodes.keys() {
+            if schedule.uses[value] > 0 && !is_given(function, value) && !matches!(function[value].op, Op::Phi(_)) {
+                schedule.blocks[homes[value]].values.push(value);
+            }
+        }
+        let mut waiting = SecondaryMap::new();
+        for placed in schedule.blocks.values_mut() {
+            placed.values = delay_cheap_values(function, &placed.values, &mut waiting);
+        }
+        schedule
+    }
+
+    fn find_loops(&mut self, function: &Function) {
+        let mut open: Vec<(Block, Block)> = Vec::new();
+        for (block, data) in function.blocks.iter() {
+            let forward = data.predecessors.iter().copied().filter(|&from| from < block);
+            let dominator = forward.reduce(|a, b| self.common_dominator(a, b));
+            let latch = data.predecessors.iter().copied().filter(|&from| from >= block).max();
+            if let Some(last) = if block == Block::START { function.blocks.keys().next_back() } else { latch } {
+                // A loop whose own latch was found unreachable must still enclose the loops in it.
+                for (header, end) in &mut open {
+                    if *end >= block && *end < last {
+                        *end = last;
+                        self.blocks[*header].last = Some(last);
+                    }
+                }
+                self.blocks[block].last = Some(last);
+                open.push((block, last));
+            }
+            open.retain(|&(_, last)| last >= block);
+            self.blocks[block].dominator = dominator;
+            self.blocks[block].header = open.last().map(|&(header, _)| header);
+        }
+    }
+
+    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            let later = if a > b { &mut a } else { &mut b };
+            *later = self.blocks[*later].dominator.unwrap_or(Block::SETUP);
+        }
+        a
+    }
+
+    /// The header of the loop around the loop with this header.
+    pub fn outer(&self, header: Block) -> Option<Block> {
+        self.blocks[self.blocks[header].dominator?].header
+    }
+
+    /// Turns a scalar load that is only ever spread into one instruction.
+    fn spread_loads(&mut self, function: &mut Function) {
+        let mut replaced: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
+        for value in function.nodes.keys() {
+            let load = function.unsplat(value);
+            if let Op::Load(Shape::One(4), displacement) = function[load].op
+                && load != value
+                && self.uses[value] > 0
+                && self.uses[load] == 1
+            {
+                function.nodes[load].op = Op::Load(Shape::Spread, displacement);
+                function.nodes[load].class = Class::Vector;
+                self.uses[load] = std::mem::take(&mut self.uses[value]);
+                replaced[value] = Some(load);
+            }
+        }
+        let operands = function.nodes.values_mut().flat_map(|node| &mut node.args);
+        let inputs = function.blocks.values_mut().flat_map(|block| &mut block.phis).flat_map(|phi| &mut phi.inputs);
+        for operand in operands.chain(inputs) {
+            *operand = replaced[*operand].unwrap_or(*operand);
+        }
+    }
+
+    fn place(&self, function: &Function) -> SecondaryMap<Value, Block> {
+        let mut earliest = SecondaryMap::with_default(Block::SETUP);
+        let mut homes = SecondaryMap::with_default(Block::SETUP);
+        for (value, node) in function.nodes.iter().filter(|&(value, _)| self.uses[value] > 0) {
+            homes[value] = node.origin;
+            earliest[value] = match node.op {
+                Op::GroupField(_) => Block::START,
+                op if op.is_pinned() => node.origin,
+                _ => node.operands().map(|operand| earliest[operand]).max().unwrap_or(Block::SETUP),
+            };
+        }
+        let floats = |value| !function[value].op.is_pinned() && !is_given(function, value);
+        let demand = |homes: &mut SecondaryMap<Value, Block>, value: Value, block: Block| {
+            if floats(value) {
+                homes[value] = self.common_dominator(homes[value], block);
+            }
+        };
+        for (block, data) in function.blocks.iter() {
+            data.exit.operands().iter().for_each(|&operand| demand(&mut homes, operand, block));
+            for phi in data.phis.iter().filter(|phi| self.uses[phi.value] > 0) {
+                phi.inputs.iter().zip(&data.predecessors).for_each(|(&input, &from)| demand(&mut homes, input, from));
+            }
+        }
+        for (value, node) in function.nodes.iter().rev().filter(|&(value, _)| self.uses[value] > 0) {
+            let mut home = homes[value];
+            while let Some(header) =
+                self.blocks[home].header.filter(|&header| floats(value) && earliest[value] < header)
+            {
+                home = self.blocks[header].dominator.unwrap_or(Block::SETUP);
+            }
+            homes[value] = home;
+            node.operands().for_each(|operand| demand(&mut homes, operand, home));
+        }
+        homes
+    }
+}
+
+fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::with_capacity(function.nodes.len());
+    let mut work: Vec<Value> = function.nodes.keys().filter(|&value| function[value].op.has_effect()).collect();
+    work.extend(function.blocks.values().flat_map(|block| block.exit.operands()));
+    while let Some(value) = work.pop() {
+        uses[value] += 1;
+        let node = &function[value];
+        match node.op {
+            _ if uses[value] > 1 => {}
+            Op::Phi(index) => work.extend(&function.blocks[node.origin].phis[index as usize].inputs),
+            _ => work.extend(node.operands()),
+        }
+    }
+    uses
+}
+
+/// Moves loads and broadcasts down to their first use, so that they hold no register until then.
+fn delay_cheap_values(function: &Function, values: &[Value], waiting: &mut SecondaryMap<Value, bool>) -> Vec<Value> {
+    fn release(function: &Function, value: Value, waiting: &mut SecondaryMap<Value, bool>, order: &mut Vec<Value>) {
+        for operand in function[value].operands() {
+            if std::mem::take(&mut waiting[operand]) {
+                release(function, operand, waiting, order);
+            }
+        }
+        order.push(value);
+    }
+    let mut order = Vec::with_capacity(values.len());
+    let mut reads = Vec::new();
+    let flush = |values: &[Value], waiting: &mut SecondaryMap<Value, bool>, order: &mut Vec<Value>| {
+        for &value in values {
+            if std::mem::take(&mut waiting[value]) {
+                release(function, value, waiting, order);
+            }
+        }
+    };
+    for &value in values {
+        let op = function[value].op;
+        if matches!(op, Op::Load(..) | Op::Splat | Op::Ramp(_) | Op::Shuffle(Shuffle::Broadcast(_))) {
+            waiting[value] = true;
+            reads.extend(op.is_pinned().then_some(value));
+            continue;
+        }
+        if op.has_effect() {
+            flush(&std::mem::take(&mut reads), waiting, &mut order);
+        }
+        release(function, value, waiting, &mut order);
+    }
+    flush(values, waiting, &mut order);
+    order
+}
