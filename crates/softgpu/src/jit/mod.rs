@@ -4,6 +4,8 @@ mod layout;
 mod runtime;
 mod slow;
 mod ssa;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod variant;
 mod x86;

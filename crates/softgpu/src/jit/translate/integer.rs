@@ -292,12 +292,11 @@ impl Translator<'_> {
         for (value, source) in sources.iter_mut().zip(inst.sources()) {
             *value = self.int_source(source, chunk, exact)?;
         }
-        let has_qword = inst.sources().iter().any(|source| source.ty().bytes() == 8);
-        if is_compare {
+        if self.needs_more_than_64_bits(&sources) {
+            return Err(Unsupported);
+        } else if is_compare {
             let mask = test(&mut self.b, inst.cond.ok_or(Unsupported)?, sources[0], sources[1])?;
             return Ok(self.comparison(mask));
-        } else if inst.saturate && (has_qword || inst.op == Op::Mul) && !matches!(inst.op, Op::Mov | Op::Sel) {
-            return Err(Unsupported);
         }
         let mut outcome = Outcome::from(single(Value::UNDEFINED));
         let mut value = self.int_operation(chunk, sources, keeps_high, &mut outcome)?;
@@ -315,6 +314,22 @@ impl Translator<'_> {
             outcome.flag = Some(test(b, cond, stored, zero)?);
         }
         Ok(outcome)
+    }
+
+    fn needs_more_than_64_bits(&self, sources: &[Int]) -> bool {
+        let inst = &self.inst;
+        let types = || inst.sources().iter().map(Src::ty);
+        let is_modified = |source: &Src| source.as_reg().is_some_and(|source| source.abs || source.negate);
+        let may_be_negative = |int: &Int| int.signed && !self.b[int.high.unwrap_or(int.low)].facts.is_positive();
+        // The result's whole value matters, and not only its low bits.
+        let converts = inst.saturate || inst.dst.ty.is_float();
+        match inst.op {
+            Op::Mov | Op::Sel | Op::Cmp | Op::Cmpn | Op::Asr | Op::Avg if converts || inst.op != Op::Mov => {
+                inst.sources().iter().any(|source| source.ty().bytes() == 8 && is_modified(source))
+                    || (types().any(|ty| ty == GenType::UQ) && sources.iter().any(may_be_negative))
+            }
+            op => converts && (op == Op::Mul || types().any(|ty| ty.bytes() == 8)),
+        }
     }
 
     fn int_operation(&mut self, chunk: Chunk, sources: [Int; 3], wide: bool, outcome: &mut Outcome) -> Translated<Int> {

@@ -1,0 +1,115 @@
+//! Launches instructions on either engine, with no batch.
+
+use std::sync::Arc;
+
+use cruller_hw::cmd::{StateBaseAddress, VfeState, Walker, WalkerSimd};
+use cruller_hw::isa::{self, Compaction, Inst};
+use cruller_hw::message::Bti;
+use cruller_hw::state::{Format, InterfaceDescriptor, LocalMemorySize, SurfaceState};
+use cruller_hw::{Layout, Model};
+
+use crate::dispatch::{Dispatch, Payload, SurfaceTable};
+use crate::launch::{Worker, launch};
+use crate::program::Program;
+use crate::{Access, AddressSpace, Cancel, Config, Engine, Fault, Gpu, jit};
+
+pub const INPUT: Bti = Bti(0);
+pub const OUTPUT: Bti = Bti(1);
+/// Where the input is. It straddles a multiple of 4 GiB.
+pub const INPUT_ADDRESS: u64 = (1 << 32) - 256;
+pub const LOCAL_BYTES: u32 = 4096;
+
+const STATES_ADDRESS: u64 = 0x1000;
+const CODE_ADDRESS: u64 = 0x1000_0000;
+const OUTPUT_ADDRESS: u64 = 0x2000_0000;
+
+#[derive(Clone)]
+pub struct Case {
+    pub model: Model,
+    pub code: Vec<Inst>,
+    pub simd: WalkerSimd,
+    pub groups: u32,
+    pub last_mask: u32,
+    /// The registers from `r1` on, for each thread, and then those that all threads share.
+    pub own: Vec<Vec<u32>>,
+    pub shared: Vec<u32>,
+    pub input: Vec<u32>,
+    pub output_bytes: usize,
+}
+
+impl Case {
+    pub fn bytes(&self) -> Vec<u8> {
+        isa::encode_program(self.model, &self.code, Compaction::Off).unwrap()
+    }
+
+    /// The output buffer afterwards.
+    pub fn run(&self, engine: Engine) -> Result<Vec<u32>, Fault> {
+        self.run_until(engine, &Cancel::new())
+    }
+
+    pub fn run_until(&self, engine: Engine, cancel: &Cancel) -> Result<Vec<u32>, Fault> {
+        let generation = self.model.generation();
+        let (mut code, mut input, mut output) = (self.bytes(), self.input.clone(), vec![0; self.output_bytes / 4]);
+        let mut states = [0; 48];
+        (states[0], states[1]) = (64, 128);
+        // Before Gen8 a surface's address has 32 bits, so the input is mapped twice.
+        SurfaceState::buffer(Format::Raw, 2 * OUTPUT_ADDRESS, 4 * input.len() as u64)
+            .pack(generation, &mut states[16..32]);
+        SurfaceState::buffer(Format::Raw, OUTPUT_ADDRESS, self.output_bytes as u64).pack(generation, &mut states[32..]);
+        let mut memory = AddressSpace::new();
+        let input = (input.as_mut_ptr().cast(), 4 * input.len());
+        for (address, (host, len)) in [
+            (STATES_ADDRESS, (states.as_mut_ptr().cast(), size_of_val(&states))),
+            (CODE_ADDRESS, (code.as_mut_ptr(), code.len())),
+            (OUTPUT_ADDRESS, (output.as_mut_ptr().cast(), self.output_bytes)),
+            (2 * OUTPUT_ADDRESS, input),
+            (INPUT_ADDRESS, input),
+        ] {
+            // SAFETY: the vectors outlive the launch, and are not touched during it.
+            unsafe { memory.map(address, host, len, Access::ReadWrite) }?;
+        }
+        let gpu = Gpu::new(Config::new(self.model.default_part(), engine));
+        let program = Arc::new(Program::load(self.model, memory.span_from(CODE_ADDRESS))?);
+        let dispatch = self.dispatch(&gpu, &memory, cancel, program);
+        assert!(engine == Engine::Interpret || jit::prepare(&dispatch).is_some(), "the JIT refuses the program");
+        launch(&dispatch, &mut Worker::default())?;
+        Ok(output)
+    }
+
+    fn dispatch<'a>(
+        &self,
+        gpu: &'a Gpu,
+        memory: &'a AddressSpace,
+        cancel: &'a Cancel,
+        program: Arc<Program>,
+    ) -> Dispatch<'a> {
+        let (threads, own) = (self.own.len() as u32, self.own[0].len() / 8);
+        let bytes =
+            self.own.iter().flat_map(|own| own.iter().chain(&self.shared)).flat_map(|dword| dword.to_le_bytes());
+        let local_memory = LocalMemorySize::at_least(self.model.generation(), LOCAL_BYTES).unwrap();
+        Dispatch {
+            bases: StateBaseAddress { surface: STATES_ADDRESS, ..Default::default() },
+            vfe: VfeState { max_threads: 64, ..Default::default() },
+            descriptor: InterfaceDescriptor { threads, barrier: true, local_memory, ..Default::default() },
+            walker: Walker {
+                simd: self.simd,
+                threads_x: threads,
+                threads_y: 1,
+                threads_z: 1,
+                end_x: self.groups,
+                end_y: 1,
+                end_z: 1,
+                right_mask: self.last_mask,
+                bottom_mask: u32::MAX,
+                ..Default::default()
+            },
+            payload: Payload { bytes: bytes.collect(), registers: own + self.shared.len() / 8, per_thread: 0..own },
+            strict: false,
+            surfaces: SurfaceTable::default(),
+            gpu,
+            memory,
+            cancel,
+            program,
+        }
+    }
+}
