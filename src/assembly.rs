@@ -45,10 +45,14 @@ impl Checks {
     fn validate(&self, model: Model, program: &[Located], locate: impl Fn(usize) -> String) -> Result<()> {
         let mut errors = 0;
         for isa::Violation { offset, inst, rule } in isa::validate_program(model, program) {
-            let is_error = self.strict || rule.is_fault();
+            let level = if self.strict || rule.is_fault() {
+                errors += 1;
+                "error"
+            } else {
+                "warning"
+            };
             let place = locate(program.partition_point(|at| at.offset < offset));
-            eprintln!("{place}: {}: {rule}\n    {}", if is_error { "error" } else { "warning" }, inst.display(model));
-            errors += usize::from(is_error);
+            eprintln!("{place}: {level}: {rule}\n    {}", inst.display(model));
         }
         match errors {
             0 => Ok(()),

@@ -8,7 +8,7 @@ mod mesa;
 mod ocloc;
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Located, Severity};
+use cruller_hw::isa::{self, Located, Rule};
 
 use corpus::{Binary, Source};
 
@@ -20,9 +20,9 @@ fn decode(binary: &Binary) -> Vec<Located> {
     decoded.unwrap_or_else(|error| panic!("{binary}: {error}"))
 }
 
-fn broken_rules(binary: &Binary, counts: impl Fn(Severity) -> bool) -> Complaints {
+fn broken_rules(binary: &Binary, counts: impl Fn(&Rule) -> bool) -> Complaints {
     let violations = isa::validate_program(binary.model, &decode(binary));
-    let counted = violations.iter().filter(|violation| counts(violation.rule.severity));
+    let counted = violations.iter().filter(|violation| counts(violation.rule));
     counted.map(|violation| format!("{binary}: {}: {}", violation.inst.display(binary.model), violation.rule)).collect()
 }
 
@@ -45,34 +45,33 @@ fn judge_our_code(model: Model, sources: &[Source]) {
     report(&binaries, &complaints);
 }
 
-/// We read Intel's code as its own disassembler does, and find no fault in it.
+/// We read Intel's code as its own disassembler does, know all its messages, and find no fault in it.
 fn judge_intels_code(model: Model, sources: &[Source]) {
     let binaries: Vec<Binary> = sources.iter().flat_map(|source| ocloc::compile(model, source)).collect();
-    let faults = binaries.iter().flat_map(|binary| broken_rules(binary, |severity| severity == Severity::Fault));
+    let counts = |rule: &Rule| rule.is_fault() || rule.name == "message-known";
+    let faults = binaries.iter().flat_map(|binary| broken_rules(binary, counts));
     report(&binaries, &faults.chain(binaries.iter().flat_map(iga::reads_as_we_do)).collect());
 }
 
 /// A module of tests, one for each model.
 macro_rules! suite {
-    ($(#[$attribute:meta])? $name:ident = $judge:ident($sources:path) on $($test:ident $model:ident),*) => {
+    ($name:ident, $judge:ident, $sources:path, long: $long:tt, $($test:ident $model:ident),*) => {
         mod $name {
             use super::*;
-            suite!(@tests [$(#[$attribute])?] $judge $sources, $($test $model)*);
-        }
-    };
-    (@tests $attributes:tt $judge:ident $sources:path, $($test:ident $model:ident)*) => {
-        $(suite!(@test $attributes $judge $sources, $test $model);)*
-    };
-    (@test [$($attribute:tt)*] $judge:ident $sources:path, $test:ident $model:ident) => {
-        #[test]
-        $($attribute)*
-        fn $test() {
-            $judge(Model::$model, &$sources());
+            $(
+                #[test]
+                #[cfg_attr($long, ignore = "long")]
+                fn $test() {
+                    $judge(Model::$model, &$sources());
+                }
+            )*
         }
     };
 }
 
-suite!(our_benchmark_code = judge_our_code(corpus::benchmark) on ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
-suite!(intels_benchmark_code = judge_intels_code(corpus::benchmark) on bdw Bdw, skl Skl);
-suite!(#[ignore = "long"] our_piglit_code = judge_our_code(corpus::piglit) on ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
-suite!(#[ignore = "long"] intels_piglit_code = judge_intels_code(corpus::piglit) on bdw Bdw, skl Skl, bxt Bxt);
+suite!(our_benchmark_code, judge_our_code, corpus::benchmark, long: false,
+    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
+suite!(our_piglit_code, judge_our_code, corpus::piglit, long: true,
+    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
+suite!(intels_benchmark_code, judge_intels_code, corpus::benchmark, long: false, bdw Bdw, skl Skl);
+suite!(intels_piglit_code, judge_intels_code, corpus::piglit, long: true, bdw Bdw, skl Skl, bxt Bxt);
