@@ -167,7 +167,21 @@ impl AddressSpace {
         }
         let writable_len = if access == Access::ReadWrite { len } else { 0 };
         self.mappings.insert(index, Mapping { address, span: Span { host, len, writable_len } });
+        self.join(index + 1);
+        self.join(index);
         Ok(())
+    }
+
+    /// Makes one buffer of this one and the one before, if it continues that on both sides. Intel's driver maps the
+    /// first and last pages of an application's array apart from the rest, and lays one surface over all three.
+    fn join(&mut self, index: usize) {
+        let Some([first, second]) = self.mappings.get_mut(index.wrapping_sub(1)..=index) else { return };
+        let (Span { host, len, writable_len }, rest) = (first.span, second.span);
+        let continues = first.address + len == second.address && host.wrapping_add(len as usize) == rest.host;
+        if continues && (writable_len == 0) == (rest.writable_len == 0) {
+            first.span = Span { host, len: len + rest.len, writable_len: writable_len + rest.writable_len };
+            self.mappings.remove(index);
+        }
     }
 
     /// The buffers, in order of address.
