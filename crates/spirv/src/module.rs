@@ -18,14 +18,13 @@ use crate::{Error, Options, Result, bail, ensure};
 const STEPS: usize = 1 << 21;
 const STEPS_PER_WORD: usize = 64;
 
-/// Capabilities that depend on the device. Those of no use to kernels are caught where they are used.
+/// Capabilities that depend on the device. Generic pointers are not one: Clang casts to them for `wait_group_events`.
 const FEATURES: &[(Capability, &str)] = &[
     (Capability::Float16, "cl_khr_fp16"),
     (Capability::Float64, "cl_khr_fp64"),
     (Capability::Int64Atomics, "cl_khr_int64_base_atomics"),
     (Capability::Pipes, "__opencl_c_pipes"),
     (Capability::DeviceEnqueue, "__opencl_c_device_enqueue"),
-    (Capability::GenericPointer, "__opencl_c_generic_address_space"),
 ];
 
 /// What is known about the module so far.

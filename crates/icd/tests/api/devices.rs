@@ -1,8 +1,10 @@
-//! A context of two devices. The library lists one software GPU, so this goes through the runtime itself.
+//! Two devices in a context, and a device that fails. The library lists neither, so these use the runtime itself.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
-use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape};
+use cruller_compiler::{Executable, Machine};
+use cruller_runtime::device::*;
 use cruller_runtime::*;
 use cruller_testkit::{Engine, Model, Setup};
 
@@ -55,4 +57,74 @@ fn a_program_runs_only_where_it_was_built() {
     let kernel = Kernel::new(&program, "k").unwrap();
     assert_eq!(launch(&queues[0], &kernel).err(), Some(Error::InvalidExecutable));
     launch(&queues[1], &kernel).unwrap().wait().unwrap();
+}
+
+/// A device that has no memory, and whose first kernel faults and whose second panics.
+struct Broken(Arc<dyn Device>);
+struct BrokenCode(usize);
+
+impl Device for Broken {
+    fn info(&self) -> &DeviceInfo {
+        self.0.info()
+    }
+
+    fn machine(&self) -> &Machine {
+        self.0.machine()
+    }
+
+    fn allocate(&self, _: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Err(Failure::OutOfDeviceMemory)
+    }
+
+    fn import(&self, _: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {
+        None
+    }
+
+    fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        self.allocate(host.len())
+    }
+
+    fn create_image(&self, _: &ImageShape, _: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
+        Err(Failure::OutOfDeviceMemory)
+    }
+
+    fn load(&self, _: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {
+        Ok(Box::new(BrokenCode(0)))
+    }
+}
+
+impl DeviceProgram for BrokenCode {
+    fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        Ok(Arc::new(BrokenCode(index)))
+    }
+}
+
+impl DeviceKernel for BrokenCode {
+    fn limits(&self) -> KernelLimits {
+        KernelLimits { max_work_group_size: 1, sub_group_size: 1, private_size: 0 }
+    }
+
+    fn launch(&self, _: &Launch) -> Result<Option<Duration>, Failure> {
+        assert!(self.0 == 0, "a bug");
+        Err(Failure::Fault("a hang".into()))
+    }
+}
+
+#[test]
+fn a_failure_or_a_panic_fails_its_event_and_is_explained_and_the_queue_goes_on() {
+    let (sender, heard) = mpsc::channel();
+    let listener: Listener = Box::new(move |reason| sender.send(reason.to_owned()).unwrap());
+    let device = Arc::new(Broken(two_queues().0.devices()[0].clone()));
+    let context = Context::with(vec![device], Vec::new(), Some(listener)).unwrap();
+    let (queue, program) =
+        (Queue::new(&context), Program::from_source(&context, "kernel void a() {} kernel void b() {}"));
+    program.build(&[], "").unwrap();
+    let events = ["a", "b"].map(|name| launch(&queue, &Kernel::new(&program, name).unwrap()).unwrap());
+    queue.run(Command::marker()).unwrap();
+    assert_eq!(events.map(|event| event.status()), [Status(opencl_sys::CL_OUT_OF_RESOURCES); 2]);
+    assert_eq!(Memory::buffer_from(&context, &[0]).err(), Some(Failure::OutOfDeviceMemory.into()));
+    assert_eq!(
+        Vec::from_iter(heard.try_iter()),
+        ["a hang", "internal error in Cruller: a bug", "out of device memory"]
+    );
 }

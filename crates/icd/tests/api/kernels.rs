@@ -118,13 +118,11 @@ fn argument_information_is_kept_on_request() {
 }
 
 #[test]
-fn a_fault_fails_its_event_and_is_explained_and_the_queue_goes_on() {
+fn a_kernel_cannot_reach_the_hosts_memory() {
     let s = Session::new();
-    let kernel = s.kernel("kernel void k(ulong address) { *(global int *)address = 1; }");
-    let (mut victim, mut event) = (0, null_mut());
-    set_arg(kernel, 0, &output(&mut victim));
-    ok!(clEnqueueTask(s.queue, kernel, 0, null(), &mut event));
-    assert_eq!(call!(clWaitForEvents(1, &event)), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-    assert_eq!((status(event), victim, s.heard.entries().len()), (CL_OUT_OF_RESOURCES, 0, 1));
-    assert_eq!(s.results(s.kernel("kernel void k(global int *out) { *out = 2; }"), 1), [2]);
+    let kernel =
+        s.kernel("kernel void k(global int *out, ulong at) { *out = *(global int *)at; *(global int *)at = 1; }");
+    let mut secret = 42;
+    set_arg(kernel, 1, &output(&mut secret));
+    assert_eq!((s.results(kernel, 1), secret), (vec![0], 42));
 }

@@ -5,7 +5,7 @@ use cruller_testkit::{Engine, Model, Setup};
 
 use crate::tools::{build, compile, sources};
 
-/// Runs every kernel test that suits the model.
+/// Runs every kernel test that suits the model and that the tools can translate.
 fn check(model: Model, options: &str) {
     let setup = Setup::new(model, Engine::Interpret);
     let paths = [sources("tests/kernels"), sources("crates/spirv/tests/kernels")].concat();
@@ -13,10 +13,14 @@ fn check(model: Model, options: &str) {
     for path in &paths {
         let name = path.file_name().unwrap().to_str().unwrap();
         let file = KernelFile::parse(name, &std::fs::read_to_string(path).unwrap()).unwrap();
-        if let Some(module) = file.suits(setup).then(|| compile(path, options)).flatten() {
-            let result = build(setup, &module, &[]).and_then(|program| file.check(&program));
-            failures.extend(result.err().map(|failure| format!("{name}: {failure}")));
-            checked += 1;
+        match file.suits(setup).then(|| compile(path, options)) {
+            Some(Ok(module)) => {
+                let result = build(setup, &module, &[]).and_then(|program| file.check(&program));
+                failures.extend(result.err().map(|failure| format!("{name}: {failure}")));
+                checked += 1;
+            }
+            Some(Err(refusal)) => println!("{name} has no SPIR-V: {refusal}"),
+            None => {}
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -35,5 +39,7 @@ fn kernel_tests_optimised() {
 
 #[test]
 fn kernel_tests_with_32_bit_addresses() {
-    check(Model::Hsw, "-target spir -O1 -Xclang -cl-ext=-cl_khr_fp64");
+    let lacking =
+        "-cl_khr_fp64,-__opencl_c_fp64,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue";
+    check(Model::Hsw, &format!("-target spir -O1 -cl-std=CL3.0 -Xclang -cl-ext={lacking}"));
 }

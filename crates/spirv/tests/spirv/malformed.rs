@@ -69,7 +69,7 @@ fn the_benchmarks_translate_and_damaged_copies_never_panic() {
     let rounds = std::env::var("ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
     let (mut random, target, mut refused) = (SmallRng::seed_from_u64(1), target(), 0);
     for path in [sources("bench/kernels"), sources("crates/spirv/tests/kernels")].concat() {
-        let module = compile(&path, "-target spir64 -O2").or_else(|| compile(&path, "-target spir64 -O0")).unwrap();
+        let module = compile(&path, "-target spir64 -O2").or_else(|_| compile(&path, "-target spir64 -O0")).unwrap();
         translate(&module, &target, Options::default()).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         for _ in 0..rounds {
             let mut copy = module.clone();

@@ -22,24 +22,20 @@ fn run(command: &mut Command) -> Result<(), String> {
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
 }
 
-/// `None` if the optimised code has a `freeze`, which this version of the translator to SPIR-V refuses.
-pub fn compile(source: &Path, options: &str) -> Option<Vec<u8>> {
+/// The error is the refusal of one of the tools: the translator to SPIR-V lacks some of what LLVM makes.
+pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>, String> {
     let directory = tempfile::tempdir().unwrap();
     let [bitcode, module] = ["k.bc", "k.spv"].map(|name| directory.path().join(name));
     let mut clang = Command::new("clang-15");
-    clang.args(["-c", "-emit-llvm", "-w", "-cl-std=CL2.0", "-cl-no-stdinc", "-include", "opencl-c.h"]);
-    clang.args(["-Dcl_intel_subgroups", "-Dcl_intel_subgroups_short", "-fno-discard-value-names"]);
-    run(clang.args(options.split_whitespace()).arg(source).arg("-o").arg(&bitcode))
-        .unwrap_or_else(|log| panic!("{log}"));
-    let mut translator = Command::new("llvm-spirv-15");
-    match run(translator
-        .args(["--spirv-max-version=1.2", "--spirv-ext=+SPV_INTEL_subgroups", "-o"])
-        .args([&module, &bitcode]))
-    {
-        Ok(()) => Some(std::fs::read(module).unwrap()),
-        Err(log) if log.contains("freeze") => None,
-        Err(log) => panic!("{}: {log}", source.display()),
+    clang.args(["-c", "-emit-llvm", "-w", "-cl-std=CL2.0"]).args(options.split_whitespace());
+    // Only the full header, which is slow to read, declares Intel's functions.
+    if std::fs::read_to_string(source).unwrap().contains("intel_sub_group") {
+        clang.args(["-cl-no-stdinc", "-include", "opencl-c.h", "-Dcl_intel_subgroups", "-Dcl_intel_subgroups_short"]);
     }
+    run(clang.arg(source).arg("-o").arg(&bitcode))?;
+    let mut translator = Command::new("llvm-spirv-15");
+    translator.args(["--spirv-max-version=1.2", "--spirv-ext=+SPV_INTEL_subgroups", "-o"]);
+    run(translator.args([&module, &bitcode])).map(|()| std::fs::read(module).unwrap())
 }
 
 /// A module with a kernel `k`, whose parameter `%out` points to `uint`. `%c0` to `%c4` are constants.
