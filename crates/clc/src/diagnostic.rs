@@ -89,9 +89,13 @@ impl Diagnostics {
         self.stopped
     }
 
-    /// Fails if there has been an error.
-    pub(crate) fn status(&self) -> Result<()> {
-        if self.errors == 0 { Ok(()) } else { Err(Reported(())) }
+    pub(crate) fn error_count(&self) -> usize {
+        self.errors
+    }
+
+    /// Fails if there are more errors than the `earlier` count.
+    pub(crate) fn status_since(&self, earlier: usize) -> Result<()> {
+        if self.errors == earlier && !self.stopped { Ok(()) } else { Err(Reported(())) }
     }
 
     pub(crate) fn render(&self, sources: &Sources, names: &Names) -> String {

@@ -108,11 +108,10 @@ impl<'l, 'a> Lowering<'l, 'a> {
             }
         }
         self.check_recursion();
-        self.session.diagnostics.status().map(|()| self.module)
+        self.session.diagnostics.status_since(0).map(|()| self.module)
     }
 
     fn read_library(&mut self, unit: &mut Unit, id: FuncId, source: &str) -> Result<FunctionId> {
-        self.session.diagnostics.status()?;
         let dialect = self.session.library_dialect();
         let tokens = preprocess::library_tokens(self.session, source);
         let function = tokens.and_then(|tokens| parse::parse(self.session, unit, &tokens, dialect)).ok().flatten();

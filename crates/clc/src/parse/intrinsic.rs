@@ -132,6 +132,10 @@ fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
         "add_overflow" => overflow_function!("a + b", "r != add_sat(a, b)"),
         "sub_overflow" => overflow_function!("a - b", "r != sub_sat(a, b)"),
         "mul_overflow" => overflow_function!("a * b", "mul_hi(a, b) != (r < 0 ? (T)-1 : 0)"),
+        _ if let Some(typed) = name.strip_suffix("_overflow").and_then(|name| name.strip_prefix(['s', 'u'])) => {
+            let operation = ["add", "sub", "mul"].into_iter().find(|known| matches!(typed.strip_prefix(known), Some("" | "l" | "ll")))?;
+            clang_builtin(&format!("{operation}_overflow"), double)?
+        }
         "memset" => memory_function!("int byte", "", "for (size_t i = 0; i < n; i++) d[i] = byte;"),
         "memcpy" => memory_function!(
             "S const void *from",

@@ -43,6 +43,7 @@ pub(crate) fn parse(
     tokens: &[Token],
     dialect: Dialect,
 ) -> Result<Option<FunctionId>> {
+    let errors = session.diagnostics.error_count();
     let mut parser = Parser {
         session,
         unit,
@@ -62,7 +63,7 @@ pub(crate) fn parse(
     while parser.peek().kind != Kind::End && !parser.session.diagnostics.stopped() {
         parser.recovering(Parser::external_declaration);
     }
-    parser.session.diagnostics.status().map(|()| parser.last_defined)
+    parser.session.diagnostics.status_since(errors).map(|()| parser.last_defined)
 }
 
 struct Parser<'p, 'a> {

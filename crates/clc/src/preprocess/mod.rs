@@ -120,13 +120,14 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     }
 
     fn run(mut self, expected: usize) -> Result<Vec<Token>> {
+        let errors = self.session.diagnostics.error_count();
         let mut tokens: Vec<Token> = Vec::with_capacity(expected.min(limits::TOKENS));
         loop {
             let token = self.next_expanded();
             if token.kind == Kind::End {
                 let loc = tokens.last().map_or(Loc::NONE, |last| last.loc);
                 tokens.push(Token { loc, ..token });
-                return self.session.diagnostics.status().map(|()| tokens);
+                return self.session.diagnostics.status_since(errors).map(|()| tokens);
             }
             if tokens.len() == limits::TOKENS {
                 let message = format!("the program exceeds the limit of {} tokens", limits::TOKENS);

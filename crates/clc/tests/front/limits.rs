@@ -48,7 +48,7 @@ fn nest([before, open, middle, close, after]: [&str; 5], depth: usize) -> String
 }
 
 fn failure(source: &str, options: &Options) -> String {
-    let log = compile(source.as_bytes(), options, &target()).err().expect("the build fails").log;
+    let log = compile(source.as_bytes(), options, &target()).expect_err("the build fails").log;
     assert!(log.len() < 20_000, "the log has {} bytes", log.len());
     log
 }
