@@ -1,0 +1,126 @@
+//! Random, well-defined kernels, compared across Cruller's models and with gcc.
+//!
+//! A kernel is written so that it reads as OpenCL C and, after another header, as GNU C. It mixes arithmetic of all
+//! widths, vectors, structs, unions, private arrays, a by-value argument, calls, nested and irreducible control flow,
+//! barriers, shuffles and atomics.
+
+#![forbid(unsafe_code)]
+
+mod expressions;
+mod kernel;
+mod reference;
+mod scope;
+mod statements;
+mod tree;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use cruller_compiler::Input;
+use cruller_runtime::WorkSize;
+use cruller_runtime::device::Device;
+use cruller_testkit::{Engine, Model, Program, Setup};
+pub use kernel::Kernel;
+use kernel::{GROUP, GROUPS, SLOTS};
+
+/// Where each kernel runs.
+#[derive(Clone)]
+pub enum Coverage {
+    /// Every model on both engines. The width and the optimiser's switch take turns among the models.
+    EveryModel,
+    /// Every model, engine, width and switch.
+    Everything,
+    /// One device, optimised and not.
+    Device(Arc<dyn Device>),
+}
+
+impl Coverage {
+    fn setups(&self, kernel: &Kernel) -> Vec<Setup> {
+        let variant = |model: Model, turn: u64| {
+            let setup = Setup::new(model, Engine::Interpret).simd(if turn & 1 == 0 { 16 } else { 8 });
+            if turn % 6 < 4 { setup } else { setup.unoptimised() }
+        };
+        let models =
+            Model::ALL.into_iter().filter(|&model| !kernel.has_doubles || variant(model, 0).has("cl_khr_fp64"));
+        match self {
+            Coverage::EveryModel => models.zip(kernel.seed % 6..).map(|(model, turn)| variant(model, turn)).collect(),
+            Coverage::Everything => models.flat_map(|model| (2..6).map(move |turn| variant(model, turn))).collect(),
+            Coverage::Device(_) => [0, 4].map(|turn| Setup { simd_width: None, ..variant(Model::Skl, turn) }).into(),
+        }
+    }
+
+    /// How a setup's results differ from `expected`, if they do.
+    fn problem(&self, kernel: &Kernel, setup: Setup, expected: &[u64]) -> Option<String> {
+        let device = if let Coverage::Device(device) = self { device.clone() } else { setup.device() };
+        let program = match Program::build(setup, device, Input::Source(kernel.source().as_bytes()), "") {
+            Ok(program) => program,
+            Err(log) => return Some(format!("the build failed: {log}")),
+        };
+        let on_jit =
+            || difference(kernel, &program.on(Engine::Jit), expected).map(|text| format!("on the JIT only, {text}"));
+        difference(kernel, &program, expected)
+            .or_else(|| if matches!(self, Coverage::Device(_)) { None } else { on_jit() })
+    }
+}
+
+fn difference(kernel: &Kernel, program: &Program, expected: &[u64]) -> Option<String> {
+    let (out, totals) = (program.buffer(&vec![0u64; expected.len() - 1]), program.buffer(&[0u64]));
+    let table: Vec<u8> = kernel.inputs.iter().flat_map(|word| word.to_le_bytes()).take(kernel.table_bytes).collect();
+    let size = WorkSize { global: &[GROUPS * GROUP], local: Some(&[GROUP]), offset: None };
+    let args: [&dyn cruller_testkit::Arg; 5] = [&out, &program.buffer(&kernel.inputs), &totals, &kernel.salt(), &table];
+    if let Err(error) = program.try_run(&format!("k{}", kernel.seed), size, &args) {
+        return Some(format!("the launch failed: {error}"));
+    }
+    let found = [out.read(), totals.read()].concat();
+    let at = found.iter().zip(expected).position(|(found, expected)| found != expected)?;
+    Some(format!(
+        "results differ: work-item {} slot {} is {:#x}, not {:#x}",
+        at / SLOTS,
+        at % SLOTS,
+        found[at],
+        expected[at]
+    ))
+}
+
+pub struct Disagreement {
+    pub kernel: Kernel,
+    setup: Setup,
+    problem: String,
+}
+
+impl fmt::Display for Disagreement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "seed {} on {}: {}", self.kernel.seed, self.setup, self.problem)
+    }
+}
+
+impl Disagreement {
+    /// Cuts the kernel down as far as the same kind of problem remains.
+    pub fn shrink(&mut self, coverage: &Coverage) {
+        let kind = |problem: &str| problem.split(':').next().map(str::to_owned);
+        let (mut trial, mut code) = (self.kernel.clone(), self.kernel.code.clone());
+        code.shrink(|code| {
+            trial.code = code.clone();
+            let expected = reference::results(std::slice::from_ref(&trial)).ok();
+            let problem = expected.and_then(|expected| coverage.problem(&trial, self.setup, &expected[0]));
+            problem
+                .filter(|problem| kind(problem) == kind(&self.problem))
+                .map(|problem| self.problem = problem)
+                .is_some()
+        });
+        self.kernel.code = code;
+    }
+}
+
+/// Tries the kernels of these seeds. The error is gcc's.
+pub fn check(seeds: Range<u64>, coverage: &Coverage) -> io::Result<Vec<Disagreement>> {
+    let kernels: Vec<Kernel> = seeds.map(Kernel::generate).collect();
+    let results = reference::results(&kernels)?;
+    let first_problem = |(kernel, expected): (Kernel, Vec<u64>)| {
+        let mut setups = coverage.setups(&kernel).into_iter();
+        let (setup, problem) = setups.find_map(|setup| Some((setup, coverage.problem(&kernel, setup, &expected)?)))?;
+        Some(Disagreement { kernel, setup, problem })
+    };
+    Ok(kernels.into_iter().zip(results).filter_map(first_problem).collect())
+}
