@@ -34,3 +34,10 @@ kernel void longs(global long *product, global long *quotient, global long *shif
     quotient[i] = a[i] / b[i];
     shifted[i] = (a[i] >> 2 * i) + (a[i] < b[i]);
 }
+
+// Where 64-bit integers are pairs, a subroutine takes and gives both halves.
+__attribute__((noinline)) static long spread(long x) { return x << 33 | x; }
+
+//! run long_subroutine global=8
+//!   out long[8] i << 33 | i
+kernel void long_subroutine(global long *out) { out[get_global_id(0)] = spread(get_global_id(0)); }

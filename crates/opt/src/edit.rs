@@ -53,12 +53,19 @@ pub fn result_types(func: &Function, data: &InstData) -> SmallVec<[Type; 4]> {
     data.results().map(|result| func.ty(result)).collect()
 }
 
-/// A new block with the parameters of `to`, which passes them on to it.
-pub fn forwarding_block(func: &mut Function, to: Block) -> Block {
+/// Sends the edges from `sources` to `to` through one new block. There is a source for each edge.
+pub fn funnel(func: &mut Function, sources: &[Block], to: Block) {
     let block = func.add_block();
-    let args = func[to].params.clone().into_iter().map(|param| func.add_param(block, func.ty(param))).collect();
+    let args = match sources {
+        // Its arguments stay in plain sight, constants above all.
+        &[only] => {
+            let edge = func[only].terminator.edges_mut().iter_mut().find(|edge| edge.to == to);
+            edge.map(|edge| std::mem::take(&mut edge.args)).unwrap_or_default()
+        }
+        _ => func[to].params.clone().into_iter().map(|param| func.add_param(block, func.ty(param))).collect(),
+    };
     func[block].terminator = Terminator::Jump(Edge { to, args });
-    block
+    sources.iter().for_each(|&from| redirect(func, from, to, block));
 }
 
 /// Makes the edges of `block` that lead to `old` lead to `new`.

@@ -28,7 +28,7 @@ fn cast(ty: Ty, text: &str, children: Vec<Node>) -> Node {
 fn convert(to: Ty, from: Ty, text: &str, children: Vec<Node>) -> Node {
     match (is_float(from), is_float(to)) {
         (true, false) => {
-            cast(to, &format!("({})TAME(({from}){text})", if bits(to) == 64 { "long" } else { "int" }), children)
+            cast(to, &format!("({})TAME({from}, {text})", if bits(to) == 64 { "long" } else { "int" }), children)
         }
         _ => cast(to, text, children),
     }
@@ -99,7 +99,7 @@ impl Scope {
             "double" if self.one_in(3) => self.pick(&["@ / (fabs(@) + 0.125)", "sqrt(fabs(@))"]),
             _ => self.pick(&exact),
         };
-        cast(ty, &format!("TAME({text})"), self.operands(text, ty, want))
+        cast(ty, &format!("TAME({ty}, {text})"), self.operands(text, ty, want))
     }
 
     pub fn condition(&mut self, want: Want) -> Node {

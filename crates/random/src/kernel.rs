@@ -101,7 +101,7 @@ impl Scope {
             };
             starts.push(Node::statement(format!("x{index} = @;"), vec![start]));
             mix(if is_float(ty) {
-                format!("MIX(hash, (long)(TAME(x{index}) * 65536));")
+                format!("MIX(hash, (long)(TAME({ty}, x{index}) * 65536));")
             } else {
                 format!("MIX(hash, x{index});")
             });
@@ -114,7 +114,7 @@ impl Scope {
             declared += &format!("{ty} a{index}[{length}] = {{{index}, 7}}; ");
             mix(format!("for (int i = 0; i < {length}; i++) hash = hash * 31 + a{index}[i];"));
         }
-        mix("MIX(hash, r.a + r.d + r.b + r.c[0] + r.c[1] + r.c[2] + (long)TAME(r.e));".into());
+        mix("MIX(hash, r.a + r.d + r.b + r.c[0] + r.c[1] + r.c[2] + (long)TAME(float, r.e));".into());
         mix("MIX(hash, o.whole[0] + o.whole[1] * 3 + p.word + p.wide * 5);".into());
         let together = self.table.is_some() && !self.one_in(3);
         let statements = self.block(Place { depth: 3, together, in_loop: false, may_leave: !together }, most);

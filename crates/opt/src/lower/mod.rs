@@ -55,6 +55,13 @@ impl<'a> Lowering<'a> {
         let mut functions = self.extract(kernel.function, &env)?;
         self.lower_pointers(&mut functions, &mut info, &env)?;
         for id in functions.keys() {
+            Runner::on(&mut functions, id, &env, make_legal)?;
+        }
+        // Signatures change here, so nothing can be checked until every function is done.
+        if !env.target.native_int64 {
+            functions.values_mut().for_each(|func| split_int64(func, &env));
+        }
+        for id in functions.keys() {
             Runner::on(&mut functions, id, &env, finish)?;
         }
         let entry = functions.keys().next_back().expect("the kernel is listed");
@@ -116,13 +123,16 @@ impl<'a> Lowering<'a> {
 }
 
 /// The passes on one function once its pointers are numbers.
-fn finish(runner: &mut Runner) -> Result<(), Error> {
+fn make_legal(runner: &mut Runner) -> Result<(), Error> {
     runner.run("lower_pointers", |_, _| ())?;
     pass!(runner, legalise);
     pass!(runner, images::resolve_handles)?;
-    pass!(runner, narrow);
+    runner.run("narrow", narrow)
+}
+
+fn finish(runner: &mut Runner) -> Result<(), Error> {
     if !runner.env.target.native_int64 {
-        pass!(runner, split_int64);
+        runner.run("split_int64", |_, _| ())?;
         pass!(runner, simplify);
     }
     if runner.env.optimise {

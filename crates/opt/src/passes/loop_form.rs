@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{Access, Block, Builder, Cfg, Dominators, Function, Loop, Loops, Op, Slot, Terminator, Type, Value};
 
-use crate::edit::{BuildWithConst, build, forwarding_block, redirect};
+use crate::edit::{BuildWithConst, build, funnel};
 
 /// A function's loops, each entered by a jump from one block and repeated from one block.
 pub struct LoopForest {
@@ -24,8 +24,7 @@ impl LoopForest {
             let entered_by_jump = matches!(entries[..], [only] if matches!(func[only].terminator, Terminator::Jump(_)));
             for (sources, is_fine) in [(&entries, entered_by_jump), (&latches, latches.len() == 1)] {
                 if !is_fine {
-                    let funnel = forwarding_block(func, header);
-                    sources.iter().for_each(|&from| redirect(func, from, header, funnel));
+                    funnel(func, sources, header);
                     changed = true;
                 }
             }

@@ -2,7 +2,7 @@
 //! then hoist most of it, a lane adds little, and neighbouring accesses share a base.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Cfg, Dominators, Function, Loops, Op, Type, Uniformity, UniformityInputs, Value, Values};
+use cruller_ir::{Cfg, Dominators, Function, Loops, Op, Surface, Type, Uniformity, UniformityInputs, Value, Values};
 use smallvec::SmallVec;
 
 use crate::Env;
@@ -21,16 +21,21 @@ struct Rank {
 pub fn reassociate_addresses(func: &mut Function, env: &Env) {
     let ranks = rank_values(func, env);
     rewrite(func, env, |rewriter, data| {
-        data.op.access()?;
+        let mut access = data.op.access()?;
         let mut sum = Sum { ty: rewriter.ty(data.args[0]), terms: SmallVec::new(), constant: 0, steps: 0 };
         sum.add(rewriter, data.args[0], 1);
         let address = sum.emit(rewriter, &ranks);
-        if address == data.args[0] {
+        // These surfaces start aligned, so the offset's own low zeros count.
+        if matches!(access.surface, Surface::Local | Surface::Private | Surface::Data) {
+            access.align = access.align.max(1 << rewriter.maybe_set(address).trailing_zeros().min(4));
+        }
+        let op = data.op.with_access(access);
+        if address == data.args[0] && op == data.op {
             return None;
         }
         let args: Values = std::iter::once(address).chain(data.args[1..].iter().copied()).collect();
         let ty = data.results().next().map_or(Type::I32, |result| rewriter.ty(result));
-        Some(rewriter.emit(data.op, &args, ty, data.results().len()))
+        Some(rewriter.emit(op, &args, ty, data.results().len()))
     });
 }
 
