@@ -10,7 +10,10 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::mir::{Function, Inst, Marker, Node, Var, VarKind};
+use crate::mir::{Base, Function, Inst, Marker, Node, Var, VarKind};
+
+/// The most instructions that an update is moved past.
+const MAX_DELAY: usize = 32;
 
 /// Instruction `i` reads at `2 * i` and writes at `2 * i + 1`.
 type Point = u32;
@@ -139,9 +142,34 @@ fn leader(leaders: &SecondaryMap<Var, Option<Var>>, var: Var) -> Var {
     std::iter::successors(Some(var), |&var| leaders[var]).last().unwrap_or(var)
 }
 
-pub fn coalesce(func: &mut Function) {
+/// Where a variable's next value is computed before the last use of its present one, as a loop's counter often is,
+/// computes it after that use if it can. Otherwise the two could not be merged.
+fn delay_updates(func: &mut Function, copied_to: &SecondaryMap<Var, Option<Var>>) {
+    for index in (0..func.code.len()).rev() {
+        let update = &func.code[index];
+        let Some((next, present)) = update.dst.var().and_then(|var| Some((var, copied_to[var]?))) else { continue };
+        if !update.is_arithmetic() || update.uses_flag() {
+            continue;
+        }
+        let is_independent = |later: &&Inst| {
+            later.as_marker().is_none()
+                && later.callee().is_none()
+                && later.reads().chain(later.writes()).all(|var| var != next)
+                && later.writes().all(|var| update.reads().all(|read| read != var))
+        };
+        let passable = func.code[index + 1..].iter().take(MAX_DELAY).take_while(is_independent);
+        let uses = (index + 1..).zip(passable).filter(|(_, later)| later.reads().any(|var| var == present));
+        // The registers that calls use are the only vectors with a fixed place, and they do not last.
+        let reads_only_variables = update.src.iter().all(|src| src.base != Base::File || src.is_scalar());
+        if let Some((last, _)) = uses.last().filter(|_| reads_only_variables) {
+            func.code[index..=last].rotate_left(1);
+        }
+    }
+}
+
+/// The copies that could go, the most costly first: those in inner loops, and among them those on the back edge.
+fn copies(func: &Function) -> Vec<[Var; 2]> {
     let (mut copies, mut depth) = (Vec::new(), 0);
-    let mut wanted = SecondaryMap::<Var, bool>::new();
     for (index, inst) in func.code.iter().enumerate() {
         match inst.as_marker() {
             Some(Marker::Loop { .. }) => depth += 1,
@@ -149,18 +177,26 @@ pub fn coalesce(func: &mut Function) {
             _ => copies.extend(sides(func, inst).map(|vars| (Reverse((depth, index)), vars))),
         }
     }
+    copies.sort_unstable_by_key(|&(order, _)| order);
+    copies.into_iter().map(|(_, vars)| vars).collect()
+}
+
+pub fn coalesce(func: &mut Function) {
+    let copies = copies(func);
     if copies.is_empty() {
         return;
     }
-    // Copies in inner loops go first, and among them those on the back edge.
-    copies.sort_unstable_by_key(|&(order, _)| order);
-    copies.iter().flat_map(|(_, vars)| vars).for_each(|&var| wanted[var] = true);
+    let (mut wanted, mut copied_to) = (SecondaryMap::<Var, bool>::new(), SecondaryMap::new());
+    for &[dst, src] in copies.iter().rev() {
+        (wanted[dst], wanted[src], copied_to[src]) = (true, true, Some(dst));
+    }
+    delay_updates(func, &copied_to);
     let mut liveness = Liveness::new(func, &wanted);
     let mut lives = SecondaryMap::<Var, Life>::new();
     wanted.iter().filter(|(_, wanted)| **wanted).for_each(|(var, _)| lives[var] = liveness.life(var));
 
     let mut leaders = SecondaryMap::new();
-    for (_, vars) in copies {
+    for vars in copies {
         let [mut small, mut large] = vars.map(|var| leader(&leaders, var));
         if lives[small].0.len() > lives[large].0.len() {
             (small, large) = (large, small);

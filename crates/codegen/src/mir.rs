@@ -383,6 +383,15 @@ impl Inst {
         }
     }
 
+    pub fn uses_flag(&self) -> bool {
+        self.predicate.is_some() || self.writes_flag() || matches!(self.src[0].base, Base::Arf(_))
+    }
+
+    /// Whether it does nothing but compute variables and flags.
+    pub fn is_arithmetic(&self) -> bool {
+        !matches!(self.op, Opcode::Send(..)) && (self.dst.var().is_some() || self.writes_flag())
+    }
+
     /// Bytes from the destination's start to the end of what is written.
     pub fn written_bytes(&self) -> u32 {
         match self.op {

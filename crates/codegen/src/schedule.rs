@@ -3,12 +3,11 @@
 //! A load moves up, with the arithmetic for its address, until it meets the load before it or something that it depends
 //! on. Everything else keeps its order, and with it the short lives that the optimiser's order gives.
 
-use cruller_hw::isa::Op;
-use cruller_hw::message::{Access, Message};
+use cruller_hw::message::{Access, Message, Space};
 use smallvec::SmallVec;
 
 use crate::allocate::pressure;
-use crate::mir::{Base, Function, Inst, Opcode, Var};
+use crate::mir::{Function, Inst, Opcode, Var};
 
 /// The most instructions that a load passes.
 const REACH: usize = 40;
@@ -29,14 +28,15 @@ fn response(inst: &Inst) -> Option<u32> {
     only_reads.then(|| message.response_regs())
 }
 
-/// Whether an instruction does nothing but compute variables and flags.
-fn is_arithmetic(inst: &Inst) -> bool {
-    let is_pure = !matches!(inst.op, Opcode::Send(..) | Opcode::Call(_) | Opcode::Return | Opcode::Marker(_));
-    is_pure && inst.op != Opcode::Alu(Op::Wait) && (inst.dst.var().is_some() || inst.writes_flag())
-}
-
-fn uses_flag(inst: &Inst) -> bool {
-    inst.predicate.is_some() || inst.writes_flag() || matches!(inst.src[0].base, Base::Arf(_))
+/// Whether a load from global memory would pass an access to local memory. A fence between them leaves a message.
+fn is_global_after_local(earlier: &Inst, load: &Inst) -> bool {
+    let is_local = |inst: &Inst| match inst.op {
+        Opcode::Send(Message::Untyped { space, .. } | Message::Scattered { space, .. }, _) => {
+            Some(space == Space::LOCAL)
+        }
+        _ => None,
+    };
+    (is_local(earlier), is_local(load)) == (Some(true), Some(false))
 }
 
 /// `available` registers are there for the variables.
@@ -71,7 +71,8 @@ fn hoist_last(code: &mut [Inst]) -> bool {
             }
             return true;
         }
-        if !is_arithmetic(inst) || (conflicts && uses_flag(inst)) {
+        let may_pass = inst.is_arithmetic() || is_global_after_local(inst, &code[last]);
+        if !may_pass || (conflicts && (inst.uses_flag() || !inst.is_arithmetic())) {
             return false;
         }
         if conflicts {
