@@ -125,13 +125,14 @@ fn append_stats(dispatch: &Dispatch, interpreter: &Interpreter) -> Result<(), Fa
     let Some(path) = &dispatch.config().stats else { return Ok(()) };
     let counts = interpreter.counts();
     let line = format!(
-        "{{\"model\":\"{}\",\"simd\":{},\"groups\":{},\"threads\":{},\"instructions\":{},\"messages\":{}}}\n",
+        "{{\"model\":\"{}\",\"simd\":{},\"groups\":{},\"threads\":{},\"instructions\":{},\"messages\":{},\"cycles\":{}}}\n",
         dispatch.model(),
         dispatch.walker.simd.lanes(),
         dispatch.groups(),
         dispatch.groups() * u64::from(dispatch.threads()),
         counts.instructions,
         counts.messages,
+        counts.load.cycles(dispatch),
     );
     let written =
         OpenOptions::new().create(true).append(true).open(path).and_then(|mut f| f.write_all(line.as_bytes()));

@@ -17,6 +17,7 @@ mod program;
 mod shared;
 mod streamer;
 mod thread;
+mod timing;
 
 pub use config::{Config, ConfigError, Engine, MathSkew};
 pub use fault::{Fault, FaultKind};

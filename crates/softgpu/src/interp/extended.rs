@@ -122,7 +122,7 @@ impl Eu<'_> {
         let mut guess = self.dispatch.config().math_skew.apply(root.recip() as f32, None);
         // Intel's sequence misrounds a divisor of all ones from a guess at the power of two below its reciprocal,
         // so hardware cannot give that guess.
-        if guess.to_bits() << 9 == 0 && f64::from(guess).abs() < root.recip().abs() {
+        if function == MathFn::Invm && guess.to_bits() << 9 == 0 && f64::from(guess).abs() < root.recip().abs() {
             guess = f32::from_bits(guess.to_bits() + 1);
         }
         (self.deliver(sources.modes, quad(guess.into()).scalbn(-exponent), lane), false)

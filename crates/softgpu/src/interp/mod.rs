@@ -17,6 +17,7 @@ use crate::launch::{Kernel, Worker};
 use crate::memory::Span;
 use crate::program::Instruction;
 use crate::thread::{Thread, fill_with_garbage};
+use crate::timing::{Clock, Load, Trace};
 use crate::{Fault, FaultKind, shared};
 
 /// Backward branches that a thread takes before the others of its group get a turn. It may be waiting for them.
@@ -26,6 +27,8 @@ const TURN: u32 = 256;
 pub(crate) struct Counts {
     pub instructions: u64,
     pub messages: u64,
+    /// Kept only when statistics are asked for.
+    pub load: Load,
 }
 
 /// Runs one dispatch, and counts what it executes.
@@ -47,6 +50,7 @@ impl Kernel for Interpreter {
         let mut total = self.0.lock();
         total.instructions += counts.instructions;
         total.messages += counts.messages;
+        total.load += counts.load;
         Ok(())
     }
 }
@@ -71,47 +75,73 @@ fn run_group(dispatch: &Dispatch, worker: &mut Worker, group: [u32; 3], counts: 
     fill_with_garbage(&mut worker.local.bytes_mut()[..dispatch.local_bytes() as usize]);
     let local = worker.local.span(dispatch.local_bytes());
 
-    let mut statuses = vec![Status::Ready; count];
-    while statuses.contains(&Status::Ready) {
+    let clock = || dispatch.config().stats.is_some().then(|| Box::new(Clock::new()));
+    let mut members: Vec<_> =
+        threads.iter_mut().map(|thread| Member { thread, status: Status::Ready, clock: clock() }).collect();
+    while members.iter().any(|member| member.status != Status::Ended) {
         dispatch.cancel.check()?;
-        for (thread, status) in threads.iter_mut().zip(&mut statuses).filter(|(_, status)| **status == Status::Ready) {
-            *status = take_turn(dispatch, local, thread, counts)?;
+        for member in members.iter_mut().filter(|member| member.status == Status::Ready) {
+            member.status = member.take_turn(dispatch, local, counts)?;
         }
-        // Threads that have ended do not hold the barrier up.
-        if !statuses.contains(&Status::Ready) {
-            statuses.iter_mut().filter(|status| **status == Status::Waiting).for_each(|status| *status = Status::Ready);
+        if members.iter().all(|member| member.status != Status::Ready) {
+            release_barrier(&mut members);
         }
     }
+    members.iter().flat_map(|member| &member.clock).for_each(|clock| counts.load += clock.load());
     Ok(())
 }
 
-fn take_turn(dispatch: &Dispatch, local: Span, thread: &mut Thread, counts: &mut Counts) -> Result<Status, Fault> {
-    let mut loops = 0;
-    while loops < TURN {
-        let index = thread.next;
-        let instruction = &dispatch.program.code[index as usize];
-        let inst = &instruction.inst;
-        if instruction.wakes {
-            thread.wake(index);
-        }
-        thread.next += 1;
-        counts.instructions += 1;
-        counts.messages += u64::from(inst.op.is_send());
-        let mut eu = Eu { dispatch, local, thread, instruction, inst };
-        let status = eu.step().map_err(|kind| kind.at(instruction.offset))?;
-        if status != Status::Ready {
-            return Ok(status);
-        }
-        loops += u32::from(thread.next <= index);
+/// Threads that have ended do not hold the barrier up.
+fn release_barrier(members: &mut [Member]) {
+    let last_arrival = members.iter().flat_map(|member| &member.clock).map(|clock| clock.now).max().unwrap_or(0);
+    for member in members.iter_mut().filter(|member| member.status == Status::Waiting) {
+        member.status = Status::Ready;
+        member.clock.iter_mut().for_each(|clock| clock.now = last_arrival);
     }
-    Ok(Status::Ready)
+}
+
+/// One thread of a running group.
+struct Member<'a> {
+    thread: &'a mut Thread,
+    status: Status,
+    clock: Option<Box<Clock>>,
+}
+
+impl Member<'_> {
+    fn take_turn(&mut self, dispatch: &Dispatch, local: Span, counts: &mut Counts) -> Result<Status, Fault> {
+        let (thread, mut loops) = (&mut *self.thread, 0);
+        while loops < TURN {
+            let index = thread.next;
+            let instruction = &dispatch.program.code[index as usize];
+            let inst = &instruction.inst;
+            if instruction.wakes {
+                thread.wake(index);
+            }
+            thread.next += 1;
+            counts.instructions += 1;
+            counts.messages += u64::from(inst.op.is_send());
+            let mut trace = self.clock.is_some().then(Trace::default);
+            let mut eu = Eu { dispatch, local, thread, instruction, inst, trace: trace.as_mut() };
+            let status = eu.step().map_err(|kind| kind.at(instruction.offset))?;
+            if let (Some(clock), Some(trace)) = (&mut self.clock, &trace) {
+                clock.tick(dispatch.generation(), inst, trace);
+            }
+            if status != Status::Ready {
+                return Ok(status);
+            }
+            if thread.next <= index {
+                loops += 1;
+            }
+        }
+        Ok(Status::Ready)
+    }
 }
 
 /// Executes instruction `index` on the channels in `thread.enabled`. It must not be a branch, `ret` or `wait`.
 /// `local` is the group's local memory. The host's floating-point state must be the default.
 pub(crate) fn execute(dispatch: &Dispatch, local: Span, thread: &mut Thread, index: u32) -> Result<(), Fault> {
     let instruction = &dispatch.program.code[index as usize];
-    let mut eu = Eu { dispatch, local, thread, instruction, inst: &instruction.inst };
+    let mut eu = Eu { dispatch, local, thread, instruction, inst: &instruction.inst, trace: None };
     eu.step().map(drop).map_err(|kind| kind.at(instruction.offset))
 }
 
@@ -122,6 +152,7 @@ struct Eu<'a> {
     thread: &'a mut Thread,
     instruction: &'a Instruction,
     inst: &'a Inst,
+    trace: Option<&'a mut Trace>,
 }
 
 impl Eu<'_> {
@@ -135,7 +166,7 @@ impl Eu<'_> {
             op if op.is_branch() => self.branch()?,
             op if op.is_send() => {
                 let lanes = self.enabled() & self.predicate();
-                shared::send(self.dispatch, self.local, self.thread, self.instruction, lanes)?;
+                shared::send(self.dispatch, self.local, self.thread, self.instruction, lanes, self.trace.take())?;
                 if self.inst.ends_thread() {
                     return Ok(Status::Ended);
                 }

@@ -43,11 +43,14 @@ impl Request<'_> {
     /// Applies `access` to the place of `address`. It gives `None` if the bytes are not all there.
     #[inline]
     fn at<T: Default>(
-        &self,
+        &mut self,
         window: Window,
         address: u64,
         access: impl FnOnce(Span, u64) -> Option<T>,
     ) -> Result<T, FaultKind> {
+        if let Some(trace) = &mut self.trace {
+            trace.addresses.push(address);
+        }
         match window {
             Window::Surface(span) => Ok(access(span, address & u64::from(u32::MAX)).unwrap_or_default()),
             Window::Local(span) => Ok(access(span, address & u64::from(u16::MAX)).unwrap_or_default()),

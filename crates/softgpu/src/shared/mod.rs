@@ -16,6 +16,7 @@ use crate::dispatch::Dispatch;
 use crate::memory::Span;
 use crate::program::Instruction;
 use crate::thread::{REG_BYTES, Thread, load, store};
+use crate::timing::Trace;
 
 /// Two payloads of the greatest length, end to end.
 const PAYLOAD_BYTES: usize = 2 * Lengths::MAX_PAYLOAD as usize * REG_BYTES;
@@ -32,6 +33,7 @@ struct Request<'a> {
     addresses: &'a [u8],
     data: &'a [u8],
     response: &'a mut [u8],
+    trace: Option<&'a mut Trace>,
 }
 
 fn undefined(reason: &str) -> FaultKind {
@@ -45,12 +47,16 @@ pub(crate) fn send(
     thread: &mut Thread,
     instruction: &Instruction,
     lanes: u32,
+    mut trace: Option<&mut Trace>,
 ) -> Result<(), FaultKind> {
     let inst = &instruction.inst;
     if lanes == 0 {
         return Ok(());
     }
     let (message, lengths) = describe(dispatch, thread, instruction)?;
+    if let Some(trace) = &mut trace {
+        trace.message = Some(message);
+    }
     let mut payload = [0; PAYLOAD_BYTES];
     let mut filled = 0;
     for (source, count) in inst.src.iter().zip([lengths.first, lengths.second]).filter(|&(_, count)| count > 0) {
@@ -73,7 +79,7 @@ pub(crate) fn send(
     };
     let header = message.has_header().then_some(header);
     let local_is_placed = u32::from(thread.state[5] & 15) == dispatch.local_index();
-    Request { dispatch, inst, local, local_is_placed, lanes, header, addresses, data, response }.serve(message)
+    Request { dispatch, inst, local, local_is_placed, lanes, header, addresses, data, response, trace }.serve(message)
 }
 
 /// Descriptors in `a0` escape the validator, so their lengths are checked here.
