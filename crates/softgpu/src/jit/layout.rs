@@ -8,6 +8,9 @@ use super::ssa::{Access, Address, AtomicOp, Lanes, Surface, Window};
 use crate::memory::Span;
 use crate::thread::{GRF_BYTES, Thread};
 
+/// Offsets into local memory wrap at 64 KiB.
+pub(super) const LOCAL_OFFSET_BITS: u32 = 0xffff;
+
 /// Slices of eight channels in the widest thread.
 pub(super) const SLICES: usize = 4;
 
@@ -77,6 +80,8 @@ pub(super) struct Bounds {
     pub host: *const u8,
     pub len: [u64; 2],
     pub span: Span,
+    /// The bits of an offset that count. Generated code takes an offset with others for one that is outside.
+    pub significant: u32,
 }
 
 impl Bounds {
@@ -90,6 +95,7 @@ impl Bounds {
             host: if len[0] == 0 { (&raw const NOTHING).cast() } else { span.host() },
             len,
             span,
+            significant: u32::MAX,
         }
     }
 }

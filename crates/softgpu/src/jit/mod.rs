@@ -10,7 +10,9 @@ mod translate;
 mod variant;
 mod x86;
 
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use memmap2::{Mmap, MmapMut};
 use parking_lot::Mutex;
@@ -79,7 +81,18 @@ fn compile(dispatch: &Dispatch, variant: &Variant) -> Result<Compiled, Refusal> 
     let (mut function, mut layout) = translate::translate(&dispatch.program, dispatch.generation(), variant)?;
     let schedule = Schedule::new(&mut function);
     let image = x86::emit(&function, &schedule, &mut layout)?;
+    dump(&image);
     let mut pages = MmapMut::map_anon(image.bytes.len())?;
     pages.copy_from_slice(&image.bytes);
     Ok(Compiled { code: pages.make_exec()?, entry: image.entry, layout })
+}
+
+/// Writes the machine code to the directory that `CRULLER_JIT_DUMP` names, for a disassembler.
+fn dump(image: &x86::Image) {
+    static KERNELS: AtomicU32 = AtomicU32::new(0);
+    let Some(directory) = std::env::var_os("CRULLER_JIT_DUMP") else { return };
+    let path = Path::new(&directory).join(format!("{}.x86", KERNELS.fetch_add(1, Ordering::Relaxed)));
+    if let Err(error) = std::fs::write(&path, &image.bytes[image.entry..]) {
+        log::warn!("cannot write {}: {error}", path.display());
+    }
 }

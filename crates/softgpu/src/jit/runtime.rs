@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cruller_hw::message::header;
 
 use super::Compiled;
-use super::layout::{Bounds, Context, Frame, Memory, Site};
+use super::layout::{Bounds, Context, Frame, LOCAL_OFFSET_BITS, Memory, Site};
 use super::slow::SlowPath;
 use super::ssa::{Address, LANES};
 use super::variant::{Bases, Variant};
@@ -90,7 +90,8 @@ impl Launch {
             unsafe { self.fill_frame(dispatch, frame(thread), seat, thread, frame((thread + 1) % threads)) };
         }
         for &(memory, surface) in &self.compiled.layout.surfaces {
-            let bounds = Bounds::new(span_of(dispatch, memory, local, start.cast()), 0);
+            let significant = if memory == Memory::Local { LOCAL_OFFSET_BITS } else { u32::MAX };
+            let bounds = Bounds { significant, ..Bounds::new(span_of(dispatch, memory, local, start.cast()), 0) };
             // SAFETY: the layout reserved this place, aligned, in the context.
             unsafe { field::<_, Bounds>(start, surface.0).write(bounds) };
         }

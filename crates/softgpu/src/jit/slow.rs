@@ -48,16 +48,16 @@ impl SlowPath<'_> {
 
     unsafe fn copy_window(&self, window: Window, copy: Address) {
         // SAFETY: the layout reserved the bounds and the copy, apart from each other.
-        let (span, start, copy) = unsafe {
+        let (&Bounds { span, significant, .. }, start, copy) = unsafe {
             let copy = std::slice::from_raw_parts_mut(field(self.context, copy), (window.end - window.start) as usize);
-            ((*field::<_, Bounds>(self.context, window.surface.0)).span, (*self.context).offsets[0], copy)
+            (&*field::<_, Bounds>(self.context, window.surface.0), (*self.context).offsets[0], copy)
         };
         copy.fill(0);
         // The offsets wrap around, so the part that is inside starts at the window's start or at the surface's.
         let element = usize::from(window.element);
-        for skipped in [0, (start.wrapping_neg() as usize).next_multiple_of(element)] {
+        for skipped in [0, ((start.wrapping_neg() & significant) as usize).next_multiple_of(element)] {
             let rest = copy.get_mut(skipped..).unwrap_or_default();
-            let inside = span.slice(start.wrapping_add(skipped as u32).into(), rest.len() as u64);
+            let inside = span.slice((start.wrapping_add(skipped as u32) & significant).into(), rest.len() as u64);
             inside.read(0, &mut rest[..inside.len() as usize / element * element]);
         }
     }
@@ -75,7 +75,7 @@ impl SlowPath<'_> {
         for lane in enabled.clone() {
             let span = match stateless {
                 true => self.dispatch.memory.span_from(address(lane)),
-                false => bounds.span.slice(offsets[lane].into(), u64::MAX),
+                false => bounds.span.slice((offsets[lane] & bounds.significant).into(), u64::MAX),
             };
             data[lane] = operation(span, data[lane]);
         }

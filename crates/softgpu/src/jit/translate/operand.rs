@@ -251,7 +251,7 @@ impl Translator<'_> {
         value: Pair,
         mask: Value,
     ) -> Translated {
-        if dst.place.is_null() {
+        if dst.place.is_null() || dst.place.as_arf() == Some(Arf::Notification) {
             return Ok(());
         }
         let (start, end) = extent(dst.place).ok_or(Unsupported)?;

@@ -10,7 +10,7 @@ use super::cells::{Cell, Slice};
 use super::operand::{Chunk, Staged};
 use super::start::scalar_field;
 use super::{Translated, Translator, Unsupported};
-use crate::jit::layout::{Context, Memory};
+use crate::jit::layout::{Context, LOCAL_OFFSET_BITS, Memory};
 use crate::jit::ssa::{Address, AtomicOp, IntOp, LANES, Op, Test, Value};
 use crate::thread::{GRF_BYTES, REG_BYTES};
 
@@ -119,7 +119,7 @@ impl Translator<'_> {
         header: bool,
     ) -> Translated<(Memory, Value, Option<Value>)> {
         match bti {
-            Bti::LOCAL => Ok((Memory::Local, offsets, None)),
+            Bti::LOCAL => Ok((Memory::Local, self.untagged(offsets), None)),
             Bti(..Bti::TABLE_ENTRIES) => Ok((Memory::Table(bti), offsets, None)),
             _ if bti.is_stateless() => {
                 if header {
@@ -134,6 +134,21 @@ impl Translator<'_> {
             }
             _ => Err(Unsupported),
         }
+    }
+
+    /// Drops a constant from above the bits of a local offset that count. Intel's compiler leaves a tag there.
+    fn untagged(&mut self, offsets: Value) -> Value {
+        let extended = |constant: u32| constant as i16 as u32;
+        let is_tagged = |constant: u32| constant > LOCAL_OFFSET_BITS && constant != extended(constant);
+        if let Some((base, lanes)) = self.b.affine(offsets).filter(|(_, lanes)| is_tagged(lanes[0])) {
+            return self.b.ramp(base, lanes.map(|lane| lane.wrapping_sub(lanes[0] & !LOCAL_OFFSET_BITS)));
+        }
+        for op in [IntOp::Add, IntOp::Or] {
+            if let Some((rest, constant)) = self.b.matching(op, offsets).filter(|&(_, constant)| is_tagged(constant)) {
+                return self.b.with(op, rest, constant & LOCAL_OFFSET_BITS);
+            }
+        }
+        offsets
     }
 
     fn active_lanes(&mut self, chunk: Chunk) -> Value {

@@ -66,8 +66,8 @@ pub(super) struct Slots {
     /// For scalars and for vectors: slots by when they were last known to fall free.
     queues: [BinaryHeap<Reverse<(Position, u32)>>; 2],
     busy_until: FxHashMap<u32, Position>,
-    /// The slots of loops' phis, which the phi's next value may take over.
-    offered: FxHashMap<Value, u32>,
+    /// The slots of loops' phis, which the phi's next value may take over until the loop ends.
+    offered: FxHashMap<Value, (u32, Position)>,
     /// Where the next new scalar slot goes, unless that starts a line.
     next_scalar: u32,
     pub frame_bytes: u32,
@@ -132,8 +132,8 @@ impl Emitter<'_> {
         let end = self.lifetimes.end(value).max(self.position);
         let phi = self.lifetimes.feeds[value].filter(|&phi| self.lifetimes.end(phi) < self.position);
         let offset = match phi.and_then(|phi| self.slots.offered.remove(&phi)) {
-            Some(offset) => offset,
-            None => self.slots.take(self.function[value].class == Class::Vector, self.position, end),
+            Some((offset, until)) if self.position <= until => offset,
+            _ => self.slots.take(self.function[value].class == Class::Vector, self.position, end),
         };
         self.slots.keep(offset, end);
         self.slots.offsets[value] = Some(offset);
@@ -144,7 +144,7 @@ impl Emitter<'_> {
     pub(super) fn reserve_slot(&mut self, phi: Value, loop_end: Position) {
         let offset = self.slot(phi);
         self.slots.keep(offset, loop_end);
-        self.slots.offered.insert(phi, offset);
+        self.slots.offered.insert(phi, (offset, loop_end));
     }
 
     /// Where a value is now.
