@@ -83,6 +83,8 @@ kernel void aggregates(global int *line, int n) {
     int ranged[8] = {[1 ... 4] = n, 1, [2] = 0}, *end = ranged + 8, grid[3][4] = {{1}, 2, 3, [2][3] = n};
     CHECK(ranged[n - 1] == 5 && ranged[2] == 0 && end[-3] == 1 && end[-1] == 0 && end - &ranged[n] == 3);
     CHECK(grid[1][n - 4] == 3 && (*(grid + 2))[3] == 5 && grid[0][n - 2] == 0 && &box.items[n - 4] - box.items == 1);
+    int next = n, same[3] = {[0 ... 2] = next++};
+    CHECK(same[n - 3] == 5 && next == 6);
     for (int round = 0; round < 2; round++) {
         char text[8] = "ab";
         const long table[9] = {1, 2, [8] = 3};

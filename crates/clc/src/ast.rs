@@ -169,6 +169,12 @@ pub(crate) struct Initializer {
     pub(crate) has_gaps: bool,
 }
 
+impl Initializer {
+    pub(crate) fn of(value: ExprId) -> Initializer {
+        Initializer { parts: [(0, value)].into(), has_gaps: false }
+    }
+}
+
 /// The first contents of a variable that outlives a work-item. Bytes past the end are zero.
 #[derive(Default)]
 pub(crate) struct Data {
@@ -206,6 +212,11 @@ impl Var {
         }
     }
 
+    /// Whether it is a scalar or a vector that nothing changes.
+    pub(crate) fn keeps_first_value(&self) -> bool {
+        !self.may_change && !self.ty.qualifiers.is_volatile && !self.ty.ty.is_aggregate()
+    }
+
     pub(crate) fn is_read_only(&self) -> bool {
         !self.ty.qualifiers.is_volatile
             && (self.ty.qualifiers.is_const || self.ty.space() == cruller_ir::Space::Constant)
@@ -233,6 +244,8 @@ pub(crate) struct Function {
 pub(crate) struct Body {
     pub(crate) parameters: Vec<VarId>,
     pub(crate) block: StmtId,
+    /// Whether it has a label or a `case`, through which a jump could pass over an initialiser.
+    pub(crate) has_entries: bool,
     /// The closing brace.
     pub(crate) end: Loc,
 }

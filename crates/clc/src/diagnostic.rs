@@ -1,6 +1,6 @@
 //! Errors and warnings, and the build log made of them.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::lexer;
 use crate::limits;
@@ -143,10 +143,15 @@ fn excerpt(level: Level<'static>, message: &str, pos: Pos, sources: &Sources, na
     let Some(line) = sources.line(pos) else { return group };
     let bytes = sources.line_bytes(&line);
     let (before, rest) = bytes.split_at(((pos.0 - line.positions.start.0) as usize).min(bytes.len()));
-    let rest = &rest[..rest.len().min(EXCERPT_REACH)];
+    let (column, path) = (before.len() + 1, names.get(line.file).to_owned());
+    let (before, rest) =
+        (&before[before.len().saturating_sub(EXCERPT_REACH)..], &rest[..rest.len().min(EXCERPT_REACH)]);
     let (token, after) = rest.split_at(lexer::scan(rest).1);
     let [before, token, after] = [before, token, after].map(String::from_utf8_lossy);
     let caret = AnnotationKind::Primary.span(before.len()..before.len() + token.len());
     let snippet = Snippet::source(format!("{before}{token}{after}\n")).line_start(line.number as usize);
-    group.element(snippet.path(names.get(line.file).to_owned()).annotation(caret))
+    if column <= EXCERPT_REACH {
+        return group.element(snippet.path(path).annotation(caret));
+    }
+    group.element(Origin::path(path).line(line.number as usize).char_column(column)).element(snippet.annotation(caret))
 }

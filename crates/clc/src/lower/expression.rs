@@ -39,6 +39,7 @@ impl FunctionLowering<'_, '_, '_> {
         let node = &self.unit[expr];
         match node.kind {
             Const(bits) => self.constant(node.ty, bits),
+            Var(var) if let Some(values) = self.settled.get(&var) => values.clone(),
             Var(_) | Literal(_) | Deref(_) | Member(..) | Index(..) => self.object_value(expr),
             Swizzle(vector, swizzle) => self.swizzle(expr, vector, swizzle),
             Address(object) => smallvec![self.place(object).address],
@@ -85,8 +86,11 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn swizzle(&mut self, expr: ExprId, vector: ExprId, swizzle: Swizzle) -> Values {
-        use ExprKind::*;
-        if matches!(self.unit[vector].kind, Var(_) | Deref(_) | Member(..) | Index(..)) {
+        let is_in_memory = match self.unit[vector].kind {
+            ExprKind::Var(var) => !self.settled.contains_key(&var),
+            kind => matches!(kind, ExprKind::Deref(_) | ExprKind::Member(..) | ExprKind::Index(..)),
+        };
+        if is_in_memory {
             return self.object_value(expr);
         }
         // The fourth lane of a vector of three can be named, and has no particular value.

@@ -145,7 +145,7 @@ impl FunctionLowering<'_, '_, '_> {
     pub(super) fn place(&mut self, expr: ExprId) -> Place {
         let node = &self.unit[expr];
         let place = match node.kind {
-            ExprKind::Var(var) => self.home(var, node.loc),
+            ExprKind::Var(var) if !self.settled.contains_key(&var) => self.home(var, node.loc),
             ExprKind::Literal(var) => self.initialize(var),
             ExprKind::Deref(pointer) => Place::new(self.scalar(pointer), self.types().align(node.qualified())),
             ExprKind::Member(whole, offset) => {

@@ -18,6 +18,9 @@ pub(super) struct FunctionLowering<'f, 'l, 'a> {
     pub(super) is_library: bool,
     /// Where each variable in use is. The addresses are made in the entry block.
     pub(super) homes: FxHashMap<VarId, Place>,
+    /// The variables that keep their first value. They need no memory, which leaves the optimiser less to do.
+    pub(super) settled: FxHashMap<VarId, Values>,
+    has_entries: bool,
     /// The targets of the compound assignments being lowered, and their old values once read.
     pub(super) updates: Vec<(Target, Values)>,
     labels: FxHashMap<LabelId, Block>,
@@ -40,6 +43,8 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
             is_library: matches!(declaration.linkage, Linkage::Builtin(_)),
             builder: Builder::new(declaration),
             homes: FxHashMap::default(),
+            settled: FxHashMap::default(),
+            has_entries: body.has_entries,
             updates: Vec::new(),
             labels: FxHashMap::default(),
             result: None,
@@ -62,6 +67,8 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
             let ty = unit.vars[var].ty.ty;
             if ty.is_aggregate() {
                 self.homes.extend(incoming.next().map(|address| (var, by_pointer(address, ty))));
+            } else if unit.vars[var].keeps_first_value() {
+                self.settled.insert(var, incoming.by_ref().take(ty.lanes()).collect());
             } else {
                 let (values, home): (Values, _) =
                     (incoming.by_ref().take(ty.lanes()).collect(), self.home(var, Loc::NONE));
@@ -125,7 +132,7 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
         let unit = self.unit;
         match &unit.stmts[id] {
             Stmt::Expr(expr) => self.discard(*expr),
-            Stmt::Initialize(var) => drop(self.initialize(*var)),
+            Stmt::Initialize(var) => self.declaration(*var),
             Stmt::Block(list) => list.as_slice(&unit.stmt_lists).iter().for_each(|&inner| self.statement(inner)),
             Stmt::If(condition, then, otherwise) => self.if_statement(*condition, *then, *otherwise),
             Stmt::Loop(looping) => self.loop_statement(looping),
@@ -139,6 +146,17 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
                 self.leave(Terminator::Jump(block.into()));
             }
             Stmt::Return(value) => self.return_statement(*value),
+        }
+    }
+
+    fn declaration(&mut self, id: VarId) {
+        let var = &self.unit.vars[id];
+        match var.initializer.as_ref().map(|initializer| &initializer.parts[..]) {
+            Some(&[(_, value)]) if var.keeps_first_value() && !self.has_entries => {
+                let values = self.value(value);
+                self.settled.insert(id, values);
+            }
+            _ => drop(self.initialize(id)),
         }
     }
 

@@ -12,6 +12,9 @@ use crate::lexer::Token;
 use crate::source::Loc;
 use crate::types::{Field, Qualified, Type, is_vector_width};
 
+/// The longest chain of members that is searched for a null pointer at its root.
+const OFFSETOF_DEPTH: u16 = 64;
+
 type LaneNumbers = SmallVec<[usize; 16]>;
 
 /// The lanes that `.name` selects. A vector of three counts as four for `hi` and `odd`.
@@ -62,10 +65,8 @@ impl Parser<'_, '_> {
         let ty = self.unit.types.pointer_to(pointee);
         // The address of a member of `*(T *)0` is the usual way to write `offsetof`.
         let is_member = matches!(self.unit[object].kind, ExprKind::Member(..) | ExprKind::Index(..));
-        match is_member.then(|| self.unit.address(object)).flatten() {
-            Some(Address { base: None, offset }) if self.unit[object].depth < 32 => {
-                self.node(ExprKind::Const(offset as u64), ty, loc)
-            }
+        match (is_member && self.unit[object].depth < OFFSETOF_DEPTH).then(|| self.unit.address(object)).flatten() {
+            Some(Address { base: None, offset }) => self.node(ExprKind::Const(offset as u64), ty, loc),
             _ => self.node(ExprKind::Address(object), ty, loc),
         }
     }

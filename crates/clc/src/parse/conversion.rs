@@ -71,7 +71,6 @@ impl Parser<'_, '_> {
 
     /// An expression that saves the value as it gives it, and one that gives it again.
     pub(super) fn evaluated_once(&mut self, expr: ExprId) -> Result<(ExprId, ExprId)> {
-        let expr = self.value(expr)?;
         let (ty, loc) = (self.ty(expr), self.loc(expr));
         if self.as_const(expr).is_some() {
             return Ok((expr, expr));

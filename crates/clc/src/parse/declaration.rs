@@ -118,7 +118,7 @@ impl Parser<'_, '_> {
             self.expect(sym::ASSIGN)?;
             let value = self.assignment().and_then(|value| self.value(value))?;
             ty.ty = self.ty(value);
-            inferred = Some(Initializer { parts: [(0, value)].into(), has_gaps: false });
+            inferred = Some(Initializer::of(value));
         }
         ty.qualifiers.space = Some(self.variable_space(ty, specifiers.storage, name.loc)?);
         self.check_variable_type(ty, name.loc)?;

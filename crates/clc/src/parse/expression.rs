@@ -50,7 +50,7 @@ impl Parser<'_, '_> {
     fn conditional_tail(&mut self, condition: ExprId) -> Result<ExprId> {
         let loc = self.take().loc;
         if self.eat(sym::COLON) {
-            let (first, again) = self.evaluated_once(condition)?;
+            let (first, again) = self.value(condition).and_then(|condition| self.evaluated_once(condition))?;
             let otherwise = self.conditional()?;
             return self.choice(first, again, otherwise, loc);
         }

@@ -115,7 +115,13 @@ impl Parser<'_, '_> {
             let parameters = parameters.collect::<Result<_>>()?;
             let statements = parser.block_items()?;
             parser.check_labels();
-            Ok(Body { parameters, block: parser.sequence(&statements), end: parser.tokens[parser.at - 1].loc })
+            let has_entries = parser.body.as_ref().is_some_and(|body| body.entries > 0);
+            Ok(Body {
+                parameters,
+                block: parser.sequence(&statements),
+                has_entries,
+                end: parser.tokens[parser.at - 1].loc,
+            })
         });
         (self.body, self.last_defined) = (None, Some(id));
         self.unit.functions[id].body = Some(body?);

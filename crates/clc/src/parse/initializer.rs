@@ -261,11 +261,12 @@ impl Parser<'_, '_> {
                 self.error(loc, format!("ranges in initialisers exceed the limit of {} elements", limits::TOKENS))
             );
         }
-        for copy in 1..=repeats {
-            for index in first..end {
-                let (offset, expr) = out.parts[index];
-                out.parts.push((offset + copy * stride, expr));
+        for index in first..end {
+            let (offset, mut expr) = out.parts[index];
+            if self.unit.evaluate(&Initializer::of(expr)).is_err() {
+                (out.parts[index].1, expr) = self.evaluated_once(expr)?;
             }
+            out.parts.extend((1..=repeats).map(|copy| (offset + copy * stride, expr)));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub(super) struct BodyState {
     /// The meanings that `__label__` hides until its block ends.
     hidden_labels: Vec<(Symbol, Option<usize>)>,
     /// How many labels and cases have been placed.
-    entries: u32,
+    pub(super) entries: u32,
     on_break: Option<LabelId>,
     on_continue: Option<LabelId>,
     switch: Option<OpenSwitch>,

@@ -130,6 +130,12 @@ fn sizes_are_bounded() {
 }
 
 #[test]
+fn a_long_line_is_shown_in_part() {
+    let log = failure(&format!("{}wrong x;{}", ";".repeat(100_000), ";".repeat(100_000)), &Options::default());
+    assert!(log.contains("<source>:1:100001") && log.contains(";wrong x;") && log.contains("^^^^^"), "{log}");
+}
+
+#[test]
 fn errors_are_bounded() {
     let log = failure(&kernel(&"x = 1.0f % 2;\n".repeat(1000)), &Options::default());
     assert_eq!(log.matches("cannot take").count(), 20);
