@@ -40,10 +40,8 @@ fn describe(finding: &Finding) -> String {
     if let Some(Identity { part, revision, eus, address_bits, command_parser_version, .. }) = &finding.identity {
         let (name, id, model, subslices) = (part.name, part.pci_id, part.model, part.subslices());
         let _ = writeln!(text, "  {name} ({model}), PCI id {id:#06x}, revision {revision}");
-        let _ = writeln!(
-            text,
-            "  {eus} EUs in {subslices} subslices, {address_bits}-bit addresses, command parser version {command_parser_version}"
-        );
+        let _ = writeln!(text, "  {eus} EUs in {subslices} subslices, {address_bits}-bit addresses");
+        let _ = writeln!(text, "  Command parser version {command_parser_version}");
     }
     let _ = match &finding.device {
         Ok(_) => writeln!(text, "  It passed the self-test, and is listed."),
@@ -65,14 +63,12 @@ fn remedy(problem: &Problem, identity: Option<&Identity>) -> &'static str {
         }
         Problem::OtherVendor(_) => "nothing. That GPU needs its own maker's OpenCL driver, or Mesa's.",
         Problem::OtherDriver(_) | Problem::UnsupportedModel(_) => {
-            "GPUs after Gen9 are served by Intel's compute runtime or Mesa's rusticl. Those before Gen7 cannot run OpenCL."
+            "after Gen9, use Intel's compute runtime or Mesa's rusticl. GPUs before Gen7 cannot run OpenCL."
         }
         Problem::OldKernel(_) => "install a newer Linux kernel.",
         Problem::SelfTest(_) if lacks_parser => {
             "install Linux 4.2 or later. Without its command parser, this GPU is denied local memory."
         }
-        _ => {
-            "file a bug with this report and the output of `sudo dmesg | grep -i i915`, and of /sys/class/drm/card*/error after a hang."
-        }
+        _ => "file a bug with this report, `sudo dmesg | grep i915`, and after a hang /sys/class/drm/card*/error.",
     }
 }

@@ -21,7 +21,12 @@
 
 // Beignet's interface.
 typedef struct { int fd, size; } BufferImport;
-typedef struct { int fd, size; cl_mem_object_type type; cl_image_format format; uint32_t offset, width, height, pitch; } ImageImport;
+typedef struct {
+    int fd, size;
+    cl_mem_object_type type;
+    cl_image_format format;
+    uint32_t offset, width, height, pitch;
+} ImageImport;
 typedef cl_mem (*clCreateBufferFromFdINTEL_fn)(cl_context, const BufferImport *, cl_int *);
 typedef cl_mem (*clCreateImageFromFdINTEL_fn)(cl_context, const ImageImport *, cl_int *);
 
@@ -63,13 +68,15 @@ static void make_surfaces(void) {
     int major, minor;
     display = vaGetDisplayDRM(open("/dev/dri/renderD128", O_RDWR));
     EXPECT(vaInitialize(display, &major, &minor), 0);
-    VASurfaceAttrib nv12 = {VASurfaceAttribPixelFormat, VA_SURFACE_ATTRIB_SETTABLE, {VAGenericValueTypeInteger, {VA_FOURCC_NV12}}};
+    VASurfaceAttrib nv12 = {VASurfaceAttribPixelFormat, VA_SURFACE_ATTRIB_SETTABLE,
+                            {VAGenericValueTypeInteger, {VA_FOURCC_NV12}}};
     EXPECT(vaCreateSurfaces(display, VA_RT_FORMAT_YUV420, WIDTH, HEIGHT, surfaces, 2, &nv12, 1), 0);
     for (int i = 0; i < 2; i++) {
         uint32_t flags = VA_EXPORT_SURFACE_READ_WRITE | VA_EXPORT_SURFACE_SEPARATE_LAYERS;
-        EXPECT(vaExportSurfaceHandle(display, surfaces[i], VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2, flags, &exported[i]), 0);
-        EXPECT(exported[i].objects[0].drm_format_modifier, Y_TILED);
-        mapped[i] = mmap(0, exported[i].objects[0].size, PROT_READ | PROT_WRITE, MAP_SHARED, exported[i].objects[0].fd, 0);
+        VADRMPRIMESurfaceDescriptor *it = &exported[i];
+        EXPECT(vaExportSurfaceHandle(display, surfaces[i], VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2, flags, it), 0);
+        EXPECT(it->objects[0].drm_format_modifier, Y_TILED);
+        mapped[i] = mmap(0, it->objects[0].size, PROT_READ | PROT_WRITE, MAP_SHARED, it->objects[0].fd, 0);
         EXPECT(mapped[i] == MAP_FAILED, 0);
     }
     for (int plane = 0; plane < 2; plane++)
@@ -111,8 +118,9 @@ static void check_inverted(int plane) {
 
 static ImageImport describe(int surface, int plane) {
     VADRMPRIMESurfaceDescriptor *it = &exported[surface];
-    return (ImageImport){it->objects[0].fd, it->objects[0].size, CL_MEM_OBJECT_IMAGE2D, {plane ? CL_RG : CL_R, CL_UNORM_INT8},
-                         it->layers[plane].offset[0], WIDTH >> plane, HEIGHT >> plane, it->layers[plane].pitch[0]};
+    return (ImageImport){it->objects[0].fd, it->objects[0].size, CL_MEM_OBJECT_IMAGE2D,
+                         {plane ? CL_RG : CL_R, CL_UNORM_INT8}, it->layers[plane].offset[0],
+                         WIDTH >> plane, HEIGHT >> plane, it->layers[plane].pitch[0]};
 }
 
 static cl_mem import_image(ImageImport import, cl_int expected) {
@@ -197,8 +205,8 @@ static void planar_image(void) {
     for (int plane = 0; plane < 2; plane++) {
         ImageImport to = describe(1, plane);
         cl_image_desc part = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_depth = plane, .mem_object = image};
-        cl_mem from = clCreateImage(context, CL_MEM_READ_WRITE, &to.format, &part, 0, &error), target = import_image(to, 0);
-        launch("invert", plane, from, target);
+        cl_mem from = clCreateImage(context, CL_MEM_READ_WRITE, &to.format, &part, 0, &error);
+        launch("invert", plane, from, import_image(to, 0));
         EXPECT(clFinish(queue), 0);
         check_inverted(plane);
     }

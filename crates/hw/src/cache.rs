@@ -49,7 +49,7 @@ pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[Lo
     }
 
     let (no_data_cache, data, read_only) = if purpose == L3Use::Graphics { (1, 0, 32) } else { (0, 16, 16) };
-    // Bay Trail's field leaves out 32 ways that are always the URB's. The others halve its bandwidth beside local memory.
+    // Bay Trail's field leaves out 32 ways that are always the URB's. Elsewhere local memory halves its bandwidth.
     let (local, urb, low_bandwidth) = match (purpose, part.model) {
         (L3Use::ComputeWithLocalMemory, Model::Byt) => (1, 0, 0),
         (L3Use::ComputeWithLocalMemory, _) => (1, 16, 1),

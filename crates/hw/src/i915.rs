@@ -29,7 +29,8 @@ macro_rules! structs {
 
         $(impl Request for $name {
             const COMMAND: u8 = $command;
-            const NUMBER: u32 = $direction << 30 | (size_of::<Self>() as u32) << 16 | (b'd' as u32) << 8 | Self::COMMAND as u32;
+            const NUMBER: u32 =
+                $direction << 30 | (size_of::<Self>() as u32) << 16 | (b'd' as u32) << 8 | Self::COMMAND as u32;
         })?
     )*};
 }

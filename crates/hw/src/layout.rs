@@ -237,15 +237,14 @@ macro_rules! layout {
 macro_rules! field_enum {
     ($(
         $(#[$doc:meta])*
-        $name:ident { $(#[$first_doc:meta])* $first:ident = $first_code:literal, $($(#[$variant_doc:meta])* $variant:ident = $code:literal,)* }
+        $name:ident { $first:ident = $first_code:literal, $($variant:ident = $code:literal,)* }
     )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub enum $name {
-            $(#[$first_doc])*
             #[default]
             $first = $first_code,
-            $($(#[$variant_doc])* $variant = $code,)*
+            $($variant = $code,)*
         }
 
         impl $crate::layout::Field for $name {

@@ -89,7 +89,7 @@ impl Image {
         }
     }
 
-    /// Calls `copy` for each run of adjacent bytes, with its offset in the object, its offset in `layout` and its length.
+    /// Calls `copy` for each run of adjacent bytes, with its offsets in the object and in `layout`, and its length.
     fn transfer(
         &self,
         region: Region,

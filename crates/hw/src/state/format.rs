@@ -68,7 +68,10 @@ impl FormatInfo {
 }
 
 macro_rules! formats {
-    ($($(#[$attribute:meta])* $name:ident = $code:literal, $layout:literal, $numeric:ident, $write:expr, $read:expr;)*) => {
+    ($(
+        $(#[$attribute:meta])*
+        $name:ident = $code:literal, $layout:literal, $numeric:ident, $write:expr, $read:expr;
+    )*) => {
         /// How a surface's texels are stored. Channels are named from the lowest bit up.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub enum Format {

@@ -65,8 +65,8 @@ impl Builder<'_> {
         self.emit(&PipeControl { flags, ..PipeControl::default() });
     }
 
-    /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, and Ivy Bridge's rule that every
-    /// fourth must is kept.
+    /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, which also satisfies
+    /// Ivy Bridge, where every fourth must.
     fn invalidate(&mut self) {
         let companion = if self.generation <= Gen::Gen8 { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
         self.wait(INVALIDATE | PipeFlags::STALL | companion);

@@ -19,7 +19,7 @@ const HUGE_PAGE: usize = 2 << 20;
 pub(crate) struct Soft {
     gpu: Gpu,
     /// One for each batch that has ever run at the same time as others.
-    idle_contexts: Mutex<Vec<Box<Context>>>,
+    idle_contexts: Mutex<Vec<Context>>,
     addresses: Addresses,
     address_bits: u32,
     large_buffers: AtomicUsize,

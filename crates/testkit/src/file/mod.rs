@@ -15,7 +15,7 @@
 //! After each `run` come the kernel's arguments, in order. `value` passes its bytes, so it also serves for vectors
 //! and structs. The contents are one C expression in the element's index `i`, or a list with one for each element.
 //! Integers have 128 bits until they are cut to the element's type; floats are doubles until they are rounded to it.
-//! Results must match bit for bit, and an `in` buffer must be left as it was. An `out` buffer starts as bytes of `0xcd`.
+//! Results must match bit for bit, and an `in` buffer must be left as it was. An `out` buffer starts as `0xcd`s.
 
 mod expression;
 mod values;

@@ -3,8 +3,8 @@
 //! From Gen8 each context has an address space of its own, and objects are pinned where the driver puts them. Before
 //! that all programs share one, so the kernel places the objects and patches the batch.
 //!
-//! Every object but an imported one is coherent with the processor's caches: through the shared cache, or on the Atom models by snooping.
-//! So the host never flushes, and a mapped buffer is always the buffer itself.
+//! Every object but a dma-buf is coherent with the processor's caches: through the shared cache, or on the Atom models
+//! by snooping. So the host never flushes, and a mapped buffer is always the buffer itself.
 
 mod context;
 mod dma_buf;
