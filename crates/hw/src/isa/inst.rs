@@ -1,8 +1,6 @@
 //! One instruction.
 
-use super::{
-    CondMod, Dst, ExecSize, Flag, GenType, Grf, Layout, MathFn, Op, Place, Predicate, RegSrc, Src, ThreadControl,
-};
+use super::{CondMod, Dst, ExecSize, Flag, GenType, Grf, Layout, MathFn, Op, Place, Predicate, Src, ThreadControl};
 
 /// A branch's targets, in bytes from the start of the branch itself, on every generation and for `jmpi` too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -130,11 +128,6 @@ impl Inst {
         Inst { dst, src: [a.into(), b.into(), Src::NULL], ..Inst::new(op, exec_size) }
     }
 
-    /// Each source is a scalar or consecutive elements, written with any region that says so.
-    pub fn ternary(op: Op, exec_size: ExecSize, dst: Dst, src: [RegSrc; 3]) -> Inst {
-        Inst { dst, src: src.map(Src::Reg), ..Inst::new(op, exec_size) }
-    }
-
     /// `b` is [`Src::NULL`] for a function of one argument.
     pub fn math(function: MathFn, exec_size: ExecSize, dst: Dst, a: impl Into<Src>, b: impl Into<Src>) -> Inst {
         let inst = Inst::binary(Op::Math, exec_size, dst, a, b);
@@ -162,10 +155,6 @@ impl Inst {
 
     pub fn with_no_mask(self) -> Inst {
         Inst { no_mask: true, ..self }
-    }
-
-    pub fn with_saturate(self) -> Inst {
-        Inst { saturate: true, ..self }
     }
 
     pub fn with_acc_write(self) -> Inst {

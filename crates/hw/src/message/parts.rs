@@ -36,8 +36,6 @@ pub struct Bti(pub u8);
 impl Bti {
     /// The table's entries have indices below this.
     pub const TABLE_ENTRIES: u8 = 240;
-    /// Gen9: the extended descriptor's bits 31:12 locate the surface state.
-    pub const BINDLESS: Bti = Bti(252);
     /// As `STATELESS`, without snooping the processor's caches. From Gen7.5 on.
     pub const STATELESS_NON_COHERENT: Bti = Bti(253);
     /// The work-group's shared local memory.
