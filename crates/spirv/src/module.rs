@@ -18,7 +18,7 @@ use crate::{Error, Options, Result, bail, ensure};
 const STEPS: usize = 1 << 21;
 const STEPS_PER_WORD: usize = 64;
 
-/// Capabilities that depend on the device. Generic pointers are not one: Clang casts to them for `wait_group_events`.
+/// Capabilities that depend on the device.
 const FEATURES: &[(Capability, &str)] = &[
     (Capability::Float16, "cl_khr_fp16"),
     (Capability::Float64, "cl_khr_fp64"),

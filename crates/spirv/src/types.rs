@@ -74,6 +74,12 @@ impl TypeData {
         Ok(TypeData { kind, size: size as u32, align, count, weight, depth })
     }
 
+    /// A pointer to the same type in private memory.
+    pub fn to_private(&self) -> Result<Ty> {
+        let Kind::Pointer(_, pointee) = self.kind else { bail!("a pointer is needed") };
+        Ok(Rc::new(TypeData::simple(Kind::Pointer(Space::Private, pointee), self.size, 1)))
+    }
+
     pub fn is_aggregate(&self) -> bool {
         matches!(self.kind, Kind::Array(..) | Kind::Struct(_))
     }
@@ -224,7 +230,12 @@ impl Translator<'_> {
             Op::TypePointer | Op::TypeForwardPointer => {
                 let space = space_of(words.enumerant(StorageClass::from_u32)?)?;
                 // A pointer declared ahead finds its pointee under a key of its own, once that is known.
-                TypeData::simple(Kind::Pointer(space, words.word().unwrap_or(!id)), pointer_size, 1)
+                let pointee = words.word().unwrap_or(!id);
+                // Clang hands `wait_group_events` a generic pointer in every version, and nothing reads through it.
+                if space == Space::Generic && !self.ty(pointee).is_ok_and(|ty| matches!(ty.kind, Kind::Event)) {
+                    self.require_feature("__opencl_c_generic_address_space")?;
+                }
+                TypeData::simple(Kind::Pointer(space, pointee), pointer_size, 1)
             }
             Op::TypeArray => {
                 let (element, length) = (self.ty(words.word()?)?, self.integer(words.word()?)?);

@@ -1,12 +1,12 @@
 //! Calls into the built-in library, and built-in variables.
 
-use cruller_ir::{BuiltinKey, Function, Linkage, Op as Ir, SourceType, Space, Type, Value, Values};
+use cruller_ir::{BuiltinKey, Function, Linkage, Op as Ir, SourceType, Type, Value, Values};
 use smallvec::smallvec;
 use spirv::BuiltIn;
 
 use super::memory::natural;
 use super::{Body, Operand};
-use crate::types::{Kind, Ty, scalar};
+use crate::types::{Ty, scalar};
 use crate::{Result, bail, ensure};
 
 /// How a work-item function is called.
@@ -72,9 +72,8 @@ impl Body<'_, '_> {
         self.ir.multi(Ir::Call(callee), args, results)
     }
 
-    /// The address of a fresh private copy, which the optimiser removes.
+    /// The address of a fresh private copy, which the optimiser removes. Early producers declared these `constant`.
     pub(super) fn builtin_variable(&mut self, builtin: BuiltIn, pointer: Ty) -> Result<Operand> {
-        ensure!(matches!(pointer.kind, Kind::Pointer(Space::Private, _)), "a built-in variable must be an input");
         let ty = self.module.pointee(&pointer)?;
         let ((name, form), (lane, lanes)) = (work_item_function(builtin)?, ty.lanes()?);
         ensure!(lanes == if form == Form::Dimensions { 3 } else { 1 }, "{builtin:?} has the wrong type");
@@ -88,6 +87,6 @@ impl Body<'_, '_> {
         let address = self.temporary(&ty, ty.align)?;
         let access = natural(&ty);
         self.store(address, &Operand { ty, values }, access)?;
-        Ok(Operand { ty: pointer, values: smallvec![address] })
+        Ok(Operand { ty: pointer.to_private()?, values: smallvec![address] })
     }
 }

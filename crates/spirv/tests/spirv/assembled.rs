@@ -78,3 +78,12 @@ fn a_copy_whose_size_is_known_late() {
     );
     assert_eq!(results(&assemble("", declarations, &body), &[]), [0x0102_0304, 0x0304]);
 }
+
+#[test]
+fn a_built_in_variable_may_be_declared_constant() {
+    let declarations = "%ids = OpTypeVector %ulong 3 %pointer = OpTypePointer UniformConstant %ids
+        %sizes = OpVariable %pointer UniformConstant";
+    let body =
+        "%all = OpLoad %ids %sizes %z = OpCompositeExtract %ulong %all 2 %n = OpUConvert %uint %z OpStore %out %n";
+    assert_eq!(results(&assemble("OpDecorate %sizes BuiltIn GlobalSize", declarations, body), &[]), [1]);
+}
