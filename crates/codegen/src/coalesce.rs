@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::mir::{Base, Function, Inst, Marker, Node, Var, VarKind};
 
@@ -35,9 +37,17 @@ impl Life {
         Life(merged.into_iter().collect())
     }
 
+    fn meets(&self, range: Range<Point>) -> bool {
+        self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+    }
+
     /// Takes time in the size of `self` only.
     fn overlaps(&self, other: &Life) -> bool {
-        self.0.iter().any(|(&start, &end)| other.0.range(..end).next_back().is_some_and(|(_, &last)| last > start))
+        self.0.iter().any(|(&start, &end)| other.meets(start..end))
+    }
+
+    fn has_hole_for(&self, range: Range<Point>) -> bool {
+        self.0.range(range.end..).next().is_some() && !self.meets(range)
     }
 }
 
@@ -49,6 +59,8 @@ struct Touch {
     reads_first: bool,
 }
 
+type Touches = SmallVec<[Touch; 1]>;
+
 #[derive(Clone, Default)]
 struct NodeData {
     points: Range<Point>,
@@ -59,15 +71,15 @@ struct NodeData {
 struct Liveness<'a> {
     func: &'a Function,
     nodes: SecondaryMap<Node, NodeData>,
-    touches: SecondaryMap<Var, Vec<Touch>>,
+    touches: SecondaryMap<Var, Touches>,
     /// The last variable that was found live at each node's end.
     live_out: SecondaryMap<Node, Option<Var>>,
 }
 
 impl<'a> Liveness<'a> {
-    fn new(func: &'a Function, wanted: &SecondaryMap<Var, bool>) -> Self {
+    fn new(func: &'a Function) -> Self {
         let mut nodes = SecondaryMap::<Node, NodeData>::with_capacity(func.predecessors.len());
-        let mut touches = SecondaryMap::<Var, Vec<Touch>>::new();
+        let mut touches = SecondaryMap::<Var, Touches>::with_capacity(func.vars.len());
         // What comes before the first node belongs to it.
         let (mut node, mut partings) = (Node::from_u32(0), 0);
         for (index, inst) in func.code.iter().enumerate() {
@@ -83,7 +95,7 @@ impl<'a> Liveness<'a> {
             nodes[node].points.end = point + 2;
             let reads = inst.src.iter().map(|&src| (src, point..point + if inst.may_overwrite(src) { 1 } else { 2 }));
             for (operand, points) in reads.chain([(inst.dst, point + 1..point + 2)]) {
-                let Some(var) = operand.var().filter(|&var| wanted[var]) else { continue };
+                let Some(var) = operand.var() else { continue };
                 match touches[var].last_mut().filter(|touch| touch.node == node) {
                     Some(touch) => touch.points.end = touch.points.end.max(points.end),
                     None => touches[var].push(Touch { node, reads_first: points.start == point, points }),
@@ -91,6 +103,12 @@ impl<'a> Liveness<'a> {
             }
         }
         Liveness { func, nodes, touches, live_out: SecondaryMap::new() }
+    }
+
+    /// The life of a variable that begins and ends in one node, unless [`Liveness::life`] has given it away.
+    fn local_life(&self, var: Var) -> Option<Range<Point>> {
+        let [touch] = &self.touches[var][..] else { return None };
+        Some(touch.points.clone())
     }
 
     /// Walks back from each read to the writes that reach it.
@@ -138,8 +156,49 @@ fn sides(func: &Function, inst: &Inst) -> Option<[Var; 2]> {
     (alike && inst.is_copy() && inst.dst.offset == 0 && inst.src[0].offset == 0).then_some(vars)
 }
 
-fn leader(leaders: &SecondaryMap<Var, Option<Var>>, var: Var) -> Var {
-    std::iter::successors(Some(var), |&var| leaders[var]).last().unwrap_or(var)
+/// Variables that have been merged. A group goes by the name of one of them, its leader.
+#[derive(Default)]
+struct Groups {
+    leaders: SecondaryMap<Var, Option<Var>>,
+    lives: FxHashMap<Var, Life>,
+}
+
+impl Groups {
+    fn leader(&self, var: Var) -> Var {
+        std::iter::successors(Some(var), |&var| self.leaders[var]).last().unwrap_or(var)
+    }
+
+    fn try_merge(&mut self, vars: [Var; 2]) {
+        let mut pair = vars.map(|var| self.leader(var));
+        pair.sort_by_key(|leader| self.lives[leader].0.len());
+        let [small, large] = pair;
+        if small != large && !self.lives[&small].overlaps(&self.lives[&large]) {
+            let life = self.lives.remove(&small).unwrap_or_default();
+            self.lives.entry(large).or_default().0.extend(life.0);
+            self.leaders[small] = Some(large);
+        }
+    }
+
+    /// The allocator will hold a group's registers through the holes in its life. So where an instruction ends a part
+    /// of that life, its result goes into the hole, as the steps of an unrolled sum do.
+    fn fill_holes(&mut self, func: &Function, liveness: &Liveness) {
+        for inst in &func.code {
+            let is_new = |&var: &Var| func.vars[var].kind == VarKind::Lanes && self.leaders[var].is_none();
+            let Some(dst) = inst.dst.var().filter(is_new) else { continue };
+            let Some(range) = liveness.local_life(dst) else { continue };
+            for src in inst.src.iter().filter(|&&src| inst.may_overwrite(src)).filter_map(|src| src.var()) {
+                let leader = self.leader(src);
+                let is_alike = func.vars[leader] == func.vars[dst];
+                if let Some(life) =
+                    self.lives.get_mut(&leader).filter(|life| is_alike && life.has_hole_for(range.clone()))
+                {
+                    life.0.insert(range.start, range.end);
+                    self.leaders[dst] = Some(leader);
+                    break;
+                }
+            }
+        }
+    }
 }
 
 /// Where a variable's next value is computed before the last use of its present one, as a loop's counter often is,
@@ -186,27 +245,19 @@ pub fn coalesce(func: &mut Function) {
     if copies.is_empty() {
         return;
     }
-    let (mut wanted, mut copied_to) = (SecondaryMap::<Var, bool>::new(), SecondaryMap::new());
-    for &[dst, src] in copies.iter().rev() {
-        (wanted[dst], wanted[src], copied_to[src]) = (true, true, Some(dst));
-    }
+    let mut copied_to = SecondaryMap::new();
+    copies.iter().rev().for_each(|&[dst, src]| copied_to[src] = Some(dst));
     delay_updates(func, &copied_to);
-    let mut liveness = Liveness::new(func, &wanted);
-    let mut lives = SecondaryMap::<Var, Life>::new();
-    wanted.iter().filter(|(_, wanted)| **wanted).for_each(|(var, _)| lives[var] = liveness.life(var));
 
-    let mut leaders = SecondaryMap::new();
-    for vars in copies {
-        let [mut small, mut large] = vars.map(|var| leader(&leaders, var));
-        if lives[small].0.len() > lives[large].0.len() {
-            (small, large) = (large, small);
-        }
-        if small != large && !lives[small].overlaps(&lives[large]) {
-            let life = std::mem::take(&mut lives[small]);
-            lives[large].0.extend(life.0);
-            leaders[small] = Some(large);
-            func.vars[large].bytes = func.vars[large].bytes.max(func.vars[small].bytes);
-        }
+    let (mut liveness, mut groups) = (Liveness::new(func), Groups::default());
+    for &var in copies.iter().flatten() {
+        groups.lives.entry(var).or_insert_with(|| liveness.life(var));
     }
-    func.rename(|var| (leader(&leaders, var), 0));
+    copies.iter().for_each(|&vars| groups.try_merge(vars));
+    groups.fill_holes(func, &liveness);
+    for &var in copies.iter().flatten() {
+        let (bytes, leader) = (func.vars[var].bytes, groups.leader(var));
+        func.vars[leader].bytes = func.vars[leader].bytes.max(bytes);
+    }
+    func.rename(|var| (groups.leader(var), 0));
 }

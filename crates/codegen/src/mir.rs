@@ -34,7 +34,7 @@ pub enum VarKind {
     Opaque,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VarData {
     /// A power of two below the size of a register, or a multiple of it. Either way it is aligned to that.
     pub bytes: u32,

@@ -144,21 +144,3 @@ impl Lives {
         waited + (self.first_mention_in(var, now..Index::MAX).unwrap_or(Index::MAX) - now) as f32
     }
 }
-
-/// For each marker, the earliest instruction from which the thread can skip to it.
-pub fn skip_sources(func: &Function) -> Vec<Index> {
-    let mut labels = vec![Index::MAX; func.labels as usize];
-    let mut open = Vec::new();
-    let source = |(index, inst): (Index, &crate::mir::Inst)| {
-        match inst.as_marker() {
-            Some(Marker::Jump(label)) => labels[label.index()] = labels[label.index()].min(index),
-            Some(Marker::If | Marker::Loop { .. }) => open.push(index),
-            Some(Marker::Label(label)) => return labels[label.index()],
-            Some(Marker::Else) => return open.last().copied().unwrap_or(0),
-            Some(Marker::EndIf | Marker::EndLoop) => return open.pop().unwrap_or(0),
-            _ => {}
-        }
-        Index::MAX
-    };
-    (0..).zip(&func.code).map(source).collect()
-}

@@ -2,11 +2,13 @@
 //!
 //! A variable keeps its registers from the start of its life until it ends or is evicted. An evicted variable is stored
 //! after each of its writes, those already passed included, so scratch memory always has its value and no edge needs
-//! repair. It is reloaded where it is next needed, and stays for as long as every path has passed that reload.
+//! repair. One store does for the writes before a place that the thread cannot skip, such as the end of a loop.
+//! The variable is reloaded where it is next needed, and stays for as long as every path has passed that reload.
 
 mod check;
 mod file;
 mod lives;
+mod skips;
 mod spill;
 
 use cranelift_entity::SecondaryMap;
@@ -19,7 +21,8 @@ pub use spill::{Spiller, rewrite, scratch_message, staging_registers};
 
 use crate::mir::{Function, Inst, Opcode, Var};
 use file::{File, members, registers_at, runs};
-use lives::{Index, Lives, skip_sources};
+use lives::{Index, Lives};
+use skips::Skips;
 
 pub struct Limits<'a> {
     pub available: Registers,
@@ -28,8 +31,9 @@ pub struct Limits<'a> {
     pub clobbers: &'a [Registers],
 }
 
+/// A move of a whole variable between its registers and scratch memory.
 #[derive(Clone, Copy)]
-struct Reload {
+struct Transfer {
     before: Index,
     var: Var,
     address: u32,
@@ -40,7 +44,9 @@ pub struct Allocation {
     /// For each instruction, the address of the variable of each of its [`Inst::operands`].
     addresses: Vec<[u16; 5]>,
     /// In the order of the instructions.
-    reloads: Vec<Reload>,
+    reloads: Vec<Transfer>,
+    /// Each stands for the stores after all of its variable's earlier writes. In order too.
+    late_stores: Vec<Transfer>,
     /// The variables whose life starts with a loop: where that is, and their address unless they start spilled.
     reserved: Vec<(Index, Var, Option<u32>)>,
     spilled: SecondaryMap<Var, bool>,
@@ -58,11 +64,13 @@ struct Allocator<'a> {
     func: &'a Function,
     limits: &'a Limits<'a>,
     lives: &'a Lives,
+    skips: &'a Skips,
     file: File,
     stays: SecondaryMap<Var, Option<Stay>>,
     /// The stays that began with a reload, oldest first.
     reloaded: Vec<(Index, Var)>,
-    reloads: Vec<Reload>,
+    reloads: Vec<Transfer>,
+    late_stores: Vec<Transfer>,
     reserved: Vec<(Index, Var, Option<u32>)>,
     spilled: SecondaryMap<Var, bool>,
     calls: Vec<Index>,
@@ -91,17 +99,19 @@ pub fn pressure(func: &Function) -> Vec<u32> {
 
 /// Gives `None` if the variables do not fit.
 pub fn allocate(func: &Function, limits: &Limits) -> Option<Allocation> {
-    let lives = Lives::new(func);
+    let (lives, skips) = (Lives::new(func), Skips::new(func));
     let callee = |(index, inst): (Index, &Inst)| Some((index, limits.clobbers[inst.callee()?.as_u32() as usize]));
     let calls: Vec<_> = (0..).zip(&func.code).filter_map(callee).collect();
     let mut allocator = Allocator {
         func,
         limits,
         lives: &lives,
+        skips: &skips,
         file: File::new(limits.available),
         stays: SecondaryMap::with_capacity(func.vars.len()),
         reloaded: Vec::new(),
         reloads: Vec::new(),
+        late_stores: Vec::new(),
         reserved: Vec::new(),
         spilled: SecondaryMap::new(),
         calls: calls.iter().map(|&(index, _)| index).collect(),
@@ -110,14 +120,15 @@ pub fn allocate(func: &Function, limits: &Limits) -> Option<Allocation> {
         locked: 0,
     };
     let mut addresses = Vec::with_capacity(func.code.len());
-    for (inst, skipped_from) in func.code.iter().zip(skip_sources(func)) {
+    for (inst, &skipped_from) in func.code.iter().zip(&skips.sources) {
         allocator.forget_reloads_after(skipped_from);
         addresses.push(allocator.instruction(inst)?);
         allocator.now += 1;
     }
-    let Allocator { mut reloads, reserved, spilled, file, clobbered, .. } = allocator;
+    let Allocator { mut reloads, mut late_stores, reserved, spilled, file, clobbered, .. } = allocator;
     reloads.sort_by_key(|reload| reload.before);
-    Some(Allocation { lives, addresses, reloads, reserved, spilled, clobbers: file.ever_used | clobbered })
+    late_stores.sort_by_key(|store| store.before);
+    Some(Allocation { lives, addresses, reloads, late_stores, reserved, spilled, clobbers: file.ever_used | clobbered })
 }
 
 impl Allocator<'_> {
@@ -198,7 +209,7 @@ impl Allocator<'_> {
     fn bring_in(&mut self, var: Var) -> Option<u32> {
         let address = self.find(var).or_else(|| self.make_room(self.bytes(var).div_ceil(GRF_BYTES)))?;
         if self.lives.start(var) != self.now {
-            self.reloads.push(Reload { before: self.now, var, address });
+            self.reloads.push(Transfer { before: self.now, var, address });
             self.reloaded.push((self.now, var));
         }
         Some(self.enter(var, address))
@@ -239,11 +250,17 @@ impl Allocator<'_> {
         let mut passed = self.now;
         for around in self.lives.loops_around(self.now).take_while(|around| around.start >= since) {
             if self.lives.first_mention_in(var, around.start..passed).is_some() {
-                self.reloads.push(Reload { before: around.start + 1, var, address });
+                self.reloads.push(Transfer { before: around.start + 1, var, address });
             }
             passed = around.start;
         }
-        self.spilled[var] = true;
+        if !std::mem::replace(&mut self.spilled[var], true) {
+            self.late_stores.extend(self.skips.last_certain(since, self.now).map(|before| Transfer {
+                before,
+                var,
+                address,
+            }));
+        }
         self.leave(var);
     }
 

@@ -125,9 +125,15 @@ pub fn rewrite(func: &Function, allocation: &Allocation, payload: &abi::Kernel, 
     if spiller.has_header() && allocation.spilled.values().any(|&spilled| spilled) {
         code.push(copy(spiller.staging, 0, GRF_BYTES));
     }
+    let mut stored_from = SecondaryMap::new();
+    allocation.late_stores.iter().for_each(|store| stored_from[store.var] = store.before);
+    let mut late_stores = allocation.late_stores.iter().peekable();
     let mut reloads = allocation.reloads.iter().peekable();
     for ((index, inst), addresses) in (0..).zip(&func.code).zip(&allocation.addresses) {
         let first = code.len();
+        while let Some(store) = late_stores.next_if(|store| store.before == index) {
+            spiller.store(&mut code, slots[store.var], store.address, func.vars[store.var].bytes);
+        }
         while let Some(reload) = reloads.next_if(|reload| reload.before == index) {
             spiller.reload(&mut code, slots[reload.var], reload.address, func.vars[reload.var].bytes);
         }
@@ -143,7 +149,7 @@ pub fn rewrite(func: &Function, allocation: &Allocation, payload: &abi::Kernel, 
         if !placed.is_idle_copy() {
             code.push(placed);
         }
-        if let Some(var) = inst.dst.var().filter(|&var| allocation.spilled[var]) {
+        if let Some(var) = inst.dst.var().filter(|&var| allocation.spilled[var] && index >= stored_from[var]) {
             let skipped = inst.dst.offset / GRF_BYTES;
             let end = (inst.dst.offset + inst.written_bytes()).next_multiple_of(GRF_BYTES).min(func.vars[var].bytes);
             let address = placed.dst.offset - inst.dst.offset + skipped * GRF_BYTES;

@@ -139,10 +139,12 @@ impl Selector<'_> {
         let ty = gen_type(self.func.ty(inst.result()));
         let pointer = self.pointer(inst, access, ty)?;
         let exec = self.access_exec(inst, pointer);
+        // A value that lives long should not keep a larger response in registers.
+        let lasting = inst.results().filter(|&value| self.usage[value].escapes).count();
+        let is_wasteful = exec.is_scalar() || (ty.bytes() == 4 && 2 * lasting <= inst.results().len());
         for (value, operand) in inst.results().zip(self.read(exec, pointer, ty, inst.results().len() as u32)) {
-            // A scalar that lives long should not keep a whole response in registers.
-            let lives_long = exec.is_scalar() && self.usage[value].escapes;
-            let operand = if lives_long { self.code.copy(exec, operand) } else { operand };
+            let operand =
+                if is_wasteful && self.usage[value].escapes { self.code.copy(exec, operand) } else { operand };
             self.bind(value, operand);
         }
         Ok(())
