@@ -126,14 +126,14 @@ impl Scheduler {
     fn work_until(self: &Arc<Self>, schedule: &mut Locked, last: u64, done: impl Fn(&Schedule) -> bool) {
         while !done(schedule) {
             match schedule.claim(last) {
-                Some(event) => self.execute(schedule, event),
+                Some(event) => drop(self.execute(schedule, event)),
                 None => {
                     self.rouse(schedule, true);
                     self.progress.wait(schedule);
                 }
             }
         }
-        self.rouse(schedule, false);
+        self.rouse(schedule, true);
     }
 
     /// Sees to it that the worker will find any ready command.
@@ -165,7 +165,10 @@ impl Scheduler {
             // Newer commands get a grace period of their own, unless older ones show that nobody is waiting.
             let mut last = if schedule.flushed { u64::MAX } else { seen };
             while let Some(event) = schedule.claim(last) {
-                self.execute(&mut schedule, event);
+                // A thread that was waiting takes over, so that it is not woken again after every command.
+                if self.execute(&mut schedule, event) {
+                    break;
+                }
                 last = schedule.newest;
             }
             schedule.flushed = false;
@@ -178,7 +181,8 @@ impl Scheduler {
     }
 
     /// Runs a claimed command, then its callbacks. The queue is free for other threads during the callbacks.
-    fn execute(self: &Arc<Self>, schedule: &mut Locked, event: Arc<Event>) {
+    /// Tells whether it woke a waiting thread.
+    fn execute(self: &Arc<Self>, schedule: &mut Locked, event: Arc<Event>) -> bool {
         MutexGuard::unlocked(schedule, || event.perform());
         schedule.running = false;
         if event.has_callbacks() {
@@ -187,6 +191,6 @@ impl Scheduler {
             MutexGuard::unlocked(schedule, || event.run_callbacks());
         }
         schedule.pending.remove(&event.number);
-        self.progress.notify_all();
+        self.progress.notify_all() != 0
     }
 }
