@@ -76,3 +76,38 @@ fn is_allowed(generation: Gen, command: Command) -> bool {
         _ => true,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cruller_hw::cmd::{BatchBufferStart, Emit, LoadRegisterImm, PipeControl};
+
+    use super::*;
+
+    fn verdict(generation: Gen, command: impl Emit) -> Result<bool> {
+        let mut batch = Vec::new();
+        command.emit(generation, &mut batch);
+        batch.push(BATCH_BUFFER_END);
+        is_trusted(generation, &batch)
+    }
+
+    #[test]
+    fn only_listed_registers_and_bits_are_trusted() {
+        for (generation, register, value, trusted) in [
+            (Gen::Gen7, Register::L3_CONTROL2, 1, true),
+            (Gen::Gen7, Register::L3_CONTROL, 1, false),
+            (Gen::Gen7, Register::GENERAL_PURPOSE, 1, false),
+            (Gen::Gen75, Register::GENERAL_PURPOSE, 1, true),
+            (Gen::Gen75, Register::SCRATCH1, 1 << 27, true),
+            (Gen::Gen75, Register::SCRATCH1, 1, false),
+        ] {
+            assert_eq!(verdict(generation, LoadRegisterImm { register, value }), Ok(trusted), "{register:?}");
+        }
+    }
+
+    #[test]
+    fn chains_and_notifications_lose_trust_and_a_missing_end_is_an_error() {
+        assert_eq!(verdict(Gen::Gen7, BatchBufferStart::default()), Ok(false));
+        assert_eq!(verdict(Gen::Gen7, PipeControl { flags: PipeFlags::NOTIFY, ..Default::default() }), Ok(false));
+        assert_eq!(is_trusted(Gen::Gen7, &[0, 0]), Err(Errno(libc::EINVAL)));
+    }
+}

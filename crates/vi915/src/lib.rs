@@ -12,6 +12,8 @@ mod hooks;
 mod identity;
 mod object;
 mod ring;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod user;
 

@@ -22,6 +22,8 @@ impl Order {
         match command {
             Command::Walker(_) => (self.running, self.needs_state) = (true, true),
             Command::MediaStateFlush(_) => self.needs_state = false,
+            // Mesa's 3D blits do not keep every rule below.
+            Command::PipeControl(_) if pipeline != Pipeline::Gpgpu && !self.running => {}
             Command::PipeControl(control) => return self.pipe_control(generation, control),
             Command::CurbeLoad(_) | Command::InterfaceDescriptorLoad(_) if self.needs_state => {
                 return Err("MEDIA_STATE_FLUSH must come between a walker and the next descriptor or CURBE");

@@ -66,9 +66,9 @@ fn missing_stalls_and_flushes_are_faults() {
         (complaint(Model::Skl, |rig| rig.prepare("").walk().emit(vfe)), "before MEDIA_VFE_STATE"),
         (complaint(Model::Skl, |rig| rig.prepare("").walk().emit(l3)), "before the L3"),
         (complaint(Model::Bdw, |rig| rig.prepare("").walk().emit(PipelineSelect::default())), "change of pipeline"),
-        (complaint(Model::Bdw, |rig| rig.emit(control(PipeFlags::STALL))), "must also flush"),
+        (complaint(Model::Bdw, |rig| rig.prepare("").emit(control(PipeFlags::STALL))), "must also flush"),
         (complaint(Model::Hsw, |rig| rig.prepare("").walk().emit(both)), "flushes and invalidates"),
-        (complaint(Model::Ivb, |rig| rig.emit(flush).emit(flush).emit(flush).emit(flush)), "every fourth"),
+        (complaint(Model::Ivb, |rig| rig.prepare("").emit(flush).emit(flush).emit(flush).emit(flush)), "every fourth"),
     ] {
         assert!(found.contains(wanted), "{found}");
     }
