@@ -10,4 +10,4 @@ typedef struct { uchar b[64]; short h[64]; uint w[128]; ulong q[32]; } Large;
 
 // Keeps a float finite, far from the denormals, and free of a negative zero.
 #define TAME(T, x) (fmin(fmax((T)(x), (T)-1e6f), (T)1e6f) + 1024.0f - 1024.0f)
-#define MIX(hash, x) (hash) = ((hash) ^ (ulong)(x)) * 0x9e3779b97f4a7c15UL + ((hash) >> 29)
+#define MIX(hash, x) (hash) = ((hash) << 7 | (hash) >> 57) ^ (ulong)(x)

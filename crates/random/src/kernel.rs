@@ -34,14 +34,14 @@ impl Kernel {
             if rng.random_ratio(1, 6) { ("Large", [64, 64, 128, 32]) } else { ("Small", [8, 8, 8, 4]) };
         let table_bytes = lengths.iter().zip(0..).map(|(&length, log_size)| (length as usize) << log_size).sum();
         let (mut text, mut bodies, mut callees) = (String::new(), Vec::new(), Vec::new());
-        for index in 0..rng.random_range(0..3) {
+        for index in 0..if rng.random_ratio(1, 4) { rng.random_range(1..3) } else { 0 } {
             let name = format!("f{seed}_{index}");
             let attribute = if rng.random() { "__attribute__((noinline))" } else { "" };
             text += &format!(
                 "static {attribute} ulong {name}({SHARED_PARAMS}, Record *record, ulong hash, short extra) {{\n"
             );
             text += "@\nrecord->b ^= r.b + 0u + extra;\nrecord->c[hash % 3] = r.a;\nreturn hash;\n}\n";
-            bodies.push(scope(&mut rng, has_doubles, None, &callees).body(3));
+            bodies.push(scope(&mut rng, has_doubles, None, &callees).body(2, 2));
             callees.push(name);
         }
         text += &format!(
@@ -49,7 +49,9 @@ impl Kernel {
         );
         text += "SHARED ulong shared[GROUP];\nglobal ulong *mine = out + get_global_id(0) * SLOTS;\nulong hash = 0;\n@\nmine[SLOTS - 1] = hash;\n}\n";
         let mut scope = scope(&mut rng, has_doubles, Some(lengths), &callees);
-        bodies.push(scope.body(7));
+        // Most kernels are small, so that many can be tried.
+        let (depth, most) = scope.pick(&[(1, 4), (1, 4), (2, 3), (2, 3), (2, 3), (3, 2), (3, 2), (3, 6)]);
+        bodies.push(scope.body(depth, most));
         let inputs = (0..INPUTS).map(|_| scope.awkward()).collect();
         Kernel { seed, has_doubles, table_type, table_bytes, inputs, code: Node::new("", text, bodies) }
     }
@@ -80,16 +82,17 @@ fn scope(rng: &mut SmallRng, has_doubles: bool, table: Option<[u32; 4]>, callees
         labels: 0,
     };
     // Now and then, more live values than SIMD16, or even SIMD8, has registers for.
-    let count = if table.is_some() && scope.one_in(12) { 40 + scope.below(110) } else { 2 + scope.below(5) };
+    let count = if table.is_some() && scope.one_in(25) { 40 + scope.below(110) } else { 2 + scope.below(3) };
     scope.scalars = (0..count).map(|_| scope.any_type()).collect();
-    scope.vectors = (0..scope.below(3)).map(|_| scope.int_type()).collect();
-    scope.arrays = (0..scope.below(3)).map(|_| (scope.int_type(), scope.pick(&[2, 3, 5, 8, 19]))).collect();
+    scope.vectors = (0..scope.pick(&[0, 0, 0, 1, 2])).map(|_| scope.int_type()).collect();
+    scope.arrays =
+        (0..scope.pick(&[0, 0, 0, 1, 2])).map(|_| (scope.int_type(), scope.pick(&[2, 3, 5, 8, 19]))).collect();
     scope
 }
 
 impl Scope {
     /// Declares the variables, runs statements on them, and mixes them all into `hash`.
-    fn body(&mut self, most: usize) -> Node {
+    fn body(&mut self, depth: u32, most: usize) -> Node {
         let mut declared = String::from("Record r = {0}; Overlay o = {{0}}; Packed p = {0};\n");
         let (mut starts, mut mixes) = (Vec::new(), Vec::new());
         let mut mix = |text: String| mixes.push(Node::statement(text, Vec::new()));
@@ -112,12 +115,12 @@ impl Scope {
         }
         for (index, (ty, length)) in self.arrays.iter().enumerate() {
             declared += &format!("{ty} a{index}[{length}] = {{{index}, 7}}; ");
-            mix(format!("for (int i = 0; i < {length}; i++) hash = hash * 31 + a{index}[i];"));
+            mix(format!("for (int i = 0; i < {length}; i++) MIX(hash, a{index}[i]);"));
         }
         mix("MIX(hash, r.a + r.d + r.b + r.c[0] + r.c[1] + r.c[2] + (long)TAME(float, r.e));".into());
         mix("MIX(hash, o.whole[0] + o.whole[1] * 3 + p.word + p.wide * 5);".into());
         let together = self.table.is_some() && !self.one_in(3);
-        let statements = self.block(Place { depth: 3, together, in_loop: false, may_leave: !together }, most);
+        let statements = self.block(Place { depth, together, in_loop: false, may_leave: !together }, most);
         let children = vec![Node::block(starts), statements, Node::block(mixes)];
         let bare = "Record r = {0};";
         Node::new(bare, declared + "\n@\n@\ndone:;\n@", children)
