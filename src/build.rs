@@ -34,17 +34,20 @@ enum Emit {
     Asm,
     /// One kernel's bare instruction bytes
     Raw,
+    /// One kernel's PTX, for NVIDIA GPUs
+    Ptx,
 }
 
 impl Build {
     pub fn run(self) -> Result<()> {
         let output = match (self.output.clone(), self.emit) {
             (Some(path), _) => path,
-            (None, Emit::Ir | Emit::Asm) => files::STANDARD_STREAM.into(),
+            (None, Emit::Ir | Emit::Asm | Emit::Ptx) => files::STANDARD_STREAM.into(),
             (None, Emit::Binary | Emit::Raw) => fail!("name the output file with -o"),
         };
         let (source, model) = (&self.source, self.model.part()?.model);
-        let mut compiler = source.compiler(cruller_intel::machine(model));
+        let machine = if self.emit == Emit::Ptx { cruller_nvidia::machine() } else { cruller_intel::machine(model) };
+        let mut compiler = source.compiler(machine);
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
@@ -56,6 +59,10 @@ impl Build {
                 listings.collect::<Result<Vec<_>>>()?.join("\n").into_bytes()
             }
             Emit::Raw => gen_code(source.kernel(&source.build(&compiler)?)?)?.code.clone(),
+            Emit::Ptx => match &source.kernel(&source.build(&compiler)?)?.code {
+                Code::Ptx(code) => code.text.clone().into_bytes(),
+                _ => fail!("the kernel was not compiled to PTX"),
+            },
         };
         files::write(&output, &bytes)
     }

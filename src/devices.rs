@@ -41,7 +41,7 @@ pub fn settings() -> Result<Settings> {
 
 pub fn list() -> Result<()> {
     let software = cruller_intel::software_device(&settings()?);
-    let mut text = String::new();
+    let mut text: String = cruller_nvidia::devices().iter().map(|device| describe(&**device)).collect();
     for finding in cruller_intel::probe(SelfTest::Remembered) {
         text += &match finding.device {
             Ok(device) => describe(&*device),

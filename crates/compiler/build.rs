@@ -4,8 +4,17 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const SOURCES: &[&str] =
-    &["src", "../clc/library", "../clc/src", "../codegen/src", "../hw/src", "../ir/src", "../opt/src", "../spirv/src"];
+const SOURCES: &[&str] = &[
+    "src",
+    "../clc/library",
+    "../clc/src",
+    "../codegen/src",
+    "../hw/src",
+    "../ir/src",
+    "../opt/src",
+    "../ptx/src",
+    "../spirv/src",
+];
 
 fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if !path.is_dir() {

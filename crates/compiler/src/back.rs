@@ -59,6 +59,7 @@ impl Compiler {
         let in_kernel =
             |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
         match self.machine.backend {
+            Backend::Ptx => Ok(Code::Ptx(cruller_ptx::compile(kernel, self.simd_width))),
             Backend::Gen(model) => {
                 let options = cruller_codegen::Options { simd_width: self.simd_width, verify: self.verify };
                 Ok(Code::Gen(

@@ -13,6 +13,7 @@ use crate::front::Unit;
 #[non_exhaustive]
 pub enum Backend {
     Gen(Model),
+    Ptx,
 }
 
 /// All that the compiler knows about a device.
@@ -80,4 +81,5 @@ pub struct Kernel {
 #[non_exhaustive]
 pub enum Code {
     Gen(cruller_hw::abi::Kernel),
+    Ptx(cruller_ptx::Kernel),
 }

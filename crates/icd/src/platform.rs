@@ -54,7 +54,8 @@ static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
 
 static DEVICES: LazyLock<Vec<Arc<RootDevice>>> = LazyLock::new(|| {
     let root = |device| Arc::new(RootDevice { device, attachment: Attachment::new() });
-    cruller_intel::devices().into_iter().map(root).collect()
+    // The software GPU comes last, after all hardware.
+    cruller_nvidia::devices().into_iter().chain(cruller_intel::devices()).map(root).collect()
 });
 
 pub fn platform() -> Handle<Platform> {

@@ -21,6 +21,9 @@ struct Arguments {
     /// Run each at both widths, optimised and not, on every model
     #[arg(long)]
     everything: bool,
+    /// Run on the first NVIDIA GPU instead
+    #[arg(long, conflicts_with = "everything")]
+    nvidia: bool,
     /// Shrink each kernel that disagrees, and print it
     #[arg(long)]
     shrink: bool,
@@ -53,7 +56,13 @@ fn main() -> io::Result<ExitCode> {
         print!("{}", Kernel::generate(arguments.first).source());
         return Ok(ExitCode::SUCCESS);
     }
-    let coverage = if arguments.everything { Coverage::Everything } else { Coverage::EveryModel };
+    let coverage = match arguments {
+        Arguments { nvidia: true, .. } => {
+            Coverage::Device(cruller_nvidia::devices().into_iter().next().ok_or(io::Error::other("no NVIDIA GPU"))?)
+        }
+        Arguments { everything: true, .. } => Coverage::Everything,
+        _ => Coverage::EveryModel,
+    };
     let next = AtomicU64::new(arguments.first);
     let failures: u64 = std::thread::scope(|scope| {
         let jobs: Vec<_> =

@@ -1,7 +1,7 @@
 //! The choices that should not change a kernel's results.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cruller_compiler::Input;
 use cruller_hw::Model;
@@ -51,11 +51,17 @@ impl Setup {
 
     /// Whether the model offers an extension or an OpenCL C feature.
     pub fn has(self, feature: &str) -> bool {
-        cruller_intel::machine(self.model).target.has(feature)
+        stand_in()
+            .map_or_else(|| cruller_intel::machine(self.model), |device| device.machine().clone())
+            .target
+            .has(feature)
     }
 
     /// A new device, which shares nothing with any other.
     pub fn device(self) -> Arc<dyn Device> {
+        if let Some(device) = stand_in() {
+            return device;
+        }
         let mut settings = Settings::new(self.model, self.engine);
         settings.config.math_skew = self.math_skew;
         cruller_intel::software_device(&settings)
@@ -70,6 +76,15 @@ impl Setup {
     pub fn try_build(self, input: Input<'_>, options: &str) -> Result<Program, String> {
         Program::build(self, self.device(), input, options)
     }
+}
+
+/// With `CRULLER_TEST_NVIDIA` set, the first NVIDIA GPU takes the place of every software GPU.
+fn stand_in() -> Option<Arc<dyn Device>> {
+    static DEVICE: LazyLock<Option<Arc<dyn Device>>> = LazyLock::new(|| {
+        std::env::var_os("CRULLER_TEST_NVIDIA")?;
+        Some(cruller_nvidia::devices().into_iter().next().expect("there is no NVIDIA GPU"))
+    });
+    DEVICE.clone()
 }
 
 impl fmt::Display for Setup {

@@ -1,0 +1,71 @@
+//! PTX cannot run without a GPU, so NVIDIA's assembler judges it.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use cruller_compiler::{Backend, Code, Compiler, Input, Machine};
+
+use crate::{options, succeeded};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+fn modules(input: Input, option_text: &str) -> Vec<String> {
+    let mut compiler = Compiler::new(Machine { backend: Backend::Ptx, target: cruller_ptx::target() });
+    compiler.cache = None;
+    let program = succeeded(compiler.build(input, &options(option_text)));
+    let text = |kernel: &cruller_compiler::Kernel| match &kernel.code {
+        Code::Ptx(code) => code.text.clone(),
+        _ => panic!("not PTX"),
+    };
+    program.executable().unwrap().kernels.iter().map(text).collect()
+}
+
+fn assemble(name: &str, text: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.ptx"), text).unwrap();
+    let path = format!("{}:{ROOT}/target/venv/bin", env::var("PATH").unwrap());
+    let mut ptxas = Command::new("ptxas");
+    ptxas.env("PATH", path).current_dir(folder.path()).args(["-arch=sm_90", "-O0", "--warning-as-error", "k.ptx"]);
+    let output = ptxas.output().expect("ptxas is missing: .ci/run installs it");
+    assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn ptxas_takes_the_benchmark_and_the_kernel_tests() {
+    for folder in ["bench/kernels", "tests/kernels"] {
+        for path in fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.extension().is_some_and(|extension| extension == "cl") {
+                let (name, text) = (path.to_str().unwrap(), fs::read_to_string(&path).unwrap());
+                let option_text = text.lines().find_map(|line| line.strip_prefix("//! options ")).unwrap_or("");
+                modules(Input::File { path: name, text: text.as_bytes() }, option_text)
+                    .iter()
+                    .for_each(|ptx| assemble(name, ptx));
+            }
+        }
+    }
+}
+
+#[test]
+fn ptxas_takes_every_kind_of_image() {
+    let shapes = [("1d", ""), ("1d_buffer", ""), ("1d_array", "2"), ("2d", "2"), ("2d_array", "4"), ("3d", "4")];
+    for (shape, lanes) in shapes {
+        let sampled = if shape == "1d_buffer" { "0".into() } else { format!("read_imagef(in, s, (float{lanes})0.5f)") };
+        let source = format!(
+            "kernel void k(read_only image{shape}_t in, write_only image{shape}_t out, sampler_t s, int{lanes} at) {{
+                write_imagef(out, at, read_imagef(in, at) + {sampled});
+                write_imagei(out, at + 1, read_imagei(in, at));
+            }}"
+        );
+        assemble(shape, &modules(Input::Source(source.as_bytes()), "")[0]);
+    }
+}
+
+#[test]
+fn the_text_is_as_it_was_and_holds_none_of_the_users() {
+    let source =
+        "kernel void secret(global float4 *x, float a) { x[get_local_id(0)] *= sub_group_broadcast(a * x->x, 1); }";
+    let text = modules(Input::Source(source.as_bytes()), "").remove(0);
+    assert!(!text.contains("secret"));
+    insta::assert_snapshot!(text);
+}

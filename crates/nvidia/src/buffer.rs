@@ -1,0 +1,161 @@
+//! Device memory, with a pinned copy on the host once it is mapped.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::{DeviceBuffer, Failure, Layout};
+use parking_lot::Mutex;
+
+use crate::context::{Context, Object};
+use crate::cuda::{Copy3d, CopySide, Cuda, DEVICE_MEMORY, HOST_MEMORY, Handle, THREAD_STREAM};
+
+pub struct Buffer {
+    pub memory: Object,
+    size: usize,
+    /// The pinning is dropped before the bytes.
+    view: Mutex<Option<(Option<Object>, HostMemory)>>,
+}
+
+/// A block of rows, on the host or on the device. They share one address space.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    start: Handle,
+    layout: Layout,
+    on_host: bool,
+}
+
+impl Rows {
+    /// Panics unless the whole block is inside `memory`.
+    pub fn on_host(memory: &HostMemory, layout: Layout, extent: [usize; 3]) -> Rows {
+        let span = layout.span(extent);
+        Rows {
+            start: memory.slice(span.start, span.len()).address() as Handle,
+            layout: Layout { offset: 0, ..layout },
+            on_host: true,
+        }
+    }
+
+    /// One slice, as the driver's 3D copy takes it.
+    pub fn side(self, z: usize, extent: [usize; 3]) -> CopySide {
+        let address = self.start + self.layout.row(0, z) as Handle;
+        let memory_type = if self.on_host { HOST_MEMORY } else { DEVICE_MEMORY };
+        let pitch = self.layout.row_pitch.max(extent[0]);
+        CopySide { memory_type, host: address as usize, device: address, pitch, rows: extent[1], ..CopySide::default() }
+    }
+}
+
+impl Buffer {
+    pub fn new(context: &Arc<Context>, size: usize) -> Result<Buffer, Failure> {
+        // SAFETY: the context is current.
+        let memory = context.create(|cuda, address| unsafe { (cuda.allocate)(address, size) }, |cuda| cuda.free)?;
+        Ok(Buffer { memory, size, view: Mutex::new(None) })
+    }
+
+    pub fn of(buffer: &dyn DeviceBuffer) -> &Buffer {
+        (buffer as &dyn Any).downcast_ref().expect("a device is only handed its own buffers")
+    }
+
+    fn rows(&self, layout: Layout) -> Rows {
+        Rows { start: self.memory.handle, layout, on_host: false }
+    }
+
+    fn transfer(&self, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
+        self.memory.context.run(|cuda| {
+            (0..extent[2]).try_for_each(|z| copy_slice(cuda, to.side(z, extent), from.side(z, extent), extent))
+        })
+    }
+
+    fn sync(&self, range: Range<usize>, to_host: bool) -> Result<(), Failure> {
+        let extent = [range.len(), 1, 1];
+        let layout = Layout::packed(range.start, extent);
+        let (host, device) = (Rows::on_host(&self.host()?, layout, extent), self.rows(layout));
+        if to_host { self.transfer(host, device, extent) } else { self.transfer(device, host, extent) }
+    }
+}
+
+fn copy_slice(cuda: &Cuda, to: CopySide, from: CopySide, [width, height, _]: [usize; 3]) -> Result<(), Failure> {
+    // SAFETY: `Rows` checked the host's side, the driver checks its own, and the caller waits before either is freed.
+    cuda.check(unsafe {
+        match height {
+            1 => (cuda.copy)(to.device, from.device, width, THREAD_STREAM),
+            _ => (cuda.copy_3d)(&Copy3d { from, to, extent: [width, height, 1] }, THREAD_STREAM),
+        }
+    })
+}
+
+impl DeviceBuffer for Buffer {
+    fn host(&self) -> Result<HostMemory, Failure> {
+        let mut view = self.view.lock();
+        if let Some((_, bytes)) = &*view {
+            return Ok(bytes.clone());
+        }
+        // The bytes are our own rather than the driver's, so that a mapped pointer outlives a lost context.
+        let pages = HostMemory::allocate(self.size.next_multiple_of(HostMemory::PAGE), HostMemory::PAGE)?;
+        let pin = |cuda: &Cuda, address: &mut Handle| {
+            *address = pages.address() as Handle;
+            // SAFETY: the pages stay allocated until after they are unpinned.
+            unsafe { (cuda.pin)(*address, pages.len(), 0) }
+        };
+        // Unpinned memory is only slower.
+        let pinning = self.memory.context.create(pin, |cuda| cuda.unpin).ok();
+        Ok(view.insert((pinning, pages.slice(0, self.size))).1.clone())
+    }
+
+    fn sync_to_host(&self, range: Range<usize>) -> Result<(), Failure> {
+        self.sync(range, true)
+    }
+
+    fn sync_to_device(&self, range: Range<usize>) -> Result<(), Failure> {
+        self.sync(range, false)
+    }
+
+    fn read(&self, layout: Layout, to: &HostMemory, to_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
+        self.transfer(Rows::on_host(to, to_layout, extent), self.rows(layout), extent)
+    }
+
+    fn write(&self, layout: Layout, from: &HostMemory, from_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
+        let (from, from_layout) = without_repeats(from, from_layout, extent)?;
+        self.transfer(self.rows(layout), Rows::on_host(&from, from_layout, extent), extent)
+    }
+
+    fn copy_from(
+        &self,
+        layout: Layout,
+        from: &dyn DeviceBuffer,
+        from_layout: Layout,
+        extent: [usize; 3],
+    ) -> Result<(), Failure> {
+        let from = Buffer::of(from);
+        self.memory.context.admit(&from.memory.context)?;
+        self.transfer(self.rows(layout), from.rows(from_layout), extent)
+    }
+
+    /// Sends a first piece, and doubles it on the device.
+    fn fill(&self, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
+        let first = HostMemory::allocate(range.len().min(pattern.len() << 12), 1)?;
+        first.fill(pattern);
+        let start = self.memory.handle + range.start as Handle;
+        self.memory.context.run(|cuda| {
+            let (mut from, mut done, mut len) = (first.address() as Handle, 0, first.len());
+            while len > 0 {
+                // SAFETY: the source is `first` or the part already filled, and the wait comes before `first` is freed.
+                cuda.check(unsafe { (cuda.copy)(start + done as Handle, from, len, THREAD_STREAM) })?;
+                done += len;
+                (from, len) = (start, done.min(range.len() - done));
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The driver cannot repeat a row by a pitch of 0, so such a source is written out first.
+pub fn without_repeats(from: &HostMemory, layout: Layout, extent: [usize; 3]) -> Result<(HostMemory, Layout), Failure> {
+    if layout.row_pitch != 0 || extent[1] == 1 {
+        return Ok((from.clone(), layout));
+    }
+    let (copy, packed) = (HostMemory::allocate(extent.iter().product(), 1)?, Layout::packed(0, extent));
+    cruller_runtime::device::copy_rows(&copy, packed, from, layout, extent);
+    Ok((copy, packed))
+}

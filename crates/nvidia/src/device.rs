@@ -1,0 +1,138 @@
+//! One GPU and its limits.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use cruller_compiler::{Executable, Machine};
+use cruller_runtime::HostMemory;
+use cruller_runtime::device::{
+    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
+    ImageStorage,
+};
+use parking_lot::Mutex;
+
+use crate::buffer::Buffer;
+use crate::context::Context;
+use crate::cuda::{Cuda, DeviceId};
+use crate::formats;
+use crate::image::Image;
+use crate::program::Program;
+
+#[derive(Clone, Copy)]
+enum Attribute {
+    BlockThreads = 1,
+    BlockWidth = 2,
+    BlockHeight = 3,
+    BlockDepth = 4,
+    SharedMemory = 8,
+    ClockKhz = 13,
+    TextureAlignment = 14,
+    Multiprocessors = 16,
+    CacheBytes = 38,
+    PitchAlignment = 51,
+    MajorCapability = 75,
+}
+
+pub struct Gpu {
+    cuda: &'static Cuda,
+    id: DeviceId,
+    info: DeviceInfo,
+    machine: Machine,
+    /// Made on first use, and again after a fault.
+    context: Mutex<Option<Arc<Context>>>,
+}
+
+impl Gpu {
+    pub fn new(cuda: &'static Cuda, id: DeviceId) -> Option<Gpu> {
+        Some(Gpu { cuda, id, info: describe(cuda, id)?, machine: crate::machine(), context: Mutex::new(None) })
+    }
+
+    fn context(&self) -> Result<Arc<Context>, Failure> {
+        let mut context = self.context.lock();
+        match &*context {
+            Some(live) if !live.is_lost() => Ok(live.clone()),
+            _ => Ok(context.insert(Context::new(self.cuda, self.id)?).clone()),
+        }
+    }
+}
+
+/// `None` for a GPU too old for the PTX that is generated.
+fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
+    use Attribute::*;
+    let get = |attribute: Attribute| {
+        // SAFETY: the device came from the driver.
+        u32::try_from(cuda.get(|value| unsafe { (cuda.device_attribute)(value, attribute as u32, id) }).ok()?).ok()
+    };
+    get(MajorCapability).filter(|&major| major >= 7)?;
+    let mut name = [0; 256];
+    // SAFETY: the driver writes no more than the length given.
+    cuda.check(unsafe { (cuda.device_name)(name.as_mut_ptr(), name.len() as i32, id) }).ok()?;
+    // SAFETY: the device came from the driver.
+    let memory = cuda.get(|bytes| unsafe { (cuda.device_memory)(bytes, id) }).ok()? as u64;
+    Some(DeviceInfo {
+        name: CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into(),
+        vendor: "NVIDIA Corporation".into(),
+        vendor_id: 0x10de,
+        kind: DeviceKind::Gpu,
+        compute_units: get(Multiprocessors)?,
+        clock_mhz: get(ClockKhz)? / 1000,
+        timer_resolution_ns: 1000,
+        max_work_group_size: get(BlockThreads)? as usize,
+        max_work_item_sizes: [get(BlockWidth)?, get(BlockHeight)?, get(BlockDepth)?].map(|size| size as usize),
+        preferred_work_group_size: 256,
+        // Half of CUDA's 4 KiB: the rest is for the launch's own fields.
+        max_parameter_size: 2048,
+        global_memory_size: memory,
+        max_allocation: memory / 4,
+        max_constant_buffer_size: memory / 4,
+        local_memory_size: get(SharedMemory)?.into(),
+        cache_size: get(CacheBytes)?.into(),
+        cache_line_size: 128,
+        unified_memory: false,
+        shared_virtual_memory: false,
+        // Volta's limits for surfaces and textures, from the CUDA programming guide's table of capabilities.
+        images: ImageLimits {
+            formats: formats::supported(),
+            max_2d: [32768; 2],
+            max_3d: [16384; 3],
+            max_array_size: 2048,
+            max_buffer_size: 1 << 27,
+            pitch_alignment: get(PitchAlignment)?,
+            base_alignment: get(TextureAlignment)?,
+            max_read_args: 128,
+            max_write_args: 32,
+            max_samplers: 32,
+        },
+    })
+}
+
+impl Device for Gpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    fn allocate(&self, size: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Ok(Arc::new(Buffer::new(&self.context()?, size)?))
+    }
+
+    /// Kernels would reach host memory across the bus, so a copy serves better.
+    fn import(&self, _: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {
+        None
+    }
+
+    fn share(&self, _: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Err(Failure::OutOfResources("this device has no shared virtual memory".into()))
+    }
+
+    fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
+        Ok(Arc::new(Image::new(&self.context()?, *shape, storage)?))
+    }
+
+    fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {
+        Ok(Box::new(Program::new(self.context()?, executable.clone())?))
+    }
+}

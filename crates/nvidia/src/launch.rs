@@ -1,0 +1,201 @@
+//! Fills a kernel's parameter block, and launches its range as one grid or several.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cruller_ir::{Query, SamplerRef, Surface};
+use cruller_ptx::{Field, ImageField};
+use cruller_runtime::device::{Arg, BufferRange, DeviceKernel, Failure, KernelLimits, Launch, NdRange, SamplerMode};
+
+use crate::buffer::Buffer;
+use crate::context::Object;
+use crate::cuda::{Cuda, Handle, THREAD_STREAM};
+use crate::image::Image;
+
+/// The most blocks that a grid has in each dimension.
+const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
+
+pub struct Kernel {
+    pub module: Object,
+    pub function: Handle,
+    pub limits: KernelLimits,
+    pub fields: Vec<(u32, Field)>,
+    pub param_bytes: usize,
+    pub data: Option<Arc<Buffer>>,
+}
+
+/// Consecutive groups of one size, along one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Run {
+    first: usize,
+    count: usize,
+    size: usize,
+}
+
+fn runs(range: &NdRange, axis: usize) -> impl Iterator<Item = Run> + Clone {
+    let (size, most) = (range.local[axis], MOST_BLOCKS[axis]);
+    let (whole, rest) = (range.global[axis] / size, range.global[axis] % size);
+    let full = (0..whole).step_by(most).map(move |first| Run { first, count: most.min(whole - first), size });
+    full.chain((rest > 0).then_some(Run { first: whole, count: 1, size: rest }))
+}
+
+fn mismatch() -> Failure {
+    Failure::Fault("the kernel's code does not match its arguments".into())
+}
+
+fn put(params: &mut [u8], offset: u32, bytes: &[u8]) -> Result<(), Failure> {
+    params
+        .get_mut(offset as usize..offset as usize + bytes.len())
+        .map(|place| place.copy_from_slice(bytes))
+        .ok_or_else(mismatch)
+}
+
+impl Kernel {
+    fn params(&self, launch: &Launch) -> Result<Vec<u8>, Failure> {
+        let mut params = vec![0; self.param_bytes];
+        for &(offset, field) in &self.fields {
+            let (number, is_wide) = match field {
+                Field::Arg(index) => {
+                    let Some(Arg::Value(bytes)) = launch.args.get(usize::from(index)) else { return Err(mismatch()) };
+                    put(&mut params, offset, bytes)?;
+                    continue;
+                }
+                Field::FirstGroup(_) => continue,
+                Field::Query(query) => (
+                    self.answer(query, launch)?,
+                    matches!(query, Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::Address(_)),
+                ),
+                Field::Image(index, field) => {
+                    let named = if let ImageField::Texture(sampler) = field { sampler } else { None };
+                    let mode = named.map(|named| sampler(named, launch)).transpose()?;
+                    (
+                        self.image(index, launch)?.field(field, mode)?,
+                        matches!(field, ImageField::Texture(_) | ImageField::Storage),
+                    )
+                }
+            };
+            put(&mut params, offset, &number.to_le_bytes()[..if is_wide { 8 } else { 4 }])?;
+        }
+        Ok(params)
+    }
+
+    fn answer(&self, query: Query, launch: &Launch) -> Result<u64, Failure> {
+        let NdRange { dimensions, offset, global, local } = launch.range;
+        let along =
+            |sizes: [usize; 3], axis: u8| sizes.get(usize::from(axis)).map(|&size| size as u64).ok_or_else(mismatch);
+        match query {
+            Query::WorkDim => Ok(dimensions.into()),
+            Query::EnqueuedLocalSize(axis) => along(local, axis),
+            Query::NumGroups(axis) => Ok(along(global, axis)?.div_ceil(along(local, axis)?)),
+            Query::GlobalSize(axis) => along(global, axis),
+            Query::GlobalOffset(axis) => along(offset, axis),
+            Query::Address(Surface::Data) => Ok(self.data.as_ref().map_or(0, |data| data.memory.handle)),
+            Query::Address(Surface::Printf) => self.address(launch.printf),
+            Query::Address(Surface::Arg(index)) | Query::ArgOffset(index) => {
+                match launch.args.get(usize::from(index)) {
+                    Some(&Arg::Buffer(range)) => self.address(range),
+                    Some(&Arg::Local(offset)) => Ok(offset.into()),
+                    _ => Err(mismatch()),
+                }
+            }
+            Query::Image(index, property) => Ok(self.image(index, launch)?.property(property)),
+            Query::SamplerBits(index) => Ok(sampler(SamplerRef::Arg(index), launch)?.bits().into()),
+            _ => Err(mismatch()),
+        }
+    }
+
+    fn address(&self, range: Option<BufferRange>) -> Result<u64, Failure> {
+        let Some(range) = range else { return Ok(0) };
+        let memory = &Buffer::of(range.buffer).memory;
+        self.module.context.admit(&memory.context).map(|()| memory.handle + range.offset as u64)
+    }
+
+    fn image<'a>(&self, index: u16, launch: &Launch<'a>) -> Result<&'a Image, Failure> {
+        let Some(&Arg::Image(image)) = launch.args.get(usize::from(index)) else { return Err(mismatch()) };
+        self.module.context.admit(&Image::of(image).context).map(|()| Image::of(image))
+    }
+
+    fn submit(&self, cuda: &Cuda, launch: &Launch, params: &mut [u8]) -> Result<(), Failure> {
+        let along = |axis| runs(&launch.range, axis);
+        for grid in along(2).flat_map(|z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z]))) {
+            for &(offset, field) in &self.fields {
+                if let Field::FirstGroup(axis) = field {
+                    put(
+                        params,
+                        offset,
+                        &(grid.get(usize::from(axis)).ok_or_else(mismatch)?.first as u32).to_le_bytes(),
+                    )?;
+                }
+            }
+            let ([gx, gy, gz], [bx, by, bz]) = (grid.map(|run| run.count as u32), grid.map(|run| run.size as u32));
+            let (shared, pointers) = (launch.local_size, [params.as_ptr()]);
+            // SAFETY: the entry takes one parameter, of the block's size, and the driver copies it before returning.
+            cuda.check(unsafe {
+                (cuda.launch)(
+                    self.function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared,
+                    THREAD_STREAM,
+                    pointers.as_ptr(),
+                    std::ptr::null(),
+                )
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn sampler(named: SamplerRef, launch: &Launch) -> Result<SamplerMode, Failure> {
+    match named {
+        SamplerRef::Literal(bits) => Ok(SamplerMode::from_bits(bits)),
+        SamplerRef::Arg(index) => match launch.args.get(usize::from(index)) {
+            Some(&Arg::Sampler(mode)) => Ok(mode),
+            _ => Err(mismatch()),
+        },
+    }
+}
+
+impl DeviceKernel for Kernel {
+    fn limits(&self) -> KernelLimits {
+        self.limits
+    }
+
+    fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
+        let (context, mut params) = (&self.module.context, self.params(launch)?);
+        if !launch.timed {
+            return context.run(|cuda| self.submit(cuda, launch, &mut params)).map(|()| None);
+        }
+        // SAFETY: the context is current.
+        let event =
+            || context.create(|cuda, event| unsafe { (cuda.event_create)(event, 0) }, |cuda| cuda.event_destroy);
+        let (start, end) = (event()?, event()?);
+        // SAFETY: the event is live, and of the current context.
+        let record =
+            |cuda: &Cuda, event: &Object| cuda.check(unsafe { (cuda.event_record)(event.handle, THREAD_STREAM) });
+        context.run(|cuda| {
+            record(cuda, &start).and_then(|()| self.submit(cuda, launch, &mut params)).and_then(|()| record(cuda, &end))
+        })?;
+        // SAFETY: both events have been recorded and have passed.
+        let milliseconds =
+            context.enter(|cuda| cuda.get(|time| unsafe { (cuda.event_elapsed)(time, start.handle, end.handle) }))?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1000.0).ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_is_cut_at_the_grid_limit_and_at_its_smaller_group() {
+        let range = NdRange { dimensions: 2, offset: [0; 3], global: [64, 2 * 70000 + 1, 1], local: [32, 2, 1] };
+        let found = |axis| runs(&range, axis).map(|run| (run.first, run.count, run.size)).collect::<Vec<_>>();
+        assert_eq!(found(0), [(0, 2, 32)]);
+        assert_eq!(found(1), [(0, 65535, 2), (65535, 4465, 2), (70000, 1, 1)]);
+    }
+}

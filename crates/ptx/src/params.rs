@@ -1,0 +1,57 @@
+//! The kernel's parameter block, which holds only what the code reads.
+
+use cruller_ir::{Query, SamplerRef};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Field {
+    /// The bytes of a by-value argument.
+    Arg(u16),
+    Query(Query),
+    /// The `u32` group id of the grid's first block in this dimension. One range may take several grids.
+    FirstGroup(u8),
+    Image(u16, ImageField),
+}
+
+/// A `u32` unless stated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ImageField {
+    /// A 64-bit texture object. Without a sampler it takes integer coordinates, and gives zero outside the image.
+    Texture(Option<SamplerRef>),
+    /// 64 bits: the image's address if it has a pitch, and otherwise a surface object.
+    Storage,
+    /// Bytes from row to row of an image over a buffer; 0 for any other.
+    Pitch,
+    PixelBytes,
+    ChannelBits,
+    /// Whether blue is stored first.
+    IsBgra,
+    HasAlpha,
+    /// The `f32` that takes a normalised channel to its integer; 0 for other formats.
+    Scale,
+    /// The ends of an integer or normalised channel's range.
+    Lowest,
+    Highest,
+}
+
+#[derive(Default)]
+pub struct Params {
+    pub fields: Vec<(u32, Field)>,
+    end: u32,
+}
+
+impl Params {
+    pub fn offset(&mut self, field: Field, size: u32) -> u32 {
+        if let Some(&(offset, _)) = self.fields.iter().find(|(_, known)| *known == field) {
+            return offset;
+        }
+        let offset = self.end.next_multiple_of(size.next_power_of_two().min(8));
+        self.fields.push((offset, field));
+        self.end = offset + size;
+        offset
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.end.max(1).next_multiple_of(8)
+    }
+}
