@@ -4,6 +4,7 @@
 
 mod i915;
 mod images;
+mod nvidia;
 
 use std::path::Path;
 
