@@ -4,7 +4,9 @@ use std::mem::offset_of;
 
 use cruller_hw::message::Bti;
 
+use super::images::Geometry;
 use super::ssa::{Access, Address, AtomicOp, Lanes, Surface, Window};
+use super::variant::Variant;
 use crate::memory::Span;
 use crate::thread::{GRF_BYTES, Thread};
 
@@ -53,7 +55,8 @@ pub(super) struct Context {
 pub(super) struct Frame {
     pub dispatch_mask: [Lanes; SLICES],
     pub next: *mut Frame,
-    pub resume: u64,
+    /// Where the thread goes on, as an offset into the code.
+    pub resume: u32,
     /// The number of the barrier that the thread waits at.
     pub awaited: u32,
     /// `r0.5`.
@@ -142,12 +145,22 @@ pub(super) struct Layout {
     pub context_bytes: usize,
     pub frame_bytes: usize,
     pub surfaces: Vec<(Memory, Surface)>,
+    /// The [`Geometry`] of each of the variant's images, and the border colour of each of its samplers.
+    pub geometries: Vec<Address>,
+    pub borders: Vec<Address>,
     pub sites: Vec<Site>,
 }
 
 impl Layout {
-    pub fn new(frame_bytes: usize) -> Layout {
-        Layout { context_bytes: size_of::<Context>(), frame_bytes, surfaces: Vec::new(), sites: Vec::new() }
+    pub fn new(variant: &Variant) -> Layout {
+        let (surfaces, geometries, borders, sites) = Default::default();
+        let frame_bytes = variant.base_address(variant.bases.len()).offset as usize;
+        let mut layout =
+            Layout { context_bytes: size_of::<Context>(), frame_bytes, surfaces, geometries, borders, sites };
+        layout.geometries =
+            variant.forms.images.iter().map(|_| layout.reserve_context(size_of::<Geometry>())).collect();
+        layout.borders = variant.forms.samplers.iter().map(|_| layout.reserve_context(size_of::<[u32; 4]>())).collect();
+        layout
     }
 
     pub fn reserve_context(&mut self, bytes: usize) -> Address {

@@ -1,5 +1,6 @@
 //! The JIT: translates Gen code to x86-64 with AVX2. `docs/jit.md` describes it.
 
+mod images;
 mod layout;
 mod runtime;
 mod slow;
@@ -11,14 +12,15 @@ mod variant;
 mod x86;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use memmap2::{Mmap, MmapMut};
 use parking_lot::Mutex;
 
 use crate::dispatch::Dispatch;
 use crate::launch::Kernel;
+use images::Named;
 use layout::Layout;
 use runtime::Launch;
 pub(crate) use runtime::Workspace;
@@ -42,15 +44,19 @@ struct Compiled {
     layout: Layout,
 }
 
-/// The compiled forms of one program, the most recently used last. `None` stands for a refusal.
+/// The compiled forms of one program.
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<Vec<(Variant, Option<Arc<Compiled>>)>>);
+pub(crate) struct Cache {
+    named: OnceLock<Named>,
+    /// The most recently used is last. `None` stands for a refusal.
+    variants: Mutex<Vec<(Variant, Option<Arc<Compiled>>)>>,
+}
 
 impl Cache {
     const CAPACITY: usize = 16;
 
     fn get(&self, dispatch: &Dispatch, variant: &Variant) -> Option<Arc<Compiled>> {
-        let mut variants = self.0.lock();
+        let mut variants = self.variants.lock();
         let entry = match variants.iter().rposition(|(known, _)| known == variant) {
             Some(index) => variants.remove(index),
             None => {
@@ -72,8 +78,9 @@ pub(crate) fn prepare(dispatch: &Dispatch) -> Option<impl Kernel + use<>> {
     if !x86::is_supported() {
         return None;
     }
-    let (variant, bases) = Variant::of(dispatch);
-    let compiled = dispatch.program.compiled.get(dispatch, &variant)?;
+    let cache = &dispatch.program.compiled;
+    let (variant, bases) = Variant::of(dispatch, cache.named.get_or_init(|| Named::in_program(&dispatch.program)));
+    let compiled = cache.get(dispatch, &variant)?;
     Some(Launch::new(compiled, variant, bases))
 }
 

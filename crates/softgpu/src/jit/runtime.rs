@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cruller_hw::message::header;
 
 use super::Compiled;
+use super::images::Geometry;
 use super::layout::{Bounds, Context, Frame, LOCAL_OFFSET_BITS, Memory, Site};
 use super::slow::SlowPath;
 use super::ssa::{Address, LANES};
@@ -95,6 +96,8 @@ impl Launch {
             // SAFETY: the layout reserved this place, aligned, in the context.
             unsafe { field::<_, Bounds>(start, surface.0).write(bounds) };
         }
+        // SAFETY: the lines start with the context.
+        unsafe { self.fill_images(dispatch, start.cast()) };
         // SAFETY: the lines start with a context's worth of bytes, which are zero or were a context before.
         let context = unsafe { &mut *start.cast::<Context>() };
         let payload = dispatch.payload.of_thread(0);
@@ -105,6 +108,22 @@ impl Launch {
         context.general_base = [dispatch.bases.general as u32, (dispatch.bases.general >> 32) as u32];
         context.scratch_base = dispatch.vfe.scratch_base as u32;
         context.kernel = dispatch.descriptor.kernel as u32;
+    }
+
+    /// # Safety
+    /// `context` must be aligned, and writable for the layout's size of a context.
+    unsafe fn fill_images(&self, dispatch: &Dispatch, context: *mut Context) {
+        let (forms, layout) = (&self.variant.forms, &self.compiled.layout);
+        for (&(bti, _), &address) in forms.images.iter().zip(&layout.geometries) {
+            let Ok(surface) = dispatch.surface(bti) else { continue };
+            // SAFETY: the layout reserved this place.
+            unsafe { field::<_, Geometry>(context, address).write(Geometry::of(surface, dispatch.generation())) };
+        }
+        for (&(index, _), &address) in forms.samplers.iter().zip(&layout.borders) {
+            let Ok(sampler) = dispatch.sampler(dispatch.descriptor.samplers, index) else { continue };
+            // SAFETY: the layout reserved this place.
+            unsafe { field::<_, [u32; 4]>(context, address).write(sampler.border) };
+        }
     }
 
     /// # Safety

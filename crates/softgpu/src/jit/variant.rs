@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::images::{Forms, Named};
 use super::layout::Frame;
 use super::ssa::{Address, Facts, LANES, Lanes};
 use crate::dispatch::Dispatch;
@@ -32,13 +33,14 @@ pub(super) struct Variant {
     pub per_thread: Range<usize>,
     pub runs: Vec<Run>,
     pub bases: Vec<Facts>,
+    pub forms: Forms,
 }
 
 /// The value of each base in each thread.
 pub(super) type Bases = Vec<Vec<u32>>;
 
 impl Variant {
-    pub fn of(dispatch: &Dispatch) -> (Variant, Bases) {
+    pub fn of(dispatch: &Dispatch, named: &Named) -> (Variant, Bases) {
         let (payload, mask) = (&dispatch.payload, dispatch.dispatch_mask(0));
         let own = payload.per_thread.start * REG_BYTES..payload.per_thread.end * REG_BYTES;
         let blocks: Vec<&[u8]> =
@@ -60,6 +62,7 @@ impl Variant {
             local_bytes: dispatch.local_bytes(),
             payload: 1..1 + payload.registers,
             per_thread: 1 + payload.per_thread.start..1 + payload.per_thread.end,
+            forms: named.forms(dispatch),
             runs,
             bases: bases.iter().filter_map(facts).collect(),
         };

@@ -7,7 +7,7 @@ use crate::dispatch::Surface;
 
 impl Surface {
     /// The size along each coordinate of a message. An array's length follows the image's own dimensions.
-    pub(super) fn extent(&self) -> [u32; 3] {
+    pub(crate) fn extent(&self) -> [u32; 3] {
         let state = &self.state;
         match state.kind {
             SurfaceKind::Null => [0; 3],
@@ -18,7 +18,7 @@ impl Surface {
     }
 
     /// How many coordinates are positions in the image.
-    pub(super) fn dimensions(&self) -> usize {
+    pub(crate) fn dimensions(&self) -> usize {
         match self.state.kind {
             SurfaceKind::Image3d => 3,
             SurfaceKind::Image2d | SurfaceKind::Cube => 2,

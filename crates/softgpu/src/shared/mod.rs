@@ -3,7 +3,7 @@
 pub(crate) mod atomic;
 mod data_port;
 mod image;
-mod sampler;
+pub(crate) mod sampler;
 mod typed;
 
 use std::sync::atomic::{Ordering, fence};

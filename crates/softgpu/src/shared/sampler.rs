@@ -10,12 +10,12 @@ use crate::FaultKind;
 use crate::dispatch::{Sampler, Surface};
 use crate::thread::each_lane;
 
-const FRACTION_BITS: u32 = 8;
-const ONE_TEXEL: i32 = 1 << FRACTION_BITS;
+pub(crate) const FRACTION_BITS: u32 = 8;
+pub(crate) const ONE_TEXEL: i32 = 1 << FRACTION_BITS;
 /// Fixed-point coordinates saturate here, far outside any image.
-const LIMIT: f32 = (1 << 30) as f32;
+pub(crate) const LIMIT: f32 = (1 << 30) as f32;
 /// Negative coordinates above this count as zero. Source: Beignet, commit 713584a5.
-const TINY: f32 = -1.0 / (1 << 20) as f32;
+pub(crate) const TINY: f32 = -1.0 / (1 << 20) as f32;
 
 impl Request<'_> {
     pub(super) fn sample(

@@ -152,7 +152,7 @@ impl Builder {
         let vectors = &vectors[..args.len()];
         let single = !matches!(op, Op::Float(_, Precision::Double, _));
         let uniform = single && vectors.iter().all(|&arg| self[arg].facts.uniform);
-        let scattered = vectors.iter().any(|&arg| self[arg].facts.scattered);
+        let scattered = facts.scattered || vectors.iter().any(|&arg| self[arg].facts.scattered);
         let result = self.pure(op, Class::Vector, vectors, Facts { uniform, scattered, ..facts });
         self.scalar_if_uniform(result)
     }
@@ -163,7 +163,7 @@ impl Builder {
         match op {
             Op::Const(bits) => Some((None, [bits; LANES])),
             Op::Lanes(pattern) => Some((None, self.function.patterns[pattern])),
-            Op::Ramp(pattern) => Some((Some(args[0]), self.function.patterns[pattern])),
+            Op::Ramp(pattern) => Some((Some(self.unsplat(args[0])), self.function.patterns[pattern])),
             _ if class == Class::Scalar => {
                 let (base, offset) = self.split_constant(value);
                 Some((Some(base), [offset; LANES]))
@@ -192,7 +192,8 @@ impl Builder {
             Some(base) => {
                 let facts = Facts::of_int(IntOp::Add, self[base].facts, Facts::of_lanes(&offsets), None);
                 let pattern = self.pattern(offsets);
-                self.pure(Op::Ramp(pattern), Class::Vector, &[base], facts)
+                let spread = self.pure(Op::Splat, Class::Vector, &[base], Facts { uniform: true, ..self[base].facts });
+                self.pure(Op::Ramp(pattern), Class::Vector, &[spread], facts)
             }
         }
     }
@@ -243,6 +244,7 @@ impl Builder {
         let facts = match (op, precision) {
             (FloatOp::Compare(_), _) => Facts::MASK,
             (FloatOp::Narrow, Precision::Single) => Facts::at_most(0xffff),
+            (FloatOp::ToInt, _) => Facts { scattered: true, ..Facts::UNKNOWN },
             _ => Facts::UNKNOWN,
         };
         self.lanewise(Op::Float(op, precision, mode), args, facts)
@@ -263,13 +265,41 @@ impl Builder {
         self.pure(Op::MaskBits, Class::Scalar, &[mask], Facts::at_most(0xff))
     }
 
-    /// The scalar mask of whether any lane of a mask is set.
-    pub fn any(&mut self, mask: Value) -> Value {
-        if self.is_scalar(mask) {
-            return mask;
+    /// The scalar mask of whether any lane of any mask is set.
+    pub fn any(&mut self, masks: &[Value]) -> Value {
+        let masks: Vec<Value> = masks.iter().copied().filter(|&mask| self.as_constant(mask) != Some(0)).collect();
+        if let Some(any) = self.any_beyond_threshold(&masks) {
+            return any;
         }
-        let bits = self.mask_bits(mask);
+        let none = self.constant(0);
+        let union = masks.into_iter().fold(none, |union, mask| self.or(union, mask));
+        if self.is_scalar(union) {
+            return union;
+        }
+        let bits = self.mask_bits(union);
         self.nonzero(bits)
+    }
+
+    /// If the masks compare one scalar with ids that cannot wrap, only the lowest or highest id needs comparing.
+    fn any_beyond_threshold(&mut self, masks: &[Value]) -> Option<Value> {
+        let (mut shared, mut offsets) = (None, Vec::new());
+        for &mask in masks {
+            let inverse = self.inverse(mask);
+            let test = inverse.unwrap_or(mask);
+            (self[test].op == Op::Compare(Test::Greater) && !self.is_scalar(test)).then_some(())?;
+            let side = usize::from(self.is_scalar(self.operand(test, 0)));
+            let (ids, bound) = (self.operand(test, side), self.operand(test, 1 - side));
+            let (base, lanes) = self.affine(ids).filter(|_| self[ids].facts.is_positive() && self.is_scalar(bound))?;
+            let form = (base, bound, side, inverse.is_some());
+            (*shared.get_or_insert(form) == form).then_some(())?;
+            offsets.extend(lanes);
+        }
+        let (base, bound, side, inverted) = shared?;
+        let offset = if (side == 0) == inverted { offsets.into_iter().min() } else { offsets.into_iter().max() };
+        let id = self.ramp(base, [offset?; LANES]);
+        let test =
+            if side == 0 { self.compare(Test::Greater, id, bound) } else { self.compare(Test::Greater, bound, id) };
+        Some(if inverted { self.not(test) } else { test })
     }
 
     /// The exit that goes to the first target if a scalar mask is set.

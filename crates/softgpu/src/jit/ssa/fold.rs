@@ -162,6 +162,9 @@ impl Builder {
             self.lanewise(Op::Compare(test), &[a, b], Facts::MASK)
         } else if self[a].facts.is_positive() && self[b].facts.is_positive() {
             self.compare(Test::Greater, a, b)
+        } else if self[a].facts.max < i32::MAX as u32 || self[b].facts.max < i32::MAX as u32 {
+            let [a, b] = [a, b].map(|value| self.with(Min, value, i32::MAX as u32));
+            self.compare(Test::Greater, a, b)
         } else {
             let larger = self.int(Max, a, b);
             let not_above = self.compare(Test::Equal, larger, b);
@@ -213,6 +216,8 @@ impl Builder {
         let facts = self[set].facts.either(self[clear].facts);
         let args = [mask, set, clear];
         match (self.as_constant(set), self.as_constant(clear)) {
+            _ if clear == mask => self.and(mask, set),
+            _ if set == mask => self.or(mask, clear),
             (_, Some(0)) => self.and(mask, set),
             (Some(0), _) => self.int(AndNot, mask, clear),
             (Some(u32::MAX), _) => self.or(mask, clear),

@@ -1,8 +1,8 @@
 //! The JIT's SSA form: 32-bit scalars, and vectors of eight such lanes.
 //!
 //! Pure operations float. [`Builder`] folds them as they are made and keeps one copy of each, and [`Schedule`] later
-//! drops the unused ones and gives the rest a block. Accesses to memory stay in the block that made them, and within a
-//! block everything runs in the order of its number.
+//! drops the unused ones and gives the rest a block. Accesses to memory stay in the block that made them, and nothing
+//! moves past an effect that was made after it.
 //!
 //! Blocks are numbered in the order of layout: a block follows its dominators, and a loop is one run of blocks.
 //! [`Block::SETUP`] runs once for each hardware thread. The rest is a loop over work-groups.
@@ -11,6 +11,7 @@ mod builder;
 mod facts;
 mod fold;
 mod op;
+mod order;
 mod schedule;
 mod shuffle;
 
@@ -22,7 +23,7 @@ pub(super) use builder::Builder;
 pub(super) use facts::Facts;
 pub(super) use op::*;
 pub(super) use schedule::Schedule;
-pub(super) use shuffle::Shuffle;
+pub(super) use shuffle::{Lane, Shuffle};
 
 /// Lanes in a vector.
 pub(super) const LANES: usize = 8;

@@ -15,7 +15,7 @@ pub(in crate::jit) enum Op {
     Phi(u32),
     /// A scalar in every lane.
     Splat,
-    /// A scalar plus a constant for each lane.
+    /// A `Splat` plus a constant for each lane.
     Ramp(Pattern),
     Extract(u8),
     Shuffle(Shuffle),
@@ -44,7 +44,8 @@ pub(in crate::jit) enum Op {
 
     /// `(data)`: writes the context.
     Put(Address),
-    /// `(offset, mask, data)`: writes consecutive elements, starting this many bytes past the offset.
+    /// `(offset, mask, data)`: writes eight consecutive elements, or one scalar, this many bytes past the offset. If
+    /// the access needs no check, a pointer stands for the offset.
     Store(Access, i32),
     /// `(offsets, mask, data, high halves)`: writes an element for each lane, in order.
     Scatter(Access),
@@ -56,7 +57,7 @@ pub(in crate::jit) enum Op {
     Interpret(u32),
     /// Stops the launch at the instruction with this index, which the thread cannot go past.
     Trap(u32),
-    /// Leaves if the launch has been cancelled.
+    /// `(pointer)`: leaves if the dword there says that the launch has been cancelled.
     Poll,
     /// Waits until each thread of the group has ended or reached a barrier.
     Barrier,
@@ -300,4 +301,8 @@ pub(in crate::jit) enum FloatOp {
     /// From the next smaller float. A half has a lane to itself, with zero above it.
     Widen,
     Narrow,
+}
+
+impl FloatOp {
+    pub const FMA: FloatOp = FloatOp::Fma { negate_product: false, negate_addend: false };
 }

@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::order::Orderer;
 use super::*;
 
 #[derive(Clone, Debug, Default)]
@@ -25,7 +26,7 @@ pub(in crate::jit) struct Schedule {
 }
 
 /// Whether a value needs no instruction, since it is in memory or fits in one.
-fn is_given(function: &Function, value: Value) -> bool {
+pub(super) fn is_given(function: &Function, value: Value) -> bool {
     matches!(function[value].op, Op::Field(_) | Op::GroupField(_)) || function.as_lanes(value).is_some()
 }
 
@@ -37,13 +38,11 @@ impl Schedule {
         let homes = schedule.place(function);
         for value in function.nodes.keys() {
             if schedule.uses[value] > 0 && !is_given(function, value) && !matches!(function[value].op, Op::Phi(_)) {
-                schedule.blocks[homes[value]].values.push(value);
+                schedule.blocks[homes[value].unwrap_or(Block::SETUP)].values.push(value);
             }
         }
-        let mut waiting = SecondaryMap::new();
-        for placed in schedule.blocks.values_mut() {
-            placed.values = delay_cheap_values(function, &placed.values, &mut waiting);
-        }
+        let mut orderer = Orderer::new(function, &schedule.uses);
+        schedule.blocks.values_mut().for_each(|placed| placed.values = orderer.order(&placed.values));
         schedule
     }
 
@@ -106,11 +105,13 @@ impl Schedule {
         }
     }
 
-    fn place(&self, function: &Function) -> SecondaryMap<Value, Block> {
+    fn place(&self, function: &Function) -> SecondaryMap<Value, Option<Block>> {
         let mut earliest = SecondaryMap::with_default(Block::SETUP);
-        let mut homes = SecondaryMap::with_default(Block::SETUP);
+        let mut homes = SecondaryMap::new();
         for (value, node) in function.nodes.iter().filter(|&(value, _)| self.uses[value] > 0) {
-            homes[value] = node.origin;
+            // Sinking towards the uses is free if it keeps only one operand alive in the value's place.
+            let varying = node.operands().filter(|&operand| earliest[operand] != Block::SETUP).count();
+            homes[value] = (node.op.is_pinned() || varying > 1).then_some(node.origin);
             earliest[value] = match node.op {
                 Op::GroupField(_) => Block::START,
                 op if op.is_pinned() => node.origin,
@@ -118,9 +119,9 @@ impl Schedule {
             };
         }
         let floats = |value| !function[value].op.is_pinned() && !is_given(function, value);
-        let demand = |homes: &mut SecondaryMap<Value, Block>, value: Value, block: Block| {
+        let demand = |homes: &mut SecondaryMap<Value, Option<Block>>, value: Value, block: Block| {
             if floats(value) {
-                homes[value] = self.common_dominator(homes[value], block);
+                homes[value] = Some(homes[value].map_or(block, |home| self.common_dominator(home, block)));
             }
         };
         for (block, data) in function.blocks.iter() {
@@ -130,13 +131,13 @@ impl Schedule {
             }
         }
         for (value, node) in function.nodes.iter().rev().filter(|&(value, _)| self.uses[value] > 0) {
-            let mut home = homes[value];
+            let mut home = homes[value].unwrap_or(node.origin);
             while let Some(header) =
                 self.blocks[home].header.filter(|&header| floats(value) && earliest[value] < header)
             {
                 home = self.blocks[header].dominator.unwrap_or(Block::SETUP);
             }
-            homes[value] = home;
+            homes[value] = Some(home);
             node.operands().for_each(|operand| demand(&mut homes, operand, home));
         }
         homes
@@ -157,39 +158,4 @@ fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
         }
     }
     uses
-}
-
-/// Moves loads and broadcasts down to their first use, so that they hold no register until then.
-fn delay_cheap_values(function: &Function, values: &[Value], waiting: &mut SecondaryMap<Value, bool>) -> Vec<Value> {
-    fn release(function: &Function, value: Value, waiting: &mut SecondaryMap<Value, bool>, order: &mut Vec<Value>) {
-        for operand in function[value].operands() {
-            if std::mem::take(&mut waiting[operand]) {
-                release(function, operand, waiting, order);
-            }
-        }
-        order.push(value);
-    }
-    let mut order = Vec::with_capacity(values.len());
-    let mut reads = Vec::new();
-    let flush = |values: &[Value], waiting: &mut SecondaryMap<Value, bool>, order: &mut Vec<Value>| {
-        for &value in values {
-            if std::mem::take(&mut waiting[value]) {
-                release(function, value, waiting, order);
-            }
-        }
-    };
-    for &value in values {
-        let op = function[value].op;
-        if matches!(op, Op::Load(..) | Op::Splat | Op::Ramp(_) | Op::Shuffle(Shuffle::Broadcast(_))) {
-            waiting[value] = true;
-            reads.extend(op.is_pinned().then_some(value));
-            continue;
-        }
-        if op.has_effect() {
-            flush(&std::mem::take(&mut reads), waiting, &mut order);
-        }
-        release(function, value, waiting, &mut order);
-    }
-    flush(values, waiting, &mut order);
-    order
 }

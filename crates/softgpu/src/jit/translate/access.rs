@@ -1,13 +1,12 @@
-//! Loads and stores. Addresses that are a scalar plus constants take one check and plain accesses. The rest go by lanes.
+//! Loads. Addresses that are a scalar plus constants take one check and plain accesses. The rest go by lanes.
 
 use smallvec::SmallVec;
 
 use super::Translator;
 use crate::jit::layout::Memory;
-use crate::jit::ssa::{Access, AtomicOp, Class, Facts, IntOp, LANES, Lanes, Op, Shape, Surface, Value, Window};
+use crate::jit::ssa::{Access, AtomicOp, Class, Facts, IntOp, LANES, Op, Shape, Surface, Value, Window};
 use crate::thread::GRF_BYTES;
 
-const VECTOR_BYTES: i32 = size_of::<Lanes>() as i32;
 /// The most bytes that one check covers.
 const WIDEST_WINDOW: i32 = 2048;
 /// How many windows a load looks back over for one to join.
@@ -31,19 +30,19 @@ pub(super) struct Target {
 }
 
 /// Addresses as a scalar and each lane's distance from it.
-struct Affine {
-    base: Value,
-    distances: [Option<i32>; LANES],
+pub(super) struct Affine {
+    pub base: Value,
+    pub distances: [Option<i32>; LANES],
     /// The bytes that all parts of all lanes lie in.
-    start: i32,
-    end: i32,
+    pub start: i32,
+    pub end: i32,
 }
 
 pub(super) type Parts = SmallVec<[Value; 4]>;
 
 impl Translator<'_> {
     /// The lanes that may be on, and the mask if it is not known.
-    fn active(&mut self, target: Target) -> (u8, Value) {
+    pub(super) fn active(&mut self, target: Target) -> (u8, Value) {
         let present = u8::MAX >> (LANES - target.count);
         let bits = self.b.mask_bits(target.mask);
         if let Some(bits) = self.b.as_constant(bits) {
@@ -55,7 +54,7 @@ impl Translator<'_> {
     }
 
     /// Whether `end` bytes past the largest offset are known to be inside.
-    fn is_inside(&self, memory: Memory, offsets: Value, end: i32) -> bool {
+    pub(super) fn is_inside(&self, memory: Memory, offsets: Value, end: i32) -> bool {
         let size = match memory {
             Memory::Local => self.variant.local_bytes.into(),
             Memory::Registers | Memory::Payload => GRF_BYTES as i64,
@@ -64,7 +63,7 @@ impl Translator<'_> {
         i64::from(self.b[offsets].facts.max) + i64::from(end) <= size
     }
 
-    fn affine(&mut self, target: Target, lanes: u8, parts: &[i32]) -> Option<Affine> {
+    pub(super) fn affine(&mut self, target: Target, lanes: u8, parts: &[i32]) -> Option<Affine> {
         let (base, offsets) = self.b.affine(target.offsets).filter(|_| target.high.is_none() && lanes != 0)?;
         let first = offsets[lanes.trailing_zeros() as usize];
         let moved = if (first as i32).unsigned_abs() > LARGEST_DISPLACEMENT { first } else { 0 };
@@ -101,15 +100,27 @@ impl Translator<'_> {
 
     /// For each distance in `parts`, which ascend, the element that far past each lane's address.
     pub(super) fn load(&mut self, target: Target, parts: &[i32]) -> Parts {
+        self.flush_stores();
         let (lanes, mask) = self.active(target);
-        let Some(affine) = self.affine(target, lanes, parts) else {
+        let Some(mut affine) = self.affine(target, lanes, parts) else {
             let gather = |&part: &i32| {
                 let (access, args) = self.by_lanes(target, part, Value::NONE, (lanes, mask));
                 self.b.pinned(Op::Gather(access), Class::Vector, &args, LOADED)
             };
             return parts.iter().map(gather).collect();
         };
-        let (pointer, element) = (self.window(target, &affine), target.element);
+        // Whole vectors are loaded if their lanes are mostly wanted.
+        let (element, step, span) = (target.element, i32::from(target.element), affine.end - affine.start);
+        let vector_bytes = step * LANES as i32;
+        let varies = affine.distances.iter().flatten().any(|&distance| distance + parts[0] != affine.start);
+        let dense = varies && span >= vector_bytes && span <= vector_bytes * parts.len().max(4) as i32;
+        let consecutive =
+            (0..).zip(affine.distances).all(|(lane, at)| at == Some(affine.start - parts[0] + lane * step));
+        // A transpose needs them evenly spaced, even if the last one then ends past the data.
+        if dense && !consecutive && parts.len() > 1 {
+            affine.end += (affine.start - affine.end).rem_euclid(vector_bytes);
+        }
+        let pointer = self.window(target, &affine);
         let extended = Facts::at_most(u32::MAX >> (32 - 8 * element));
         let mut loaded: SmallVec<[(Op, Value); 8]> = SmallVec::new();
         let mut load = |this: &mut Self, shape, at| {
@@ -120,15 +131,11 @@ impl Translator<'_> {
                 loaded[loaded.len() - 1].1
             })
         };
-        // Whole vectors are loaded if their lanes are mostly wanted.
-        let (step, span) = (i32::from(element), affine.end - affine.start);
-        let vector_bytes = step * LANES as i32;
-        let varies = affine.distances.iter().flatten().any(|&distance| distance + parts[0] != affine.start);
-        let dense = varies && span >= vector_bytes && span <= vector_bytes * parts.len().max(4) as i32;
         let part = |&part: &i32| {
             let lanes = affine.distances.map(|distance| {
                 let at = distance? + part;
-                let first = (at - (at - affine.start) % vector_bytes).min(affine.end - vector_bytes);
+                let aligned = (at - (at - affine.start) % vector_bytes).min(affine.end - vector_bytes);
+                let first = if consecutive { affine.start - parts[0] + part } else { aligned };
                 Some(match dense {
                     true => (load(self, Shape::Eight(element), first), ((at - first) / step) as u8),
                     false => (load(self, Shape::One(element), at), 0),
@@ -139,12 +146,18 @@ impl Translator<'_> {
         parts.iter().map(part).collect()
     }
 
-    fn access(&self, target: Target, surface: Surface, lanes: u8, checked: bool) -> Access {
+    pub(super) fn access(&self, target: Target, surface: Surface, lanes: u8, checked: bool) -> Access {
         let (element, shared) = (target.element, target.memory != Memory::Local);
         Access { surface, element, lanes, checked, maybe_consecutive: false, shared }
     }
 
-    fn by_lanes(&mut self, target: Target, part: i32, data: Value, (lanes, mask): (u8, Value)) -> (Access, [Value; 4]) {
+    pub(super) fn by_lanes(
+        &mut self,
+        target: Target,
+        part: i32,
+        data: Value,
+        (lanes, mask): (u8, Value),
+    ) -> (Access, [Value; 4]) {
         let offsets = self.b.with(IntOp::Add, target.offsets, part as u32);
         let high = target.high.map_or(Value::NONE, |high| {
             let carry = self.b.compare(crate::jit::ssa::Test::Above, target.offsets, offsets);
@@ -167,60 +180,13 @@ impl Translator<'_> {
         )
     }
 
-    /// The counterpart of [`Translator::load`].
-    pub(super) fn store(&mut self, target: Target, parts: &[i32], data: &[Value]) {
-        let (lanes, mask) = self.active(target);
-        let affine = self.affine(target, lanes, parts).filter(|_| lanes == u8::MAX);
-        if affine.is_some_and(|affine| self.store_vectors(target, &affine, mask, parts, data).is_some()) {
-            return;
-        }
-        for (&part, &data) in parts.iter().zip(data).filter(|_| lanes != 0) {
-            let (access, args) = self.by_lanes(target, part, data, (lanes, mask));
-            self.effect(Op::Scatter(access), &args);
-        }
-    }
-
-    /// Stores whole vectors, if the elements fill their range exactly.
-    fn store_vectors(
-        &mut self,
-        target: Target,
-        affine: &Affine,
-        mask: Value,
-        parts: &[i32],
-        data: &[Value],
-    ) -> Option<()> {
-        let step = i32::from(target.element);
-        let fills = affine.end - affine.start == step * (parts.len() * LANES) as i32;
-        (fills && (mask == Value::NONE || step * LANES as i32 == VECTOR_BYTES)).then_some(())?;
-        let mut sources = vec![None; parts.len() * LANES];
-        for (&part, &data) in parts.iter().zip(data) {
-            for (lane, distance) in affine.distances.iter().flatten().enumerate() {
-                sources[((distance + part - affine.start) / step) as usize] = Some((data, lane as u8));
-            }
-        }
-        sources.iter().all(Option::is_some).then_some(())?;
-        let checked = affine.start < 0 || !self.is_inside(target.memory, affine.base, affine.end);
-        let surface = self.layout.surface(target.memory);
-        let access = self.access(target, surface, u8::MAX, checked);
-        for (&lanes, at) in sources.as_chunks::<LANES>().0.iter().zip((affine.start..).step_by(step as usize * LANES)) {
-            let mut vector = |lanes| {
-                let value = self.b.assemble(lanes);
-                self.b.vector(value)
-            };
-            let mask = if mask == Value::NONE { mask } else { vector(lanes.map(|lane| Some((mask, lane?.1)))) };
-            let args = [affine.base, mask, vector(lanes)];
-            self.effect(Op::Store(access, at), &args);
-        }
-        Some(())
-    }
-
     /// Updates a dword for each lane, and gives what it held.
     pub(super) fn atomic(&mut self, target: Target, op: AtomicOp, data: Value) -> Value {
         // A locked access across two cache lines can end the process.
         let target = Target { offsets: self.b.with(IntOp::And, target.offsets, !3), ..target };
         let active = self.active(target);
         let (access, args) = self.by_lanes(target, 0, data, active);
-        self.windows.clear();
+        self.settle_memory();
         self.b.pinned(Op::Atomic(access, op), Class::Vector, &args, LOADED)
     }
 }

@@ -41,12 +41,6 @@ fn combine(b: &mut Builder, op: IntOp, left: Masks, right: Masks) -> Masks {
     std::array::from_fn(|slice| b.int(op, left[slice], right[slice]))
 }
 
-fn any(b: &mut Builder, masks: impl IntoIterator<Item = Value>) -> Value {
-    let none = b.constant(0);
-    let union = masks.into_iter().fold(none, |union, mask| b.or(union, mask));
-    b.any(union)
-}
-
 impl Translator<'_> {
     pub(super) fn wake(&mut self, state: &mut State, node: Node) {
         let Some(&woken) = state.parked_at(node) else { return };
@@ -126,7 +120,7 @@ impl Translator<'_> {
     }
 
     fn has_channels(&mut self, state: &State) -> Value {
-        let alive = any(&mut self.b, state.enabled);
+        let alive = self.b.any(&state.enabled);
         if state.parked.is_empty() || state.known == Some(alive) { self.b.boolean(true) } else { alive }
     }
 
@@ -134,7 +128,8 @@ impl Translator<'_> {
         let mut woken = state.clone();
         self.wake(&mut woken, onward);
         let alive = self.has_channels(&woken);
-        let empty = State { enabled: [self.b.constant(0); SLICES], ..state.clone() };
+        let mut empty = State { enabled: [self.b.constant(0); SLICES], ..state.clone() };
+        empty.parked.retain(|(at, _)| *at != onward);
         self.branch(alive, [(onward, State { known: Some(alive), ..state }), (skip, empty)]);
     }
 
@@ -144,7 +139,7 @@ impl Translator<'_> {
         let Some(next) = next else { return self.go_to(caller) };
         let call = self.graph.nodes[self.node].call;
         let inside = self.state.parked.iter().filter(|(at, _)| self.graph.nodes[*at].call == call);
-        let alive = any(&mut self.b, inside.flat_map(|(_, masks)| *masks).chain(self.state.enabled));
+        let alive = self.b.any(&inside.flat_map(|(_, masks)| *masks).chain(self.state.enabled).collect::<Vec<_>>());
         let mut done = self.state.clone();
         done.parked.retain(|(at, _)| self.graph.nodes[*at].call != call);
         self.branch(alive, [(next, self.state.clone()), (caller, done)]);

@@ -18,8 +18,6 @@ const KEEP_DOUBLE_DENORMALS: u32 = 1 << 6;
 const KEEP_SINGLE_DENORMALS: u32 = 1 << 7;
 const KEEP_HALF_DENORMALS: u32 = 1 << 10;
 
-const FMA: FloatOp = FloatOp::Fma { negate_product: false, negate_addend: false };
-
 /// Arithmetic in one precision and mode.
 pub(super) struct Floats<'a> {
     pub b: &'a mut Builder,
@@ -174,7 +172,7 @@ impl math::Lanes for Floats<'_> {
         fadd(a, b) = float FloatOp::Add;
         fsub(a, b) = float FloatOp::Sub;
         fmul(a, b) = float FloatOp::Mul;
-        fma(a, b, c) = float FMA;
+        fma(a, b, c) = float FloatOp::FMA;
         fdiv(a, b) = float FloatOp::Div;
         fsqrt(a) = float FloatOp::Sqrt;
         fmin(a, b) = float FloatOp::Min;

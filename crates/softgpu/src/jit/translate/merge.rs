@@ -1,5 +1,7 @@
 //! Where control flow meets: the blocks, and the phis for whatever differs between the ways in.
 
+use std::mem::offset_of;
+
 use cruller_hw::message::Message;
 
 use super::cells::{CELLS, CONTROL, Cell, Elements, FLAGS, Slice};
@@ -7,7 +9,8 @@ use super::footprint::Footprint;
 use super::graph::Node;
 use super::liveness::Readers;
 use super::{HOPEFUL_PASSES, State, Translator};
-use crate::jit::ssa::{Block, Builder, Class, Exit, Facts, LANES, Lanes, Op, Value};
+use crate::jit::layout::Context;
+use crate::jit::ssa::{Address, Block, Builder, Class, Exit, Facts, LANES, Lanes, Op, Value};
 
 /// Part of a [`State`] that one phi can carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -296,7 +299,9 @@ impl Translator<'_> {
         self.guesses.carried[self.node] = Some(carried.clone());
         self.headers[self.node] = Some(Header { block, state: self.state.clone(), live, carried });
 
-        self.effect(Op::Poll, &[]);
+        let cancelled = Op::Field(Address::context(offset_of!(Context, cancelled)));
+        let cancelled = self.b.pure(cancelled, Class::Pointer, &[], Facts::UNKNOWN);
+        self.effect(Op::Poll, &[cancelled]);
         let may_wait = |index: u32| {
             let message = self.program.code[index as usize].message;
             matches!(message, Some(Message::Atomic { returns: true, .. } | Message::TypedAtomic { returns: true, .. }))

@@ -16,8 +16,11 @@ mod integer;
 mod liveness;
 mod merge;
 mod operand;
+mod sampler;
 mod send;
 mod start;
+mod store;
+mod texel;
 
 use cranelift_entity::SecondaryMap;
 use cruller_hw::Gen;
@@ -84,6 +87,8 @@ struct Translator<'a> {
     headers: SecondaryMap<Node, Option<Header>>,
     /// The windows that a load may still join.
     windows: Vec<Value>,
+    /// The stores that are held back, in case later ones fill their gaps.
+    stores: Vec<store::Held>,
     /// The instruction being translated, and its place.
     inst: Inst,
     index: u32,
@@ -98,11 +103,12 @@ pub(super) fn translate(program: &Program, generation: Gen, variant: &Variant) -
         let mut b = Builder::new();
         let start = start::initial_state(&mut b, variant);
         let mut translator = Translator {
-            layout: Layout::new(variant.base_address(variant.bases.len()).offset as usize),
+            layout: Layout::new(variant),
             state: start.clone(),
             edges: SecondaryMap::new(),
             headers: SecondaryMap::new(),
             windows: Vec::new(),
+            stores: Vec::new(),
             inst: Inst::nop(),
             index: 0,
             node: graph.order[0],
@@ -142,6 +148,7 @@ impl<'a> Translator<'a> {
                     self.interpret();
                 }
             }
+            self.flush_stores();
             self.leave();
         }
     }
@@ -164,8 +171,14 @@ impl<'a> Translator<'a> {
     }
 
     fn effect(&mut self, op: ssa::Op, args: &[Value]) {
-        self.windows.clear();
+        self.settle_memory();
         self.b.effect(op, args);
+    }
+
+    /// Keeps later accesses from being combined with earlier ones.
+    fn settle_memory(&mut self) {
+        self.flush_stores();
+        self.windows.clear();
     }
 
     /// The slices that the thread has channels in.

@@ -161,7 +161,7 @@ impl Translator<'_> {
         let mut mask = parts.into_iter().reduce(|a, b| self.b.int(op, a, b)).unwrap_or(Value::UNDEFINED);
         if predicate.mode.group().is_some_and(|(width, _)| width >= 8) {
             let bits = self.b.with(IntOp::Xor, mask, u32::from(all).wrapping_neg());
-            let any = self.b.any(bits);
+            let any = self.b.any(&[bits]);
             mask = self.b.with(IntOp::Xor, any, u32::from(all).wrapping_neg());
         }
         if predicate.invert { self.b.not(mask) } else { mask }

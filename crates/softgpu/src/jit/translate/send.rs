@@ -68,8 +68,13 @@ impl Translator<'_> {
                 let offset = self.b.with(IntOp::Add, base, u32::from(offset) * isa::GRF_BYTES);
                 self.block(access, BlockSize::Regs(regs), Memory::Scratch, offset, None)
             }
+            _ if message.response_regs() > 0 && self.inst.dst.place.is_null() => Err(Unsupported),
+            Message::Sample { .. } => self.sample(message),
+            Message::Typed { access, surface, group, channels, coords, header } => {
+                self.typed(access, surface, group, channels, coords, header)
+            }
             Message::Fence { .. } | Message::RenderFence { .. } | Message::Barrier | Message::SamplerFlush => {
-                self.windows.clear();
+                self.settle_memory();
                 if self.is_lone_fence(self.index) {
                     self.effect(Op::Fence, &[]);
                 }
@@ -87,11 +92,11 @@ impl Translator<'_> {
             && !following.any(|next| next.message == Some(Message::Barrier))
     }
 
-    fn response(&self) -> Cell {
+    pub(super) fn response(&self) -> Cell {
         self.inst.dst.place.as_grf().map_or(0, |grf| grf.address() as Cell)
     }
 
-    fn header(&mut self, dword: u32) -> Value {
+    pub(super) fn header(&mut self, dword: u32) -> Value {
         let first = self.footprint().payload_register(0) + 4 * dword as usize;
         self.state.cells.read_slice(&mut self.b, Slice::dwords(first, 1))
     }
@@ -102,7 +107,7 @@ impl Translator<'_> {
     }
 
     /// One dword for each lane, from a part of the payload in which a lane has `dwords` of them.
-    fn payload(&mut self, register: u32, dwords: usize, dword: usize, chunk: Chunk) -> Value {
+    pub(super) fn payload(&mut self, register: u32, dwords: usize, dword: usize, chunk: Chunk) -> Value {
         let footprint = self.footprint();
         let elements = chunk.each(|lane| {
             let offset = 4 * (lane * dwords + dword);
@@ -151,7 +156,7 @@ impl Translator<'_> {
         offsets
     }
 
-    fn active_lanes(&mut self, chunk: Chunk) -> Value {
+    pub(super) fn active_lanes(&mut self, chunk: Chunk) -> Value {
         let (enabled, predicate) = (self.enabled(chunk), self.predicate(chunk));
         self.b.and(enabled, predicate)
     }
@@ -172,7 +177,7 @@ impl Translator<'_> {
         Ok(Target { memory, offsets, high, mask: self.active_lanes(chunk), count: chunk.count, element: form.element })
     }
 
-    fn message_chunks(&self, simd: Simd) -> impl Iterator<Item = Chunk> + use<> {
+    pub(super) fn message_chunks(&self, simd: Simd) -> impl Iterator<Item = Chunk> + use<> {
         self.chunks().take(simd.lanes() as usize / LANES)
     }
 

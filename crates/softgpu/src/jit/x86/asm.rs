@@ -131,6 +131,8 @@ pub(super) struct Assembler {
     labels: Vec<usize>,
     /// The ends of the instructions that close with a 32-bit distance to a label.
     references: Vec<(usize, Label)>,
+    /// The same, for those that close with a label's offset in the code.
+    offsets: Vec<(usize, Label)>,
     constants: FxHashMap<Lanes, usize>,
     stubs: Vec<(Label, Stub)>,
     error: Option<IcedError>,
@@ -169,8 +171,8 @@ fn build(code: Code, operands: &[Arg]) -> Result<Instruction, IcedError> {
 
 impl Assembler {
     pub fn new() -> Assembler {
-        let (labels, references, constants, stubs) = Default::default();
-        Assembler { encoder: Encoder::new(64), len: 0, labels, references, constants, stubs, error: None }
+        let (labels, references, offsets, constants, stubs) = Default::default();
+        Assembler { encoder: Encoder::new(64), len: 0, labels, references, offsets, constants, stubs, error: None }
     }
 
     fn encode(&mut self, instruction: Result<Instruction, IcedError>) {
@@ -211,9 +213,18 @@ impl Assembler {
         self.branch(Code::Jmp_rel32_64, label);
     }
 
-    pub fn address_of(&mut self, register: Register, label: Label) {
-        emit!(self, Code::Lea_r64_m, register, Mem::at(Register::RIP, ORIGIN as i32));
-        self.references.push((self.len, label));
+    /// An instruction whose 32-bit immediate is a label's offset in the code.
+    pub fn with_offset(&mut self, code: Code, operand: impl Into<Arg>, label: Label) {
+        emit!(self, code, operand.into(), 0);
+        self.offsets.push((self.len, label));
+    }
+
+    /// Jumps to an offset in the code.
+    pub fn jump_to_offset(&mut self, offset: impl Into<Arg>) {
+        self.mov(Register::ECX, offset);
+        emit!(self, Code::Lea_r64_m, Register::RAX, Mem::at(Register::RIP, ORIGIN as i32));
+        emit!(self, Code::Add_r64_rm64, Register::RAX, Register::RCX);
+        emit!(self, Code::Jmp_rm64, Register::RAX);
     }
 
     /// Code to be placed after everything else.
@@ -290,8 +301,9 @@ impl Assembler {
             place.copy_from_slice(lanes.map(u32::to_le_bytes).as_flattened());
         }
         bytes.append(&mut self.encoder.take_buffer());
-        for (end, label) in self.references {
-            let distance = self.labels[label.0] as i32 - end as i32;
+        let relative = self.references.into_iter().map(|(end, label)| (end, label, end));
+        for (end, label, from) in relative.chain(self.offsets.into_iter().map(|(end, label)| (end, label, 0))) {
+            let distance = self.labels[label.0] as i32 - from as i32;
             bytes[entry + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
         }
         Ok(Image { bytes, entry })

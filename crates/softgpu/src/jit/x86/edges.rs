@@ -31,7 +31,7 @@ impl Emitter<'_> {
     pub(super) fn exit(&mut self, block: Block) {
         let next = Block::from_u32(block.as_u32() + 1);
         let near = match self.function.blocks[block].exit {
-            Exit::End => return self.end_thread(),
+            Exit::End => return self.end_thread(block),
             Exit::Jump(Block::START) => return self.end_setup(),
             Exit::Jump(target) => target,
             Exit::Branch(test, [a, b], targets) => {

@@ -8,7 +8,7 @@ use iced_x86::Register::{self, DL, DX, EAX, ECX, EDX, RAX, RCX, RSP};
 use super::Emitter;
 use super::asm::{Arg, Assembler, Label, Mem, SCRATCH, emit, r32, xmm};
 use crate::jit::layout::{Bounds, SLOW_DATA, SLOW_HIGH, SLOW_MASK, SLOW_OFFSETS, Site};
-use crate::jit::ssa::{Access, Address, AtomicOp, IntOp, LANES, Lanes, Op, Shape, Surface, Value, WindowId};
+use crate::jit::ssa::{Access, Address, AtomicOp, Class, IntOp, LANES, Lanes, Op, Shape, Surface, Value, WindowId};
 
 fn host(surface: Surface) -> Address {
     surface.0.plus(offset_of!(Bounds, host))
@@ -18,8 +18,8 @@ fn length(surface: Surface, write: bool) -> Address {
     surface.0.plus(offset_of!(Bounds, len) + usize::from(write) * size_of::<u64>())
 }
 
-fn steps(first: i32, element: u8) -> Lanes {
-    std::array::from_fn(|lane| (first as u32).wrapping_add(lane as u32 * u32::from(element)))
+fn steps(element: u8) -> Lanes {
+    std::array::from_fn(|lane| lane as u32 * u32::from(element))
 }
 
 /// Goes to `outside` unless `bytes` from the offset in `pointer` are inside. Then it makes that a pointer.
@@ -51,6 +51,15 @@ fn store_eight(asm: &mut Assembler, element: u8, to: Mem, from: Register) {
     emit!(asm, store, to, xmm(SCRATCH));
     emit!(asm, VEX_Vextracti128_xmmm128_ymm_imm8, xmm(SCRATCH), SCRATCH, 1);
     emit!(asm, store, to.plus(half), xmm(SCRATCH));
+}
+
+/// Stores from `edx`.
+fn store_one(asm: &mut Assembler, element: u8, to: Mem) {
+    match element {
+        1 => emit!(asm, Mov_rm8_r8, to, DL),
+        2 => emit!(asm, Mov_rm16_r16, to, DX),
+        _ => asm.mov(to, EDX),
+    }
 }
 
 fn lane_of(address: Address, lane: u8) -> Arg {
@@ -112,7 +121,7 @@ impl Lanewise {
                 asm.jump(self.done);
             });
             asm.broadcast(SCRATCH, offsets.into());
-            emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, asm.constant(steps(0, access.element)));
+            emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, asm.constant(steps(access.element)));
             emit!(asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, offsets);
             // A load may read for disabled lanes too. A store needs every lane enabled.
             let mut needed = self.mask;
@@ -145,11 +154,6 @@ impl Lanewise {
 
     fn scatter(self, asm: &mut Assembler) {
         self.check(asm);
-        let (store, element) = match self.access.element {
-            1 => (Mov_rm8_r8, DL),
-            2 => (Mov_rm16_r16, DX),
-            _ => (Mov_rm32_r32, EDX),
-        };
         for lane in self.lanes() {
             asm.mov(ECX, lane_of(SLOW_OFFSETS, lane));
             asm.mov(EDX, lane_of(SLOW_DATA, lane));
@@ -161,12 +165,15 @@ impl Lanewise {
                 emit!(asm, Cmove_r64_rm64, RCX, RSP);
                 to = Mem::at(RCX, 0);
             }
-            emit!(asm, store, to, element);
+            store_one(asm, self.access.element, to);
         }
     }
 
-    fn update(self, asm: &mut Assembler, code: Code, fetches: bool) {
+    fn update(self, asm: &mut Assembler, code: Code, fetches: bool, constant: Option<u32>) {
         self.check(asm);
+        if let Some(constant) = constant {
+            asm.mov(EDX, constant as i32);
+        }
         for lane in self.lanes() {
             let skip = asm.label();
             if self.masked {
@@ -174,7 +181,9 @@ impl Lanewise {
                 asm.branch(Je_rel32_64, skip);
             }
             asm.mov(ECX, lane_of(SLOW_OFFSETS, lane));
-            asm.mov(EDX, lane_of(SLOW_DATA, lane));
+            if constant.is_none() {
+                asm.mov(EDX, lane_of(SLOW_DATA, lane));
+            }
             asm.atomic(code, &[Mem::sum(RAX, RCX).into(), EDX.into()], self.access.shared);
             if fetches {
                 asm.mov(lane_of(SLOW_DATA, lane), EDX);
@@ -253,38 +262,52 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, access: Access, displacement: i32, [offset, mask, data]: [Value; 3]) {
-        let partial = mask != Value::NONE || access.lanes != u8::MAX;
-        let (data, mask, offset) = (self.register(data), self.mask(access, mask), self.place(offset));
-        self.displaced(EAX, offset, displacement);
-        let (call, done) = (self.call(Site::Scatter { access, stateless: false }), self.asm.label());
-        if access.checked {
-            let outside = self.asm.stub(move |asm| {
-                asm.broadcast(SCRATCH, EAX.into());
-                emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, asm.constant(steps(0, access.element)));
-                asm.mov(SLOW_OFFSETS, SCRATCH);
-                asm.mov_through(SCRATCH, SLOW_MASK, mask);
-                asm.mov(SLOW_DATA, data);
-                call.emit(asm);
-                asm.jump(done);
-            });
-            check_range(&mut self.asm, access.surface, RAX, i32::from(access.element) * LANES as i32, true, outside);
+        let (masked, single) = (mask != Value::NONE, self.function[data].class == Class::Scalar);
+        let (data, mask, done) = (self.register(data), self.mask(access, mask), self.asm.label());
+        let to = if access.checked {
+            let offset = self.place(offset);
+            self.displaced(EAX, offset, displacement);
+            let (outside, count) = (self.store_outside(access, mask, data, done), access.lanes.count_ones() as i32);
+            check_range(&mut self.asm, access.surface, RAX, i32::from(access.element) * count, true, outside);
+            Mem::at(RAX, 0)
         } else {
-            emit!(self.asm, Add_r64_rm64, RAX, host(access.surface));
-        }
-        if partial {
+            Mem::at(self.register(offset), displacement)
+        };
+        if masked {
             let some = self.asm.stub(move |asm| {
                 emit!(asm, Test_rm32_r32, ECX, ECX);
                 asm.branch(Je_rel32_64, done);
-                emit!(asm, VEX_Vmaskmovps_m256_ymm_ymm, Mem::at(RAX, 0), SCRATCH, data);
+                asm.mov(SCRATCH, mask);
+                emit!(asm, VEX_Vmaskmovps_m256_ymm_ymm, to, SCRATCH, data);
                 asm.jump(done);
             });
-            self.asm.mov(SCRATCH, mask);
-            emit!(self.asm, VEX_Vmovmskps_r32_ymm, ECX, SCRATCH);
-            emit!(self.asm, Cmp_rm32_imm32, ECX, u8::MAX);
-            self.asm.branch(Jne_rel32_64, some);
+            let held = if let Arg::Reg(mask) = mask { mask } else { SCRATCH };
+            self.asm.mov(held, mask);
+            emit!(self.asm, VEX_Vmovmskps_r32_ymm, ECX, held);
+            emit!(self.asm, Cmp_rm32_imm32, ECX, access.lanes);
+            self.asm.branch(Jne_rel32_64, if single { done } else { some });
         }
-        store_eight(&mut self.asm, access.element, Mem::at(RAX, 0), data);
+        if single {
+            self.asm.mov(EDX, data);
+            store_one(&mut self.asm, access.element, to);
+        } else {
+            store_eight(&mut self.asm, access.element, to, data);
+        }
         self.asm.bind(done);
+    }
+
+    /// The slow path of a store whose offset is in `eax`.
+    fn store_outside(&mut self, access: Access, mask: Arg, data: Register, done: Label) -> Label {
+        let call = self.call(Site::Scatter { access, stateless: false });
+        self.asm.stub(move |asm| {
+            asm.broadcast(SCRATCH, EAX.into());
+            emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, asm.constant(steps(access.element)));
+            asm.mov(SLOW_OFFSETS, SCRATCH);
+            asm.mov_through(SCRATCH, SLOW_MASK, mask);
+            asm.mov(SLOW_DATA, data);
+            call.emit(asm);
+            asm.jump(done);
+        })
     }
 
     fn lanewise(&mut self, value: Value, access: Access, site: impl FnOnce(bool) -> Site) -> Lanewise {
@@ -339,8 +362,10 @@ impl Emitter<'_> {
             self.separate_result(value)
         });
         let lanewise = self.lanewise(value, access, |stateless| Site::Atomic { access, stateless, op });
+        let constant =
+            self.function.as_constant(self.function[value].args[2]).filter(|_| !fetches && op != AtomicOp::Swap);
         match atomic_code(op, fetches) {
-            Some(code) => lanewise.update(&mut self.asm, code, fetches),
+            Some(code) => lanewise.update(&mut self.asm, code, fetches, constant),
             None => self.asm.jump(lanewise.slow),
         }
         self.asm.bind(lanewise.done);

@@ -19,7 +19,7 @@ pub(super) use asm::Image;
 use asm::{Assembler, Label, emit};
 use lifetimes::{Lifetimes, Position};
 use registers::{Registers, Slots};
-use threads::Routines;
+use threads::{Routines, Turns};
 
 use super::layout::{Layout, Site};
 use super::ssa::{Block, Class, FloatMode, Function, Node, Op, Schedule, Value};
@@ -75,6 +75,7 @@ struct Emitter<'a> {
     traits: Traits,
     asm: Assembler,
     routines: Routines,
+    turns: Turns,
     labels: PrimaryMap<Block, Label>,
     /// The registers at the start of each block that an edge has reached.
     entries: SecondaryMap<Block, Option<Registers>>,
@@ -94,7 +95,8 @@ pub(super) fn emit(function: &Function, schedule: &Schedule, layout: &mut Layout
     let labels: PrimaryMap<Block, Label> = function.blocks.keys().map(|_| asm.label()).collect();
     let traits = Traits::of(function, schedule);
     let mut emitter = Emitter {
-        routines: Routines::enter(&mut asm, labels[Block::START], traits),
+        turns: Turns::new(function, schedule, &mut asm, labels[Block::START]),
+        routines: Routines::enter(&mut asm, labels[Block::SETUP], labels[Block::START], traits),
         lifetimes: Lifetimes::new(function, schedule),
         slots: Slots::after(layout.frame_bytes),
         entries: SecondaryMap::new(),
@@ -144,8 +146,8 @@ impl Emitter<'_> {
         let vector = class == Class::Vector;
         match op {
             Op::Const(_) | Op::Lanes(_) | Op::Field(_) | Op::GroupField(_) | Op::Phi(_) => {}
-            Op::Splat => self.spread(value, a, None),
-            Op::Ramp(pattern) => self.spread(value, a, Some(self.function.patterns[pattern])),
+            Op::Splat => self.splat(value, a),
+            Op::Ramp(pattern) => self.ramp(value, a, self.function.patterns[pattern]),
             Op::Extract(lane) => self.extract(value, a, lane),
             Op::Shuffle(shuffle) => self.shuffle(value, shuffle, a, b),
             Op::Permute => self.permute(value, a, b),
@@ -181,9 +183,9 @@ impl Emitter<'_> {
             Op::Fence => emit!(self.asm, Code::Mfence),
             Op::Interpret(index) => self.call(Site::Interpret(index)).emit(&mut self.asm),
             Op::Trap(index) => self.call(Site::Trap(index)).emit(&mut self.asm),
-            Op::Poll => self.poll(),
-            Op::Barrier => self.barrier(),
-            Op::Yield => self.give_turn(),
+            Op::Poll => self.poll(a),
+            Op::Barrier => self.barrier(value),
+            Op::Yield => self.give_turn(value),
         }
     }
 }

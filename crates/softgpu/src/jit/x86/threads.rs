@@ -6,14 +6,17 @@
 
 use std::mem::offset_of;
 
+use cranelift_entity::SecondaryMap;
 use iced_x86::Code::*;
 use iced_x86::Register::{self, *};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Emitter;
 use super::asm::{Assembler, CONTEXT, FRAME, Label, Mem, emit};
 use super::registers::VECTORS;
 use crate::jit::layout::{Context, Frame, GROUP_X, Site};
-use crate::jit::ssa::{Address, Block, FloatMode, Lanes};
+use crate::jit::ssa::{Address, Block, FloatMode, Function, Lanes, Op, Schedule, Value};
 
 macro_rules! fields {
     ($($name:ident = $area:ident($type:ty, $field:ident);)*) => {
@@ -24,7 +27,6 @@ macro_rules! fields {
 fields! {
     FIRST_FRAME = context(Context, first_frame);
     HELPER = context(Context, helper);
-    CANCELLED = context(Context, cancelled);
     STACK = context(Context, stack);
     HOST_MODE = context(Context, host_mode);
     THREADS = context(Context, threads);
@@ -75,31 +77,71 @@ pub(super) struct Routines {
     pass: Label,
 }
 
-fn pass_turn(asm: &mut Assembler) {
+/// Places where a thread may have resumed, the likeliest first.
+type Resumptions = SmallVec<[Label; 3]>;
+
+/// The next thread is mostly where this one was when its turn began. Testing for that beats an indirect jump.
+#[derive(Default)]
+pub(super) struct Turns {
+    /// For each barrier and yield: where the thread resumes after it, and where it may have resumed before.
+    stops: FxHashMap<Value, (Label, Resumptions)>,
+    at_exit: SecondaryMap<Block, Resumptions>,
+}
+
+impl Turns {
+    pub fn new(function: &Function, schedule: &Schedule, asm: &mut Assembler, start: Label) -> Turns {
+        let mut turns = Turns::default();
+        turns.at_exit[Block::SETUP].push(start);
+        // The second round sees the back edges.
+        for (block, data) in [(); 2].into_iter().flat_map(|()| function.blocks.iter().skip(1)) {
+            let mut reaching = Resumptions::new();
+            for &label in data.predecessors.iter().rev().flat_map(|&from| &turns.at_exit[from]) {
+                if reaching.len() < reaching.inline_size() && !reaching.contains(&label) {
+                    reaching.push(label);
+                }
+            }
+            for &value in
+                schedule.blocks[block].values.iter().filter(|&&v| matches!(function[v].op, Op::Barrier | Op::Yield))
+            {
+                let stop = turns.stops.entry(value).or_insert_with(|| (asm.label(), Resumptions::new()));
+                stop.1 = std::mem::replace(&mut reaching, [stop.0].into_iter().collect());
+            }
+            turns.at_exit[block] = reaching;
+        }
+        turns
+    }
+}
+
+fn pass_turn(asm: &mut Assembler, likely: impl IntoIterator<Item = Label>) {
     asm.mov(FRAME, NEXT);
-    emit!(asm, Jmp_rm64, RESUME);
+    for label in likely {
+        asm.with_offset(Cmp_rm32_imm32, RESUME, label);
+        asm.branch(Je_rel32_64, label);
+    }
+    asm.jump_to_offset(RESUME);
 }
 
 fn resume_at(asm: &mut Assembler, label: Label) {
-    asm.address_of(RAX, label);
-    asm.mov(RESUME, RAX);
+    asm.with_offset(Mov_rm32_imm32, RESUME, label);
 }
 
-fn for_each_frame(asm: &mut Assembler, resume: Label) {
-    asm.address_of(RAX, resume);
-    asm.mov(FRAME, FIRST_FRAME);
-    let again = asm.label();
-    asm.bind(again);
-    asm.mov(RESUME, RAX);
+/// Goes to `again` with the next frame, unless that is the first.
+fn next_frame(asm: &mut Assembler, again: Label) {
     asm.mov(FRAME, NEXT);
     emit!(asm, Cmp_r64_rm64, FRAME, FIRST_FRAME);
     asm.branch(Jne_rel32_64, again);
 }
 
-fn start_group(asm: &mut Assembler) {
-    asm.mov_through(EAX, RUNNING, THREADS);
-    asm.mov(FRAME, FIRST_FRAME);
-    emit!(asm, Jmp_rm64, RESUME);
+fn start_group(asm: &mut Assembler, start: Label, traits: super::Traits) {
+    if traits.takes_turns {
+        let again = asm.label();
+        asm.mov_through(EAX, RUNNING, THREADS);
+        asm.mov(FRAME, FIRST_FRAME);
+        asm.bind(again);
+        resume_at(asm, start);
+        next_frame(asm, again);
+    }
+    asm.jump(start);
 }
 
 fn thunk(asm: &mut Assembler, leave: Label, changes_mode: bool) {
@@ -131,8 +173,8 @@ fn thunk(asm: &mut Assembler, leave: Label, changes_mode: bool) {
 }
 
 impl Routines {
-    /// Writes the entry point, `extern "C" fn(*mut Context, fresh: bool)`. The setup block must follow it.
-    pub fn enter(asm: &mut Assembler, start: Label, traits: super::Traits) -> Routines {
+    /// Writes the entry point, `extern "C" fn(*mut Context, fresh: bool)`.
+    pub fn enter(asm: &mut Assembler, setup: Label, start: Label, traits: super::Traits) -> Routines {
         let leave = asm.stub(|asm| {
             asm.mov(RSP, STACK);
             emit!(asm, VEX_Vldmxcsr_m32, HOST_MODE);
@@ -142,13 +184,10 @@ impl Routines {
             emit!(asm, Retnq);
         });
         let next_group = asm.stub(move |asm| {
-            if traits.takes_turns {
-                for_each_frame(asm, start);
-            }
             emit!(asm, Inc_rm32, GROUP_X);
             emit!(asm, Dec_rm32, GROUPS_LEFT);
             asm.branch(Je_rel32_64, leave);
-            start_group(asm);
+            start_group(asm, start, traits);
         });
         let thunk = asm.stub(move |asm| thunk(asm, leave, traits.changes_mode));
 
@@ -158,14 +197,11 @@ impl Routines {
         asm.mov(STACK, RSP);
         emit!(asm, VEX_Vstmxcsr_m32, HOST_MODE);
         load_mode(asm, traits.mode);
-        let (setup, ready) = (asm.label(), asm.label());
+        asm.mov(FRAME, FIRST_FRAME);
         emit!(asm, Test_rm8_r8, SIL, SIL);
-        asm.branch(Je_rel32_64, ready);
-        for_each_frame(asm, setup);
-        asm.bind(ready);
-        start_group(asm);
-        asm.bind(setup);
-        Routines { leave, thunk, next_group, pass: asm.stub(pass_turn) }
+        asm.branch(Jne_rel32_64, setup);
+        start_group(asm, start, traits);
+        Routines { leave, thunk, next_group, pass: asm.stub(|asm| pass_turn(asm, [])) }
     }
 }
 
@@ -178,40 +214,43 @@ impl Emitter<'_> {
     pub(super) fn end_setup(&mut self) {
         self.release();
         self.spill_all();
-        resume_at(&mut self.asm, self.labels[Block::START]);
+        next_frame(&mut self.asm, self.labels[Block::SETUP]);
+        start_group(&mut self.asm, self.labels[Block::START], self.traits);
     }
 
-    pub(super) fn end_thread(&mut self) {
+    pub(super) fn end_thread(&mut self, block: Block) {
         if self.traits.takes_turns {
             resume_at(&mut self.asm, self.routines.pass);
+            emit!(self.asm, Dec_rm32, RUNNING);
+            self.asm.branch(Je_rel32_64, self.routines.next_group);
+            pass_turn(&mut self.asm, self.turns.at_exit[block].clone());
+        } else {
+            next_frame(&mut self.asm, self.labels[Block::START]);
+            self.asm.jump(self.routines.next_group);
         }
-        emit!(self.asm, Dec_rm32, RUNNING);
-        self.asm.branch(Je_rel32_64, self.routines.next_group);
-        pass_turn(&mut self.asm);
     }
 
-    pub(super) fn poll(&mut self) {
-        self.asm.mov(RAX, CANCELLED);
-        emit!(self.asm, Cmp_rm32_imm8, Mem::at(RAX, 0), 0);
+    pub(super) fn poll(&mut self, pointer: Value) {
+        emit!(self.asm, Cmp_rm32_imm8, Mem::at(self.register(pointer), 0), 0);
         self.asm.branch(Jne_rel32_64, self.routines.leave);
     }
 
-    pub(super) fn give_turn(&mut self) {
+    pub(super) fn give_turn(&mut self, stop: Value) {
         self.set_mode(self.traits.mode);
         self.spill_all();
-        let back = self.asm.label();
+        let (back, before) = self.turns.stops[&stop].clone();
         resume_at(&mut self.asm, back);
-        pass_turn(&mut self.asm);
+        pass_turn(&mut self.asm, before.into_iter().filter(|&label| label != back).chain([back]));
         self.asm.bind(back);
     }
 
-    pub(super) fn barrier(&mut self) {
+    pub(super) fn barrier(&mut self, stop: Value) {
         if !self.traits.yields {
-            return self.give_turn();
+            return self.give_turn(stop);
         }
         emit!(self.asm, Inc_rm32, ARRIVED);
         self.asm.mov_through(EAX, AWAITED, BARRIERS);
-        self.give_turn();
+        self.give_turn(stop);
         let (done, asm) = (self.asm.label(), &mut self.asm);
         asm.mov(EAX, BARRIERS);
         emit!(asm, Cmp_r32_rm32, EAX, AWAITED);

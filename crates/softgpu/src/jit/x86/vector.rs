@@ -132,13 +132,14 @@ impl Emitter<'_> {
         emit!(self.asm, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, self.result(value), clear, set, mask);
     }
 
-    /// A scalar in every lane, plus `offsets`.
-    pub(super) fn spread(&mut self, value: Value, scalar: Value, offsets: Option<Lanes>) {
+    pub(super) fn splat(&mut self, value: Value, scalar: Value) {
         let (scalar, result) = (self.place(scalar), self.result(value));
         self.asm.broadcast(result, scalar);
-        if let Some(offsets) = offsets {
-            emit!(self.asm, VEX_Vpaddd_ymm_ymm_ymmm256, result, result, self.asm.constant(offsets));
-        }
+    }
+
+    pub(super) fn ramp(&mut self, value: Value, base: Value, offsets: Lanes) {
+        let base = self.register(base);
+        emit!(self.asm, VEX_Vpaddd_ymm_ymm_ymmm256, self.result(value), base, self.asm.constant(offsets));
     }
 
     pub(super) fn permute(&mut self, value: Value, source: Value, indices: Value) {
