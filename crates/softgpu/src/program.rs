@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, Descriptor, INST_BYTES, Inst, Op, Src};
+use cruller_hw::isa::{self, Arf, Descriptor, GenType, INST_BYTES, Imm, Inst, Op, Src};
 use cruller_hw::message::{Message, header};
 use parking_lot::Mutex;
 
@@ -14,7 +14,7 @@ use crate::{Fault, FaultKind, jit};
 /// One instruction of a [`Program`]. Branch targets are indices into the program.
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
-    /// An immediate `add` to `ip` appears as the `jmpi` that it stands for.
+    /// An immediate `add` to `ip` appears as the `jmpi` that it stands for, and vector immediates are packed.
     pub inst: Inst,
     /// Bytes from the entry point.
     pub offset: u32,
@@ -114,7 +114,20 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
         }
         _ => None,
     });
-    Ok((long_jump(&inst).unwrap_or(inst), message, size))
+    Ok((long_jump(&inst).unwrap_or(with_packed_vectors(inst)), message, size))
+}
+
+/// A vector of integers expands to words, which lanes read at the destination's pitch: with dwords, each lane takes
+/// every second element. This packs those elements. Source: `fixDstAlignmentWithVectorImm` in IGC's `ReduceExecSize.cpp`.
+fn with_packed_vectors(mut inst: Inst) -> Inst {
+    for source in &mut inst.src {
+        if let Src::Imm(Imm { ty: GenType::V | GenType::UV, bits }) = source
+            && inst.dst.lane_offset(1) == 4
+        {
+            *bits = (0..8).map(|lane| (*bits >> (lane % 4 * 8) & 15) << (4 * lane)).sum();
+        }
+    }
+    inst
 }
 
 /// Ivy Bridge jumps further than `jmpi` reaches by adding to `ip`.

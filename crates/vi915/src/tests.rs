@@ -42,7 +42,9 @@ impl Page {
 fn map(file: &File, offset: u64) -> *mut u32 {
     let rights = libc::PROT_READ | libc::PROT_WRITE;
     // SAFETY: a new mapping at an address of the kernel's choice.
-    let at = unsafe { libc::mmap(std::ptr::null_mut(), PAGE as usize, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64) };
+    let at = unsafe {
+        libc::mmap(std::ptr::null_mut(), PAGE as usize, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64)
+    };
     assert_ne!(at, libc::MAP_FAILED);
     at.cast()
 }
@@ -72,7 +74,8 @@ impl Node {
     }
 
     fn submit(&self, objects: &mut [ExecObject], request: Execbuffer) -> Result {
-        self.ask(Execbuffer { buffers_ptr: objects.as_mut_ptr() as u64, buffer_count: objects.len() as u32, ..request }).map(drop)
+        self.ask(Execbuffer { buffers_ptr: objects.as_mut_ptr() as u64, buffer_count: objects.len() as u32, ..request })
+            .map(drop)
     }
 
     fn wait(&self, page: &Page, timeout_ns: i64) -> Result {
@@ -109,7 +112,8 @@ fn bad_submissions_are_refused_as_the_kernel_refuses_them() {
         Relocation { offset: 2, ..relocation },
         Relocation { read_domains: domain::CPU, ..relocation },
     ];
-    let relocated = |index| ExecObject { relocation_count: 1, relocs_ptr: &raw const relocations[index] as u64, ..batch.listed() };
+    let relocated =
+        |index| ExecObject { relocation_count: 1, relocs_ptr: &raw const relocations[index] as u64, ..batch.listed() };
     for (index, (mut objects, request, error)) in [
         ([data.listed(), batch.listed()], Execbuffer { batch_len: 4, ..plain }, EINVAL),
         ([data.listed(), batch.listed()], Execbuffer { batch_len: 2 * PAGE as u32, ..plain }, EINVAL),

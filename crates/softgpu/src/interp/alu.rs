@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use cruller_hw::Gen;
 use cruller_hw::isa::{CondMod, GenType, Op, Src};
 
 use super::float::{self, Modes};
@@ -125,7 +126,7 @@ impl Sources {
 impl Eu<'_> {
     pub(super) fn read_sources(&mut self, lanes: u32) -> Result<Sources, FaultKind> {
         let (inst, generation) = (self.inst, self.dispatch.generation());
-        let inverts = inst.op.is_logic() && generation >= cruller_hw::Gen::Gen8;
+        let inverts = inst.op.is_logic() && generation >= Gen::Gen8;
         let forms = inst.src.each_ref().map(|source| match source {
             Src::Reg(reg) => Form { ty: reg.ty, abs: reg.abs, negate: reg.negate, invert: reg.negate && inverts },
             Src::Imm(imm) => Form { ty: imm.ty.element(), abs: false, negate: false, invert: false },
@@ -270,13 +271,25 @@ impl Eu<'_> {
         if !matches!(inst.op, Op::Mach | Op::Addc | Op::Subb) {
             return Ok(());
         }
+        // Under NoMask, some lanes of `mach` may be ones that its `mul` left out.
+        let checks_product = self.dispatch.strict && (!inst.no_mask || inst.lanes() == 1);
+        if self.dispatch.strict
+            && self.dispatch.generation() == Gen::Gen7
+            && inst.op == Op::Mach
+            && inst.channel_offset & 8 != 0
+        {
+            // Source: `lower_mulh_inst` in Mesa's `elk_fs.cpp`.
+            return Err(FaultKind::Undefined(
+                "on Gen7, mach in a second quarter uses acc1, which holds no integers".into(),
+            ));
+        }
         let mut rest = [0; 32];
         for lane in each_lane(lanes) {
             let [a, b, begun] = operands(lane).map(|value| value as u32);
             rest[lane] = match inst.op {
                 Op::Addc => a.overflowing_add(b).1.into(),
                 Op::Subb => (a < b).into(),
-                _ if self.dispatch.strict && begun != a.wrapping_mul(b & 0xffff) => {
+                _ if checks_product && begun != a.wrapping_mul(b & 0xffff) => {
                     return Err(FaultKind::Undefined("mach without its mul's product in the accumulator".into()));
                 }
                 _ => a.wrapping_mul(b).into(),

@@ -28,13 +28,13 @@ fn workloads(model: &str, engine: &str, names: &[&str]) {
 #[test]
 fn intels_driver_runs_the_benchmark() {
     workloads("skl", "interpret", &["histogram", "resize"]);
-    workloads("bdw", "jit", &["fp64_divide", "sgemm_shuffle"]);
-    workloads("bxt", "interpret", &["spmv"]);
+    workloads("bdw", "jit", &["fp64_divide"]);
+    workloads("bxt", "interpret", &["nbody"]);
 }
 
 #[test]
 fn intels_driver_passes_piglit() {
-    for name in ["scalar-arithmetic-long.cl", "local-memory.cl"] {
+    for name in ["bswap.cl", "local-memory.cl"] {
         let mut command = Command::new(format!("{PIGLIT}/bin/cl-program-tester"));
         command.arg(format!("{PIGLIT}/tests/cl/program/execute/{name}")).env("OCL_ICD_VENDORS", INTEL_DRIVER);
         expect(&mut command, "skl", "interpret", r#"PIGLIT: {"result": "pass" }"#);

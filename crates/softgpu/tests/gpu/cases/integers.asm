@@ -47,6 +47,11 @@ set r2:d 3
 mach (8|M0) r20.0<1>:d r2.0<0;1,0>:d r2.0<0;1,0>:d {AccWrEn}
 fault mach without its mul
 
+== mach in a second quarter | ivb byt
+mul (8|M8) acc0.0<1>:d r2.0<8;8,1>:d r3.0<16;8,2>:uw
+mach (8|M8) r20.0<1>:d r2.0<8;8,1>:d r3.0<8;8,1>:d {AccWrEn}
+fault uses acc1
+
 == carries and borrows go to the accumulator
 set r2:ud 0xffffffff 1
 addc (8|M0) r20.0<1>:ud r2.0<8;8,1>:ud 2:ud {AccWrEn}

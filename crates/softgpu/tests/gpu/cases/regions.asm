@@ -9,6 +9,10 @@ want r21:w 2 0 2 0 2 0 2 0 3 0 3 0
 want r22:w 2 3 4 5 6 7 -8 -1
 want r23:f 0 1 2 -2
 
+== a dword destination takes every second element of a vector
+add (4|M0) r20.0<1>:ud r2.0<0;1,0>:uw 0x0C080400:uv
+want r20:ud 0 4 8 12
+
 == sources are read before the destination is written
 set r20:d 1 2 3 4 5 6 7 8
 mov (4|M0) r20.1<1>:d r20.0<4;4,1>:d
