@@ -151,7 +151,8 @@ impl Eu<'_> {
                 (&mut self.thread.grf[..], grf.address() as usize + usize::from(offset))
             }
             // Intel's compiler clears `n0` before a barrier; `at_barrier` stands for that register.
-            Place::Direct { reg: Reg::Arf(Arf::Null | Arf::Notification), .. } => return Ok(()),
+            // Its spin locks write `tm0.4`, which only pauses the thread.
+            Place::Direct { reg: Reg::Arf(Arf::Null | Arf::Notification | Arf::Timestamp), .. } => return Ok(()),
             Place::Direct { reg: Reg::Arf(arf), offset } => match self.storage(arf) {
                 Some(bytes) => (bytes, offset.into()),
                 None => return Err(self.unsupported()),
