@@ -159,7 +159,8 @@ fn to_odd(nearest: f64, error: f64) -> f64 {
 fn to_odd_f32(value: f64) -> f32 {
     let nearest = value as f32;
     let inexact = value.is_finite() && f64::from(nearest) != value;
-    f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs()) | u32::from(inexact))
+    let truncated = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(truncated | u32::from(inexact))
 }
 
 /// The error of the sum is Knuth's.

@@ -68,7 +68,7 @@ impl Eu<'_> {
     /// The register-file address in a word of `a0`, plus an immediate.
     fn indirect(&self, word: usize, offset: i16) -> Result<usize, FaultKind> {
         let base = load(&self.thread.address, 2 * word, 2).ok_or_else(outside)? as u16;
-        let carry = (base & 31) + (offset as u16 & 31) & 32;
+        let carry = ((base & 31) + (offset as u16 & 31)) & 32;
         let lost = if rules::indirect_offset_carries(self.dispatch.generation()) { 0 } else { carry };
         Ok(base.wrapping_add_signed(offset).wrapping_sub(lost).into())
     }
