@@ -190,6 +190,8 @@ pub(crate) struct Var {
     pub(crate) align: u32,
     pub(crate) initializer: Option<Initializer>,
     pub(crate) data: Option<Box<Data>>,
+    /// The lanes of a read-only scalar, vector or sampler whose initialiser is constant.
+    pub(crate) value: Option<Box<[u64]>>,
     pub(crate) is_external: bool,
     /// False while there is only an `extern` declaration.
     pub(crate) is_defined: bool,
@@ -206,6 +208,7 @@ impl Var {
             align,
             initializer: None,
             data: None,
+            value: None,
             is_external: false,
             is_defined: true,
             may_change: false,

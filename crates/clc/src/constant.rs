@@ -117,6 +117,7 @@ impl Unit {
                 all.extend(self.lanes(part)?);
                 Some(all)
             })?,
+            ExprKind::Var(var) if let Some(value) = &self.vars[var].value => Lanes::from_slice(value),
             ExprKind::Swizzle(vector, swizzle) => {
                 let lanes = self.lanes(vector)?;
                 (0..count).map(|index| lanes.get(swizzle.lane(index)).copied().unwrap_or(0)).collect()

@@ -52,7 +52,10 @@ impl Parser<'_, '_> {
         };
         let arguments = self.arguments()?;
         match last {
-            Some(id) if self.stands_alone(id) => self.call_candidate(Candidate::Function(id), name, arguments),
+            Some(id) if self.stands_alone(id) => {
+                let call = self.call_candidate(Candidate::Function(id), name, arguments)?;
+                Ok(self.fold_bit_function(call, name).unwrap_or(call))
+            }
             _ => self.call_overloaded(name, last, arguments),
         }
     }

@@ -25,11 +25,10 @@ impl Parser<'_, '_> {
     pub(super) fn value(&mut self, expr: ExprId) -> Result<ExprId> {
         let node = &self.unit[expr];
         match (node.kind, node.ty) {
-            (ExprKind::Var(var), Type::Number(_, 1) | Type::Sampler) if self.unit.vars[var].is_read_only() => {
-                let initializer = self.unit.vars[var].initializer.as_ref();
-                let known = initializer.and_then(|initializer| self.as_const(initializer.parts.first()?.1));
-                let (ty, loc) = (node.ty, node.loc);
-                Ok(known.map_or(expr, |bits| self.node(ExprKind::Const(bits), ty, loc)))
+            (ExprKind::Var(var), Type::Number(_, 1) | Type::Sampler)
+                if let Some(&[bits]) = self.unit.vars[var].value.as_deref() =>
+            {
+                Ok(self.node(ExprKind::Const(bits), node.ty, node.loc))
             }
             (_, Type::Number(scalar, _)) if scalar != Scalar::Half => Ok(expr),
             (_, Type::Pointer(_)) => Ok(expr),

@@ -165,12 +165,15 @@ impl Parser<'_, '_> {
             let data = data.map_err(|part| self.error(self.loc(part), "this initialiser is not a constant"))?;
             self.unit.vars[var].data = Some(Box::new(data));
         }
+        let known = match initializer.parts[..] {
+            [(_, value)] if self.unit.vars[var].is_read_only() && !self.unit.vars[var].ty.ty.is_aggregate() => {
+                self.unit.lanes(value)
+            }
+            _ => None,
+        };
         let var = &mut self.unit.vars[var];
-        var.is_defined = true;
-        // Of static data, only a lone scalar is wanted again, to fold its uses.
-        if var.data.is_none() || !var.ty.ty.is_aggregate() {
-            var.initializer = Some(initializer);
-        }
+        (var.is_defined, var.value) = (true, known.map(|lanes| lanes.into_boxed_slice()));
+        var.initializer = var.data.is_none().then_some(initializer);
         Ok(())
     }
 

@@ -30,6 +30,8 @@ pub(super) enum Intrinsic {
     Expect,
     /// A hint that is checked, then dropped.
     Ignore,
+    /// A load through a pointer or, with a value before the pointer, a store.
+    NonTemporal,
     IsConstant,
     AsType,
     ConvertVector,
@@ -95,6 +97,7 @@ fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
         "nan" => Constant(double, f64::NAN),
         "expect" | "expect_with_probability" | "unpredictable" | "assume_aligned" => Expect,
         "assume" | "unreachable" | "prefetch" => Ignore,
+        "nontemporal_load" | "nontemporal_store" => NonTemporal,
         "constant_p" => IsConstant,
         "astype" => AsType,
         "convertvector" => ConvertVector,
@@ -182,6 +185,25 @@ impl Parser<'_, '_> {
         )
     }
 
+    /// Clang takes its bit functions of constants as constants, and programs size arrays with them.
+    pub(super) fn fold_bit_function(&mut self, call: ExprId, name: Token) -> Option<ExprId> {
+        let function = self.text(name.symbol).strip_prefix("__builtin_")?;
+        let ExprKind::Call(_, arguments) = self.unit[call].kind else { return None };
+        let &[argument] = self.unit.list(arguments) else { return None };
+        let (bits, unused) = (self.as_const(argument)?, 64 - 8 * self.unit.types.size(self.ty(argument)));
+        let value = match function.trim_end_matches(|c: char| c == 'l' || c.is_ascii_digit()) {
+            "clz" => (bits.leading_zeros() - unused).into(),
+            "ctz" => bits.trailing_zeros().min(64 - unused).into(),
+            "ffs" => ((bits.trailing_zeros() + 1) % 65).into(),
+            "popcount" => bits.count_ones().into(),
+            "parity" => (bits.count_ones() % 2).into(),
+            "bswap" => bits.swap_bytes() >> unused,
+            "bitreverse" => bits.reverse_bits() >> unused,
+            _ => return None,
+        };
+        Some(self.node(ExprKind::Const(value), self.ty(call), name.loc))
+    }
+
     /// Reads the brackets after an intrinsic's name.
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, name: Token) -> Result<ExprId> {
         use Intrinsic::*;
@@ -193,6 +215,10 @@ impl Parser<'_, '_> {
             (As(ty), &[value]) => self.reinterpret(value, ty, name),
             (ToSpace(space), &[pointer]) => self.narrow_pointer(pointer, space, name),
             (IsConstant, &[value]) => Ok(self.int(self.as_const(value).is_some().into(), name.loc)),
+            (NonTemporal, &[pointer]) => self.dereference(pointer, name.loc).map(|object| self.not_lvalue(object)),
+            (NonTemporal, &[value, pointer]) => {
+                self.dereference(pointer, name.loc).and_then(|object| self.assign(object, value, name.loc))
+            }
             (Expect, &[value, ..]) => Ok(self.not_lvalue(value)),
             (Printf, [_, ..]) => self.printf(arguments, name),
             (ShuffleVector, [_, _, _, ..]) => self.shuffle_vector(&arguments, name),

@@ -82,6 +82,7 @@ impl Parser<'_, '_> {
             "size_t" | "uintptr_t" => types.size_t(),
             "ptrdiff_t" | "intptr_t" => types.ptrdiff_t(),
             "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Type::Number(Scalar::UInt, 1),
+            "_Float16" | "__fp16" => Type::Number(Scalar::Half, 1),
             "sampler_t" => Type::Sampler,
             "event_t" => Type::Event,
             _ => match name.strip_prefix("atomic_").filter(|_| self.dialect.version >= Version::V2_0) {

@@ -55,6 +55,16 @@ CHECK(INT_MIN < 0 && UINT_MAX + 1 == 0 && LONG_MIN < INT_MIN && CHAR_MAX == 127 
 CHECK((CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_LINEAR) == 0x29);
 CHECK(CLK_BGRA == 0x10B6 && CLK_FLOAT == 0x10DE && CLK_DEPTH == 0x10BD && CLK_UNSIGNED_INT8 == 0x10DA);
 
+CHECK(__builtin_clz(16) == 27 && __builtin_ctzl(1l << 40) == 40 && __builtin_ffs(0) == 0 && __builtin_ffs(12) == 3);
+CHECK(__builtin_popcount(-1) == 32 && __builtin_parityl(7) && __builtin_bswap16(0x102) == 0x201);
+CHECK(__builtin_bitreverse8(3) == 0xc0 && __builtin_bswap64(1) == 1ul << 56 && sizeof(_Float16) == 2);
+
+kernel void folded(global int *out) {
+    const int2 size = (int2)(2, 3);
+    constant int2 copy = size;
+    __builtin_nontemporal_store(__builtin_nontemporal_load(out) + copy.y, out);
+}
+
 constant int sparse[] = {1, [9] = 2, 3};
 constant struct Two elided[] = {1, 2, 3, {4}, 5};
 constant char grid[][3] = {"ab", {1}, 2, 3, 4, 5};
