@@ -51,6 +51,7 @@ fn the_process_outlives_a_fault() {
     let reason = program.try_run("k", size, &[&before]).unwrap_err();
     assert!(reason.contains("was lost"), "{reason}");
 
+    eprintln!("{:?}", cruller_nvidia::devices()[0].allocate(4).err());
     let program = build(SOURCE);
     let after = program.buffer(&[0i32]);
     program.run("k", &[1], None, &[&after]);

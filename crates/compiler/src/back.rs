@@ -1,6 +1,6 @@
 //! From a linked module to machine code.
 
-use cruller_ir::{BuiltinKey, Linkage, LoweredKernel, Module, ProgramData};
+use cruller_ir::{BuiltinKey, Linkage, LoweredKernel, Module, ProgramData, Target};
 use cruller_opt::{Lowering, Settings};
 
 use crate::link::Linker;
@@ -11,8 +11,9 @@ use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options
 impl Compiler {
     pub(crate) fn executable(&self, module: Module, options: &Options) -> Result<Executable, Failure> {
         let files = module.files.clone();
-        let (kernels, data) =
-            self.lower(module, options, |kernel| Ok(Kernel { code: self.generate(&kernel)?, info: kernel.info }))?;
+        let (kernels, data) = self.lower(module, options, |kernel| {
+            Ok(Kernel { code: self.generate(&kernel, options)?, info: kernel.info })
+        })?;
         Ok(Executable { data, kernels, files })
     }
 
@@ -23,11 +24,9 @@ impl Compiler {
         options: &Options,
         back_end: impl Fn(LoweredKernel) -> Result<T, Failure> + Sync,
     ) -> Result<(Vec<T>, ProgramData), Failure> {
-        let settings = Settings {
-            target: &self.machine.target,
-            optimise: !options.has(Switch::NoOptimisation),
-            verify: self.verify,
-        };
+        let target = self.target(options);
+        let settings =
+            Settings { target: &target, optimise: !options.has(Switch::NoOptimisation), verify: self.verify };
         module = self.link_builtins(module, options)?;
         // The library's own code may divide too.
         cruller_opt::declare_helpers(&mut module);
@@ -37,6 +36,11 @@ impl Compiler {
         let kernels =
             map_parallel(module.kernels.len(), |index| back_end(lowering.kernel(index).map_err(Failure::new)?))?;
         Ok((kernels, lowering.into_data()))
+    }
+
+    fn target(&self, options: &Options) -> Target {
+        let target = &self.machine.target;
+        Target { float_denormals: target.float_denormals && !options.has(Switch::FlushDenormals), ..target.clone() }
     }
 
     /// Defines the built-ins that a module only declares.
@@ -55,7 +59,7 @@ impl Compiler {
         Ok(linker.finish())
     }
 
-    fn generate(&self, kernel: &LoweredKernel) -> Result<Code, Failure> {
+    fn generate(&self, kernel: &LoweredKernel, _options: &Options) -> Result<Code, Failure> {
         let in_kernel =
             |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
         match self.machine.backend {

@@ -125,6 +125,7 @@ functions! {
     module_unload = c"cuModuleUnload"(Handle);
     module_function = c"cuModuleGetFunction"(&mut Handle, Handle, *const c_char);
     function_attribute = c"cuFuncGetAttribute"(&mut i32, u32, Handle);
+    function_set_attribute = c"cuFuncSetAttribute"(Handle, u32, i32);
     launch = c"cuLaunchKernel"(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const u8, *const c_void);
 }
 

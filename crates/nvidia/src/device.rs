@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::cuda::{Cuda, DeviceId};
 use crate::formats;
 use crate::image::Image;
-use crate::program::Program;
+use crate::program::{LOCAL_MEMORY_BYTES, Program};
 
 #[derive(Clone, Copy)]
 enum Attribute {
@@ -24,13 +24,13 @@ enum Attribute {
     BlockWidth = 2,
     BlockHeight = 3,
     BlockDepth = 4,
-    SharedMemory = 8,
     ClockKhz = 13,
     TextureAlignment = 14,
     Multiprocessors = 16,
     CacheBytes = 38,
     PitchAlignment = 51,
     MajorCapability = 75,
+    SharedMemory = 97,
 }
 
 pub struct Gpu {
@@ -85,7 +85,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         global_memory_size: memory,
         max_allocation: memory / 4,
         max_constant_buffer_size: memory / 4,
-        local_memory_size: get(SharedMemory)?.into(),
+        local_memory_size: get(SharedMemory)?.min(LOCAL_MEMORY_BYTES).into(),
         cache_size: get(CacheBytes)?.into(),
         cache_line_size: 128,
         unified_memory: false,

@@ -22,8 +22,8 @@ const CHANNELS: [(ChannelType, u32, (i32, u32), bool); 12] = [
     (Sint8, 0x08, (-0x80, 0x7f), false),
     (Sint16, 0x09, (-0x8000, 0x7fff), false),
     (Sint32, 0x0a, (i32::MIN, 0x7fff_ffff), false),
-    (Half, 0x10, (0, 0), false),
-    (Float, 0x20, (0, 0), false),
+    (Half, 0x10, (0, u32::MAX), false),
+    (Float, 0x20, (0, u32::MAX), false),
 ];
 
 pub fn supported() -> Vec<FormatSupport> {

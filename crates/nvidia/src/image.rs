@@ -7,8 +7,8 @@ use cruller_ir::ImageProperty;
 use cruller_ptx::ImageField;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    Addressing, ChannelOrder, DeviceImage, Failure, Filter, ImageFormat, ImageKind, ImageShape, ImageStorage, Layout,
-    Region, SamplerMode,
+    Addressing, ChannelOrder, ChannelType, DeviceImage, Failure, Filter, ImageFormat, ImageKind, ImageShape,
+    ImageStorage, Layout, Region, SamplerMode,
 };
 use parking_lot::Mutex;
 
@@ -115,7 +115,8 @@ impl Image {
             return Ok(texture.handle);
         }
         let channel = channel(self.shape.format);
-        let is_integer = !channel.is_normalised && channel.range.1 != 0;
+        let is_integer =
+            !channel.is_normalised && !matches!(self.shape.format.channel_type, ChannelType::Half | ChannelType::Float);
         let address_mode = match mode.addressing {
             Addressing::Repeat => 0,
             Addressing::None | Addressing::ClampToEdge => 1,

@@ -18,7 +18,7 @@ macro_rules! emit {
 pub(crate) use emit;
 
 /// Scratch registers that any one instruction's code may use.
-const SCRATCH: &str = ".reg .pred %sp<2>;\n.reg .b16 %sh<2>;\n.reg .b32 %sr<16>;\n.reg .b64 %sd<2>;\n";
+const SCRATCH: &str = ".reg .pred %sp<5>;\n.reg .b16 %sh<2>;\n.reg .b32 %sr<16>;\n.reg .b64 %sd<2>;\n";
 
 /// What a kernel's functions share.
 pub struct Shared<'a> {

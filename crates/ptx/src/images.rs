@@ -47,14 +47,21 @@ impl Emitter<'_, '_> {
         let image = self.handle(data, 0) as u16;
         let sampler = matches!(data.op, Op::ImageSample(_)).then(|| SamplerRef::from_handle(self.handle(data, 1)));
         let mut at: Vec<String> = args[args.len() - dim.coordinates()..].iter().map(Reg::to_string).collect();
-        if let (Some(layer), ImageDim::D1Array | ImageDim::D2Array) = (at.last_mut().filter(|_| sampler.is_some()), dim)
-        {
-            emit!(self, "cvt.rni.u32.f32 %sr4, {layer}");
-            *layer = "%sr4".into();
+        // Only a texture over a buffer takes integer coordinates, and a layer is always an integer.
+        let by_index = dim == ImageDim::D1Buffer;
+        for (axis, coordinate) in at.iter_mut().enumerate().filter(|_| !by_index) {
+            let is_layer = matches!((dim, axis), (ImageDim::D1Array, 1) | (ImageDim::D2Array, 2));
+            let scratch = format!("%sr{}", 4 + axis);
+            match (is_layer, sampler) {
+                (true, Some(_)) => emit!(self, "cvt.rni.u32.f32 {scratch}, {coordinate}"),
+                (false, None) => emit!(self, "cvt.rn.f32.s32 {scratch}, {coordinate}"),
+                _ => continue,
+            }
+            *coordinate = scratch;
         }
         let ((geometry, at), is_float) = (address(dim, &at), results[0].ty == Type::F32);
         self.image_field("%sd0", image, ImageField::Texture(sampler));
-        let types = [is_float, sampler.is_some()].map(|float| if float { "f32" } else { "s32" }).join(".");
+        let types = [is_float, !by_index].map(|float| if float { "f32" } else { "s32" }).join(".");
         emit!(self, "tex.{geometry}.v4.{types} {{%sr0, %sr1, %sr2, %sr3}}, [%sd0, {at}]");
         self.test_field(image, ImageField::IsBgra);
         emit!(self, "selp.b32 {}, %sr2, %sr0, %sp0", results[0]);
@@ -112,20 +119,18 @@ impl Emitter<'_, '_> {
             .zip(fields)
             .for_each(|(reg, field)| self.image_field(reg, image, field));
         emit!(self, "setp.eq.b32 %sp1, %sr11, 16");
-        emit!(self, "setp.ne.b32 %sp0, {}, 0", if colour[0].ty == Type::F32 { "%sr8" } else { "%sr9" });
+        // The format says how to read the colour's bits, whatever their declared type: normalised, signed or half.
+        emit!(self, "setp.ne.b32 %sp2, %sr8, 0");
+        emit!(self, "setp.ne.or.b32 %sp3, %sr9, 0, %sp2");
+        emit!(self, "setp.eq.and.b32 %sp4, %sr10, -1, %sp1");
         for channel in ["%sr0", "%sr1", "%sr2", "%sr3"] {
-            if colour[0].ty == Type::F32 {
-                emit!(self, "mul.rn.f32 %sr4, {channel}, %sr8");
-                emit!(self, "cvt.rni.s32.f32 %sr4, %sr4");
-                emit!(self, "cvt.rn.f16.f32 %sh0, {channel}");
-                emit!(self, "@%sp1 cvt.u32.u16 {channel}, %sh0");
-            } else {
-                emit!(self, "mov.b32 %sr4, {channel}");
-                emit!(self, "min.u32 {channel}, {channel}, %sr10");
-            }
-            // For normalised and for signed formats.
-            emit!(self, "max.s32 %sr4, %sr4, %sr9");
-            emit!(self, "@%sp0 min.s32 {channel}, %sr4, %sr10");
+            emit!(self, "cvt.rn.f16.f32 %sh0, {channel}");
+            emit!(self, "@%sp4 cvt.u32.u16 {channel}, %sh0");
+            emit!(self, "@%sp2 mul.rn.f32 {channel}, {channel}, %sr8");
+            emit!(self, "@%sp2 cvt.rni.s32.f32 {channel}, {channel}");
+            emit!(self, "@%sp3 max.s32 {channel}, {channel}, %sr9");
+            emit!(self, "@%sp3 min.s32 {channel}, {channel}, %sr10");
+            emit!(self, "@!%sp3 min.u32 {channel}, {channel}, %sr10");
         }
         emit!(self, "prmt.b32 %sr4, %sr0, %sr1, 0x5410");
         emit!(self, "prmt.b32 %sr5, %sr2, %sr3, 0x5410");

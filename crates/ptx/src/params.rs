@@ -16,7 +16,7 @@ pub enum Field {
 /// A `u32` unless stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ImageField {
-    /// A 64-bit texture object. Without a sampler it takes integer coordinates, and gives zero outside the image.
+    /// A 64-bit texture object. Without a sampler it takes texels' own coordinates, and gives zero outside the image.
     Texture(Option<SamplerRef>),
     /// 64 bits: the image's address if it has a pitch, and otherwise a surface object.
     Storage,
@@ -29,7 +29,7 @@ pub enum ImageField {
     HasAlpha,
     /// The `f32` that takes a normalised channel to its integer; 0 for other formats.
     Scale,
-    /// The ends of an integer or normalised channel's range.
+    /// The ends of an integer or normalised channel's range; those of a `u32` for floats.
     Lowest,
     Highest,
 }

@@ -129,9 +129,12 @@ impl Scope {
         self.loops += 1;
         let body = self.block(inner, 3);
         self.loops -= 1;
-        let text = match self.below(4) {
+        let text = match self.below(5) {
             0 => format!("{{ uint {counter} = @; do {{\n@\n}} while ({counter}--); }}"),
             1 => format!("{{ uint {counter} = @; while ({counter}--) {{\n@\n}} }}"),
+            2 => format!(
+                "_Pragma(\"unroll 3\") for (int {counter} = 0, end = 2 * (@); {counter} < end; {counter}++) {{\n@\n}}"
+            ),
             _ => format!("for (uint {counter} = 0, end = @; {counter} < end; {counter}++) {{\n@\n}}"),
         };
         Node::statement(text, vec![count, body])

@@ -24,7 +24,9 @@ use origins::Origins;
 use crate::call_graph::CallGraph;
 use crate::edit::contains;
 use crate::passes::inline::{compact, is_worthwhile};
-use crate::passes::{forward_memory, hoist, merge_accesses, narrow, reassociate_addresses, remove_dead_code, rotate};
+use crate::passes::{
+    forward_memory, hoist, merge_accesses, narrow, reassociate_addresses, remove_dead_code, rotate, unroll_partly,
+};
 use crate::pipeline::{Runner, pass};
 use crate::rewrite::simplify;
 use crate::{Env, Error, Settings};
@@ -143,6 +145,12 @@ fn finish(runner: &mut Runner) -> Result<(), Error> {
         pass!(runner, forward_memory);
         pass!(runner, merge_accesses);
         pass!(runner, hoist);
+        // After hoisting, which takes a loop's bound out of it.
+        if pass!(runner, unroll_partly) {
+            runner.clean()?;
+            pass!(runner, reassociate_addresses);
+            pass!(runner, merge_accesses);
+        }
         pass!(runner, simplify);
     }
     runner.tidy_branches()?;

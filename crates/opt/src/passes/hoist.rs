@@ -3,7 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use cruller_ir::{Block, Effect, Function, Inst, InstData, Loop, Op, Surface, Type, Value};
 
-use super::loop_form::LoopForest;
+use super::loop_form::{Homes, LoopForest, homes};
 use crate::Env;
 
 /// Each hoisted value holds a register through the whole loop, so only this many cheap ones are worth it.
@@ -13,11 +13,7 @@ const MOST_COSTLY: usize = 40;
 
 pub fn hoist(func: &mut Function, env: &Env) {
     let Some(forest) = LoopForest::new(func) else { return };
-    let mut homes = SecondaryMap::with_default(Function::ENTRY);
-    for &block in forest.cfg.order() {
-        let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
-        results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = block);
-    }
+    let homes = homes(func, forest.cfg.order().iter().copied());
     let mut hoister =
         Hoister { forest: &forest, env, homes, invariant: SecondaryMap::new(), needed: SecondaryMap::new() };
     forest.loops.all.keys().for_each(|id| hoister.hoist_from(func, id));
@@ -26,7 +22,7 @@ pub fn hoist(func: &mut Function, env: &Env) {
 struct Hoister<'a> {
     forest: &'a LoopForest,
     env: &'a Env<'a>,
-    homes: SecondaryMap<Value, Block>,
+    homes: Homes,
     /// The last loop in which each value was found not to change.
     invariant: SecondaryMap<Value, Option<Loop>>,
     /// The last loop in front of which each value is needed.
@@ -45,7 +41,7 @@ impl Hoister<'_> {
             func[block].insts.retain(|&inst| !moved.contains(inst));
         }
         for inst in candidates.into_iter().filter(|&inst| moved.contains(inst)) {
-            func[inst].results().for_each(|result| self.homes[result] = preheader);
+            func[inst].results().for_each(|result| self.homes[result] = Some(preheader));
             func[preheader].insts.push(inst);
         }
     }
@@ -68,7 +64,9 @@ impl Hoister<'_> {
                     }
                     (op, _) => op.effect() == Effect::Pure,
                 };
-                let is_fixed = |&arg: &Value| self.invariant[arg] == Some(id) || !loops.contains(id, self.homes[arg]);
+                let is_fixed = |&arg: &Value| {
+                    self.invariant[arg] == Some(id) || self.homes[arg].is_none_or(|home| !loops.contains(id, home))
+                };
                 if may_move && data.args.iter().all(is_fixed) {
                     data.results().for_each(|result| self.invariant[result] = Some(id));
                     found.push(inst);

@@ -53,14 +53,22 @@ impl LoopForest {
     }
 }
 
-/// Sends each value that is used outside its region through a new slot. The regions can then be copied freely, and
-/// promotion works out which copy each use should see.
-pub fn demote_across(func: &mut Function, cfg: &Cfg, regions: &SecondaryMap<Block, Option<Loop>>) {
-    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-    for &block in cfg.order().iter().filter(|&&block| regions[block].is_some()) {
+pub type Homes = SecondaryMap<Value, Option<Block>>;
+
+/// The block of each value that one of `blocks` defines.
+pub fn homes(func: &Function, blocks: impl Iterator<Item = Block>) -> Homes {
+    let mut homes = Homes::new();
+    for block in blocks {
         let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
         results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = Some(block));
     }
+    homes
+}
+
+/// Sends each value that is used outside its region through a new slot. The regions can then be copied freely, and
+/// promotion works out which copy each use should see.
+pub fn demote_across(func: &mut Function, cfg: &Cfg, regions: &SecondaryMap<Block, Option<Loop>>) {
+    let homes = homes(func, cfg.order().iter().copied().filter(|&block| regions[block].is_some()));
     let mut slots = SecondaryMap::<Value, Option<Slot>>::new();
     let mut demoted = Vec::new();
     build(func, Function::ENTRY, |builder| {

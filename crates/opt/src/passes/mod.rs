@@ -15,6 +15,7 @@ mod reassociate;
 mod rotate;
 mod slot_uses;
 mod unroll;
+mod unroll_partly;
 
 pub use branches::simplify_branches;
 pub use copies::expand_copies;
@@ -29,3 +30,4 @@ pub use reassociate::reassociate_addresses;
 pub use rotate::rotate;
 pub use slot_uses::moved;
 pub use unroll::unroll;
+pub use unroll_partly::unroll_partly;

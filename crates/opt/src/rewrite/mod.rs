@@ -160,7 +160,14 @@ impl Rewriter<'_> {
     fn fold(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
         let Some(&first) = args.first() else { return self.fold_query(op, ty) };
         let constants: Option<SmallVec<[u64; 3]>> = args.iter().map(|&arg| self.func.as_const(arg)).collect();
-        if let Some(bits) = constants.and_then(|constants| evaluate(op, self.func.ty(first), &constants, ty)) {
+        // Where the hardware flushes denormals, what becomes of one is its to say.
+        let flushes =
+            !self.env.target.float_denormals && (matches!(op.shape(), Shape::Float(_)) || matches!(op, Op::FCmp(_)));
+        let may_flush =
+            |bits: u64| flushes && self.func.ty(first) == Type::F32 && f32::from_bits(bits as u32).is_subnormal();
+        let constants = constants.filter(|constants| !constants.iter().any(|&bits| may_flush(bits)));
+        let result = constants.and_then(|constants| evaluate(op, self.func.ty(first), &constants, ty));
+        if let Some(bits) = result.filter(|&bits| ty == Type::I1 || !may_flush(bits)) {
             return Some(self.func.constant(ty, bits));
         }
         match op.shape() {
