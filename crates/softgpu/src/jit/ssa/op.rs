@@ -122,6 +122,8 @@ pub(in crate::jit) struct Window {
     pub end: i32,
     /// An element of this many bytes is wholly inside the surface, or reads as zero.
     pub element: u8,
+    /// Whether other host threads can reach the memory.
+    pub shared: bool,
 }
 
 /// What a load makes of the bytes.

@@ -121,7 +121,9 @@ impl<'a> Orderer<'a> {
     fn place(&mut self, value: Value) {
         let mut stack = smallvec::SmallVec::<[Value; 8]>::from_elem(value, 1);
         while let Some(&value) = stack.last() {
-            match self.function[value].operands().find(|&operand| self.notes[operand].waiting) {
+            // A whole load comes last, where it can become a memory operand.
+            let waiting = self.function[value].operands().filter(|&operand| self.notes[operand].waiting);
+            match waiting.min_by_key(|&operand| matches!(self.function[operand].op, Op::Load(Shape::Eight(_), _))) {
                 Some(operand) => stack.push(operand),
                 None => self.order.extend(stack.pop().filter(|&value| std::mem::take(&mut self.notes[value].waiting))),
             }

@@ -3,6 +3,8 @@
 //! A pure value goes to the block that dominates its uses, and from there out of every loop that it does not depend
 //! on. Out of the loop over work-groups, that is [`Block::SETUP`].
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 
 use super::order::Orderer;
@@ -17,6 +19,8 @@ pub(in crate::jit) struct Placed {
     /// For a header, the last block of its loop.
     pub last: Option<Block>,
     dominator: Option<Block>,
+    /// The numbers of the blocks that this one dominates, in a walk of the tree. Its own is the first.
+    dominated: Range<u32>,
 }
 
 pub(in crate::jit) struct Schedule {
@@ -34,6 +38,7 @@ impl Schedule {
     pub fn new(function: &mut Function) -> Schedule {
         let mut schedule = Schedule { blocks: SecondaryMap::new(), uses: count_uses(function) };
         schedule.find_loops(function);
+        schedule.number_dominator_tree(function);
         schedule.spread_loads(function);
         let homes = schedule.place(function);
         for value in function.nodes.keys() {
@@ -69,8 +74,24 @@ impl Schedule {
         }
     }
 
+    /// Makes it one comparison to see that a value's block already dominates another use.
+    fn number_dominator_tree(&mut self, function: &Function) {
+        let mut sizes = SecondaryMap::with_default(1);
+        for block in function.blocks.keys().skip(1).collect::<Vec<_>>().into_iter().rev() {
+            sizes[self.blocks[block].dominator.unwrap_or(Block::SETUP)] += sizes[block];
+        }
+        let mut next = SecondaryMap::<Block, u32>::new();
+        for block in function.blocks.keys() {
+            let start = self.blocks[block].dominator.map_or(0, |dominator| {
+                next[dominator] += sizes[block];
+                next[dominator] - sizes[block]
+            });
+            (self.blocks[block].dominated, next[block]) = (start..start + sizes[block], start + 1);
+        }
+    }
+
     fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
+        while a != b && !self.blocks[a].dominated.contains(&self.blocks[b].dominated.start) {
             let later = if a > b { &mut a } else { &mut b };
             *later = self.blocks[*later].dominator.unwrap_or(Block::SETUP);
         }

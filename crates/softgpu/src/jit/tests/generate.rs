@@ -12,7 +12,7 @@ use cruller_hw::{Gen, Model};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::machine::{Case, INPUT, INPUT_ADDRESS, LOCAL_BYTES, OUTPUT};
+use super::machine::{Case, INPUT, INPUT_ADDRESS, LOCAL_BYTES, OUTPUT, barrier, end};
 
 /// `r1` holds the thread's number, and these its lanes' numbers.
 pub const LANE_IDS: Range<u32> = 2..6;
@@ -228,12 +228,6 @@ impl Generator {
         Some(code.into_iter().map(|inst| Inst { no_mask: inst.no_mask || no_mask, ..inst }).collect())
     }
 
-    fn barrier(&mut self) {
-        let wait =
-            Inst::unary(Op::Wait, ExecSize::Simd1, Dst::new(Arf::Notification, UD), dword(Arf::Notification.into()));
-        self.code.extend([self.send(Message::Barrier, 1, 0, 0).unwrap().with_no_mask(), wait.with_no_mask()]);
-    }
-
     fn block(&mut self, scope: Scope, statements: u32) {
         for _ in 0..statements {
             match self.random.random_range(0..100) {
@@ -249,9 +243,9 @@ impl Generator {
                     self.code.last_mut().unwrap().dst = Dst::new(grf(LINK, 0), D);
                 }
                 25..28 if scope.depth == 0 => {
-                    self.barrier();
+                    self.code.extend(barrier());
                     self.message(true).map(|code| self.try_add(&code));
-                    self.barrier();
+                    self.code.extend(barrier());
                 }
                 28..42 => _ = self.message(false).map(|code| self.try_add(&code)),
                 _ => while !self.arithmetic() {},
@@ -402,7 +396,7 @@ impl Generator {
             }
             assert!(self.chance(20) || self.try_add(&code));
         }
-        self.code.extend([Self::copy(127, 0), self.send(Message::EndOfThread, 8, 0, 127).unwrap().with_no_mask()]);
+        self.code.extend(end());
     }
 
     fn link(&mut self) {
@@ -444,5 +438,8 @@ pub fn case(seed: u64) -> (Case, Vec<Range<usize>>) {
     let last_mask = g.pick(&[u32::MAX, u32::MAX, 0x1f]);
     // The last thread's stores may be out of bounds.
     let output_bytes = (groups * threads * THREAD_BYTES - g.pick(&[0, THREAD_BYTES - 100])) as usize;
-    (Case { model: g.model, code: g.code, simd, groups, last_mask, own, shared, input, output_bytes }, g.statements)
+    (
+        Case { model: g.model, code: g.code, simd, groups, last_mask, own, shared, input, output_bytes, images: None },
+        g.statements,
+    )
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use cruller_hw::cmd::{StateBaseAddress, VfeState, Walker, WalkerSimd};
-use cruller_hw::isa::{self, Compaction, Inst};
-use cruller_hw::message::Bti;
-use cruller_hw::state::{Format, InterfaceDescriptor, LocalMemorySize, SurfaceState};
-use cruller_hw::{Layout, Model};
+use cruller_hw::isa::{self, Arf, Compaction, Dst, ExecSize, GenType, Grf, Inst, Op, Src};
+use cruller_hw::message::{Bti, Message};
+use cruller_hw::state::{Format, InterfaceDescriptor, LocalMemorySize, SamplerState, SurfaceState};
+use cruller_hw::{Gen, Layout, Model};
 
+use super::generate::vector;
 use crate::dispatch::{Dispatch, Payload, SurfaceTable};
 use crate::launch::{Worker, launch};
 use crate::program::Program;
@@ -15,6 +16,8 @@ use crate::{Access, AddressSpace, Cancel, Config, Engine, Fault, Gpu, jit};
 
 pub const INPUT: Bti = Bti(0);
 pub const OUTPUT: Bti = Bti(1);
+pub const INPUT_IMAGE: Bti = Bti(2);
+pub const OUTPUT_IMAGE: Bti = Bti(3);
 /// Where the input is. It straddles a multiple of 4 GiB.
 pub const INPUT_ADDRESS: u64 = (1 << 32) - 256;
 pub const LOCAL_BYTES: u32 = 4096;
@@ -35,9 +38,33 @@ pub struct Case {
     pub shared: Vec<u32>,
     pub input: Vec<u32>,
     pub output_bytes: usize,
+    /// The input and the output as images, with a sampler.
+    pub images: Option<([SurfaceState; 2], SamplerState)>,
+}
+
+/// A SIMD8 send for Gen9.
+pub fn send(message: Message, response: Option<Grf>, payload: u32) -> Inst {
+    Inst::send(ExecSize::Simd8, response, Grf::new(payload), None, message.encode(Gen::Gen9).unwrap())
+}
+
+pub fn barrier() -> [Inst; 2] {
+    let notification = Src::scalar(Arf::Notification, GenType::UD);
+    let wait = Inst::unary(Op::Wait, ExecSize::Simd1, Dst::new(Arf::Notification, GenType::UD), notification);
+    [send(Message::Barrier, None, 0), wait].map(Inst::with_no_mask)
+}
+
+pub fn end() -> [Inst; 2] {
+    let header = Inst::mov(ExecSize::Simd8, Dst::new(Grf::new(127), GenType::UD), vector(0, GenType::UD));
+    [header, send(Message::EndOfThread, None, 127)].map(Inst::with_no_mask)
 }
 
 impl Case {
+    /// One group of full threads, with no buffers to speak of.
+    pub fn new(model: Model, simd: WalkerSimd, code: Vec<Inst>, own: Vec<Vec<u32>>) -> Case {
+        let (shared, input) = (Vec::new(), vec![0]);
+        Case { model, code, simd, groups: 1, last_mask: u32::MAX, own, shared, input, output_bytes: 4, images: None }
+    }
+
     pub fn bytes(&self) -> Vec<u8> {
         isa::encode_program(self.model, &self.code, Compaction::Off).unwrap()
     }
@@ -50,12 +77,18 @@ impl Case {
     pub fn run_until(&self, engine: Engine, cancel: &Cancel) -> Result<Vec<u32>, Fault> {
         let generation = self.model.generation();
         let (mut code, mut input, mut output) = (self.bytes(), self.input.clone(), vec![0; self.output_bytes / 4]);
-        let mut states = [0; 48];
-        (states[0], states[1]) = (64, 128);
+        let mut states = [0; 96];
+        states[..4].copy_from_slice(&[64, 128, 192, 256]);
+        if let Some(([read, written], sampler)) = self.images {
+            SurfaceState { address: 2 * OUTPUT_ADDRESS, ..read }.pack(generation, &mut states[48..64]);
+            SurfaceState { address: OUTPUT_ADDRESS, ..written }.pack(generation, &mut states[64..80]);
+            sampler.pack(generation, &mut states[88..92]);
+        }
         // Before Gen8 a surface's address has 32 bits, so the input is mapped twice.
         SurfaceState::buffer(Format::Raw, 2 * OUTPUT_ADDRESS, 4 * input.len() as u64)
             .pack(generation, &mut states[16..32]);
-        SurfaceState::buffer(Format::Raw, OUTPUT_ADDRESS, self.output_bytes as u64).pack(generation, &mut states[32..]);
+        SurfaceState::buffer(Format::Raw, OUTPUT_ADDRESS, self.output_bytes as u64)
+            .pack(generation, &mut states[32..48]);
         let mut memory = AddressSpace::new();
         let input = (input.as_mut_ptr().cast(), 4 * input.len());
         for (address, (host, len)) in [
@@ -88,9 +121,15 @@ impl Case {
             self.own.iter().flat_map(|own| own.iter().chain(&self.shared)).flat_map(|dword| dword.to_le_bytes());
         let local_memory = LocalMemorySize::at_least(self.model.generation(), LOCAL_BYTES).unwrap();
         Dispatch {
-            bases: StateBaseAddress { surface: STATES_ADDRESS, ..Default::default() },
+            bases: StateBaseAddress { surface: STATES_ADDRESS, dynamic: STATES_ADDRESS, ..Default::default() },
             vfe: VfeState { max_threads: 64, ..Default::default() },
-            descriptor: InterfaceDescriptor { threads, barrier: true, local_memory, ..Default::default() },
+            descriptor: InterfaceDescriptor {
+                threads,
+                barrier: true,
+                samplers: 352,
+                local_memory,
+                ..Default::default()
+            },
             walker: Walker {
                 simd: self.simd,
                 threads_x: threads,

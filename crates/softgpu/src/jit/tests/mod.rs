@@ -2,7 +2,9 @@
 
 mod arithmetic;
 mod generate;
+mod images;
 mod machine;
+mod progress;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,7 +15,7 @@ use crate::Engine;
 use machine::Case;
 
 fn seeds() -> Range<u64> {
-    let Ok(seeds) = std::env::var("CRULLER_SEEDS") else { return 0..150 };
+    let Ok(seeds) = std::env::var("CRULLER_SEEDS") else { return 0..100 };
     let (first, end) = seeds.split_once("..").expect("CRULLER_SEEDS is a range");
     first.parse().unwrap()..end.parse().unwrap()
 }

@@ -93,7 +93,13 @@ impl Translator<'_> {
                 return pointer;
             }
         }
-        let id = self.b.function.windows.push(Window { surface, start, end, element });
+        let id = self.b.function.windows.push(Window {
+            surface,
+            start,
+            end,
+            element,
+            shared: target.memory != Memory::Local,
+        });
         self.windows.push(self.b.pinned(Op::Window(id), Class::Pointer, &[base], Facts::UNKNOWN));
         self.windows[self.windows.len() - 1]
     }

@@ -51,14 +51,14 @@ pub(super) fn extent(place: isa::Place) -> Option<(Cell, Cell)> {
 pub(super) struct Slice {
     start: u16,
     log2_stride: u8,
-    size: u8,
-    count: u8,
+    /// The bytes in an element, times 16, plus the number of elements.
+    shape: u8,
 }
 
 impl Slice {
     /// `stride` is a power of two, and at least `size`.
     pub const fn new(start: Cell, stride: usize, size: usize, count: usize) -> Slice {
-        Slice { start: start as u16, log2_stride: stride.ilog2() as u8, size: size as u8, count: count as u8 }
+        Slice { start: start as u16, log2_stride: stride.ilog2() as u8, shape: (size << 4 | count) as u8 }
     }
 
     pub const fn dwords(start: Cell, count: usize) -> Slice {
@@ -70,11 +70,11 @@ impl Slice {
     }
 
     pub fn size(self) -> usize {
-        self.size.into()
+        usize::from(self.shape >> 4)
     }
 
     pub fn count(self) -> usize {
-        self.count.into()
+        usize::from(self.shape & 15)
     }
 
     /// The first cell of each element.
@@ -158,8 +158,25 @@ impl Cells {
         self.read(b, slice.elements(), slice.size())
     }
 
+    /// The value, in the common case that it is read just as it was written.
+    fn as_written(&self, elements: &Elements, size: usize) -> Option<Value> {
+        let writer = self.writer(elements[0]?);
+        let is_intact = |&first: &Cell| {
+            let cells = self.0[first / REG_BYTES][first % REG_BYTES..].get(..size);
+            cells.is_some_and(|cells| cells.iter().all(|&cell| cell == writer))
+        };
+        let same_lanes = match writer.slice.count() {
+            1 => elements.iter().flatten().all(|&first| first == Cell::from(writer.slice.start)),
+            _ => *elements == writer.slice.elements(),
+        };
+        (same_lanes && elements.iter().flatten().all(is_intact)).then_some(writer.value)
+    }
+
     /// Elements of `size` bytes, at most 4. A single one is a scalar.
     pub fn read(&self, b: &mut Builder, elements: Elements, size: usize) -> Value {
+        if let Some(value) = self.as_written(&elements, size) {
+            return value;
+        }
         let (mut start, mut result) = (0, Value::UNDEFINED);
         while start < size {
             let firsts = elements.map(|element| Some(self.byte(element? + start)));

@@ -4,7 +4,7 @@ use cruller_hw::isa::GenType::{self, DF, F, HF};
 
 use super::float::Floats;
 use super::integer::Int;
-use super::operand::{Pair, single};
+use super::operand::{Pair, single, unzip};
 use super::{Translated, Translator, Unsupported};
 use crate::jit::ssa::{Builder, FloatMode, FloatOp, FloatTest, IntOp, Precision, Rounding, Test, Value};
 
@@ -110,9 +110,6 @@ impl Translator<'_> {
 
     /// To an unsigned dword if `to` is that, and otherwise to a signed one.
     pub(super) fn float_to_int(&mut self, value: Pair, from: GenType, to: GenType) -> Translated<Value> {
-        if to.bytes() == 8 {
-            return Err(Unsupported);
-        }
         let (signed, mut f) = (to != GenType::UD, self.floats(from)?);
         let is_number = f.op(FloatOp::Compare(FloatTest::Equal), [value, value]);
         let value = if signed { f.bitwise(IntOp::And, value, is_number) } else { f.with(FloatOp::Max, value, 0.0) };
@@ -135,6 +132,24 @@ impl Translator<'_> {
         let rest = f.b.or(rest, still_too_large);
         let rest = f.b.and(rest, too_large);
         Ok(f.b.or(truncated, rest))
+    }
+
+    pub(super) fn float_to_qword(&mut self, value: Pair, from: GenType, signed: bool) -> Translated<Pair> {
+        const TWO_TO_32: f64 = 2.0 * TWO_TO_31;
+        let limit = if signed { TWO_TO_31 } else { TWO_TO_32 } * TWO_TO_32;
+        let value = self.convert_float(value, from, DF)?;
+        let mut f = exact(&mut self.b);
+        let is_number = f.op(FloatOp::Compare(FloatTest::Equal), [value, value]);
+        let value = f.bitwise(IntOp::And, value, is_number);
+        let too_large = f.with(FloatOp::Compare(FloatTest::GreaterOrEqual), value, limit);
+        let value = f.with(FloatOp::Max, value, if signed { -limit } else { 0.0 });
+        let value = f.with(FloatOp::Min, value, limit.next_down());
+        let whole = f.op(FloatOp::Round(Rounding::Zero), [value]);
+        let high = f.with(FloatOp::Mul, whole, TWO_TO_32.recip());
+        let (high, scale) = (f.op(FloatOp::Round(Rounding::Down), [high]), f.number(-TWO_TO_32));
+        let low = f.mul_add(high, scale, whole);
+        let (low, too_large) = (double_to_dword(f.b, low, false), unzip(f.b, too_large)[0]);
+        Ok([f.b.or(low, too_large), double_to_dword(f.b, high, signed)])
     }
 
     /// The quotient and remainder of dwords. A double's quotient is never close enough to an integer to round to it.

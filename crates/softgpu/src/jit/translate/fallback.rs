@@ -22,6 +22,7 @@ fn home(row: Cell) -> Address {
 
 impl Translator<'_> {
     pub(super) fn interpret(&mut self) {
+        log::debug!("instruction {} is interpreted: {:?}", self.index, self.inst.op);
         self.note_indirect_operands();
         let footprint = self.footprint();
         let (mut used, mut written) = ([false; CELLS], [false; CELLS]);

@@ -262,15 +262,15 @@ impl Translator<'_> {
     }
 
     pub(super) fn float(&mut self, chunk: Chunk) -> Translated<Outcome> {
-        let inst = self.inst;
+        let (inst, operands) = (self.inst, self.sources());
         let type_of = |source: &Src| if inst.op == Op::F16to32 { GenType::HF } else { source.ty().element() };
-        let types = || inst.sources().iter().map(type_of);
+        let types = || operands.iter().map(type_of);
         let widest =
             types().max_by_key(|ty| ty.bytes()).filter(|_| types().all(GenType::is_float)).ok_or(Unsupported)?;
         // Halves that are only moved stay halves.
         let ty = if widest == GenType::HF && (!self.only_moves() || inst.op == Op::Csel) { GenType::F } else { widest };
         let mut sources = [single(Value::UNDEFINED); 3];
-        for (value, source) in sources.iter_mut().zip(inst.sources()) {
+        for (value, source) in sources.iter_mut().zip(&operands) {
             let own = self.float_source(source, type_of(source), chunk)?;
             *value = self.convert_float(own, type_of(source), ty)?;
         }
@@ -298,6 +298,7 @@ impl Translator<'_> {
             (Op::Mul, ..) => f.op(FloatOp::Mul, [x, y]),
             (Op::Mad, ..) if widest == GenType::HF && inst.dst.ty == GenType::HF => f.half_mul_add(y, z, x),
             (Op::Mad | Op::Madm, ..) => f.mul_add(y, z, x),
+            (Op::Mac, ..) if widest != GenType::HF => f.mul_add(x, y, z),
             (Op::Lrp, ..) => {
                 let one = f.number(1.0);
                 let rest = f.op(FloatOp::Sub, [one, x]);
@@ -328,6 +329,9 @@ impl Translator<'_> {
             (value, from) = (self.convert_float(value, from, GenType::F)?, GenType::F);
         }
         if to.is_int() {
+            if to.bytes() == 8 && !inst.writes_flag() {
+                return self.float_to_qword(value, from, to.is_signed_int()).map(Outcome::from);
+            }
             let int = self.float_to_int(value, from, to)?;
             let int = if to.bytes() < 4 { saturate(&mut self.b, Int::narrow(int, true), to)?.low } else { int };
             return if inst.writes_flag() { Err(Unsupported) } else { Ok(single(int).into()) };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cruller_hw::isa::{Arf, Descriptor, Dst, GenType, Inst, MathFn, Op, Place, PredMode, RegSrc, Src};
+use cruller_hw::isa::{Arf, Descriptor, Dst, GenType, Inst, MathFn, Op, Place, PredMode, RegSrc, Src, Swizzle};
 use cruller_hw::message::{BlockSize, Lengths, Message};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -64,6 +64,15 @@ pub(super) struct Footprint<'a> {
     instruction: &'a Instruction,
     inst: &'a Inst,
     reach: Range<Cell>,
+}
+
+/// [`RegSrc::lane_offset`], without its divisions for the usual regions.
+pub(super) fn lane_offsets(source: &RegSrc, inst: &Inst) -> impl Fn(usize) -> usize + use<> {
+    let (source, stride) = (*source, source.region.stride(inst.lanes()).filter(|_| source.swizzle == Swizzle::XYZW));
+    move |lane| {
+        stride.map_or_else(|| source.lane_offset(lane as u32), |stride| lane as u32 * stride * source.ty.bytes())
+            as usize
+    }
 }
 
 /// Where an instruction's implicit accumulator operand lies.
@@ -128,8 +137,9 @@ impl Footprint<'_> {
         if source.region.is_scalar() && !self.inst.align16 {
             return read(start..start + size, None);
         }
+        let offset = lane_offsets(source, self.inst);
         for lane in 0..self.inst.lanes() {
-            let first = start + source.lane_offset(lane) as usize * scale;
+            let first = start + offset(lane as usize) * scale;
             read(first..first + size, self.channel(lane));
         }
     }

@@ -8,6 +8,7 @@ use cruller_hw::isa::{Dst, Place, RegSrc, rules};
 
 use super::access::Target;
 use super::cells::{ADDRESS, CONTROL, Cell, Elements, Slice, extent};
+use super::footprint::lane_offsets;
 use super::operand::{Chunk, Pair};
 use super::{Translated, Translator, Unsupported};
 use crate::jit::layout::{Memory, THREAD};
@@ -25,9 +26,9 @@ pub(super) enum Location {
 
 impl Translator<'_> {
     pub(super) fn locate(&mut self, source: &RegSrc, chunk: Chunk) -> Translated<Location> {
-        let size = source.ty.bytes() as usize;
+        let (size, offset) = (source.ty.bytes() as usize, lane_offsets(source, &self.inst));
         let (elements, end) = match extent(source.place) {
-            Some((start, end)) => (chunk.each(|lane| start + source.lane_offset(lane as u32) as Cell), end),
+            Some((start, end)) => (chunk.each(|lane| start + offset(lane)), end),
             None => {
                 let addresses =
                     self.addresses(source.place, source.region.width, chunk, |lane| source.lane_offset(lane));

@@ -289,7 +289,7 @@ impl Translator<'_> {
         let exact =
             keeps_high || is_compare || matches!(inst.op, Op::Sel | Op::Csel | Op::Avg | Op::Mach | Op::Asr | Op::Math);
         let mut sources = [Int::narrow(Value::UNDEFINED, false); 3];
-        for (value, source) in sources.iter_mut().zip(inst.sources()) {
+        for (value, source) in sources.iter_mut().zip(&self.sources()) {
             *value = self.int_source(source, chunk, exact)?;
         }
         if self.needs_more_than_64_bits(&sources) {
@@ -370,6 +370,10 @@ impl Translator<'_> {
             (Op::Mul, _) => halves(b, Mul, y),
             (Op::Shl | Op::Shr | Op::Asr, _) if !inst.saturate && inst.dst.ty.is_int() => self.shift(x, y.low),
             _ if wide => return Err(Unsupported),
+            (Op::Mac, _) if inst.dst.ty.is_int() => {
+                let product = b.int(Mul, x.low, y.low);
+                Int::narrow(b.add(product, z.low), true)
+            }
             (Op::Avg, _) => {
                 let (x, y, one) = (x.pair(b), y.pair(b), [b.constant(1), b.constant(0)]);
                 let sum = add_wide(b, x, y);

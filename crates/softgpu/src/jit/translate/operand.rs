@@ -1,7 +1,7 @@
 //! Sources, destinations, predicates and flags, eight lanes at a time.
 
 use cruller_hw::Gen;
-use cruller_hw::isa::{Arf, Dst, GenType, Op, PredMode, RegSrc, Src};
+use cruller_hw::isa::{Arf, Dst, GenType, Op, PredMode, RegSrc, Region, Src};
 use smallvec::SmallVec;
 
 use super::cells::{Cell, Elements, FLAG_BITS, FLAGS, Slice, extent, flag_cell};
@@ -87,6 +87,13 @@ impl Translator<'_> {
         }
         self.commit(staged);
         Ok(())
+    }
+
+    /// The sources, with the accumulator as the third for `mac`.
+    pub(super) fn sources(&self) -> SmallVec<[Src; 3]> {
+        let Dst { place, ty, stride, .. } = super::footprint::accumulator(&self.inst);
+        let sum = (self.inst.op == Op::Mac).then(|| Src::reg(place, Region::strided(stride), ty));
+        self.inst.sources().iter().copied().chain(sum).collect()
     }
 
     pub(super) fn commit(&mut self, staged: Staged) {

@@ -8,7 +8,13 @@ use iced_x86::Register::{self, DL, DX, EAX, ECX, EDX, RAX, RCX, RSP};
 use super::Emitter;
 use super::asm::{Arg, Assembler, Label, Mem, SCRATCH, emit, r32, xmm};
 use crate::jit::layout::{Bounds, SLOW_DATA, SLOW_HIGH, SLOW_MASK, SLOW_OFFSETS, Site};
-use crate::jit::ssa::{Access, Address, AtomicOp, Class, IntOp, LANES, Lanes, Op, Shape, Surface, Value, WindowId};
+use crate::jit::ssa::{
+    Access, Address, AtomicOp, Class, IntOp, LANES, Lanes, Node, Op, Shape, Surface, Value, WindowId,
+};
+
+/// The next group mostly goes on where this one stops. Its line is prefetched, since the processor does not see that
+/// coming when a group touches many rows.
+const CACHE_LINE: i32 = 64;
 
 fn host(surface: Surface) -> Address {
     surface.0.plus(offset_of!(Bounds, host))
@@ -140,7 +146,7 @@ impl Lanewise {
         asm.bind(self.done);
     }
 
-    /// Scalar loads beat `vpgatherdd` on the processors that lack AVX-512.
+    /// On Zen 3, broadcasts and blends beat both `vpgatherdd` and `vpinsrd`.
     fn gather(self, asm: &mut Assembler) {
         self.check(asm);
         for (count, lane) in self.lanes().enumerate() {
@@ -238,12 +244,34 @@ impl Emitter<'_> {
             asm.jump(done);
         });
         check_range(&mut self.asm, window.surface, pointer, window.end - window.start, false, outside);
+        if window.shared && window.end - window.start >= CACHE_LINE / 2 {
+            emit!(self.asm, Prefetcht0_m8, Mem::at(pointer, (window.end - window.start).max(CACHE_LINE)));
+        }
         self.asm.bind(done);
     }
 
-    pub(super) fn load_from(&mut self, value: Value, shape: Shape, pointer: Value, displacement: i32) {
+    fn pointed(&mut self, pointer: Value, displacement: i32) -> Mem {
         let start = if let Op::Window(id) = self.function[pointer].op { self.function.windows[id].start } else { 0 };
-        let from = Mem::at(self.register(pointer), displacement - start);
+        Mem::at(self.register(pointer), displacement - start)
+    }
+
+    /// Leaves a load to the next operation, if that is its only use and needs no general register.
+    pub(super) fn fold_load(&mut self, load: Value, next: Value) -> bool {
+        let (Node { op: Op::Load(Shape::Eight(4), displacement), args, .. }, user) =
+            (self.function[load], self.function[next])
+        else {
+            return false;
+        };
+        let folds =
+            self.schedule.uses[load] == 1 && user.args.contains(&load) && matches!(user.op, Op::Int(_) | Op::Float(..));
+        if folds {
+            self.folded = Some((load, self.pointed(args[0], displacement)));
+        }
+        folds
+    }
+
+    pub(super) fn load_from(&mut self, value: Value, shape: Shape, pointer: Value, displacement: i32) {
+        let from = self.pointed(pointer, displacement);
         let result = self.result(value);
         match shape {
             Shape::One(1) => emit!(self.asm, Movzx_r32_rm8, result, from),
@@ -269,6 +297,9 @@ impl Emitter<'_> {
             self.displaced(EAX, offset, displacement);
             let (outside, count) = (self.store_outside(access, mask, data, done), access.lanes.count_ones() as i32);
             check_range(&mut self.asm, access.surface, RAX, i32::from(access.element) * count, true, outside);
+            if access.shared && !single && displacement % CACHE_LINE == 0 {
+                emit!(self.asm, Prefetcht0_m8, Mem::at(RAX, CACHE_LINE));
+            }
             Mem::at(RAX, 0)
         } else {
             Mem::at(self.register(offset), displacement)

@@ -16,7 +16,7 @@ use iced_x86::{Code, IcedError};
 use rustc_hash::FxHashMap;
 
 pub(super) use asm::Image;
-use asm::{Assembler, Label, emit};
+use asm::{Assembler, Label, Mem, emit};
 use lifetimes::{Lifetimes, Position};
 use registers::{Registers, Slots};
 use threads::{Routines, Turns};
@@ -83,6 +83,8 @@ struct Emitter<'a> {
     /// The registers that the current operation uses, a bit each.
     locked: u32,
     slots: Slots,
+    /// The last load that was left to be a memory operand.
+    folded: Option<(Value, Mem)>,
     position: Position,
     /// The innermost loop around the position.
     around: RangeInclusive<Position>,
@@ -102,6 +104,7 @@ pub(super) fn emit(function: &Function, schedule: &Schedule, layout: &mut Layout
         entries: SecondaryMap::new(),
         registers: Registers::default(),
         locked: 0,
+        folded: None,
         position: 0,
         around: 0..=Position::MAX,
         mode: traits.mode,
@@ -125,9 +128,11 @@ impl Emitter<'_> {
         self.position = self.lifetimes.start_of(block);
         self.around = placed.header.map_or(0..=Position::MAX, |header| self.lifetimes.of_loop(self.schedule, header));
         self.release();
-        for &value in &placed.values {
+        for (index, &value) in placed.values.iter().enumerate() {
             self.position += 1;
-            self.value(value);
+            if !placed.values.get(index + 1).is_some_and(|&next| self.fold_load(value, next)) {
+                self.value(value);
+            }
             self.release();
         }
         self.position += 1;

@@ -117,6 +117,9 @@ impl Emitter<'_> {
     /// Where a value is when no register holds it.
     pub(super) fn home(&mut self, value: Value) -> Arg {
         let node = &self.function[value];
+        if let Some((_, place)) = self.folded.filter(|&(load, _)| load == value) {
+            return place.into();
+        }
         match (node.op, self.function.as_lanes(value)) {
             (Op::Const(bits), _) => Arg::Imm(bits as i32),
             (_, Some(lanes)) => self.asm.constant(lanes).into(),
