@@ -26,12 +26,8 @@ impl Gpu {
         Gpu(Setup::new(model, Engine::Jit))
     }
 
-    pub fn interpreter(model: Model, skew: MathSkew) -> Gpu {
-        Gpu(Setup::new(model, Engine::Interpret).skewed(skew))
-    }
-
     pub fn skewed(model: Model) -> Gpu {
-        Gpu::interpreter(model, MathSkew::Scatter)
+        Gpu(Setup::new(model, Engine::Interpret).skewed(MathSkew::Scatter))
     }
 
     pub fn formats(&self) -> impl Iterator<Item = Format> + use<> {

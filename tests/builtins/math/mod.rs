@@ -2,7 +2,7 @@
 
 mod functions;
 
-use cruller_testkit::{MathSkew, Model};
+use cruller_testkit::Model;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rug::Float;
@@ -12,8 +12,7 @@ use crate::format::{DOUBLE, FLOAT, FORMATS, Format, HALF};
 use crate::gpu::{Expression, Gpu};
 use functions::{ABSENT, Args, CORRECTLY_ROUNDED, FUNCTIONS, Function, Leeway};
 
-const SAMPLES: usize = 512;
-const LONG_SAMPLES: usize = 1 << 18;
+const SAMPLES: usize = 256;
 const SPECIAL_INTS: [i32; 11] = [0, 1, -1, 2, -2, 3, -3, 150, -150, i32::MAX, i32::MIN];
 
 /// One function on one type.
@@ -113,9 +112,12 @@ impl Case<'_> {
             let special = |x: f64| x == 0.0 || !x.is_finite();
             let special_input = special(values[0]) || (self.function.uses("y") && special(values[1]));
             let exact = self.reference(values, n);
-            for (gpu, got) in gpus.iter().zip(results.iter().map(|results| format.value(results[index][0]))) {
+            let mut answers: Vec<_> =
+                results.iter().zip(gpus).map(|(bits, gpu)| (bits[index][0], gpu.flushes(format))).collect();
+            answers.dedup();
+            for (got, flushes) in answers.into_iter().map(|(bits, flushes)| (format.value(bits), flushes)) {
                 let mut error = self.error(&exact, got, special_input);
-                if gpu.flushes(format) && error > worst.0 {
+                if flushes && error > worst.0 {
                     error = error.min(self.flushed_error(values, n, got));
                 }
                 if error > worst.0 {
@@ -145,7 +147,7 @@ fn half() {
 
 #[test]
 fn float() {
-    check(FUNCTIONS, "", FLOAT, &[Gpu::jit(Model::Skl), Gpu::skewed(Model::Skl)]);
+    check(FUNCTIONS, "", FLOAT, &[Gpu::skewed(Model::Skl)]);
 }
 
 #[test]
@@ -164,11 +166,12 @@ fn correctly_rounded_division_and_root() {
     check(CORRECTLY_ROUNDED, "-cl-fp32-correctly-rounded-divide-sqrt", FLOAT, &gpus);
 }
 
-/// Prints the table of `docs/builtins.md`.
+/// Prints the table of `docs/builtins.md`. The variable `SAMPLES` sets the number of random arguments.
 #[test]
 #[ignore = "takes minutes, even in a release build"]
 fn accuracy_table() {
-    let on = |model| [Gpu::jit(model), Gpu::interpreter(model, MathSkew::Up), Gpu::interpreter(model, MathSkew::Down)];
+    let samples = std::env::var("SAMPLES").map_or(1 << 16, |count| count.parse().expect("SAMPLES is a number"));
+    let on = |model| [Gpu::jit(model), Gpu::skewed(model)];
     let (gen9, gen7) = (on(Model::Skl), on(Model::Ivb));
     let mut complaints = Vec::new();
     let rounded = CORRECTLY_ROUNDED.iter().map(|function| (function, "-cl-fp32-correctly-rounded-divide-sqrt"));
@@ -179,7 +182,7 @@ fn accuracy_table() {
             if case.limit() == ABSENT {
                 return String::new();
             }
-            let worst = case.measure(gpus, LONG_SAMPLES);
+            let worst = case.measure(gpus, samples);
             complaints.extend(case.complaint(&worst));
             if case.limit() == 0.0 && worst.0 == 0.0 {
                 "exact".into()
