@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, Descriptor, GenType, INST_BYTES, Imm, Inst, Op, Src};
+use cruller_hw::isa::{self, Arf, Descriptor, GenType, INST_BYTES, Imm, Inst, Op, Predicate, Src};
 use cruller_hw::message::{Message, header};
 use parking_lot::Mutex;
 
@@ -14,7 +14,8 @@ use crate::{Fault, FaultKind, jit};
 /// One instruction of a [`Program`]. Branch targets are indices into the program.
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
-    /// An immediate `add` to `ip` appears as the `jmpi` that it stands for, and vector immediates are packed.
+    /// Hardware's oddities are undone: an immediate `add` to `ip` appears as a `jmpi`, every `goto` takes the channels
+    /// whose predicate holds, and vector immediates have one element for each lane.
     pub inst: Inst,
     /// Bytes from the entry point.
     pub offset: u32,
@@ -114,7 +115,7 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
         }
         _ => None,
     });
-    Ok((long_jump(&inst).unwrap_or(with_packed_vectors(inst)), message, size))
+    Ok((long_jump(&inst).or_else(|| forward_goto(&inst)).unwrap_or(with_packed_vectors(inst)), message, size))
 }
 
 /// A vector of integers expands to words, which lanes read at the destination's pitch: with dwords, each lane takes
@@ -128,6 +129,14 @@ fn with_packed_vectors(mut inst: Inst) -> Inst {
         }
     }
     inst
+}
+
+/// A forward `goto` takes the channels whose predicate fails, and so none if it has no predicate.
+/// Source: `processGoto` in IGC's `FlowGraph.cpp`.
+fn forward_goto(inst: &Inst) -> Option<Inst> {
+    inst.targets().filter(|branch| inst.op == Op::Goto && branch.jip.min(branch.uip) >= 0)?;
+    let predicate = inst.predicate.map(|predicate| Predicate { invert: !predicate.invert, ..predicate });
+    Some(Inst { op: if predicate.is_some() { Op::Goto } else { Op::Join }, predicate, ..*inst })
 }
 
 /// Ivy Bridge jumps further than `jmpi` reaches by adding to `ip`.

@@ -54,6 +54,8 @@ fn lanes_where(lanes: u32, test: impl Fn(usize) -> bool) -> u32 {
 pub(super) struct Sources {
     bits: [Values; 3],
     forms: [Form; 3],
+    /// An implicit accumulator counts as the third.
+    count: usize,
     pub modes: Modes,
 }
 
@@ -67,7 +69,7 @@ struct Form {
 }
 
 impl Sources {
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, index: usize, lane: usize) -> i128 {
         let Form { ty, abs, negate, invert } = self.forms[index];
         let value = integer::decode(ty, self.bits[index][lane]);
@@ -132,12 +134,12 @@ impl Eu<'_> {
             Src::Imm(imm) => Form { ty: imm.ty.element(), abs: false, negate: false, invert: false },
         });
         let modes = Modes::new(load(&self.thread.control, 0, 4).unwrap_or(0) as u32, generation);
-        let mut sources = Sources { bits: [[0; 32]; 3], forms, modes };
+        let mut sources = Sources { bits: [[0; 32]; 3], forms, count: inst.sources().len(), modes };
         for (source, bits) in inst.sources().iter().zip(&mut sources.bits) {
             self.read(source, lanes, bits)?;
         }
         if matches!(inst.op, Op::Mac | Op::Mach) {
-            sources.forms[2].ty = inst.dst.ty;
+            (sources.forms[2].ty, sources.count) = (inst.dst.ty, 3);
             self.read_accumulator(lanes, &mut sources.bits[2])?;
         }
         Ok(sources)
@@ -248,13 +250,13 @@ impl Eu<'_> {
     fn float_arithmetic(&self, sources: &Sources, lanes: u32, results: &mut Values) -> Result<(), FaultKind> {
         let (inst, modes) = (self.inst, sources.modes);
         let operation = float_operation(inst.op).ok_or_else(|| self.unsupported())?;
-        let count = if inst.op == Op::Mac { 3 } else { inst.sources().len() };
+        let count = sources.count;
         // Halves that meet a float, even as the destination, are computed as floats.
         let mixed = inst.dst.ty == GenType::F || sources.forms[..count].iter().any(|form| form.ty == GenType::F);
         let ty = if mixed && sources.forms[0].ty == GenType::HF { GenType::F } else { sources.forms[0].ty };
         for lane in each_lane(lanes) {
-            let operands = [0, 1, 2].map(|index| if index < count { sources.float(index, lane) } else { 0.0 });
-            let bits = modes.encode(ty, operation(modes, ty, operands));
+            let operand = |index| if index < count { sources.float(index, lane) } else { 0.0 };
+            let bits = modes.encode(ty, operation(modes, ty, [operand(0), operand(1), operand(2)]));
             let finished = ty == inst.dst.ty && !inst.saturate;
             results[lane] = if finished { bits } else { self.float_result(modes, float::widen(ty, bits)) };
         }
@@ -264,7 +266,11 @@ impl Eu<'_> {
     fn integer_arithmetic(&mut self, sources: &Sources, lanes: u32, results: &mut Values) -> Result<(), FaultKind> {
         let inst = self.inst;
         let operation = integer::operation(inst, self.dispatch.generation()).ok_or_else(|| self.unsupported())?;
-        let operands = |lane| [sources.integer(0, lane), sources.integer(1, lane), sources.integer(2, lane)];
+        let count = sources.count;
+        let operands = |lane| {
+            let operand = |index| if index < count { sources.integer(index, lane) } else { 0 };
+            [operand(0), operand(1), operand(2)]
+        };
         for lane in each_lane(lanes) {
             results[lane] = self.integer_result(sources.modes, operation(operands(lane)));
         }

@@ -5,8 +5,16 @@ use cruller_hw::isa::{GenType, Inst, Op, rules};
 
 #[inline]
 pub(super) fn decode(ty: GenType, bits: u64) -> i128 {
-    let unused = 64 - 8 * ty.bytes();
-    if ty.is_signed_int() { ((bits << unused) as i64 >> unused).into() } else { (bits << unused >> unused).into() }
+    match ty {
+        GenType::B => (bits as i8).into(),
+        GenType::UB => (bits as u8).into(),
+        GenType::W => (bits as i16).into(),
+        GenType::UW => (bits as u16).into(),
+        GenType::D => (bits as i32).into(),
+        GenType::UD => (bits as u32).into(),
+        GenType::Q => (bits as i64).into(),
+        _ => bits.into(),
+    }
 }
 
 pub(super) fn saturate(ty: GenType, value: i128) -> i128 {

@@ -36,11 +36,11 @@ add (8|M0) r20.0<1>:d r20.0<8;8,1>:d 10:d
 want r20:d 11 12 15 13
 want r21:d 0 1 1 0
 
-== goto parks lanes until their join, forwards and backwards | bdw chv skl bxt
+== goto takes the failing lanes forwards to their join, and the passing lanes backwards | bdw chv skl bxt
 mask 1111
 set r2:d 0 3 1 0
 cmp (8|M0) (eq)f0.0 r9.0<1>:d r2.0<8;8,1>:d 0:d
-(f0.0) goto (16|M0) meet meet
+(~f0.0) goto (16|M0) meet meet
 top:
 add (8|M0) r20.0<1>:d r20.0<8;8,1>:d 5:d
 add (8|M0) (gt)f0.0 r2.0<1>:d r2.0<8;8,1>:d -1:d
