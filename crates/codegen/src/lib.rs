@@ -28,16 +28,20 @@ mod structure;
 use std::fmt::Display;
 
 use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT};
-use cruller_hw::{Model, abi};
+use cruller_hw::{Gen, Model, abi};
 use cruller_ir::{FuncId, KernelInfo, LoweredKernel};
 
-use allocate::{Allocation, Limits, Spiller};
+use allocate::{Allocation, Effort, Limits, Spiller};
 use emit::Emitter;
 use prepare::Prepared;
 use select::{CallArea, Shared};
 
 /// The SIMD widths, the better first.
 const WIDTHS: [u32; 2] = [16, 8];
+/// The spare registers from which variables are kept apart.
+const SPREAD_SPARE: i64 = 32;
+/// The pressure counts an instruction's result beside its sources, which it may replace.
+const PRESSURE_ERROR: i64 = 4;
 /// What the offset in a scratch message reaches.
 const SCRATCH_REACH: u32 = 4096 * GRF_BYTES;
 
@@ -47,6 +51,8 @@ pub struct Options {
     pub simd_width: Option<u32>,
     /// Check the register allocation, and every instruction against the hardware's rules.
     pub verify: bool,
+    /// Treat denormal `float`s as zero, as Gen7 always does.
+    pub flush_denormals: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -78,9 +84,16 @@ pub fn compile(kernel: &LoweredKernel, model: Model, options: &Options) -> Resul
     let functions: Vec<_> =
         kernel.functions.values().map(|func| Prepared::new(func, &kernel.info, widths[0])).collect();
     for (index, &width) in widths.iter().enumerate() {
-        let selected = Selected::new(&kernel.info, &functions, model, width)?;
-        let is_last = index + 1 == widths.len();
-        if let Some(allocations) = selected.allocate(false).or_else(|| is_last.then(|| selected.allocate(true))?) {
+        let selected = Selected::new(&kernel.info, &functions, model, width, options)?;
+        let spare = i64::from(selected.available()) - i64::from(selected.pressure);
+        let efforts = [
+            // A subroutine should use few registers, since its callers lose them.
+            (Effort::Spread, spare >= SPREAD_SPARE && functions.len() == 1),
+            (Effort::Pack, spare >= -PRESSURE_ERROR),
+            (Effort::Spill, index + 1 == widths.len()),
+        ];
+        let mut worth_trying = efforts.into_iter().filter(|&(_, is_worth)| is_worth);
+        if let Some(allocations) = worth_trying.find_map(|(effort, _)| selected.allocate(effort)) {
             return selected.emit(&allocations, options);
         }
     }
@@ -111,12 +124,21 @@ struct Selected {
     kernel: abi::Kernel,
     functions: Vec<mir::Function>,
     call_area: CallArea,
+    /// The most registers that a function's variables fill at once.
+    pressure: u32,
 }
 
 impl Selected {
-    fn new(info: &KernelInfo, prepared: &[Prepared], model: Model, width: u32) -> Result<Selected, Error> {
+    fn new(
+        info: &KernelInfo,
+        prepared: &[Prepared],
+        model: Model,
+        width: u32,
+        options: &Options,
+    ) -> Result<Selected, Error> {
         let (interface, call_area) = Default::default();
-        let mut shared = Shared { model, width, info, functions: prepared, interface, call_area };
+        let keeps_denormals = model.generation() >= Gen::Gen8 && !options.flush_denormals;
+        let mut shared = Shared { model, width, keeps_denormals, info, functions: prepared, interface, call_area };
         let mut functions = Vec::with_capacity(prepared.len());
         for (index, function) in prepared.iter().enumerate() {
             let mut func = select::select(&mut shared, function, index + 1 == prepared.len())?;
@@ -126,10 +148,16 @@ impl Selected {
         }
         let private_bytes = private_bytes(info, width);
         let kernel = abi::Kernel { simd_width: width, private_bytes, ..shared.interface.finish()? };
-        let mut selected = Selected { model, kernel, functions, call_area: shared.call_area };
-        let available = GRF_COUNT.saturating_sub(selected.first_free() + selected.call_area.registers);
-        selected.functions.iter_mut().for_each(|func| schedule::schedule(func, available));
+        let mut selected = Selected { model, kernel, functions, call_area: shared.call_area, pressure: 0 };
+        let available = selected.available();
+        selected.pressure =
+            selected.functions.iter_mut().map(|func| schedule::schedule(func, available)).fold(0, u32::max);
         Ok(selected)
+    }
+
+    /// The registers that are left for variables.
+    fn available(&self) -> u32 {
+        GRF_COUNT.saturating_sub(self.first_free() + self.call_area.registers)
     }
 
     /// The first register after the payload.
@@ -138,12 +166,12 @@ impl Selected {
     }
 
     /// Callees go first, so that their callers know which registers they leave alone.
-    fn allocate(&self, may_spill: bool) -> Option<Vec<Allocation>> {
-        let staging = if may_spill { allocate::staging_registers(self.model.generation()) } else { 0 };
+    fn allocate(&self, effort: Effort) -> Option<Vec<Allocation>> {
+        let staging = if effort == Effort::Spill { allocate::staging_registers(self.model.generation()) } else { 0 };
         let available = allocate::registers(self.first_free() + staging..GRF_COUNT - self.call_area.registers);
         let mut clobbers = Vec::with_capacity(self.functions.len());
         let allocate = |func| {
-            let allocation = allocate::allocate(func, &Limits { available, may_spill, clobbers: &clobbers })?;
+            let allocation = allocate::allocate(func, &Limits { available, effort, clobbers: &clobbers })?;
             clobbers.push(allocation.clobbers);
             Some(allocation)
         };

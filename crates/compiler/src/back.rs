@@ -65,7 +65,11 @@ impl Compiler {
         match self.machine.backend {
             Backend::Ptx => Ok(Code::Ptx(cruller_ptx::compile(kernel, self.simd_width))),
             Backend::Gen(model) => {
-                let options = cruller_codegen::Options { simd_width: self.simd_width, verify: self.verify };
+                let options = cruller_codegen::Options {
+                    simd_width: self.simd_width,
+                    verify: self.verify,
+                    flush_denormals: false,
+                };
                 Ok(Code::Gen(
                     cruller_codegen::compile(kernel, model, &options).map_err(|error| in_kernel(&error))?.kernel,
                 ))

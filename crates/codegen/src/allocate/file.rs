@@ -7,6 +7,7 @@ use cruller_hw::isa::{GRF_BYTES, GRF_COUNT};
 use crate::mir::Var;
 
 const DWORDS: u32 = GRF_BYTES / 4;
+const PLENTY: u32 = 40;
 const EVEN: Registers = Registers::MAX / 3;
 
 /// A bit for each register.
@@ -42,6 +43,8 @@ pub struct File {
     taken: [u8; GRF_COUNT as usize],
     /// Each scalar at its first dword, and each vector at the first dword of each of its registers.
     owners: Vec<Option<Var>>,
+    /// The register after those last taken.
+    cursor: u32,
     pub ever_used: Registers,
 }
 
@@ -52,7 +55,7 @@ fn dword_mask(address: u32, bytes: u32) -> u8 {
 impl File {
     pub fn new(available: Registers) -> File {
         let owners = vec![None; (GRF_COUNT * DWORDS) as usize];
-        File { empty: available, shared: 0, taken: [0; GRF_COUNT as usize], owners, ever_used: 0 }
+        File { empty: available, shared: 0, taken: [0; GRF_COUNT as usize], owners, cursor: 0, ever_used: 0 }
     }
 
     /// The address of free bytes in these registers. Pairs are kept whole where possible, as most vectors need one.
@@ -71,6 +74,15 @@ impl File {
         members(preferred).chain(members(starts)).next().map(|register| register * GRF_BYTES)
     }
 
+    /// The next free registers after those last taken, while there are plenty. The hardware tracks whole registers, so a
+    /// scalar with neighbours, or a register that is reused at once, makes instructions wait for no reason.
+    pub fn find_apart(&self, bytes: u32, among: Registers) -> Option<u32> {
+        let (empty, count) = (self.empty & among, bytes.div_ceil(GRF_BYTES));
+        let starts = runs(empty, count) & if count == 1 { Registers::MAX } else { EVEN };
+        let next = members(starts & registers(self.cursor..GRF_COUNT)).chain(members(starts)).next();
+        next.filter(|_| empty.count_ones() >= PLENTY).map(|register| register * GRF_BYTES)
+    }
+
     fn set_owner(&mut self, address: u32, bytes: u32, owner: Option<Var>) {
         (address..address + bytes).step_by(GRF_BYTES as usize).for_each(|at| self.owners[at as usize / 4] = owner);
     }
@@ -80,6 +92,7 @@ impl File {
         self.set_owner(address, bytes, Some(var));
         self.empty &= !covered;
         self.ever_used |= covered;
+        self.cursor = (address + bytes).div_ceil(GRF_BYTES);
         if bytes < GRF_BYTES {
             self.shared |= covered;
             self.taken[(address / GRF_BYTES) as usize] |= dword_mask(address, bytes);

@@ -24,9 +24,18 @@ use file::{File, members, registers_at, runs};
 use lives::{Index, Lives};
 use skips::Skips;
 
+/// How hard the allocator must try, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Keep variables apart, which hides latency and wastes registers.
+    Spread,
+    Pack,
+    Spill,
+}
+
 pub struct Limits<'a> {
     pub available: Registers,
-    pub may_spill: bool,
+    pub effort: Effort,
     /// For each function so far, the registers that a call to it overwrites.
     pub clobbers: &'a [Registers],
 }
@@ -152,7 +161,7 @@ impl Allocator<'_> {
         }
         for &var in self.lives.starting.get(self.now) {
             let address = self.find(var).map(|address| self.enter(var, address));
-            self.spilled[var] = address.is_none() && self.limits.may_spill.then_some(true)?;
+            self.spilled[var] = address.is_none() && (self.limits.effort == Effort::Spill).then_some(true)?;
             self.reserved.push((self.now, var, address));
         }
         if let Opcode::Call(callee) = inst.op {
@@ -183,7 +192,8 @@ impl Allocator<'_> {
 
     /// Gives a new destination the registers of a source that ends here.
     fn inherit(&mut self, inst: &Inst, var: Var) -> Option<u32> {
-        if inst.dst.var() != Some(var) || self.lives.start(var) != self.now {
+        let is_kept_apart = self.limits.effort == Effort::Spread && !inst.is_copy();
+        if is_kept_apart || inst.dst.var() != Some(var) || self.lives.start(var) != self.now {
             return None;
         }
         let donor = inst.reads().find(|&src| {
@@ -202,7 +212,8 @@ impl Allocator<'_> {
 
     fn find(&self, var: Var) -> Option<u32> {
         let (bytes, safe) = (self.bytes(var), self.safe_registers(var));
-        self.file.find(bytes, safe).or_else(|| self.file.find(bytes, !safe))
+        let apart = (self.limits.effort == Effort::Spread).then(|| self.file.find_apart(bytes, safe)).flatten();
+        apart.or_else(|| self.file.find(bytes, safe)).or_else(|| self.file.find(bytes, !safe))
     }
 
     /// Finds registers for a variable, and reloads it unless its life starts here.
@@ -237,7 +248,7 @@ impl Allocator<'_> {
     fn vacate(&mut self, set: Registers) -> Option<()> {
         for register in members(set) {
             for var in self.file.owners(register).collect::<SmallVec<[Var; 8]>>() {
-                self.limits.may_spill.then(|| self.evict(var))?;
+                (self.limits.effort == Effort::Spill).then(|| self.evict(var))?;
             }
         }
         Some(())

@@ -1,6 +1,5 @@
 //! Floating-point arithmetic.
 
-use cruller_hw::Gen;
 use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, MathFn, Op as Alu};
 use cruller_ir::{InstData, Op, Type, Value};
 use smallvec::SmallVec;
@@ -112,7 +111,7 @@ impl Selector<'_> {
         let divisor_exec = if b.is_scalar() { Exec::SCALAR } else { exec };
         let huge = self.compare(divisor_exec, CondMod::Gt, b.absolute(), LARGEST_DIVISOR.into());
         let mut scale = self.choose(divisor_exec, !huge, F, [1.0.into(), 0.25.into()]);
-        if self.code.generation() >= Gen::Gen8 {
+        if self.keeps_denormals {
             let tiny = self.compare(divisor_exec, CondMod::Lt, b.absolute(), f32::MIN_POSITIVE.into());
             scale = self.choose(divisor_exec, !tiny, F, [scale, DENORMAL_SCALE.into()]);
         }

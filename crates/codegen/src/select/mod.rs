@@ -34,6 +34,8 @@ use code::Code;
 pub struct Shared<'a> {
     pub model: Model,
     pub width: u32,
+    /// Of `float`s. The other types always keep theirs.
+    pub keeps_denormals: bool,
     pub info: &'a KernelInfo,
     pub functions: &'a [Prepared<'a>],
     pub interface: Interface,
@@ -47,6 +49,7 @@ struct Selector<'a> {
     uniformity: &'a Uniformity,
     usage: &'a SecondaryMap<Value, Usage>,
     call_area: &'a mut CallArea,
+    keeps_denormals: bool,
     block: Block,
     /// Where each value is. A boolean that has only been in flags has no entry.
     operands: SecondaryMap<Value, Option<Operand>>,
@@ -66,6 +69,7 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
         uniformity: &prepared.uniformity,
         usage: &prepared.usage,
         call_area: &mut shared.call_area,
+        keeps_denormals: shared.keeps_denormals,
         block: ir::Function::ENTRY,
         operands: SecondaryMap::with_capacity(func.value_count()),
         flags: flags::Flags::default(),

@@ -12,8 +12,9 @@ use crate::Error;
 use crate::mir::{Base, Exec, Inst, Operand};
 use crate::prepare::Prepared;
 
-/// The bits of `cr0.0` that keep denormal doubles, floats and halves. Source: Mesa's `elk_eu_defines.h`.
-const KEEP_DENORMALS: u32 = (1 << 6) | (1 << 7) | (1 << 10);
+/// The bits of `cr0.0` that keep denormal doubles and halves, and the one for floats. Source: Mesa's `elk_eu_defines.h`.
+const KEEP_DENORMALS: u32 = (1 << 6) | (1 << 10);
+const KEEP_FLOAT_DENORMALS: u32 = 1 << 7;
 /// The dwords of `r0` with the group's id, the barrier's id and the thread's id.
 const GROUP_ID_DWORDS: [u32; 3] = [1, 6, 7];
 const BARRIER_DWORD: u32 = 2;
@@ -27,8 +28,9 @@ const UD: GenType = GenType::UD;
 impl Selector<'_> {
     pub(super) fn start_thread(&mut self, functions: &[Prepared]) {
         if self.code.generation() >= Gen::Gen8 && functions.iter().any(|function| function.uses_floats) {
+            let modes = KEEP_DENORMALS | if self.keeps_denormals { KEEP_FLOAT_DENORMALS } else { 0 };
             let control = Operand::arf(Arf::Control, UD);
-            self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, KEEP_DENORMALS.into()]));
+            self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, modes.into()]));
         }
         // Haswell leaves it to the kernel to move its group's place in local memory from bits 27:24 of `r0.0` to bits
         // 11:8 of `sr0.1`. Source: Beignet, commit db86e874.

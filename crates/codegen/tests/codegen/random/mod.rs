@@ -63,7 +63,7 @@ fn check(seed: u64) -> Result<(), String> {
     let (model, width) = (Model::ALL[seed as usize % Model::ALL.len()], 8 << (seed % 2));
     let kernel = LoweredKernel { info: info(), functions: generate::functions(seed, model.generation() >= Gen::Gen8) };
     let fail = |what: &dyn Display| format!("seed {seed}, {model} SIMD{width}: {what}");
-    let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true });
+    let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true, flush_denormals: false });
     let code = compiled.map_err(|error| fail(&error))?.kernel;
     if std::env::var_os("CRULLER_SHOW").is_some() {
         println!("{}", Module { functions: kernel.functions.clone(), ..Module::default() });

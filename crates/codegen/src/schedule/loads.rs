@@ -1,20 +1,17 @@
 //! Starts loads early, so that their latencies overlap.
 //!
 //! A load moves up, with the arithmetic for its address, until it meets the load before it or something that it depends
-//! on. Everything else keeps its order, and with it the short lives that the optimiser's order gives.
+//! on.
 
 use cruller_hw::message::{Access, Message, Space};
 use smallvec::SmallVec;
 
-use crate::allocate::pressure;
-use crate::mir::{Function, Inst, Opcode, Var};
+use crate::mir::{Inst, Opcode, Var};
 
 /// The most instructions that a load passes.
 const REACH: usize = 40;
 /// The most registers that the responses of one run of loads may take.
 const BATCH_REGISTERS: u32 = 16;
-/// Registers left over for addresses, and for the gaps between variables.
-const SLACK_REGISTERS: u32 = 12;
 
 /// The registers that a load fills.
 fn response(inst: &Inst) -> Option<u32> {
@@ -39,19 +36,14 @@ fn is_global_after_local(earlier: &Inst, load: &Inst) -> bool {
     (is_local(earlier), is_local(load)) == (Some(true), Some(false))
 }
 
-/// `available` registers are there for the variables.
-pub fn schedule(func: &mut Function, available: u32) {
-    if func.code.iter().filter_map(response).nth(1).is_none() {
-        return;
-    }
-    let pressure = pressure(func);
+/// `spare` has the free registers at each instruction.
+pub fn batch_loads(code: &mut [Inst], spare: &[u32]) {
     let mut batch = 0;
-    for index in 0..func.code.len() {
-        let Some(registers) = response(&func.code[index]) else { continue };
+    for index in 0..code.len() {
+        let Some(registers) = response(&code[index]) else { continue };
         let start = index.saturating_sub(REACH);
-        let spare = available.saturating_sub(SLACK_REGISTERS + pressure[start..=index].iter().max().unwrap_or(&0));
-        let has_room = batch + registers <= spare.min(BATCH_REGISTERS);
-        batch = registers + if has_room && hoist_last(&mut func.code[start..=index]) { batch } else { 0 };
+        let has_room = batch + registers <= spare[start..=index].iter().copied().fold(BATCH_REGISTERS, u32::min);
+        batch = registers + if has_room && hoist_last(&mut code[start..=index]) { batch } else { 0 };
     }
 }
 
