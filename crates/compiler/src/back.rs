@@ -59,7 +59,7 @@ impl Compiler {
         Ok(linker.finish())
     }
 
-    fn generate(&self, kernel: &LoweredKernel, _options: &Options) -> Result<Code, Failure> {
+    fn generate(&self, kernel: &LoweredKernel, options: &Options) -> Result<Code, Failure> {
         let in_kernel =
             |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
         match self.machine.backend {
@@ -68,7 +68,7 @@ impl Compiler {
                 let options = cruller_codegen::Options {
                     simd_width: self.simd_width,
                     verify: self.verify,
-                    flush_denormals: false,
+                    flush_denormals: !self.target(options).float_denormals,
                 };
                 Ok(Code::Gen(
                     cruller_codegen::compile(kernel, model, &options).map_err(|error| in_kernel(&error))?.kernel,

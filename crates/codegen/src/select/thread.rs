@@ -31,6 +31,15 @@ impl Selector<'_> {
             let modes = KEEP_DENORMALS | if self.keeps_denormals { KEEP_FLOAT_DENORMALS } else { 0 };
             let control = Operand::arf(Arf::Control, UD);
             self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, modes.into()]));
+            if !self.keeps_denormals {
+                // The interface descriptor may have set it.
+                self.code.append(Inst::new(
+                    Alu::And,
+                    Exec::SCALAR,
+                    control,
+                    &[control, (!KEEP_FLOAT_DENORMALS).into()],
+                ));
+            }
         }
         // Haswell leaves it to the kernel to move its group's place in local memory from bits 27:24 of `r0.0` to bits
         // 11:8 of `sr0.1`. Source: Beignet, commit db86e874.

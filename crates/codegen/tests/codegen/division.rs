@@ -92,6 +92,18 @@ fn floats_are_within_their_bound_for_huge_and_denormal_divisors() {
 }
 
 #[test]
+fn denormal_floats_are_kept_from_gen8_on_unless_the_options_say_otherwise() {
+    for setup in setups() {
+        for (options, is_kept) in [("", setup.has("cl_khr_fp64")), ("-cl-denorms-are-zero", false)] {
+            let program = setup.build("kernel void k(global float *x) { x[0] += x[1]; }", options);
+            let x = program.buffer(&[64u32, 1]);
+            program.run("k", &[1], None, &[&x]);
+            assert_eq!(x.read()[0], if is_kept { 65 } else { 0 }, "{setup} {options}");
+        }
+    }
+}
+
+#[test]
 fn mix_is_lrp_with_reversed_operands_only_where_infinities_may_go_wrong() {
     let source = "kernel void k(global float *out, float x, float y) { out[get_global_id(0)] = mix(x, y, out[get_global_id(0)]); }";
     for setup in setups() {
