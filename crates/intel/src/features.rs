@@ -49,7 +49,6 @@ pub fn machine(model: Model) -> Machine {
         native_int64: generation >= Gen8,
         float_denormals: generation >= Gen8,
         surfaces: true,
-        unroll_by: 1,
         sub_group_sizes: vec![8, 16],
         features: offered.map(|&(name, _)| name.to_owned()).collect(),
     };

@@ -14,8 +14,6 @@ pub struct Target {
     pub float_denormals: bool,
     /// Whether an access traced to one buffer is lowered to a [`Surface`](crate::Surface) and an offset.
     pub surfaces: bool,
-    /// How many iterations of a short loop that reads memory are worth doing at a time.
-    pub unroll_by: u32,
     pub sub_group_sizes: Vec<u32>,
     /// OpenCL extensions (`cl_khr_fp64`) and OpenCL C features (`__opencl_c_images`). Each is a predefined macro.
     pub features: Vec<String>,
@@ -43,7 +41,6 @@ impl Target {
             native_int64: true,
             float_denormals: true,
             surfaces: true,
-            unroll_by: 1,
             sub_group_sizes: vec![8, 16],
             features: features.iter().map(|&feature| feature.to_owned()).collect(),
         }

@@ -91,7 +91,6 @@ impl DeviceBuffer for Buffer {
         if let Some((_, bytes)) = &*view {
             return Ok(bytes.clone());
         }
-        // The bytes are our own rather than the driver's, so that a mapped pointer outlives a lost context.
         let pages = HostMemory::allocate(self.size.next_multiple_of(HostMemory::PAGE), HostMemory::PAGE)?;
         let pin = |cuda: &Cuda, address: &mut Handle| {
             *address = pages.address() as Handle;
@@ -127,9 +126,7 @@ impl DeviceBuffer for Buffer {
         from_layout: Layout,
         extent: [usize; 3],
     ) -> Result<(), Failure> {
-        let from = Buffer::of(from);
-        self.memory.context.admit(&from.memory.context)?;
-        self.transfer(self.rows(layout), from.rows(from_layout), extent)
+        self.transfer(self.rows(layout), Buffer::of(from).rows(from_layout), extent)
     }
 
     /// Sends a first piece, and doubles it on the device.

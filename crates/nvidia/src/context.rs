@@ -1,20 +1,14 @@
-//! A CUDA context of Cruller's own, so that a faulting kernel cannot spoil the application's.
+//! A CUDA context, entered only for the length of each call so that the application's own stays current.
 
 use std::sync::Arc;
 
 use cruller_runtime::device::Failure;
-use parking_lot::RwLock;
 
 use crate::cuda::{Cuda, DeviceId, Handle, Status, THREAD_STREAM};
 
 pub struct Context {
     cuda: &'static Cuda,
-    /// `None` once a fault has destroyed the context and all that was in it.
-    handle: RwLock<Option<Handle>>,
-}
-
-fn lost() -> Failure {
-    Failure::Fault("an earlier kernel faulted, and this object was lost with the GPU's context".into())
+    handle: Handle,
 }
 
 impl Context {
@@ -23,39 +17,27 @@ impl Context {
         cuda.get(|handle| unsafe { (cuda.context_create)(handle, 0, device) })?;
         // SAFETY: creating the context pushed it on this thread's stack.
         let handle = cuda.get(|handle| unsafe { (cuda.context_pop)(handle) })?;
-        Ok(Arc::new(Context { cuda, handle: RwLock::new(Some(handle)) }))
+        Ok(Arc::new(Context { cuda, handle }))
     }
 
-    pub fn is_lost(&self) -> bool {
-        self.handle.read_recursive().is_none()
-    }
-
-    /// Fails unless `other` is this very context.
-    pub fn admit(self: &Arc<Self>, other: &Arc<Context>) -> Result<(), Failure> {
-        if Arc::ptr_eq(self, other) { Ok(()) } else { Err(lost()) }
-    }
-
-    /// Runs `work` with the context current, and then puts back the application's.
+    /// Runs `work` with the context current.
     pub fn enter<T>(&self, work: impl FnOnce(&Cuda) -> Result<T, Failure>) -> Result<T, Failure> {
-        let (cuda, guard) = (self.cuda, self.handle.read_recursive());
-        let handle = guard.ok_or_else(lost)?;
-        // SAFETY: the guard keeps the context alive.
-        cuda.check(unsafe { (cuda.context_push)(handle) })?;
+        let cuda = self.cuda;
+        // SAFETY: the context lives until `self` is dropped.
+        cuda.check(unsafe { (cuda.context_push)(self.handle) })?;
         let result = work(cuda);
         // SAFETY: it was pushed above.
         _ = unsafe { (cuda.context_pop)(&mut 0) };
         result
     }
 
-    /// Runs `submit`, and waits for what it put on this thread's stream. A failed wait loses the context.
+    /// Runs `submit`, and waits for what it put on this thread's stream, even if it failed part of the way.
     pub fn run(&self, submit: impl FnOnce(&Cuda) -> Result<(), Failure>) -> Result<(), Failure> {
-        // SAFETY: the context is current.
-        let (submitted, finished) =
-            self.enter(|cuda| Ok((submit(cuda), unsafe { (cuda.stream_wait)(THREAD_STREAM) })))?;
-        if finished != Status::SUCCESS {
-            self.destroy();
-        }
-        self.cuda.check(finished).and(submitted)
+        self.enter(|cuda| {
+            let submitted = submit(cuda);
+            // SAFETY: the context is current.
+            cuda.check(unsafe { (cuda.stream_wait)(THREAD_STREAM) }).and(submitted)
+        })
     }
 
     /// Makes an object that `release` ends when it is dropped.
@@ -67,18 +49,12 @@ impl Context {
         let handle = self.enter(|cuda| cuda.get(|handle| make(cuda, handle)))?;
         Ok(Object { context: self.clone(), handle, release: release(self.cuda) })
     }
-
-    fn destroy(&self) {
-        if let Some(handle) = self.handle.write().take() {
-            // SAFETY: the write lock shows that no thread has it current, and none can again.
-            _ = unsafe { (self.cuda.context_destroy)(handle) };
-        }
-    }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.destroy();
+        // SAFETY: nothing refers to the context any more, so no thread has it current.
+        _ = unsafe { (self.cuda.context_destroy)(self.handle) };
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Gpu {
     id: DeviceId,
     info: DeviceInfo,
     machine: Machine,
-    /// Made on first use, and again after a fault.
+    /// Made on first use.
     context: Mutex<Option<Arc<Context>>>,
 }
 
@@ -50,8 +50,8 @@ impl Gpu {
     fn context(&self) -> Result<Arc<Context>, Failure> {
         let mut context = self.context.lock();
         match &*context {
-            Some(live) if !live.is_lost() => Ok(live.clone()),
-            _ => Ok(context.insert(Context::new(self.cuda, self.id)?).clone()),
+            Some(made) => Ok(made.clone()),
+            None => Ok(context.insert(Context::new(self.cuda, self.id)?).clone()),
         }
     }
 }

@@ -33,7 +33,7 @@ enum Pixels {
 }
 
 pub struct Image {
-    pub context: Arc<Context>,
+    context: Arc<Context>,
     shape: ImageShape,
     /// Made when first needed, one for each way of sampling.
     textures: Mutex<Vec<(SamplerMode, Object)>>,
@@ -43,9 +43,7 @@ pub struct Image {
 impl Image {
     pub fn new(context: &Arc<Context>, shape: ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
         let pixels = match storage {
-            Some(storage) => {
-                context.admit(&Buffer::of(&*storage.buffer).memory.context).map(|()| Pixels::InBuffer(storage))?
-            }
+            Some(storage) => Pixels::InBuffer(storage),
             None => allocate_array(context, shape)?,
         };
         Ok(Image { context: context.clone(), shape, textures: Mutex::default(), pixels })

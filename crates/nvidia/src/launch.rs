@@ -69,7 +69,7 @@ impl Kernel {
                     let named = if let ImageField::Texture(sampler) = field { sampler } else { None };
                     let mode = named.map(|named| sampler(named, launch)).transpose()?;
                     (
-                        self.image(index, launch)?.field(field, mode)?,
+                        image(index, launch)?.field(field, mode)?,
                         matches!(field, ImageField::Texture(_) | ImageField::Storage),
                     )
                 }
@@ -90,29 +90,18 @@ impl Kernel {
             Query::GlobalSize(axis) => along(global, axis),
             Query::GlobalOffset(axis) => along(offset, axis),
             Query::Address(Surface::Data) => Ok(self.data.as_ref().map_or(0, |data| data.memory.handle)),
-            Query::Address(Surface::Printf) => self.address(launch.printf),
+            Query::Address(Surface::Printf) => Ok(address(launch.printf)),
             Query::Address(Surface::Arg(index)) | Query::ArgOffset(index) => {
                 match launch.args.get(usize::from(index)) {
-                    Some(&Arg::Buffer(range)) => self.address(range),
+                    Some(&Arg::Buffer(range)) => Ok(address(range)),
                     Some(&Arg::Local(offset)) => Ok(offset.into()),
                     _ => Err(mismatch()),
                 }
             }
-            Query::Image(index, property) => Ok(self.image(index, launch)?.property(property)),
+            Query::Image(index, property) => Ok(image(index, launch)?.property(property)),
             Query::SamplerBits(index) => Ok(sampler(SamplerRef::Arg(index), launch)?.bits().into()),
             _ => Err(mismatch()),
         }
-    }
-
-    fn address(&self, range: Option<BufferRange>) -> Result<u64, Failure> {
-        let Some(range) = range else { return Ok(0) };
-        let memory = &Buffer::of(range.buffer).memory;
-        self.module.context.admit(&memory.context).map(|()| memory.handle + range.offset as u64)
-    }
-
-    fn image<'a>(&self, index: u16, launch: &Launch<'a>) -> Result<&'a Image, Failure> {
-        let Some(&Arg::Image(image)) = launch.args.get(usize::from(index)) else { return Err(mismatch()) };
-        self.module.context.admit(&Image::of(image).context).map(|()| Image::of(image))
     }
 
     fn submit(&self, cuda: &Cuda, launch: &Launch, params: &mut [u8]) -> Result<(), Failure> {
@@ -147,6 +136,17 @@ impl Kernel {
             })?;
         }
         Ok(())
+    }
+}
+
+fn address(range: Option<BufferRange>) -> u64 {
+    range.map_or(0, |range| Buffer::of(range.buffer).memory.handle + range.offset as u64)
+}
+
+fn image<'a>(index: u16, launch: &Launch<'a>) -> Result<&'a Image, Failure> {
+    match launch.args.get(usize::from(index)) {
+        Some(&Arg::Image(image)) => Ok(Image::of(image)),
+        _ => Err(mismatch()),
     }
 }
 

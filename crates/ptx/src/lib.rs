@@ -53,7 +53,7 @@ const FEATURES: &[&str] = &[
 
 /// What the front ends and the optimiser are told about every GPU that runs this PTX.
 pub fn target() -> Target {
-    Target { surfaces: false, unroll_by: 8, sub_group_sizes: vec![8, 16, WARP], ..Target::with_features(FEATURES) }
+    Target { surfaces: false, sub_group_sizes: vec![8, 16, WARP], ..Target::with_features(FEATURES) }
 }
 
 /// A PTX module, and how to launch its entry.

@@ -8,6 +8,8 @@ use super::loop_form::{Homes, LoopForest, demote_across, homes};
 use crate::Env;
 use crate::edit::{BuildWithConst, Copier, build, redirect};
 
+/// More would leave too much of a short or divergent loop to the original.
+const FACTOR: u32 = 4;
 /// The longest body that is copied unasked.
 const MOST_INSTS: usize = 48;
 /// The most instructions that a requested factor may add.
@@ -26,11 +28,11 @@ struct Plan {
 }
 
 /// Says whether any loop was unrolled. Promotion must follow.
-pub fn unroll_partly(func: &mut Function, env: &Env) -> bool {
+pub fn unroll_partly(func: &mut Function, _: &Env) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let short = forest.loops.all.values().filter(|data| data.blocks.len() == 1);
     let homes = homes(func, short.map(|data| data.header));
-    let plans: Vec<Plan> = forest.loops.all.keys().filter_map(|id| plan(func, &forest, &homes, id, env)).collect();
+    let plans: Vec<Plan> = forest.loops.all.keys().filter_map(|id| plan(func, &forest, &homes, id)).collect();
     if plans.is_empty() {
         return false;
     }
@@ -44,13 +46,13 @@ pub fn unroll_partly(func: &mut Function, env: &Env) -> bool {
     true
 }
 
-fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop, env: &Env) -> Option<Plan> {
+fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option<Plan> {
     let &[block] = forest.loops.all[id].blocks.as_slice() else { return None };
     let body = &func[block];
     let reads_memory = body.insts.iter().any(|&inst| func[inst].op.effect() == Effect::Read);
     let factor = match body.unroll {
         Unroll::By(factor) => factor.min((REQUESTED_BUDGET / body.insts.len().max(1)) as u32),
-        _ if reads_memory && body.insts.len() <= MOST_INSTS => env.target.unroll_by,
+        _ if reads_memory && body.insts.len() <= MOST_INSTS => FACTOR,
         _ => 1,
     };
     let Terminator::Branch(condition, edges) = &body.terminator else { return None };
