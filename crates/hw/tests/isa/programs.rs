@@ -47,6 +47,13 @@ fn compaction_keeps_branches_on_their_targets() {
 }
 
 #[test]
+fn the_table_entry_that_mesa_reads_otherwise_is_not_used() {
+    let text = "add (8|M0) r2.0<1>:f r3.5<0;1,0>:f r4.0<8;8,1>:f\n".repeat(2);
+    let bytes = |model| encode_program(model, &insts(model, &text), Compaction::On).unwrap().len();
+    assert_eq!([Model::Ivb, Model::Hsw, Model::Bdw].map(bytes), [32, 32, 16]);
+}
+
+#[test]
 fn code_that_reads_ip_is_not_compacted() {
     let program = insts(Model::Ivb, &format!("(W) add (1) ip<1>:ud ip<0;1,0>:ud 48:d\n{ADD}{ADD}"));
     assert_eq!(encode_program(Model::Ivb, &program, Compaction::On).unwrap().len(), 48);

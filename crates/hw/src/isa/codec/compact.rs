@@ -1,7 +1,6 @@
 //! The 8-byte form of instructions, in which groups of fields become indices into tables that the hardware holds.
 //!
-//! Source: Mesa's `elk_eu_compact.c`, checked against `iga64`. Mesa's Gen7 table has 0x500 for offset entry 10;
-//! Intel's `ged_compaction_tables.cpp` and Beignet agree on 0x280.
+//! Source: Mesa's `elk_eu_compact.c`, checked against `iga64`.
 
 use super::DecodeError;
 use super::fields::{COMPACTED, FILE_IMM, Field, Fields, IMM32, OPCODE, field, gather, scatter, sign_extend};
@@ -66,10 +65,12 @@ const GEN8: &[Slot] = &[
     Slot(at(17, 13), &[at(46, 35), at(94, 89), at(63, 61)], tables::GEN8_TYPES),
 ];
 
+const OFFSETS_INDEX: Field = at(22, 18);
+
 const SHARED: &[Slot] = &[
     copy(at(6, 0), &[at(6, 0)]),
     copy(at(7, 7), &[at(30, 30)]),
-    Slot(at(22, 18), &[at(52, 48), at(68, 64), at(100, 96)], tables::OFFSETS),
+    Slot(OFFSETS_INDEX, &[at(52, 48), at(68, 64), at(100, 96)], tables::OFFSETS),
     copy(at(23, 23), &[at(28, 28)]),
     copy(at(27, 24), &[at(27, 24)]),
     Slot(at(34, 30), &[at(88, 77)], tables::REGIONS),
@@ -165,4 +166,10 @@ pub(super) fn compact(generation: Gen, word: u128) -> Option<u64> {
     };
     let compact = (fields | COMPACTED.place(1)) as u64;
     ((expand(generation, compact).ok()? ^ word) & !ignored == 0).then_some(compact)
+}
+
+/// Whether the sources disagree about what a compact instruction means. Before Gen8, Mesa has 0x500 for entry 10 of the
+/// offsets, where Intel's `ged_compaction_tables.cpp` and Beignet have 0x280. It is read their way, and not generated.
+pub(super) fn is_disputed(generation: Gen, compact: u64) -> bool {
+    generation < Gen::Gen8 && OFFSETS_INDEX.get(compact.into()) == 10
 }

@@ -1,6 +1,12 @@
 //! Whole programs: laying instructions out, and reading them back.
 
-use super::{DecodeError, EncodeError, compact::compact, decode, encode::encode, inst_size, meaning};
+use super::{
+    DecodeError, EncodeError,
+    compact::{compact, is_disputed},
+    decode,
+    encode::encode,
+    inst_size, meaning,
+};
 use crate::Model;
 use crate::isa::{Arf, COMPACT_INST_BYTES, Detail, INST_BYTES, Inst, Layout, Op};
 
@@ -122,10 +128,9 @@ impl Encoded {
         }
         let word = encode_faithfully(model, inst)?;
         let may_compact = may_compact && matches!(inst.op.layout(), Layout::Basic | Layout::Math | Layout::ThreeSrc);
-        Ok(may_compact
-            .then(|| compact(model.generation(), word))
-            .flatten()
-            .map_or(Encoded::Full(word), Encoded::Compact))
+        let generation = model.generation();
+        let compact = may_compact.then(|| compact(generation, word)).flatten();
+        Ok(compact.filter(|&compact| !is_disputed(generation, compact)).map_or(Encoded::Full(word), Encoded::Compact))
     }
 
     fn is_compact(&self) -> bool {
