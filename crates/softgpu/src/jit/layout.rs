@@ -136,6 +136,7 @@ pub(super) enum Site {
         stateless: bool,
         op: AtomicOp,
     },
+    GatherQuads(Surface, u8),
     Interpret(u32),
     Trap(u32),
 }

@@ -11,6 +11,7 @@ mod translate;
 mod variant;
 mod x86;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -34,6 +35,8 @@ enum Refusal {
     Construct(&'static str),
     #[error("an instruction could not be encoded: {0}")]
     Encoding(#[from] iced_x86::IcedError),
+    #[error("the JIT has failed on it")]
+    Bug,
     #[error("executable memory was refused: {0}")]
     Memory(#[from] std::io::Error),
 }
@@ -60,7 +63,8 @@ impl Cache {
         let entry = match variants.iter().rposition(|(known, _)| known == variant) {
             Some(index) => variants.remove(index),
             None => {
-                let compiled = compile(dispatch, variant);
+                let compiled =
+                    catch_unwind(AssertUnwindSafe(|| compile(dispatch, variant))).unwrap_or(Err(Refusal::Bug));
                 let compiled = compiled.inspect_err(|refusal| log::info!("a kernel is interpreted, since {refusal}"));
                 (variant.clone(), compiled.ok().map(Arc::new))
             }

@@ -2,7 +2,7 @@
 
 use super::layout::{Bounds, Context, Site};
 use super::runtime::field;
-use super::ssa::{Access, Address, LANES, Window};
+use super::ssa::{Access, Address, LANES, Surface, Window};
 use crate::dispatch::Dispatch;
 use crate::memory::{ADDRESS_MASK, Span};
 use crate::{Fault, FaultKind, interp};
@@ -34,6 +34,7 @@ impl SlowPath<'_> {
                 Site::Atomic { access, stateless, op } => self.each_lane(access, stateless, |span, data| {
                     span.update(0, 4, |old| op.apply(old as u32, data).into()).unwrap_or(0) as u32
                 }),
+                Site::GatherQuads(surface, lane) => self.gather_quads(surface, lane.into()),
                 Site::Interpret(index) => {
                     return interp::execute(self.dispatch, self.local, &mut (*self.context).thread, index);
                 }
@@ -60,6 +61,18 @@ impl SlowPath<'_> {
             let inside = span.slice((start.wrapping_add(skipped as u32) & significant).into(), rest.len() as u64);
             inside.read(0, &mut rest[..inside.len() as usize / element * element]);
         }
+    }
+
+    unsafe fn gather_quads(&self, surface: Surface, first: usize) {
+        // SAFETY: the layout reserved the bounds, past the fields of the context.
+        let (bounds, offsets, data) = unsafe {
+            (&*field::<_, Bounds>(self.context, surface.0), (*self.context).offsets, &mut (*self.context).data)
+        };
+        *data = std::array::from_fn(|lane| {
+            let (offset, mut bytes) = (offsets[first + lane / 4 * 4].wrapping_add(4 * (lane as u32 % 4)), [0; 4]);
+            bounds.span.read((offset & bounds.significant).into(), &mut bytes);
+            u32::from_le_bytes(bytes)
+        });
     }
 
     /// Replaces each enabled lane's data with what `operation` makes of it and of the memory from its address on.

@@ -41,6 +41,8 @@ pub(in crate::jit) enum Op {
     Get(Address),
     /// `(offsets, mask, -, high halves)`: reads an element for each lane. Bits above the element are unspecified.
     Gather(Access),
+    /// `(offsets)`: reads four dwords for this lane, and four for the lane four further on.
+    GatherQuads(Surface, u8),
 
     /// `(data)`: writes the context.
     Put(Address),
@@ -68,7 +70,8 @@ pub(in crate::jit) enum Op {
 impl Op {
     /// Whether it stays in the block that made it.
     pub fn is_pinned(self) -> bool {
-        matches!(self, Op::Phi(_) | Op::Window(_) | Op::Load(..) | Op::Get(_) | Op::Gather(_)) || self.has_effect()
+        matches!(self, Op::Phi(_) | Op::Window(_) | Op::Load(..) | Op::Get(_) | Op::Gather(_) | Op::GatherQuads(..))
+            || self.has_effect()
     }
 
     /// Whether it must run even if nothing uses it. No read may move past it.

@@ -89,7 +89,7 @@ impl Generator {
         inst.acc_write = matches!(op, Op::Addc | Op::Subb | Op::Mach);
         let needs_cond = matches!(op, Op::Cmp | Op::Cmpn | Op::Csel) || (op == Op::Sel && self.chance(50));
         if needs_cond || (self.chance(10) && !matches!(op, Op::Sel | Op::Math)) {
-            inst.cond = Some(self.pick(if op == Op::Sel { &CONDITIONS[3..5] } else { CONDITIONS }));
+            inst.cond = Some(self.pick(if op == Op::Sel { &CONDITIONS[2..] } else { CONDITIONS }));
         }
         if if op == Op::Sel { !needs_cond } else { self.chance(15) } { self.predicated(inst) } else { inst }
     }

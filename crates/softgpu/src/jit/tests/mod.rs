@@ -62,9 +62,9 @@ fn random_programs_give_the_interpreters_results() {
             failures.push((seed, case, statements));
         }
     }
-    let count = failures.len();
+    let failed: Vec<u64> = failures.iter().map(|failure| failure.0).collect();
     let reports =
         failures.into_iter().take(4).map(|(seed, case, code)| format!("seed {seed}: {}", shrink(case, &code)));
-    assert!(count == 0, "{count} programs differ:\n{}", reports.collect::<String>());
+    assert!(failed.is_empty(), "seeds {failed:?} differ:\n{}", reports.collect::<String>());
     assert!(compared * 10 > seeds().count() * 9, "only {compared} programs ran");
 }

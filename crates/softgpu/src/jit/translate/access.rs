@@ -109,11 +109,7 @@ impl Translator<'_> {
         self.flush_stores();
         let (lanes, mask) = self.active(target);
         let Some(mut affine) = self.affine(target, lanes, parts) else {
-            let gather = |&part: &i32| {
-                let (access, args) = self.by_lanes(target, part, Value::NONE, (lanes, mask));
-                self.b.pinned(Op::Gather(access), Class::Vector, &args, LOADED)
-            };
-            return parts.iter().map(gather).collect();
+            return self.gather(target, parts, (lanes, mask));
         };
         // Whole vectors are loaded if their lanes are mostly wanted.
         let (element, step, span) = (target.element, i32::from(target.element), affine.end - affine.start);
@@ -150,6 +146,25 @@ impl Translator<'_> {
             self.b.assemble(lanes)
         };
         parts.iter().map(part).collect()
+    }
+
+    fn gather(&mut self, target: Target, parts: &[i32], (lanes, mask): (u8, Value)) -> Parts {
+        if !matches!(parts, [0, _, _] | [0, _, _, _]) || parts[parts.len() - 1] > 12 || target.high.is_some() {
+            let gather = |&part: &i32| {
+                let (access, args) = self.by_lanes(target, part, Value::NONE, (lanes, mask));
+                self.b.pinned(Op::Gather(access), Class::Vector, &args, LOADED)
+            };
+            return parts.iter().map(gather).collect();
+        }
+        // Each lane's dwords come in one load, and are then transposed. Disabled lanes read the surface's start.
+        let mask = if mask == Value::NONE { self.b.mask_of(lanes) } else { mask };
+        let (offsets, surface) = (self.b.and(target.offsets, mask), self.layout.surface(target.memory));
+        let offsets = self.b.vector(offsets);
+        let quads =
+            [0, 1, 2, 3].map(|lane| self.b.pinned(Op::GatherQuads(surface, lane), Class::Vector, &[offsets], LOADED));
+        let lanes =
+            |part: i32| std::array::from_fn(|lane| Some((quads[lane % 4], (lane / 4 * 4) as u8 + part as u8 / 4)));
+        parts.iter().map(|&part| self.b.assemble(lanes(part))).collect()
     }
 
     pub(super) fn access(&self, target: Target, surface: Surface, lanes: u8, checked: bool) -> Access {

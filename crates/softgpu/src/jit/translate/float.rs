@@ -124,14 +124,16 @@ impl Floats<'_> {
         single(self.b.or(truncated, sticky))
     }
 
-    /// A NaN loses to a number. Of two zeros, the minimum is the second and the maximum is the first.
-    fn extreme(&mut self, op: FloatOp, x: Pair, y: Pair) -> Pair {
+    /// `x` where the condition holds, and else `y`. A NaN loses to a number.
+    fn extreme(&mut self, cond: CondMod, x: Pair, y: Pair) -> Pair {
+        let op = if matches!(cond, CondMod::Lt | CondMod::Le) { FloatOp::Min } else { FloatOp::Max };
+        let is_strict = matches!(cond, CondMod::Lt | CondMod::Gt);
         let constant = self.b.as_constant(y[0]).filter(|_| self.precision == Precision::Single).map(f32::from_bits);
-        if constant.is_some_and(|y| y.is_normal() || (op == FloatOp::Min && !y.is_nan())) {
+        if constant.is_some_and(|y| y.is_normal() || (is_strict && !y.is_nan())) {
             return self.op(op, [x, y]);
         }
-        // x86 gives its second operand for a tie, and for any NaN.
-        let (x, y) = if op == FloatOp::Min { (x, y) } else { (y, x) };
+        // x86 gives its second operand for two zeros, and for any NaN.
+        let (x, y) = if is_strict { (x, y) } else { (y, x) };
         let (extreme, unordered) = (self.op(op, [x, y]), self.op(FloatOp::Compare(FloatTest::Unordered), [y, y]));
         let x = if self.mode.flush { self.op(op, [x, x]) } else { x };
         self.choose(unordered, x, extreme)
@@ -145,6 +147,11 @@ impl Floats<'_> {
             MathFn::Exp => math::exp(self, x),
             MathFn::Sqrt => math::sqrt(self, x),
             MathFn::Rsqrt => math::rsq(self, x),
+            // The sine passes a zero through, and must not do so for a denormal that counts as one.
+            MathFn::Sin if self.mode.flush => {
+                let flushed = self.with(FloatOp::Mul, single(x), 1.0)[0];
+                math::sin(self, flushed)
+            }
             MathFn::Sin => math::sin(self, x),
             MathFn::Cos => math::cos(self, x),
             MathFn::Fdiv => math::fdiv(self, x, y),
@@ -286,8 +293,11 @@ impl Translator<'_> {
                 let mask = f.widen_mask(predicate);
                 f.choose(mask, x, y)
             }
-            (Op::Sel, Some(CondMod::Lt), _) if inst.predicate.is_none() => f.extreme(FloatOp::Min, x, y),
-            (Op::Sel, Some(CondMod::Ge), _) if inst.predicate.is_none() => f.extreme(FloatOp::Max, x, y),
+            (Op::Sel, Some(cond @ (CondMod::Lt | CondMod::Le | CondMod::Gt | CondMod::Ge)), _)
+                if inst.predicate.is_none() =>
+            {
+                f.extreme(cond, x, y)
+            }
             (Op::Csel, Some(cond), _) if widest != GenType::HF => {
                 let zero = f.number(0.0);
                 let mask = f.test(cond, z, zero)?;

@@ -292,7 +292,7 @@ impl Translator<'_> {
         for (value, source) in sources.iter_mut().zip(&self.sources()) {
             *value = self.int_source(source, chunk, exact)?;
         }
-        if self.needs_more_than_64_bits(&sources) {
+        if self.needs_exact_values(&sources) {
             return Err(Unsupported);
         } else if is_compare {
             let mask = test(&mut self.b, inst.cond.ok_or(Unsupported)?, sources[0], sources[1])?;
@@ -316,7 +316,7 @@ impl Translator<'_> {
         Ok(outcome)
     }
 
-    fn needs_more_than_64_bits(&self, sources: &[Int]) -> bool {
+    fn needs_exact_values(&self, sources: &[Int]) -> bool {
         let inst = &self.inst;
         let types = || inst.sources().iter().map(Src::ty);
         let is_modified = |source: &Src| source.as_reg().is_some_and(|source| source.abs || source.negate);
@@ -328,6 +328,7 @@ impl Translator<'_> {
                 inst.sources().iter().any(|source| source.ty().bytes() == 8 && is_modified(source))
                     || (types().any(|ty| ty == GenType::UQ) && sources.iter().any(may_be_negative))
             }
+            Op::Fbh if inst.sources().iter().any(is_modified) => true,
             op => converts && (op == Op::Mul || types().any(|ty| ty.bytes() == 8)),
         }
     }

@@ -258,7 +258,7 @@ impl Translator<'_> {
         value: Pair,
         mask: Value,
     ) -> Translated {
-        if dst.place.is_null() || dst.place.as_arf() == Some(Arf::Notification) {
+        if dst.place.is_null() || matches!(dst.place.as_arf(), Some(Arf::Notification | Arf::Timestamp)) {
             return Ok(());
         }
         let (start, end) = extent(dst.place).ok_or(Unsupported)?;

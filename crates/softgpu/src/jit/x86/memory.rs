@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, DL, DX, EAX, ECX, EDX, RAX, RCX, RSP};
+use iced_x86::Register::{self, DL, DX, EAX, ECX, EDX, RAX, RCX, RDX, RSP};
 
 use super::Emitter;
 use super::asm::{Arg, Assembler, Label, Mem, SCRATCH, emit, r32, xmm};
@@ -377,6 +377,25 @@ impl Emitter<'_> {
             |this: Lanewise, asm: &mut Assembler| load_eight(asm, this.access.element, this.data, Mem::at(RAX, 0));
         let lanewise = self.lanewise(value, access, |stateless| Site::Gather { access, stateless });
         lanewise.either(&mut self.asm, whole, Lanewise::gather);
+    }
+
+    pub(super) fn gather_quads(&mut self, value: Value, surface: Surface, lane: u8) {
+        const QUAD_BYTES: i32 = 16;
+        let (offsets, result) = (self.in_memory(self.function[value].args[0]), self.result(value));
+        let (call, done) = (self.call(Site::GatherQuads(surface, lane)), self.asm.label());
+        let outside = self.asm.stub(move |asm| {
+            asm.mov_through(SCRATCH, SLOW_OFFSETS, offsets);
+            call.emit(asm);
+            asm.mov(result, SLOW_DATA);
+            asm.jump(done);
+        });
+        for (pointer, lane) in [(RAX, lane), (RDX, lane + 4)] {
+            self.asm.mov(r32(pointer), offsets.lane(lane));
+            check_range(&mut self.asm, surface, pointer, QUAD_BYTES, false, outside);
+        }
+        emit!(self.asm, VEX_Vmovups_xmm_xmmm128, xmm(result), Mem::at(RAX, 0));
+        emit!(self.asm, VEX_Vinserti128_ymm_ymm_xmmm128_imm8, result, result, Mem::at(RDX, 0), 1);
+        self.asm.bind(done);
     }
 
     pub(super) fn scatter(&mut self, value: Value, access: Access) {

@@ -182,6 +182,7 @@ impl Emitter<'_> {
                 self.asm.mov(address, data);
             }
             Op::Gather(access) => self.gather(value, access),
+            Op::GatherQuads(surface, lane) => self.gather_quads(value, surface, lane),
             Op::Store(access, displacement) => self.store(access, displacement, [a, b, c]),
             Op::Scatter(access) => self.scatter(value, access),
             Op::Atomic(access, op) => self.atomic(value, access, op),
