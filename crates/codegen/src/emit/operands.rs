@@ -1,6 +1,6 @@
 //! From placed machine instructions to the hardware's own.
 
-use cruller_hw::isa::{self, Arf, Dst, ExecSize, GRF_BYTES, Grf, Place, RegSrc, Region, Src, ThreadControl};
+use cruller_hw::isa::{self, Arf, Dst, ExecSize, GRF_BYTES, GenType, Grf, Place, RegSrc, Region, Src, ThreadControl};
 
 use crate::mir::{Base, Exec, Inst, Operand};
 
@@ -81,6 +81,10 @@ pub fn arithmetic(op: isa::Op, inst: &Inst) -> isa::Inst {
                 _ => {}
             }
         }
+    }
+    // A float can become a packed half only on a 16-byte boundary, even in one lane. Source: Mesa's validator.
+    if inst.exec.is_scalar() && inst.dst.ty == GenType::HF && inst.src[0].ty == GenType::F {
+        plain.dst.stride = 2;
     }
     if matches!(inst.dst.base, Base::Arf(Arf::Control | Arf::State(_))) {
         plain.thread_control = ThreadControl::Switch;

@@ -1,6 +1,6 @@
 //! Appends instructions, first bringing their operands into a form that the hardware takes.
 
-use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Layout, Op};
+use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Layout, Op, rules};
 use cruller_hw::{Gen, Model};
 use cruller_ir::Loc;
 use rustc_hash::FxHashMap;
@@ -79,9 +79,9 @@ impl<'a> Code<'a> {
         self.model.generation()
     }
 
-    /// Whether a `mul` takes two whole dwords in any layout. Source: `has_integer_dword_mul` in Mesa.
+    /// Whether a `mul` takes two whole dwords in any layout.
     pub fn multiplies_dwords(&self) -> bool {
-        self.generation() >= Gen::Gen8 && !self.model.is_low_power()
+        rules::has_dword_multiply(self.generation()) && !rules::has_strict_wide_regions(self.model)
     }
 
     /// Forgets what holds only within a block.
@@ -243,7 +243,7 @@ impl<'a> Code<'a> {
             _ if src.is_scalar() => return None,
             Opcode::Math(_) => (packed_at(GRF_BYTES), bytes),
             // The Atom designs cannot move an element to another qword of the register in a 64-bit operation.
-            Opcode::Alu(_) if has_qwords && self.model.is_low_power() => {
+            Opcode::Alu(_) if has_qwords && rules::has_strict_wide_regions(self.model) => {
                 (src.pitch() == 8 && src.offset.is_multiple_of(GRF_BYTES), 8)
             }
             _ => return None,

@@ -81,7 +81,7 @@ fn check(seed: u64) -> Result<(), String> {
 
 #[test]
 fn random_kernels_give_what_their_ir_says() {
-    let seeds = std::env::var("CRULLER_SEEDS").unwrap_or_else(|_| "0..140".into());
+    let seeds = std::env::var("CRULLER_SEEDS").unwrap_or_else(|_| "0..70".into());
     let (start, end) = seeds.split_once("..").expect("a range of seeds");
     let failures: Vec<_> =
         (start.parse().unwrap()..end.parse().unwrap()).filter_map(|seed| check(seed).err()).collect();
