@@ -6,7 +6,7 @@ use spirv::BuiltIn;
 
 use super::memory::natural;
 use super::{Body, Operand};
-use crate::types::{Ty, scalar};
+use crate::types::{Ty, TypeData, scalar};
 use crate::{Result, bail, ensure};
 
 /// How a work-item function is called.
@@ -16,6 +16,8 @@ enum Form {
     Dimensions,
     Size,
     Int,
+    /// A `uint4` with a bit for each lane.
+    Mask,
 }
 
 fn work_item_function(builtin: BuiltIn) -> Result<(&'static str, Form)> {
@@ -37,6 +39,11 @@ fn work_item_function(builtin: BuiltIn) -> Result<(&'static str, Form)> {
         BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", Form::Int),
         BuiltIn::SubgroupId => ("get_sub_group_id", Form::Int),
         BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", Form::Int),
+        BuiltIn::SubgroupEqMask => ("get_sub_group_eq_mask", Form::Mask),
+        BuiltIn::SubgroupGeMask => ("get_sub_group_ge_mask", Form::Mask),
+        BuiltIn::SubgroupGtMask => ("get_sub_group_gt_mask", Form::Mask),
+        BuiltIn::SubgroupLeMask => ("get_sub_group_le_mask", Form::Mask),
+        BuiltIn::SubgroupLtMask => ("get_sub_group_lt_mask", Form::Mask),
         _ => bail!("the built-in variable {builtin:?} is not supported"),
     })
 }
@@ -76,14 +83,19 @@ impl Body<'_, '_> {
     pub(super) fn builtin_variable(&mut self, builtin: BuiltIn, pointer: Ty) -> Result<Operand> {
         let ty = self.module.pointee(&pointer)?;
         let ((name, form), (lane, lanes)) = (work_item_function(builtin)?, ty.lanes()?);
-        ensure!(lanes == if form == Form::Dimensions { 3 } else { 1 }, "{builtin:?} has the wrong type");
-        let result = if form == Form::Int { Type::I32 } else { self.module.target.size_type() };
-        let mut values = Values::new();
-        for dimension in 0..lanes {
-            let args = (form == Form::Dimensions).then(|| self.ir.constant(Type::I32, dimension.into()));
-            let value = self.scalar_builtin(name, args.as_slice(), result)?;
-            values.push(self.resize(value, lane, false)?);
-        }
+        let size = self.module.target.size_type();
+        let in_dimension = |dimension| {
+            let dimension = self.ir.constant(Type::I32, dimension);
+            self.scalar_builtin(name, &[dimension], size)
+        };
+        let answers: Values = match form {
+            Form::Dimensions => (0..3).map(in_dimension).collect::<Result<_>>()?,
+            Form::Size => smallvec![self.scalar_builtin(name, &[], size)?],
+            Form::Int => smallvec![self.scalar_builtin(name, &[], Type::I32)?],
+            Form::Mask => self.builtin(name, &[], Some(&TypeData::number(Type::I32, 4)))?,
+        };
+        ensure!(answers.len() == lanes.into(), "{builtin:?} has the wrong type");
+        let values = answers.into_iter().map(|answer| self.resize(answer, lane, false)).collect::<Result<_>>()?;
         let address = self.temporary(&ty, ty.align)?;
         let access = natural(&ty);
         self.store(address, &Operand { ty, values }, access)?;

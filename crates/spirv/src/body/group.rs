@@ -6,8 +6,8 @@ use spirv::{GroupOperation, MemorySemantics as Semantics, Op};
 
 use super::{Body, Computation, Computed, Operand};
 use crate::binary::Words;
-use crate::types::{Kind, Ty};
-use crate::{Result, bail};
+use crate::types::{Kind, Ty, TypeData};
+use crate::{Result, bail, ensure};
 
 /// The end of the name of the built-in that combines values as `op` does, and whether its integers are signed.
 fn combination(op: Op) -> Option<(&'static str, bool)> {
@@ -17,6 +17,29 @@ fn combination(op: Op) -> Option<(&'static str, bool)> {
         Op::GroupSMax | Op::GroupFMax => ("max", true),
         Op::GroupUMin => ("min", false),
         Op::GroupUMax => ("max", false),
+        _ => return None,
+    })
+}
+
+/// The built-in's name after `sub_group_`.
+fn non_uniform_name(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::GroupNonUniformElect => "elect",
+        Op::GroupNonUniformAll => "non_uniform_all",
+        Op::GroupNonUniformAny => "non_uniform_any",
+        Op::GroupNonUniformAllEqual => "non_uniform_all_equal",
+        Op::GroupNonUniformBroadcast => "non_uniform_broadcast",
+        Op::GroupNonUniformBroadcastFirst => "broadcast_first",
+        Op::GroupNonUniformBallot => "ballot",
+        Op::GroupNonUniformInverseBallot => "inverse_ballot",
+        Op::GroupNonUniformBallotBitExtract => "ballot_bit_extract",
+        Op::GroupNonUniformBallotBitCount => "ballot_bit_count",
+        Op::GroupNonUniformBallotFindLSB => "ballot_find_lsb",
+        Op::GroupNonUniformBallotFindMSB => "ballot_find_msb",
+        Op::GroupNonUniformShuffle => "shuffle",
+        Op::GroupNonUniformShuffleXor => "shuffle_xor",
+        Op::GroupNonUniformShuffleUp => "shuffle_up",
+        Op::GroupNonUniformShuffleDown => "shuffle_down",
         _ => return None,
     })
 }
@@ -84,7 +107,7 @@ impl Body<'_, '_> {
                 let args = [&to, &from, &count, &stride, &event].map(|arg| (arg, false));
                 self.builtin("async_work_group_strided_copy", &args, Some(ty))?
             }
-            _ => return self.intel_sub_group(computation),
+            _ => return self.non_uniform(computation),
         }))
     }
 
@@ -96,6 +119,35 @@ impl Body<'_, '_> {
         let from = self.lanewise([&from], |body, [index]| body.resize(index, index_type, false))?;
         let name = format!("{prefix}_broadcast");
         self.lanewise([&x], |body, [x]| body.scalar_builtin(&name, &[&[x], &from[..]].concat(), body.ir.ty(x)))
+    }
+
+    /// The instructions of `cl_khr_subgroup_shuffle`, `cl_khr_subgroup_ballot` and their kin.
+    fn non_uniform(&mut self, computation: Computation) -> Computed {
+        let Computation { op, ty, mut words, .. } = computation;
+        let Some(mut name) = non_uniform_name(op) else { return self.intel_sub_group(computation) };
+        ensure!(self.scope(words.word()?) == Scope::SubGroup, "the scope must be a sub-group");
+        if op == Op::GroupNonUniformBallotBitCount {
+            name = match words.enumerant(GroupOperation::from_u32)? {
+                GroupOperation::InclusiveScan => "ballot_inclusive_scan",
+                GroupOperation::ExclusiveScan => "ballot_exclusive_scan",
+                _ => name,
+            };
+        }
+        // OpenCL C has an `int` for each of SPIR-V's booleans.
+        let int = TypeData::number(Type::I32, 1);
+        let mut args = Vec::new();
+        for operand in self.list(words.0)? {
+            let is_truth = operand.ty.lanes()? == (Type::I1, 1);
+            let widened = |body: &mut Self| Operand {
+                ty: int.clone(),
+                values: smallvec![body.ir.resize(operand.values[0], Type::I32, false)],
+            };
+            args.push((if is_truth { widened(self) } else { operand }, is_truth));
+        }
+        let gives_truth = ty.lanes()? == (Type::I1, 1);
+        let args: Vec<_> = args.iter().map(|(operand, signed)| (operand, *signed)).collect();
+        let values = self.builtin(&format!("sub_group_{name}"), &args, Some(if gives_truth { &int } else { ty }))?;
+        Ok(Some(if gives_truth { smallvec![self.is_set(values[0])] } else { values }))
     }
 
     fn intel_sub_group(&mut self, Computation { op, ty, words, .. }: Computation) -> Computed {

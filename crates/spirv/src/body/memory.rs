@@ -15,7 +15,7 @@ pub fn natural(ty: &Ty) -> Access {
 }
 
 /// Reads memory operands. `usual` is the alignment without them.
-fn access_of(mut words: Words, usual: u32) -> Result<Access> {
+fn access_of(words: &mut Words, usual: u32) -> Result<Access> {
     let flags = MemoryAccess::from_bits_truncate(words.word().unwrap_or(0));
     let align = if flags.contains(MemoryAccess::ALIGNED) { words.word()? } else { usual };
     ensure!(align == 0 || align.is_power_of_two(), "the alignment {align} is not a power of two");
@@ -41,10 +41,18 @@ impl Body<'_, '_> {
             }
             Op::Load => {
                 let [pointer] = self.operands(&mut words)?;
-                self.load(pointer.scalar()?, ty, access_of(words, ty.align)?)?
+                self.load(pointer.scalar()?, ty, access_of(&mut words, ty.align)?)?
             }
             Op::AccessChain | Op::InBoundsAccessChain => smallvec![self.chain(words, false)?],
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => smallvec![self.chain(words, true)?],
+            Op::PtrDiff => {
+                let [a, b] = self.operands(&mut words)?;
+                let (size, stride) = (self.module.target.size_type(), self.module.pointee(&a.ty)?.size);
+                let ends = [self.cast_pointer(a.scalar()?, size)?, self.cast_pointer(b.scalar()?, size)?];
+                let parts = [self.ir.op(Ir::Sub, &ends), self.size(stride.into())];
+                let elements = self.ir.op(Ir::DivS, &parts);
+                smallvec![self.resize(elements, ty.lanes()?.0, true)?]
+            }
             Op::SizeOf => {
                 let [pointer] = self.operands(&mut words)?;
                 smallvec![self.ir.constant(Type::I32, self.module.pointee(&pointer.ty)?.size.into())]
@@ -112,7 +120,7 @@ impl Body<'_, '_> {
     pub(super) fn write(&mut self, op: Op, mut words: Words) -> Result<()> {
         let [target, source] = self.operands(&mut words)?;
         if op == Op::Store {
-            return self.store(target.scalar()?, &source, access_of(words, source.ty.align)?);
+            return self.store(target.scalar()?, &source, access_of(&mut words, source.ty.align)?);
         }
         let (size, usual) = if op == Op::CopyMemory {
             let ty = self.module.pointee(&target.ty)?;
@@ -120,7 +128,9 @@ impl Body<'_, '_> {
         } else {
             (self.operand(words.word()?)?.scalar()?, 1)
         };
-        let (to, from, align) = (target.scalar()?, source.scalar()?, access_of(words, usual)?.align);
+        let (to, from, align) = (target.scalar()?, source.scalar()?, access_of(&mut words, usual)?.align);
+        // A second set of memory operands is the source's.
+        let align = if words.0.is_empty() { align } else { align.min(access_of(&mut words, usual)?.align) };
         match self.ir.func.as_const(size).and_then(|size| i32::try_from(size).ok()) {
             Some(0) => {}
             Some(size) => drop(self.ir.inst(Ir::Copy { size: size as u32, align }, &[to, from], &[])),

@@ -87,3 +87,10 @@ fn a_built_in_variable_may_be_declared_constant() {
         "%all = OpLoad %ids %sizes %z = OpCompositeExtract %ulong %all 2 %n = OpUConvert %uint %z OpStore %out %n";
     assert_eq!(results(&assemble("OpDecorate %sizes BuiltIn GlobalSize", declarations, body), &[]), [1]);
 }
+
+#[test]
+fn pointers_are_compared_and_subtracted() {
+    let body = "%far = OpPtrAccessChain %global %out %c3 %apart = OpPtrDiff %uint %out %far
+        %same = OpPtrEqual %bool %out %far %chosen = OpSelect %uint %same %c1 %c2";
+    assert_eq!(results(&assemble("", "", &format!("{body} {}", stores(&["apart", "chosen"]))), &[]), [-3, 2]);
+}

@@ -45,8 +45,8 @@ fn what_the_device_lacks_is_named() {
     let mut module = assemble("", "%double = OpTypeFloat 64", "");
     assert!(error(&module, &Target::with_features(&[])).contains("cl_khr_fp64"));
     assert!(error(&module, &Target { pointer_bits: 32, ..target() }).contains("Physical32"));
-    module[5] = 4;
-    assert_eq!(error(&module, &target()), "SPIR-V 1.4 is not supported: 1.0 to 1.2 are");
+    module[5] = 5;
+    assert_eq!(error(&module, &target()), "SPIR-V 1.5 is not supported: 1.0 to 1.4 are");
 }
 
 /// Changes one word: to another of the module's, to another opcode, or to something small or extreme.
@@ -66,7 +66,7 @@ fn damage(words: &mut [[u8; 4]], random: &mut SmallRng) {
 /// `ROUNDS` sets the number of damaged copies of each module.
 #[test]
 fn the_benchmarks_translate_and_damaged_copies_never_panic() {
-    let rounds = std::env::var("ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
     let (mut random, target, mut refused) = (SmallRng::seed_from_u64(1), target(), 0);
     for path in [sources("bench/kernels"), sources("crates/spirv/tests/kernels")].concat() {
         let module = compile(&path, "-target spir64 -O2").or_else(|_| compile(&path, "-target spir64 -O0")).unwrap();

@@ -34,7 +34,7 @@ pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>, String> {
     }
     run(clang.arg(source).arg("-o").arg(&bitcode))?;
     let mut translator = Command::new("llvm-spirv-15");
-    translator.args(["--spirv-max-version=1.2", "--spirv-ext=+SPV_INTEL_subgroups", "-o"]);
+    translator.args(["--spirv-ext=+SPV_INTEL_subgroups", "-o"]);
     run(translator.args([&module, &bitcode])).map(|()| std::fs::read(module).unwrap())
 }
 
@@ -53,7 +53,7 @@ pub fn assemble(annotations: &str, declarations: &str, body: &str) -> Vec<u8> {
     let directory = tempfile::tempdir().unwrap();
     let [source, module] = ["k.spvasm", "k.spv"].map(|name| directory.path().join(name));
     std::fs::write(&source, text).unwrap();
-    run(Command::new("spirv-as").args(["--target-env", "spv1.2", "-o"]).args([&module, &source])).unwrap();
+    run(Command::new("spirv-as").args(["--target-env", "spv1.4", "-o"]).args([&module, &source])).unwrap();
     std::fs::read(module).unwrap()
 }
 
