@@ -19,6 +19,8 @@ const GRACE: Duration = Duration::from_micros(250);
 const LINGER: Duration = Duration::from_millis(500);
 /// With more commands pending than this, enqueueing first works some off. That bounds the memory of a long chain.
 const BACKLOG: usize = 4096;
+/// The application's callbacks run on the worker, and expect what a C thread has.
+const STACK: usize = 8 << 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Worker {
@@ -145,7 +147,12 @@ impl Scheduler {
         if schedule.worker == Worker::Absent {
             let scheduler = self.clone();
             // Without a thread, commands still run when they are waited for.
-            if thread::Builder::new().name("cruller-queue".into()).spawn(move || scheduler.serve()).is_err() {
+            if thread::Builder::new()
+                .name("cruller-queue".into())
+                .stack_size(STACK)
+                .spawn(move || scheduler.serve())
+                .is_err()
+            {
                 return;
             }
         } else if at_once || schedule.worker == Worker::Asleep {
