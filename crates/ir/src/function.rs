@@ -58,7 +58,7 @@ struct ValueData {
     def: ValueDef,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct InstData {
     pub op: Op,
     pub args: Values,
@@ -67,12 +67,22 @@ pub struct InstData {
     result_count: u32,
 }
 
+impl Clone for InstData {
+    /// Copies the operands at once, where a derived clone would take them one by one.
+    #[inline]
+    fn clone(&self) -> InstData {
+        InstData { args: Values::from_slice(&self.args), ..*self }
+    }
+}
+
 impl InstData {
+    #[inline]
     pub fn results(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone + use<> {
         (self.first_result..self.first_result + self.result_count).map(Value)
     }
 
     /// The first result, of an instruction that has one.
+    #[inline]
     pub fn result(&self) -> Value {
         debug_assert!(self.result_count > 0);
         Value(self.first_result)
@@ -103,6 +113,7 @@ pub enum Terminator {
 }
 
 impl Terminator {
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Terminator::Jump(edge) => std::slice::from_ref(edge),
@@ -116,6 +127,7 @@ impl Terminator {
     }
 
     /// The condition or the returned values: what it uses besides its edges' arguments.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Terminator::Branch(condition, _) => std::slice::from_ref(condition),
@@ -213,6 +225,7 @@ impl Function {
         self.insts.len()
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
@@ -223,10 +236,12 @@ impl Function {
         self.values[value].ty = ty;
     }
 
+    #[inline]
     pub fn def(&self, value: Value) -> ValueDef {
         self.values[value].def
     }
 
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         match self.def(value) {
             ValueDef::Const(bits) => Some(bits),
@@ -235,6 +250,7 @@ impl Function {
     }
 
     /// The instruction that computes a value, if one does.
+    #[inline]
     pub fn producer(&self, value: Value) -> Option<&InstData> {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self[inst]),
@@ -279,6 +295,7 @@ impl Function {
     }
 
     /// What a value stands for after any number of [`Function::replace`] calls.
+    #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let ValueDef::Alias(other) = self.def(value) {
             value = other;
@@ -331,12 +348,14 @@ macro_rules! index_by {
         impl Index<$key> for Function {
             type Output = $data;
 
+            #[inline]
             fn index(&self, key: $key) -> &$data {
                 &self.$field[key]
             }
         }
 
         impl IndexMut<$key> for Function {
+            #[inline]
             fn index_mut(&mut self, key: $key) -> &mut $data {
                 &mut self.$field[key]
             }

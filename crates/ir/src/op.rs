@@ -50,11 +50,13 @@ macro_rules! ops {
                 match self { $(Op::$plain => $text,)* $(Op::$rich { .. } => $rich_text,)* }
             }
 
+            #[inline]
             pub fn shape(self) -> Shape {
                 use Shape::*;
                 match self { $(Op::$plain => $shape,)* _ => Special }
             }
 
+            #[inline]
             pub fn effect(self) -> Effect {
                 match self {
                     Op::Load(Access { volatile: true, .. }) => Effect::Write,

@@ -34,6 +34,7 @@ impl Type {
     }
 
     /// A pointer counts as 64 bits here; [`Target::size_of`](crate::Target::size_of) knows its size in memory.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Type::I1 => 1,
@@ -45,25 +46,30 @@ impl Type {
     }
 
     /// All of the type's bits, set.
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// Reads `bits` as a signed number of this width.
+    #[inline]
     pub fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();
         (bits << unused) as i64 >> unused
     }
 
+    #[inline]
     pub fn is_int(self) -> bool {
         matches!(self, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64)
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Type::F16 | Type::F32 | Type::F64)
     }
 
     /// The address space, for a pointer.
+    #[inline]
     pub fn space(self) -> Option<Space> {
         match self {
             Type::Ptr(space) => Some(space),

@@ -50,6 +50,7 @@ impl Cfg {
     }
 
     /// A reachable block's index in [`Cfg::order`].
+    #[inline]
     pub fn position(&self, block: Block) -> usize {
         self.position[block] as usize
     }
@@ -59,6 +60,7 @@ impl Cfg {
     }
 
     /// The source of each edge into a block, in the order of [`Cfg::order`].
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[block]
     }

@@ -44,6 +44,7 @@ impl Dominators {
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself.
+    #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let above = self.nodes[dominator];
         self.nodes[block].start.wrapping_sub(above.start) < above.size

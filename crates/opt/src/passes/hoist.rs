@@ -1,7 +1,8 @@
 //! Moves what does not change in a loop in front of it. Runs on lowered code, where surfaces tell what may alias.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use cruller_ir::{Block, Effect, Function, Inst, InstData, Loop, Op, Surface, Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::loop_form::{Homes, LoopForest, homes};
 use crate::Env;
@@ -38,9 +39,9 @@ impl Hoister<'_> {
         }
         let preheader = self.forest.preheader(id);
         for &block in &self.forest.loops.all[id].blocks {
-            func[block].insts.retain(|&inst| !moved.contains(inst));
+            func[block].insts.retain(|&inst| !moved.contains(&inst));
         }
-        for inst in candidates.into_iter().filter(|&inst| moved.contains(inst)) {
+        for inst in candidates.into_iter().filter(|&inst| moved.contains(&inst)) {
             func[inst].results().for_each(|result| self.homes[result] = Some(preheader));
             func[preheader].insts.push(inst);
         }
@@ -77,8 +78,8 @@ impl Hoister<'_> {
     }
 
     /// Picks the results worth a register each, and what they are computed from.
-    fn choose(&mut self, func: &Function, id: Loop, candidates: &[Inst]) -> EntitySet<Inst> {
-        let mut moved = EntitySet::new();
+    fn choose(&mut self, func: &Function, id: Loop, candidates: &[Inst]) -> FxHashSet<Inst> {
+        let mut moved = FxHashSet::default();
         let mut room = [MOST_COSTLY, MOST_CHEAP];
         // Many offsets from one base are better added where they are used.
         if candidates.iter().filter(|&&inst| is_cheap(func, &func[inst])).count() > 2 * MOST_CHEAP {

@@ -3,7 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{Cfg, Dominators, Function, Loops, Op, Surface, Type, Uniformity, UniformityInputs, Value, Values};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::Env;
 use crate::rewrite::{Rewriter, rewrite};
@@ -21,10 +21,13 @@ struct Rank {
 pub fn reassociate_addresses(func: &mut Function, env: &Env) {
     let ranks = rank_values(func, env);
     rewrite(func, env, |rewriter, data| {
+        if let Op::ArgRead(_) = data.op {
+            let offset = regroup(rewriter, data.args[0], &ranks);
+            return (offset != data.args[0])
+                .then(|| smallvec![rewriter.typed(data.op, &[offset], rewriter.ty(data.result()))]);
+        }
         let mut access = data.op.access()?;
-        let mut sum = Sum { ty: rewriter.ty(data.args[0]), terms: SmallVec::new(), constant: 0, steps: 0 };
-        sum.add(rewriter, data.args[0], 1);
-        let address = sum.emit(rewriter, &ranks);
+        let address = regroup(rewriter, data.args[0], &ranks);
         // These surfaces start aligned, so the offset's own low zeros count.
         if matches!(access.surface, Surface::Local | Surface::Private | Surface::Data) {
             access.align = access.align.max(1 << rewriter.maybe_set(address).trailing_zeros().min(4));
@@ -37,6 +40,12 @@ pub fn reassociate_addresses(func: &mut Function, env: &Env) {
         let ty = data.results().next().map_or(Type::I32, |result| rewriter.ty(result));
         Some(rewriter.emit(op, &args, ty, data.results().len()))
     });
+}
+
+fn regroup(rewriter: &mut Rewriter, address: Value, ranks: &SecondaryMap<Value, Rank>) -> Value {
+    let mut sum = Sum { ty: rewriter.ty(address), terms: SmallVec::new(), constant: 0, steps: 0 };
+    sum.add(rewriter, address, 1);
+    sum.emit(rewriter, ranks)
 }
 
 fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {

@@ -51,7 +51,8 @@ pub fn unroll(func: &mut Function, env: &Env) -> bool {
     if !plans.is_empty() {
         demote_across(func, &forest.cfg, &regions);
     }
-    plans.iter().for_each(|plan| apply(func, &forest, plan));
+    let mut copier = Copier::default();
+    plans.iter().for_each(|plan| apply(func, &mut copier, &forest, plan));
     !plans.is_empty()
 }
 
@@ -155,14 +156,13 @@ impl<'a> Counter<'a> {
 }
 
 /// Chains copies of the loop's blocks, each with the outcome of its test settled. The original becomes the last.
-fn apply(func: &mut Function, forest: &LoopForest, plan: &Plan) {
+fn apply(func: &mut Function, copier: &mut Copier, forest: &LoopForest, plan: &Plan) {
     let data = &forest.loops.all[plan.id];
     let exit_side = forest.exit_side(func, plan.id, plan.test).expect("the test leaves the loop");
     let settle = |func: &mut Function, test: Block, side: usize| {
         func[test].terminator = Terminator::Jump(func[test].terminator.edges()[side].clone());
     };
     func[data.header].unroll = Unroll::Auto;
-    let mut copier = Copier::default();
     let (mut previous, mut repeats_at) = (forest.preheader(plan.id), data.header);
     for _ in 1..plan.copies {
         copier.copy(func, None, &data.blocks, |_| {});

@@ -39,9 +39,10 @@ pub fn unroll_partly(func: &mut Function, _: &Env) -> bool {
     let mut regions = SecondaryMap::new();
     plans.iter().for_each(|plan| regions[forest.loops.all[plan.id].header] = Some(plan.id));
     demote_across(func, &forest.cfg, &regions);
+    let mut copier = Copier::default();
     for plan in &plans {
         let (header, preheader) = (forest.loops.all[plan.id].header, forest.preheader(plan.id));
-        build(func, preheader, |builder| apply(builder, header, plan));
+        build(func, preheader, |builder| apply(builder, &mut copier, header, plan));
     }
     true
 }
@@ -74,12 +75,11 @@ fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option
     (is_fixed && edges[repeat_side].args[counter] == next).then_some(plan)
 }
 
-fn apply(builder: &mut Builder, header: Block, plan: &Plan) {
+fn apply(builder: &mut Builder, copier: &mut Copier, header: Block, plan: &Plan) {
     let preheader = builder.block;
     let limit = last_start(builder, plan);
     let below = Op::ICmp(if plan.signed { IntCond::LtS } else { IntCond::LtU });
     builder.func[header].unroll = Unroll::By(1);
-    let mut copier = Copier::default();
     let copies: Vec<Block> = (0..plan.factor)
         .map(|_| {
             copier.copy(&mut builder.func, None, &[header], |_| {});

@@ -13,9 +13,7 @@ impl Rewriter<'_> {
         match op {
             And | Or | MinS | MinU | MaxS | MaxU if a == b => Some(a),
             Sub | Xor if a == b => Some(self.func.constant(ty, 0)),
-            Add => {
-                [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.binary(Sub, x).filter(|x| x.1 == y)).map(|x| x.0)
-            }
+            Add => self.fold_sum(a, b).or_else(|| self.fold_sum(b, a)),
             Sub => self.fold_difference(a, b),
             And | Or | Xor => self.fold_logic(op, a, b, ty),
             DivS | RemS if self.is_non_negative(a) && self.is_non_negative(b) => {
@@ -71,6 +69,16 @@ impl Rewriter<'_> {
         })
     }
 
+    fn fold_sum(&mut self, difference: Value, other: Value) -> Option<Value> {
+        match self.binary(Op::Sub, difference)? {
+            (x, y) if y == other => Some(x),
+            (x, y) if self.func.as_const(x) == Some(0) && self.func.as_const(other).is_none() => {
+                Some(self.op(Op::Sub, &[other, y]))
+            }
+            _ => None,
+        }
+    }
+
     fn fold_difference(&mut self, a: Value, b: Value) -> Option<Value> {
         let (x, y) = self.binary(Op::Add, a)?;
         match self.binary(Op::Add, b) {
@@ -109,6 +117,11 @@ impl Rewriter<'_> {
         let count = written % width;
         if count == 0 {
             return Some(a);
+        }
+        if op == ShrU && ty == Type::I64 && count < 32 && self.maybe_set(a) >> 32 == 0 {
+            let low = self.resize(a, Type::I32, false);
+            let shifted = self.with(op, low, count);
+            return Some(self.resize(shifted, ty, false));
         }
         let bare = self.demand(a, if op == Shl { ty.mask() >> count } else { ty.mask() << count & ty.mask() });
         if count != written || bare != a {

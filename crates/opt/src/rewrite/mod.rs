@@ -33,6 +33,8 @@ pub struct Rewriter<'a> {
     insts: Vec<Inst>,
     /// The latest place of each computation. In dominator preorder, one that is out of scope stays so.
     computed: FxHashMap<Key, (Value, Block)>,
+    /// Conditions that a branch has settled for the blocks that this one dominates.
+    settled: FxHashMap<Value, (bool, Block)>,
     maybe_set: SecondaryMap<Value, u64>,
 }
 
@@ -54,6 +56,7 @@ pub fn rewrite(func: &mut Function, env: &Env, mut visit: impl FnMut(&mut Rewrit
         loc: Loc::NONE,
         insts: Vec::new(),
         computed,
+        settled: FxHashMap::default(),
         maybe_set: SecondaryMap::with_default(u64::MAX),
     };
     for &block in dominators.preorder() {
@@ -82,6 +85,11 @@ impl Rewriter<'_> {
         let enters = |&from: &Block| !self.dominators.dominates(block, from) && leads_here(from);
         if block == Function::ENTRY || !cfg.predecessors(block).iter().any(enters) {
             return block == Function::ENTRY;
+        }
+        if let &[from] = cfg.predecessors(block)
+            && let Terminator::Branch(condition, [then, _]) = &self.func[from].terminator
+        {
+            self.settled.insert(*condition, (then.to == block, block));
         }
         for index in 0..self.func[block].params.len() {
             let func = &*self.func;
@@ -188,11 +196,13 @@ impl Rewriter<'_> {
             edges.swap(0, 1);
         }
         let [then, otherwise] = edges;
-        self.func[self.block].terminator = match self.func.as_const(condition) {
-            Some(0) => Terminator::Jump(otherwise),
-            None if then != otherwise => Terminator::Branch(condition, [then, otherwise]),
-            _ => Terminator::Jump(then),
-        };
+        let settled = self.settled.get(&condition).filter(|&&(_, below)| self.dominators.dominates(below, self.block));
+        self.func[self.block].terminator =
+            match settled.map(|&(holds, _)| holds.into()).or(self.func.as_const(condition)) {
+                Some(0) => Terminator::Jump(otherwise),
+                None if then != otherwise => Terminator::Branch(condition, [then, otherwise]),
+                _ => Terminator::Jump(then),
+            };
     }
 
     /// A pure operation with a result of the given type.
