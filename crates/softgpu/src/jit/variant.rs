@@ -8,6 +8,8 @@ use super::ssa::{Address, Facts, LANES, Lanes};
 use crate::dispatch::Dispatch;
 use crate::thread::REG_BYTES;
 
+const LARGEST_LOCAL_ID: u32 = 1023;
+
 /// Eight elements of the per-thread payload that are the same constants in each thread, plus one number of its own.
 /// Local ids nearly always are.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +56,10 @@ impl Variant {
             };
             runs.extend(found.into_iter().flatten().map(|(run, base)| Run { base: intern(&mut bases, base), ..run }));
         }
-        let facts = |base: &Vec<u32>| base.iter().map(|&bits| Facts::of_constant(bits)).reduce(Facts::either);
+        // A tight bound only serves to drop checks of local memory. A loose one lets group sizes share a variant.
+        let loose =
+            Facts { max: if dispatch.local_bytes() == 0 { LARGEST_LOCAL_ID } else { 0 }, ..Facts::of_constant(0) };
+        let facts = |base: &Vec<u32>| base.iter().map(|&bits| Facts::of_constant(bits)).fold(loose, Facts::either);
         let variant = Variant {
             lanes: dispatch.walker.simd.lanes(),
             dispatch_mask: (1..dispatch.threads()).all(|thread| dispatch.dispatch_mask(thread) == mask).then_some(mask),
@@ -64,7 +69,7 @@ impl Variant {
             per_thread: 1 + payload.per_thread.start..1 + payload.per_thread.end,
             forms: named.forms(dispatch),
             runs,
-            bases: bases.iter().filter_map(facts).collect(),
+            bases: bases.iter().map(facts).collect(),
         };
         (variant, bases)
     }

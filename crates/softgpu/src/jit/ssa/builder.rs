@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::*;
 
@@ -30,10 +30,11 @@ fn padded(args: &[Value]) -> [Value; 4] {
 }
 
 impl Builder {
-    /// Starts in [`Block::START`].
-    pub fn new() -> Builder {
-        let (numbered, patterns) = Default::default();
+    /// Starts in [`Block::START`], with room for so many values.
+    pub fn new(values: usize) -> Builder {
+        let (numbered, patterns) = (FxHashMap::with_capacity_and_hasher(values, FxBuildHasher), FxHashMap::default());
         let mut builder = Builder { function: Function::default(), block: Block::SETUP, numbered, patterns };
+        builder.function.nodes.reserve(values);
         builder.pinned(Op::Const(0), Class::Scalar, &[], Facts::of_constant(0));
         builder.begin_block(Vec::new());
         builder.begin_block(vec![Block::SETUP]);

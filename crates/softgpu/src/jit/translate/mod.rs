@@ -99,8 +99,9 @@ pub(super) fn translate(program: &Program, generation: Gen, variant: &Variant) -
     let graph = Graph::new(program, variant.lanes)?;
     let mut guesses = Guesses::default();
     let mut liveness = Liveness::new(program, &graph, &guesses.reach);
+    let mut values = 2 * program.code.len();
     loop {
-        let mut b = Builder::new();
+        let mut b = Builder::new(values);
         let start = start::initial_state(&mut b, variant);
         let mut translator = Translator {
             layout: Layout::new(variant),
@@ -126,6 +127,7 @@ pub(super) fn translate(program: &Program, generation: Gen, variant: &Variant) -
         if !guesses.carried_changed && !guesses.reach_changed {
             return Ok((b.function, layout));
         }
+        values = b.nodes.len() * 5 / 4;
         if guesses.reach_changed {
             liveness = Liveness::new(program, &graph, &guesses.reach);
         }

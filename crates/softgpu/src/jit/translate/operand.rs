@@ -78,6 +78,10 @@ impl Translator<'_> {
                 self.stage(&mut staged, &acc, 0, chunk, outcome.accumulator.unwrap_or(outcome.result), mask)?;
             }
             if let Some(value) = outcome.remainder {
+                // The remainder goes to the next register, which a wider quotient would overlap.
+                if dst.lane_offset(inst.lanes()) as usize > REG_BYTES {
+                    return Err(Unsupported);
+                }
                 self.stage(&mut staged, &dst, REG_BYTES, chunk, single(value), mask)?;
             }
             if let Some(flag) = outcome.flag {
