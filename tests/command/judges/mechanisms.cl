@@ -50,3 +50,10 @@ kernel void divide_and_root(global double *x, double uniform) {
     x[i] = sqrt(x[i] / x[i + 1]) + 1 / uniform;
 }
 #endif
+
+// Single lanes of HF that do not start on 16 bytes.
+kernel void uniform_halves(global uint4 *out, float8 x, int at) {
+    uint4 bits;
+    vstorea_half8(x, 0, (private half *)&bits);
+    out[at] = bits;
+}

@@ -56,6 +56,9 @@ pub(super) const RULES: &[Rule] = &[
     fault("mixed-float-packed", MESA, "with mixed F and HF, a packed HF destination must start on 16 bytes", |s| {
         writes_mixed_halves(s, 1) && s.dst_offset() % 16 != 0
     }),
+    advice("mixed-float-one-lane", MESA, "with mixed F and HF, even a single HF lane off 16 bytes should have stride 2", |s| {
+        s.lanes == 1 && s.inst.dst.ty == HF && s.inst.dst.stride == 1 && s.dst_offset() % 16 != 0 && s.mixes_floats()
+    }),
     advice("mixed-float-stride", MESA, "with mixed F and HF, an HF destination should have stride 1 or 2", |s| writes_mixed_halves(s, 4)),
     fault("mixed-float-accumulator", MESA, "with mixed F and HF, reading the accumulator needs stride 2 on an HF destination", |s| {
         let reads_acc = s.is(&[Op::Mac]) || s.any_reg_src(|src| is_acc(src.place));
