@@ -5,7 +5,7 @@ use std::fmt::Write;
 use cruller_testkit::{Engine, Model, Setup};
 
 /// Keeps `count` values alive round a loop that lanes leave at different times.
-fn crowded(count: usize) -> String {
+pub fn crowded(count: usize) -> String {
     let each = |line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
     let start = each(&|i| format!("uint v{i} = x[id] * {};", i + 3));
     let mix = each(&|i| format!("v{i} += v{} >> 1;", (i + 1) % count));

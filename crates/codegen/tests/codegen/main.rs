@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compares;
+mod counts;
 mod division;
 mod large;
 mod random;
