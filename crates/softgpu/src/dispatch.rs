@@ -167,10 +167,11 @@ impl Dispatch<'_> {
         [self.local_index() << 24, x, self.barrier_id(), samplers, binding_table, scratch | id, y, z]
     }
 
-    /// `cr0.0` when a thread starts.
+    /// `cr0.0` when a thread starts. It flushes denormals whatever the descriptor allows: Intel's compiler only ever
+    /// sets those bits, even for `-cl-denorms-are-zero`.
     pub fn initial_control(&self) -> u32 {
-        let InterfaceDescriptor { alternative_floats, rounding, retain_denormals, .. } = self.descriptor;
-        u32::from(alternative_floats) | u32::from(rounding) << 4 | u32::from(retain_denormals) << 7
+        let InterfaceDescriptor { alternative_floats, rounding, .. } = self.descriptor;
+        u32::from(alternative_floats) | u32::from(rounding) << 4
     }
 
     /// `sr0` when a thread starts: its place in the GPU, then the dispatch mask twice.

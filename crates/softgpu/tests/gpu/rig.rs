@@ -78,6 +78,7 @@ impl Rig {
             per_thread_registers: PAYLOAD_REGISTERS,
             local_memory: LocalMemorySize::at_least(generation, 4096).unwrap(),
             barrier: true,
+            retain_denormals: true,
             ..Default::default()
         };
         let (simd, all) = (WalkerSimd::Simd16, u32::MAX);
