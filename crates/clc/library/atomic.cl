@@ -90,7 +90,8 @@ void atomic_store_explicit(volatile $A atomic_$T *p, $T value, memory_order orde
 
 void atomic_store(volatile $A atomic_$T *p, $T value) { atomic_exchange(p, value); }
 
-@ T: int uint float; A: global local generic; B: writable; F: atomic_compare_exchange_strong atomic_compare_exchange_weak
+@ T: int uint float; A: global local generic; B: writable
+@ F: atomic_compare_exchange_strong atomic_compare_exchange_weak
 bool $F_explicit(volatile $A atomic_$T *p, $B $T *expected, $T value, memory_order success, memory_order failure,
                  memory_scope scope) {
     int wanted = as_int(*expected);

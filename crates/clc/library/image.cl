@@ -51,7 +51,7 @@ void write_imagef($A image$I_t image, int$C at, float depth) { __store(image, at
 
 @
 int __sampler_bits(sampler_t sampler) = sampler_bits;
-int __addressing(int bits) { return bits & (CLK_ADDRESS_CLAMP_TO_EDGE | CLK_ADDRESS_CLAMP | CLK_ADDRESS_MIRRORED_REPEAT); }
+int __addressing(int bits) { return bits & (CLK_ADDRESS_REPEAT | CLK_ADDRESS_MIRRORED_REPEAT); }
 
 // The sampler works in fixed point, and would round a coordinate just short of a texel across its edge. So for
 // nearest filtering it gets the texel's centre.

@@ -7,7 +7,8 @@ KERNEL {
 
     CHECK(dot((float4)(1, 2, 3, 4) + o, (float4)(5, 6, 7, 8)) == 70);
     CHECK(all(cross((float4)(1, 2, 3, 9) + o, (float4)(4, 5, 6, 9)) == (float4)(-3, 6, -3, 0)));
-    CHECK(near(length((float2)(3e30f, 4e30f) + o), 5e30f) && near(length((float3)(2e-30f, 3e-30f, 6e-30f) + o), 7e-30f));
+    CHECK(near(length((float2)(3e30f, 4e30f) + o), 5e30f));
+    CHECK(near(length((float3)(2e-30f, 3e-30f, 6e-30f) + o), 7e-30f));
     CHECK(near(distance((float2)(1, 1), (float2)(4, 5) + o), 5) && near(fast_length((float2)(3, 4) + o), 5));
     CHECK(near(normalize((float2)(3e-30f, 4e-30f) + o).y, 0.8f) && all(normalize((float3)(o)) == 0));
     CHECK(all(normalize((float2)(-INFINITY, 5) + o) == (float2)(-1, 0)) && all(isnan(normalize((float2)(NAN, o)))));
@@ -31,7 +32,8 @@ KERNEL {
     CHECK(shuffle2(tens, tens + 80, (uint4)(me)).w == me % 16 * 10);
 
     int3 exponents;
-    CHECK(all(frexp((float3)(1, 6, 0) + o, &exponents) == (float3)(0.5f, 0.75f, 0)) && all(exponents == (int3)(1, 3, 0)));
+    CHECK(all(frexp((float3)(1, 6, 0) + o, &exponents) == (float3)(0.5f, 0.75f, 0)));
+    CHECK(all(exponents == (int3)(1, 3, 0)));
 
     ushort bits[8] = {0};
     vstore3((ushort3)(0x3c00, 0xc000, 0x0001), 1, bits + me % 2);

@@ -10,6 +10,8 @@ pub struct Args {
     pub y: Float,
     pub z: Float,
     pub n: i32,
+    /// The type's largest number below 1.
+    pub below_one: f64,
 }
 
 pub struct Function {
@@ -82,7 +84,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("fmax(x, y)", EXACT, |a| a.x.max(&a.y)).with(Leeway::ZeroSign),
     function("fmin(x, y)", EXACT, |a| a.x.min(&a.y)).with(Leeway::ZeroSign),
     function("fmod(x, y)", EXACT, |a| a.x % a.y),
-    function("fract(x, &second)", [1.0; 3], fraction),
+    function("fract(x, &second)", EXACT, fraction),
     function("fract(x, &second), second", EXACT, |a| a.x.floor()),
     function("frexp(x, &i)", EXACT, |a| a.x.clone() >> a.x.get_exp().unwrap_or(0)),
     function("frexp(x, &i), i", EXACT, |a| number(a.x.get_exp().unwrap_or(0))),
@@ -162,7 +164,10 @@ where
 }
 
 fn fraction(a: Args) -> Float {
-    if a.x.is_infinite() || a.x.is_zero() { number(0).copysign(&a.x) } else { a.x.clone() - a.x.floor() }
+    if a.x.is_infinite() || a.x.is_zero() {
+        return number(0).copysign(&a.x);
+    }
+    (a.x.clone() - a.x.floor()).clamp(&0, &a.below_one)
 }
 
 fn logb(x: Float) -> Float {
@@ -171,7 +176,7 @@ fn logb(x: Float) -> Float {
 
 fn gamma_sign(a: Args) -> Float {
     let pole = !a.x.is_finite() || (a.x.is_integer() && a.x <= 0);
-    number(if pole { 0 } else { a.x.ln_abs_gamma().1 as i32 })
+    number(if pole { 0 } else { number(a.x).ln_abs_gamma().1 as i32 })
 }
 
 fn by_magnitude(x: Float, y: Float) -> Float {

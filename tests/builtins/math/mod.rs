@@ -63,7 +63,8 @@ impl Case<'_> {
         // The exact functions get enough bits for the difference of any two numbers.
         let precision = if self.limit() == 0.0 { 4 * self.format.bias() as u32 + 64 } else { 96 };
         let [x, y, z] = values.map(|value| Float::with_val(precision, value));
-        (self.function.reference)(Args { x, y, z, n })
+        let below_one = self.format.value(self.format.encode(1.0) - 1);
+        (self.function.reference)(Args { x, y, z, n, below_one })
     }
 
     /// The error in ULP. It is infinite if one answer is prescribed and `got` is another.
