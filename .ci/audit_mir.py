@@ -16,7 +16,7 @@ from pathlib import Path
 def suspects(mir: str) -> Iterator[str]:
     for function in re.split(r"\n(?=fn )", mir):
         read = set(re.findall(r"(?:copy|move) (_\d+)\b", function))
-        written = set(re.findall(r"(?:^\s*|&mut |&raw mut )(_\d+)(?: =|;)", function, re.M))
+        written = set(re.findall(r"(?:^\s*|&mut |&raw mut )(_\d+)(?: =|;)", function, re.MULTILINE))
         if set(re.findall(r"let (?:mut )?(_\d+): bool;", function)) & (read - written):
             yield function.partition("\n")[0]
 
