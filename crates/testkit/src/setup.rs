@@ -49,12 +49,10 @@ impl Setup {
         Setup { math_skew, ..self }
     }
 
-    /// Whether the model offers an extension or an OpenCL C feature.
+    /// Whether the model offers an extension, an OpenCL C feature, or `surfaces`, which keep accesses inside a buffer.
     pub fn has(self, feature: &str) -> bool {
-        stand_in()
-            .map_or_else(|| cruller_intel::machine(self.model), |device| device.machine().clone())
-            .target
-            .has(feature)
+        let machine = stand_in().map_or_else(|| cruller_intel::machine(self.model), |device| device.machine().clone());
+        if feature == "surfaces" { machine.target.surfaces } else { machine.target.has(feature) }
     }
 
     /// A new device, which shares nothing with any other.
