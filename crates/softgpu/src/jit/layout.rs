@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use cruller_hw::message::Bti;
 
 use super::images::Geometry;
-use super::ssa::{Access, Address, AtomicOp, Lanes, Runs, Surface, Window};
+use super::ssa::{Access, Address, AtomicOp, LANES, Lanes, Runs, Surface, Window};
 use super::variant::Variant;
 use crate::memory::Span;
 use crate::thread::{GRF_BYTES, Thread};
@@ -112,6 +112,14 @@ impl Bounds {
     }
 }
 
+/// Where the [`Runs`] of one access were last found.
+#[repr(C)]
+pub(super) struct Located {
+    /// The surface's start, or `copy`.
+    pub base: *const u8,
+    pub copy: [[[u8; 4]; 4]; LANES],
+}
+
 /// What a [`Bounds`] describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Memory {
@@ -145,7 +153,8 @@ pub(super) enum Site {
         stateless: bool,
         op: AtomicOp,
     },
-    GatherRuns(Runs),
+    /// Fills the copy of the runs.
+    Runs(Runs),
     Interpret(u32),
     Trap(u32),
 }

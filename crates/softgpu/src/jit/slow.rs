@@ -1,6 +1,6 @@
 //! The slow paths of generated code: accesses that are partly out of bounds, and instructions that it does not have.
 
-use super::layout::{Bounds, Context, Site};
+use super::layout::{Bounds, Context, Located, Site};
 use super::runtime::field;
 use super::ssa::{Access, Address, LANES, Runs, Window};
 use crate::dispatch::Dispatch;
@@ -34,7 +34,7 @@ impl SlowPath<'_> {
                 Site::Atomic { access, stateless, op } => self.each_lane(access, stateless, |span, data, expected| {
                     span.update(0, 4, |old| op.apply(old as u32, data, expected).into()).unwrap_or(0) as u32
                 }),
-                Site::GatherRuns(runs) => self.gather_runs(runs),
+                Site::Runs(runs) => self.copy_runs(runs),
                 Site::Interpret(index) => {
                     return interp::execute(self.dispatch, self.local, &mut (*self.context).thread, index);
                 }
@@ -62,17 +62,18 @@ impl SlowPath<'_> {
         }
     }
 
-    unsafe fn gather_runs(&self, Runs { surface, lane: first, .. }: Runs) {
-        // SAFETY: the layout reserved the bounds, past the fields of the context.
-        let (bounds, offsets, data) = unsafe {
-            (&*field::<_, Bounds>(self.context, surface.0), (*self.context).offsets, &mut (*self.context).data)
+    unsafe fn copy_runs(&self, Runs { surface, base, .. }: Runs) {
+        // SAFETY: the layout reserved the bounds and the copy, apart from each other and from the context's fields.
+        let (bounds, located, offsets) = unsafe {
+            let context = self.context;
+            (&*field::<_, Bounds>(context, surface.0), &mut *field::<_, Located>(context, base), (*context).offsets)
         };
-        *data = std::array::from_fn(|lane| {
-            let (offset, mut bytes) =
-                (offsets[usize::from(first) + lane / 4].wrapping_add(4 * (lane as u32 % 4)), [0; 4]);
-            bounds.span.read((offset & bounds.significant).into(), &mut bytes);
-            u32::from_le_bytes(bytes)
-        });
+        for (run, offset) in located.copy.iter_mut().zip(offsets) {
+            for (dword, distance) in run.iter_mut().zip([0, 4, 8, 12]) {
+                *dword = [0; 4];
+                bounds.span.read((offset.wrapping_add(distance) & bounds.significant).into(), dword);
+            }
+        }
     }
 
     /// Replaces each enabled lane's data with what `operation` makes of the memory from its address on, that data, and

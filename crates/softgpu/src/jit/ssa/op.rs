@@ -41,8 +41,11 @@ pub(in crate::jit) enum Op {
     Get(Address),
     /// `(offsets, mask, -, high halves)`: reads an element for each lane. Bits above the element are unspecified.
     Gather(Access),
-    /// `(offsets)`: fills each half of a vector from the offset in one lane.
-    GatherRuns(Runs),
+    /// `(offsets)`: offsets from [`Runs::base`] at which the runs can be read. If part of one is outside the surface,
+    /// they lead to a copy that holds zero there.
+    LocateRuns(Runs),
+    /// `(located offsets)`: fills the halves of a vector from the offsets in this lane, 0 or 2, and in the next.
+    GatherRuns(Runs, u8),
 
     /// `(data)`: writes the context.
     Put(Address),
@@ -70,7 +73,8 @@ pub(in crate::jit) enum Op {
 impl Op {
     /// Whether it stays in the block that made it.
     pub fn is_pinned(self) -> bool {
-        matches!(self, Op::Phi(_) | Op::Window(_) | Op::Load(..) | Op::Get(_) | Op::Gather(_) | Op::GatherRuns(_))
+        use Op::*;
+        matches!(self, Phi(_) | Window(_) | Load(..) | Get(_) | Gather(_) | LocateRuns(_) | GatherRuns(..))
             || self.has_effect()
     }
 
@@ -125,7 +129,7 @@ pub(in crate::jit) struct Window {
     pub end: i32,
     /// How many bytes its loads take together.
     pub loaded: i32,
-    /// An element of this many bytes is wholly inside the surface, or reads as zero.
+    /// An element of this many bytes reads as zero if it starts outside the surface.
     pub element: u8,
     /// Whether other host threads can reach the memory.
     pub shared: bool,
@@ -160,12 +164,13 @@ pub(in crate::jit) struct Access {
     pub shared: bool,
 }
 
+/// Consecutive dwords for each lane, which one check covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::jit) struct Runs {
     pub surface: Surface,
-    /// The offsets are in this lane, 0 or 2, and in the next.
-    pub lane: u8,
-    /// How much of each half counts: 8 or 16.
+    /// A [`Located`](crate::jit::layout::Located), which starts with the pointer that the offsets count from.
+    pub base: Address,
+    /// How much of each run counts: 8 or 16.
     pub bytes: u8,
     /// Whether the lanes seem to walk through lists, which the next lanes continue.
     pub streams: bool,

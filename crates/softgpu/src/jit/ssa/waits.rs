@@ -12,7 +12,7 @@ pub(super) fn yield_in_waits(function: &mut Function, schedule: &Schedule, homes
     let inner_loop = |block: Block| schedule.blocks[block].header.filter(|&header| header != Block::START);
     let reads_again = |node: &Node| {
         let is_invariant = |header| is_given(function, node.args[0]) || homes[node.args[0]] < Some(header);
-        matches!(node.op, Op::Window(_) | Op::Load(..) | Op::Gather(_) | Op::GatherRuns(_))
+        matches!(node.op, Op::Window(_) | Op::Load(..) | Op::Gather(_) | Op::LocateRuns(_))
             && inner_loop(node.origin).is_some_and(is_invariant)
     };
     if !function.nodes.values().any(reads_again) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Translator;
-use crate::jit::layout::Memory;
+use crate::jit::layout::{Located, Memory};
 use crate::jit::ssa::{Access, Class, Facts, IntOp, LANES, Op, Runs, Shape, Surface, Test, Value, Window};
 use crate::thread::GRF_BYTES;
 
@@ -184,11 +184,14 @@ impl Translator<'_> {
         let mask = if mask == Value::NONE { self.b.mask_of(lanes) } else { mask };
         let (offsets, surface) = (self.b.and(target.offsets, mask), self.layout.surface(target.memory));
         let (bytes, streams) = (if parts == [0, 4] { 8 } else { 16 }, self.is_cursor(target.offsets));
+        let runs = Runs { surface, base: self.layout.reserve_context(size_of::<Located>()), bytes, streams };
+        let offsets = self.b.vector(offsets);
+        let offsets = self.b.pinned(Op::LocateRuns(runs), Class::Vector, &[offsets], LOADED);
         let quads = [0, 1, 2, 3].map(|quad: u8| {
             let from = |lane: usize| (offsets, quad / 2 * 2 + lane as u8 / 2 + lane as u8 % 2 * 4);
             let pairs = self.b.assemble(std::array::from_fn(|lane| (lane < 4).then(|| from(lane))));
-            let (pairs, runs) = (self.b.vector(pairs), Runs { surface, lane: quad % 2 * 2, bytes, streams });
-            self.b.pinned(Op::GatherRuns(runs), Class::Vector, &[pairs], LOADED)
+            let pairs = self.b.vector(pairs);
+            self.b.pinned(Op::GatherRuns(runs, quad % 2 * 2), Class::Vector, &[pairs], LOADED)
         });
         self.transposed(quads, parts)
     }

@@ -7,9 +7,9 @@ use iced_x86::Register::{self, EAX, ECX, EDX, RAX, RCX, RDX};
 
 use super::Emitter;
 use super::asm::{Arg, Assembler, Label, Mem, SCRATCH, emit, xmm};
-use super::memory::{check_range, host, length, load_eight, load_quads, steps, store_eight};
-use crate::jit::layout::{Bounds, SLOW_DATA, SLOW_HIGH, SLOW_MASK, SLOW_OFFSETS, Site};
-use crate::jit::ssa::{Access, Class, LANES, Lanes, Runs, Value};
+use super::memory::{check_range, host, load_eight, load_quads, steps, store_eight};
+use crate::jit::layout::{Bounds, Located, SLOW_DATA, SLOW_HIGH, SLOW_MASK, SLOW_OFFSETS, Site};
+use crate::jit::ssa::{Access, Class, LANES, Lanes, Runs, Surface, Value};
 
 /// The first lane of a vector's high half.
 const HALF: u8 = LANES as u8 / 2;
@@ -18,7 +18,7 @@ const HALF: u8 = LANES as u8 / 2;
 const LOOKAHEAD: usize = 1024;
 
 /// Takes an even lane of a vector's low half to `rcx`, and the next to `rdx`. On Zen 3 a gather that goes through memory
-/// for this takes nearly twice as long, and `vpgatherdd` a fifth longer.
+/// for this is slower, and so is `vpgatherdd`.
 fn unpack_pair(asm: &mut Assembler, vector: Register, lane: u8) {
     match lane % HALF {
         0 => emit!(asm, VEX_Vmovq_rm64_xmm, RDX, xmm(vector)),
@@ -26,6 +26,12 @@ fn unpack_pair(asm: &mut Assembler, vector: Register, lane: u8) {
     }
     asm.mov(ECX, EDX);
     emit!(asm, Shr_rm64_imm8, RDX, 32);
+}
+
+/// Leaves in the scratch register the mask of the lanes whose dword is not inside.
+fn mark_outside(asm: &mut Assembler, offsets: Register, surface: Surface, write: bool) {
+    emit!(asm, VEX_Vpmaxud_ymm_ymm_ymmm256, SCRATCH, offsets, Bounds::room(surface, write));
+    emit!(asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, offsets);
 }
 
 /// An access by lanes, with its operands in place.
@@ -51,8 +57,7 @@ impl Lanewise {
     pub fn check(self, asm: &mut Assembler) {
         let Lanewise { access, offsets, mask, .. } = self;
         if access.checked {
-            emit!(asm, VEX_Vpmaxud_ymm_ymm_ymmm256, SCRATCH, offsets, Bounds::room(access.surface, self.write));
-            emit!(asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, offsets);
+            mark_outside(asm, offsets, access.surface, self.write);
             emit!(asm, VEX_Vtestps_ymm_ymmm256, SCRATCH, mask);
             asm.branch(Jne_rel32_64, self.slow);
         }
@@ -109,13 +114,18 @@ impl Lanewise {
             emit!(asm, VEX_Vpand_ymm_ymm_ymmm256, self.spare, self.offsets, self.mask);
             self.offsets = self.spare;
         }
-        let first = self.access.lanes.trailing_zeros() as u8;
+        let mut started = [false; 2];
         self.each_place(asm, RAX, |asm, lane, place| {
-            asm.broadcast(if lane == first { self.data } else { SCRATCH }, place.into());
-            if lane != first {
-                emit!(asm, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, self.data, self.data, SCRATCH, 1_u8 << lane);
+            let half = xmm(if lane < HALF { self.data } else { SCRATCH });
+            match (std::mem::replace(&mut started[usize::from(lane / HALF)], true), lane % HALF) {
+                (true, index) => emit!(asm, VEX_Vpinsrd_xmm_xmm_rm32_imm8, half, half, place, index),
+                (false, 0) => emit!(asm, VEX_Vmovd_xmm_rm32, half, place),
+                (false, _) => emit!(asm, VEX_Vpbroadcastd_xmm_xmmm32, half, place),
             }
         });
+        if started[1] {
+            emit!(asm, VEX_Vinserti128_ymm_ymm_xmmm128_imm8, self.data, self.data, xmm(SCRATCH), 1);
+        }
     }
 
     /// Makes each disabled lane a copy of the last enabled one, so that a scatter needs no branch for it.
@@ -205,22 +215,32 @@ impl Emitter<'_> {
         lanewise.either(&mut self.asm, whole, Lanewise::scatter);
     }
 
-    pub(super) fn gather_runs(&mut self, value: Value, runs: Runs, offsets: Value) {
-        let (offsets, result) = (self.register(offsets), self.result(value));
-        let (call, done, asm) = (self.call(Site::GatherRuns(runs)), self.asm.label(), &mut self.asm);
+    pub(super) fn locate_runs(&mut self, value: Value, runs: Runs, offsets: Value) {
+        let (located, ends) = (self.result_from(value, offsets), self.temporary(Class::Vector));
+        let (call, done, asm) = (self.call(Site::Runs(runs)), self.asm.label(), &mut self.asm);
         let outside = asm.stub(move |asm| {
-            asm.mov(SLOW_OFFSETS, offsets);
+            asm.mov(SLOW_OFFSETS, located);
             call.emit(asm);
-            asm.mov(result, SLOW_DATA);
+            let places = asm.constant(steps(16));
+            asm.mov(located, places);
+            emit!(asm, Lea_r64_m, RAX, runs.base.plus(offset_of!(Located, copy)));
             asm.jump(done);
         });
-        unpack_pair(asm, offsets, runs.lane);
-        for offset in [RCX, RDX] {
-            emit!(asm, Lea_r64_m, RAX, Mem::at(offset, runs.bytes.into()));
-            emit!(asm, Cmp_r64_rm64, RAX, length(runs.surface, false));
-            asm.branch(Ja_rel32_64, outside);
-        }
+        // The last dword's offset may wrap round to below the first's.
+        emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, ends, located, asm.spread(u32::from(runs.bytes) - 4));
+        emit!(asm, VEX_Vpmaxud_ymm_ymm_ymmm256, ends, ends, located);
+        mark_outside(asm, ends, runs.surface, false);
+        emit!(asm, VEX_Vtestps_ymm_ymmm256, SCRATCH, SCRATCH);
+        asm.branch(Jne_rel32_64, outside);
         asm.mov(RAX, host(runs.surface));
+        asm.bind(done);
+        asm.mov(runs.base, RAX);
+    }
+
+    pub(super) fn gather_runs(&mut self, value: Value, runs: Runs, lane: u8, offsets: Value) {
+        let (offsets, result, asm) = (self.register(offsets), self.result(value), &mut self.asm);
+        unpack_pair(asm, offsets, lane);
+        asm.mov(RAX, runs.base);
         let [low, high] = [RCX, RDX].map(|offset| Mem::sum(RAX, offset));
         if runs.streams {
             [low, high].into_iter().for_each(|run| emit!(asm, Prefetcht0_m8, run.plus(LOOKAHEAD)));
@@ -232,6 +252,5 @@ impl Emitter<'_> {
         } else {
             load_quads(asm, result, [low, high]);
         }
-        asm.bind(done);
     }
 }

@@ -184,7 +184,8 @@ impl Emitter<'_> {
                 self.asm.mov(address, data);
             }
             Op::Gather(access) => self.gather(value, access),
-            Op::GatherRuns(runs) => self.gather_runs(value, runs, a),
+            Op::LocateRuns(runs) => self.locate_runs(value, runs, a),
+            Op::GatherRuns(runs, lane) => self.gather_runs(value, runs, lane, a),
             Op::Store(access, displacement) => self.store(access, displacement, [a, b, c]),
             Op::Scatter(access) => self.scatter(value, access),
             Op::Atomic(access, op) => self.atomic(value, access, op),
