@@ -153,6 +153,7 @@ impl Verifier<'_> {
             | (Op::Watch(Event::Access { .. }), [Ptr(_), ..], [])
             | (Op::Watch(Event::Texel { .. }), [I32, I32, I32, I32, ..], [])
             | (Op::Watch(Event::Sync(..)), [], [])
+            | (Op::Watch(Event::BeforeAtomic), [Ptr(_)], [])
             | (Op::Printf, [Ptr(Space::Constant), ..], [I32])
             | (Op::SamplerBits | Op::ImageQuery(_), [I32], [I32])
             | (Op::InSpace(_), [Ptr(Space::Generic)], [I1])

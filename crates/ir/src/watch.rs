@@ -36,6 +36,9 @@ pub enum Event {
     Start,
     /// Probes only: the next 16 bytes of what the following probe writes.
     Data,
+    /// Takes the pointer of an atomic that is about to happen. Its own probe follows it, by when another host thread may
+    /// have seen its effect.
+    BeforeAtomic,
 }
 
 named_enum! {

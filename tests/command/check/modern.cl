@@ -81,5 +81,40 @@ kernel void relaxed_hands_nothing_on(global atomic_int *finished, global int *pa
             *sum += parts[k]; // race parts
 }
 
+//! handed_down_a_chain 64 16 b4 b4 b4
+kernel void handed_down_a_chain(global atomic_int *flags, global int *parts, global int *sums) {
+    int group = get_group_id(0), me = get_local_id(0);
+    // The flags count from zero, so the first group waits for none.
+    if (me == 3 && group > 0)
+        while (atomic_load(flags + group - 1) >= 0) {}
+    if (me == 4)
+        parts[group] = 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (me == 5)
+        atomic_store(flags + group, -1);
+    if (me == 6)
+        sums[group] = parts[0];
+}
+
+//! a_lock_for_each_group 64 16 b4 b1
+kernel void a_lock_for_each_group(global atomic_int *locks, global int *sum) {
+    global atomic_int *lock = locks + get_group_id(0);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+        while (atomic_exchange(lock, -1) < 0) {}
+        *sum += 1; // race sum
+        atomic_store(lock, 0);
+    }
+}
+
+//! a_counter_for_each_work_item 16 16 b16 b16 l16
+kernel void a_counter_for_each_work_item(global atomic_int *counters, global int *out, local int *tile) {
+    int me = get_local_id(0);
+    tile[me] = me; // race tile
+    atomic_fetch_add(counters + me, 1);
+    atomic_fetch_add(counters + me, 1);
+    out[me] = tile[15 - me]; // race tile
+}
+
 //! atomic_loads 16 16 b16 r1
 kernel void atomic_loads(global int *out, global atomic_int *flag) { out[get_global_id(0)] = atomic_load(flag); }

@@ -71,6 +71,18 @@ impl Accesses<'_> {
         }
     }
 
+    pub fn before_atomic(&self) {
+        let (objects, mut links) = (&self.checker.objects, self.checker.timeline.links.lock());
+        for lane in self.probe.each_lane() {
+            let (root, distance) = self.pointer(lane);
+            let Some((index, offset)) = objects.find(root, distance, 1) else { continue };
+            if let Some(history) = objects.all[index].history {
+                let place = History { offset: history.offset.wrapping_add_signed(offset), ..history };
+                links.add_atomic(self.group.order.stamp(item_of(self.probe, lane)), place);
+            }
+        }
+    }
+
     pub fn subscript(&self, length: u32) {
         for lane in self.probe.each_lane() {
             let (root, index) = self.pointer(lane);

@@ -69,7 +69,7 @@ fn words(event: Event) -> (&'static str, &'static str) {
         Event::Texel { writes: false, .. } => ("read", "reads"),
         Event::Subscript { .. } => ("index", "indexes"),
         Event::Sync(..) => ("barrier", "waits"),
-        Event::Start | Event::Data => ("end", "leaves the kernel without reaching it"),
+        Event::Start | Event::Data | Event::BeforeAtomic => ("end", "leaves the kernel without reaching it"),
     }
 }
 

@@ -3,6 +3,7 @@
 mod accesses;
 mod fault;
 mod group;
+mod links;
 mod objects;
 mod order;
 mod shadow;
@@ -39,8 +40,6 @@ pub struct Checker {
     local_shadows: Vec<Shadow>,
     seats: Vec<Mutex<Option<Box<Seat>>>>,
     timeline: Timeline,
-    /// Without a fence, atomics order nothing.
-    has_fences: bool,
     faults: Mutex<FxHashMap<fault::Key, Fault>>,
 }
 
@@ -71,8 +70,7 @@ impl Checker {
             shared_shadows: objects.shared_sizes.iter().map(|&size| Shadow::new(size)).collect(),
             local_shadows: (0..host_threads()).map(|_| Shadow::new(objects.local_size)).collect(),
             seats: (0..host_threads()).map(|_| Mutex::default()).collect(),
-            timeline: Timeline::default(),
-            has_fences: checks.sites.iter().any(|site| matches!(site.event, Event::Sync(SyncKind::Fence, _))),
+            timeline: Timeline::new(checks.sites.iter().any(|site| site.event == Event::BeforeAtomic)),
             faults: Mutex::default(),
             objects,
             journal,
@@ -156,9 +154,10 @@ impl Checker {
             }
             Event::Sync(SyncKind::SubGroupBarrier, fence) => order.pass_sub_group_barrier(timeline, items, fence),
             Event::Sync(SyncKind::Fence, fence) => order.pass_fence(timeline, items, fence),
-            Event::Access { kind, .. } if self.has_fences && Kind::of(kind).is_atomic() => {
+            Event::Access { kind, .. } if timeline.atomics_order && Kind::of(kind).is_atomic() => {
                 order.pass_atomic(timeline, items)
             }
+            Event::BeforeAtomic => {}
             _ => order.note_plain_access(),
         }
     }
@@ -182,6 +181,7 @@ impl Probes for Checker {
         let mut accesses = Accesses { checker: self, seat, site, probe, group, cursor: Cursor::default() };
         match event {
             Event::Access { kind, size, align } => accesses.memory(staged, kind, size, align),
+            Event::BeforeAtomic => accesses.before_atomic(),
             Event::Subscript { length } => accesses.subscript(length),
             Event::Texel { writes, floats } => accesses.texel(staged, writes, floats),
             Event::Data => {

@@ -1,7 +1,8 @@
 //! Which accesses are sure to happen before which others.
 //!
 //! A clock ticks at each synchronisation, and accesses carry their group's latest tick. An access is then ordered
-//! before a later one by a barrier between them, or by a fence and an atomic after it and an atomic before the other.
+//! before a later one by a barrier between them, or by a fence and an atomic after it and an atomic before the other,
+//! if [`Links`] lead from the one to the other.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -9,6 +10,7 @@ use cruller_ir::{Checks, Fence};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::links::Links;
 use super::objects::Domain;
 
 pub(super) const MOST_ITEMS: usize = 1 << Checks::ITEM_BITS;
@@ -63,6 +65,15 @@ pub(super) struct Timeline {
     clock: AtomicU32,
     /// Each group's, in order of time.
     releases: Mutex<FxHashMap<u32, Vec<Release>>>,
+    pub links: Mutex<Links>,
+    /// Only in a kernel that has both atomics and fences.
+    pub atomics_order: bool,
+}
+
+impl Timeline {
+    pub fn new(atomics_order: bool) -> Timeline {
+        Timeline { atomics_order, ..Timeline::default() }
+    }
 }
 
 /// One running group's view.
@@ -76,6 +87,7 @@ pub(super) struct Order {
     /// When each work-item last used an atomic, and the latest of those that a barrier has shared.
     acquired: Vec<u32>,
     acquired_by_all: u32,
+    is_united: bool,
     /// Indices of the releases that wait for their atomic.
     unpublished: Vec<(Items, usize)>,
     /// The fences since the group's last access. Repeating one, as a spinning loop does, adds nothing.
@@ -92,6 +104,7 @@ impl Order {
             sub_group_barriers: Vec::new(),
             acquired: vec![0; items],
             acquired_by_all: 0,
+            is_united: false,
             unpublished: Vec::new(),
             settled: Vec::new(),
         }
@@ -110,7 +123,16 @@ impl Order {
         (item >> self.sub_group_bits).into()
     }
 
+    /// Any barrier may pass on what a work-item has heard, so from then on the group counts as one.
+    fn unite(&mut self, timeline: &Timeline) {
+        if timeline.atomics_order && !std::mem::replace(&mut self.is_united, true) {
+            let users = self.acquired.iter().zip(0..).filter(|&(&time, _)| time != 0).map(|(_, item)| item);
+            timeline.links.lock().unite_group(self.group, users);
+        }
+    }
+
     pub fn pass_barrier(&mut self, timeline: &Timeline, fence: Fence) {
+        self.unite(timeline);
         let now = self.tick(timeline);
         advance(&mut self.barrier, fence, now);
         self.acquired_by_all = self.acquired.iter().copied().max().unwrap_or(0);
@@ -118,6 +140,7 @@ impl Order {
     }
 
     pub fn pass_sub_group_barrier(&mut self, timeline: &Timeline, items: Items, fence: Fence) {
+        self.unite(timeline);
         let (now, index) = (self.tick(timeline), self.sub_group(items.first));
         self.sub_group_barriers.resize(self.sub_group_barriers.len().max(index + 1), [0; _]);
         advance(&mut self.sub_group_barriers[index], fence, now);
@@ -141,7 +164,6 @@ impl Order {
         self.settled.push((items, fence));
     }
 
-    /// Atomics on different addresses are not told apart, which can hide a race but cannot invent one.
     pub fn pass_atomic(&mut self, timeline: &Timeline, items: Items) {
         let now = self.tick(timeline);
         let own = self.acquired.iter_mut().zip(0..).skip(items.first.into()).take(u32::BITS as usize);
@@ -171,6 +193,9 @@ impl Order {
 
     /// Whether an earlier access was handed on to `item` through atomics.
     pub fn was_released(&self, timeline: &Timeline, earlier: Stamp, item: u16, domain: Domain) -> bool {
+        if !timeline.atomics_order || !timeline.links.lock().connect(earlier, self.stamp(item)) {
+            return false;
+        }
         let acquired = self.acquired.get(usize::from(item)).map_or(0, |&own| own).max(self.acquired_by_all);
         let all = timeline.releases.lock();
         let Some(releases) = all.get(&earlier.group) else { return false };

@@ -107,6 +107,7 @@ fn event_words(event: Event) -> String {
         Event::Sync(kind, fence) => format!("{kind} {}", fence_words(fence)),
         Event::Start => "start".into(),
         Event::Data => "data".into(),
+        Event::BeforeAtomic => "before_atomic".into(),
     }
 }
 
@@ -115,6 +116,7 @@ fn parse_event(words: &[&str]) -> Option<Event> {
         [kind, size, "align", align] => {
             Event::Access { kind: AccessKind::from_name(kind)?, size: size.parse().ok()?, align: align.parse().ok()? }
         }
+        ["before_atomic"] => Event::BeforeAtomic,
         ["subscript", length] => Event::Subscript { length: length.parse().ok()? },
         ["texel", writes, floats] => Event::Texel { writes: writes.parse().ok()?, floats: floats.parse().ok()? },
         _ => Event::Sync(SyncKind::from_name(words.first()?)?, parse_fence(&words[1..])?),

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{
     Access, Builder, Checks, Event, FuncId, Function, Global, InstData, Op, Query, Site, Slot, Space, Surface,
-    Terminator, Type, Value, Values, Variable,
+    SyncKind, Terminator, Type, Value, Values, Variable,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,6 +37,7 @@ pub struct Probes<'a> {
     checks: Checks,
     /// The index of each variable.
     indices: FxHashMap<Home, usize>,
+    has_fences: bool,
 }
 
 /// The state for one function.
@@ -54,7 +55,8 @@ impl<'a> Probes<'a> {
         let [local_base, private_base] = [Space::Local, Space::Private].map(|space| base_address(space, env.target));
         let sites = vec![Site { event: Event::Start, loc: Default::default() }];
         let checks = Checks { sites, variables: Vec::new(), local_base, private_base };
-        let mut probes = Probes { env, checks, indices: FxHashMap::default() };
+        let has_fences = functions.values().any(has_fence);
+        let mut probes = Probes { env, checks, indices: FxHashMap::default(), has_fences };
         let entry = functions.keys().next_back();
         for (id, func) in functions.iter_mut() {
             probes.expand_function(id, func, (Some(id) == entry).then_some(roots));
@@ -137,6 +139,11 @@ impl<'a> Probes<'a> {
     }
 }
 
+fn has_fence(func: &Function) -> bool {
+    let mut insts = func.blocks.values().flat_map(|block| &block.insts);
+    insts.any(|&inst| matches!(func[inst].op, Op::Watch(Event::Sync(SyncKind::Fence, _))))
+}
+
 fn linear_local_id(builder: &mut Builder) -> Value {
     let mut id = builder.constant(Type::I32, 0);
     for axis in [2, 1, 0] {
@@ -191,6 +198,8 @@ impl Expansion<'_, '_> {
 
     fn inst(&mut self, builder: &mut Builder, data: &InstData) -> Option<Values> {
         match data.op {
+            // Without a fence, atomics order nothing.
+            Op::Watch(Event::BeforeAtomic) if !self.probes.has_fences => Some(Values::new()),
             Op::Watch(event) => {
                 self.probe(builder, event, &data.args);
                 Some(Values::new())
@@ -242,7 +251,7 @@ impl Expansion<'_, '_> {
 
     fn probe(&mut self, builder: &mut Builder, event: Event, args: &[Value]) {
         let (head, written): (Values, &[Value]) = match event {
-            Event::Access { .. } | Event::Subscript { .. } => {
+            Event::Access { .. } | Event::BeforeAtomic | Event::Subscript { .. } => {
                 let [root, offset] = self.trail(builder, args[0]);
                 let is_subscript = matches!(event, Event::Subscript { .. });
                 let (number, written) = if is_subscript { (args[1], &[][..]) } else { (offset, &args[1..]) };

@@ -75,8 +75,9 @@ impl Watcher<'_> {
         Some(Event::Access { kind, size: count * self.env.target.size_of(ty), align })
     }
 
-    /// The mark follows the operation, whose result says whether it wrote.
+    /// The access is marked after the operation, whose result says whether it wrote.
     fn atomic(&self, builder: &mut Builder, data: &InstData, update: AtomicOp) -> Value {
+        mark(builder, Event::BeforeAtomic, &data.args[..1]);
         let old = builder.multi(data.op, &data.args, &result_types(&builder.func, data))[0];
         let kinds: &[AccessKind] = match update {
             // An atomic load is an `or` with zero.
