@@ -42,6 +42,12 @@ kernel void vector_tail(global int4 *out, global const int *in) {
     out[get_global_id(0)] = vload4(get_global_id(0), in); // out-of-bounds in
 }
 
+//! no_room_for_padding 4 4 b4 b3
+kernel void no_room_for_padding(global int *out, global const int3 *corner) {
+    int3 own = *corner; // out-of-bounds corner
+    out[get_global_id(0)] = own.x + own.y + own.z;
+}
+
 //! one_byte_over 17 17 b4
 kernel void one_byte_over(global uchar *out) {
     out[get_global_id(0)] = 7; // out-of-bounds out

@@ -66,6 +66,12 @@ kernel void padding_is_copied(global Padded *out) {
     *(global Large *)(out + 1) = large;
 }
 
+//! three_without_padding 4 4 b12
+kernel void three_without_padding(global int *out) {
+    int parts[3] __attribute__((aligned(16))) = {1, 2, 3};
+    vstore3(vload3(0, parts) + parts[get_global_id(0) % 3], get_global_id(0), out);
+}
+
 //! one_group_leaves 64 32 b64 l32
 kernel void one_group_leaves(global int *data, local int *tile) {
     if (get_group_id(0) == 1)

@@ -58,7 +58,7 @@ impl Accesses<'_> {
                 continue;
             };
             let object = &objects.all[index];
-            if !object.holds(offset, size) {
+            if !object.holds(offset, object.room_for(size, align)) {
                 self.report(Problem::Outside { offset }, Some(index), item);
                 continue;
             }

@@ -125,7 +125,10 @@ impl Checker {
         let event = self.site(fault.actor.site).event;
         let noun = words(event).0;
         let (access, limit) = match event {
-            Event::Access { size, align, .. } => (format!("{noun} of {}", bytes(size.into())), align.into()),
+            Event::Access { size, align, .. } => {
+                let size = object.map_or(size, |object| object.room_for(size, align));
+                (format!("{noun} of {}", bytes(size.into())), align.into())
+            }
             Event::Subscript { length } => (noun.to_owned(), length),
             _ => (noun.to_owned(), 0),
         };

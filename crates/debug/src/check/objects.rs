@@ -66,6 +66,7 @@ pub(super) struct Object {
     pub origin: u64,
     pub readable: bool,
     pub writable: bool,
+    is_variable: bool,
     /// An image's width, height, and depth or layers.
     pub texels: [usize; 3],
     /// Only what work-items share and may change has one.
@@ -75,7 +76,25 @@ pub(super) struct Object {
 impl Object {
     fn new(name: &str, kind: String, start: Option<u64>, size: u64) -> Object {
         let name = name.to_owned();
-        Object { name, kind, start, size, origin: 0, readable: true, writable: true, texels: [0; 3], history: None }
+        Object {
+            name,
+            kind,
+            start,
+            size,
+            origin: 0,
+            readable: true,
+            writable: true,
+            is_variable: false,
+            texels: [0; 3],
+            history: None,
+        }
+    }
+
+    /// The bytes that an access needs. In memory that the host sized, a vector of three needs room for its padding.
+    #[inline]
+    pub fn room_for(&self, size: u32, align: u16) -> u32 {
+        let whole = u32::from(align);
+        if self.is_variable || u64::from(size) * 4 != u64::from(whole) * 3 { size } else { whole }
     }
 
     pub fn holds(&self, offset: i64, size: u32) -> bool {
@@ -115,7 +134,12 @@ impl Objects {
             };
             let start = variable.offset.map(|offset| base + u64::from(offset));
             let object = Object::new(&variable.name, format!("{} variable", variable.space), start, size);
-            objects.all.push(Object { history, writable: variable.space != Space::Constant, ..object });
+            objects.all.push(Object {
+                history,
+                is_variable: true,
+                writable: variable.space != Space::Constant,
+                ..object
+            });
         }
         for bytes in &scene.indirect {
             let (start, size) = (Some(bytes.start), bytes.end - bytes.start);
