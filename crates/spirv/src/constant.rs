@@ -38,9 +38,14 @@ pub fn specializations(instructions: &[Instruction]) -> Result<Vec<Specializatio
     let mut found = Vec::new();
     for instruction in instructions {
         match (instruction.op, instruction.operands.0) {
-            (Op::TypeInt | Op::TypeFloat, &[ty, bits, ..]) => drop(sizes.insert(ty, bits as usize / 8)),
-            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, id, ..]) => {
-                let size = sizes.get(&ty).copied().unwrap_or(1);
+            (Op::TypeBool, &[ty, ..]) => drop(sizes.insert(ty, 1)),
+            (Op::TypeInt | Op::TypeFloat, &[ty, bits @ (8 | 16 | 32 | 64), ..]) => {
+                sizes.insert(ty, bits as usize / 8);
+            }
+            // The build refuses a constant of any other type, and says why.
+            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, id, ..])
+                if let Some(&size) = sizes.get(&ty) =>
+            {
                 found.extend(annotations.number(id, Decoration::SpecId).map(|id| Specialization { id, size }));
             }
             _ => {}

@@ -37,6 +37,12 @@ fn specialisation_constants_size_arrays_and_choose() {
 }
 
 #[test]
+fn a_constant_of_no_real_width_cannot_be_specialised() {
+    let declarations = "%vast = OpTypeInt 0xff800020 0 %n = OpSpecConstantTrue %vast";
+    assert_eq!(specializations(&assemble("OpDecorate %n SpecId 1", declarations, "")).unwrap(), []);
+}
+
+#[test]
 fn remainders_and_carries_in_either_byte_order() {
     let declarations = "%minus7 = OpConstant %uint 0xfffffff9 %pair = OpTypeStruct %uint %uint
         %a = OpConstant %float -7 %b = OpConstant %float 3";
