@@ -1,6 +1,7 @@
 //! What the targets that compile have in common.
 
 use cruller_compiler::{Compiler, Input, Options, Outcome, Program, Stage};
+use cruller_ir::Target;
 
 use crate::Header;
 
@@ -17,7 +18,11 @@ const OPTIONS: [(u8, &str); 6] = [
 
 /// It has every verifier on, and no cache.
 pub fn compiler(header: Header) -> Compiler {
-    let mut compiler = Compiler::new(header.gen_model().map_or_else(cruller_nvidia::machine, cruller_intel::machine));
+    let mut machine = header.gen_model().map_or_else(cruller_nvidia::machine, cruller_intel::machine);
+    if header.is_checking() {
+        machine.target.features.extend([Target::SOURCES, Target::CHECKS].map(String::from));
+    }
+    let mut compiler = Compiler::new(machine);
     (compiler.verify, compiler.cache, compiler.simd_width) = (true, None, header.has(SIMD8).then_some(8));
     compiler
 }
