@@ -21,6 +21,31 @@ kernel void small_struct(global int *out, Small s) {
     out[i] = s.ints[i % 8] + s.shorts[i * 3 % 8] + s.bytes[i * 5 % 16];
 }
 
+// The reads may be moved ahead of their guards, where their offsets are misaligned or far outside.
+//! run guarded_reads_of_a_struct global=40
+//!   out   int[40] (i % 8 + 1) + (1 - i % 2) * (i / 4 + 1) * 0x0101 + (1 - (i + 39) / 40) * 0x01010101
+//!   value int[16] (i + 1) * 0x01010101
+//!   value int[1]  5
+kernel void guarded_reads_of_a_struct(global int *out, Small s, int n) {
+    uint i = get_global_id(0);
+    char *bytes = (char *)&s;
+    int sum = s.ints[i % 8] & 0xff;
+    sum += i % 2 == 0 ? *(short *)(bytes + i) : 0;
+    sum += i == 0 ? s.ints[i << 22] : 0;
+    sum += n % 4 == 0 ? *(int *)(bytes + n) : 0;
+    sum += n == 0 ? *(short *)(bytes + 1) : 0;
+    out[i] = sum;
+}
+
+typedef struct __attribute__((packed)) { char first; int ints[3]; char last[3]; } Packed;
+
+//! run packed_struct global=20
+//!   out   int[20]  (i % 3 * 4 + 1) * 0x01010101 + 0x03020100 + 0x08070605
+//!   value char[16] i
+kernel void packed_struct(global int *out, Packed s) {
+    out[get_global_id(0)] = s.ints[get_global_id(0) % 3] + s.ints[1];
+}
+
 typedef struct { long values[250]; } Large;
 
 // The largest group, since Gen7 repeats the arguments for every thread.
