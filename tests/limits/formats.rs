@@ -15,6 +15,11 @@ fn spirv() {
         (format!("%s0 = OpTypeStruct %uint {nesting}"), "", "more than 256 deep"),
         (array(1 << 29), "", "more than 2147483647 bytes"),
         (array(1 << 28), "%x = OpUndef %array", "past the limit of 2097152 scalars"),
+        (
+            array(40_000) + " %private = OpTypePointer Function %array",
+            "%p = OpVariable %private Function %x = OpLoad %array %p Aligned 1",
+            "past the limit of 2097152 scalars",
+        ),
         (long + &array(9_000_000), "%x = OpUndef %array", "up to 8388608"),
         ("OpDecorate %k Alignment 4 ".repeat(65), "", "more than 64 decorations"),
     ] {

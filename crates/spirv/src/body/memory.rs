@@ -94,7 +94,15 @@ impl Body<'_, '_> {
         Ok(address)
     }
 
+    /// Each piece of an aggregate becomes several instructions, which cost later passes far more than a scalar does here.
+    fn spend_on_move(&self, ty: &Ty, access: Access) -> Result<()> {
+        const STEPS_PER_PIECE: usize = 16;
+        let pieces = if ty.is_aggregate() { ty.size / u32::from(access.align.clamp(1, 4)) } else { 0 };
+        self.module.spend(pieces as usize * STEPS_PER_PIECE)
+    }
+
     pub(super) fn load(&mut self, address: Value, ty: &Ty, access: Access) -> Result<Values> {
+        self.spend_on_move(ty, access)?;
         let mut values = Values::new();
         for run in self.module.runs(ty)? {
             let address = self.offset(address, run.offset.into());
@@ -107,6 +115,7 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn store(&mut self, address: Value, value: &Operand, access: Access) -> Result<()> {
+        self.spend_on_move(&value.ty, access)?;
         let mut values = value.values.iter().copied();
         for run in self.module.runs(&value.ty)? {
             let widened = |lane| if run.ty == Type::I1 { self.ir.resize(lane, Type::I8, false) } else { lane };
