@@ -173,7 +173,7 @@ ops! {
         GlobalAddr(Global) = "global_addr" Pure;
         Query(Query) = "query" Pure;
         /// Reads one value at an `i32` byte offset, aligned to its size, of this by-value kernel argument.
-        /// It may be moved ahead of the test that guards it, so any other offset gives some value and does no harm.
+        /// It may be moved ahead of the test that guards it, so an offset outside gives some value and does no harm.
         ArgRead(u16) = "arg_read" Pure;
         /// An address to 1 to 16 consecutive values of one type, which is not `i1`.
         Load(Access) = "load" Read;

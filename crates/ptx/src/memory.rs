@@ -34,12 +34,11 @@ impl Emitter<'_, '_> {
             unreachable!("only by-value arguments are read")
         };
         let (start, bits) = (self.shared.params.offset(Field::Arg(arg), size), to.ty.bits());
-        let (last, mask) = (size.saturating_sub(bits / 8), !(bits / 8 - 1));
+        let last = (size * 8 / bits).saturating_sub(1) * bits / 8;
         if let Some(offset) = self.func.as_const(offset) {
-            return self.load_param(to, bits, start + (last.min(offset as u32) & mask));
+            return self.load_param(to, bits, start + last.min(offset as u32));
         }
         emit!(self, "min.u32 %sr0, {}, {last}", self.reg(offset));
-        emit!(self, "and.b32 %sr0, %sr0, {mask:#x}");
         emit!(self, "cvt.u64.u32 %sd0, %sr0");
         emit!(self, "add.u64 %sd0, %sd0, %params");
         emit!(self, "ld{}.u{bits} {to}, [%sd0+{start}]", if self.is_entry { ".param" } else { "" });

@@ -46,16 +46,11 @@ impl Selector<'_> {
             return Ok(Operand::imm(ty, 0));
         };
         let (offset, exec) = (self.operand(inst.args[0]), self.exec_for(&inst.args));
-        let mask = !(ty.bytes() - 1);
         let (place, offset) = match offset.as_imm() {
             Some(start) => {
-                (self.code.interface.argument_piece(arg, size, last.min(start as u32 & mask), ty.bytes()), 0.into())
+                (self.code.interface.argument_piece(arg, size, last.min(start as u32), ty.bytes()), 0.into())
             }
             None => {
-                let offset = match ty.bytes() {
-                    1 => offset,
-                    _ => self.code.op(exec, Alu::And, GenType::UD, &[offset, mask.into()]),
-                };
                 let bounded = self.code.extreme(exec, CondMod::Lt, GenType::UD, [offset, last.into()]);
                 (self.code.interface.whole_argument(arg, size), bounded)
             }

@@ -233,7 +233,10 @@ impl Lowerer<'_> {
             Origin::In(surface) => self.transfer(builder, data.op, Access { surface, ..access }, &args, &types),
             Origin::ByValue(arg) => {
                 let read = |(&ty, index): (&Type, u64)| {
-                    let offset = builder.with(Op::Add, args[0], index * u64::from(self.env.target.size_of(ty)));
+                    let size = self.env.target.size_of(ty);
+                    // The source keeps it aligned only under its guards, which the read may leave.
+                    let start = builder.with(Op::And, args[0], size.wrapping_neg().into());
+                    let offset = builder.with(Op::Add, start, index * u64::from(size));
                     builder.typed(Op::ArgRead(arg), &[offset], ty)
                 };
                 types.iter().zip(0..).map(read).collect()
