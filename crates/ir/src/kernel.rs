@@ -1,5 +1,7 @@
 //! What the runtime and the back ends are told about a kernel.
 
+use std::borrow::Cow;
+
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 
@@ -113,11 +115,11 @@ impl ProgramData {
     }
 
     /// The contents for a buffer at `address`.
-    pub fn placed_at(&self, address: u64, pointer_bytes: usize) -> Vec<u8> {
-        let mut bytes = self.bytes.clone();
+    pub fn placed_at(&self, address: u64, pointer_bytes: usize) -> Cow<'_, [u8]> {
+        let mut bytes = Cow::from(&self.bytes);
         for (offset, target) in self.pointers(pointer_bytes) {
             let pointer = target.wrapping_add(address).to_le_bytes();
-            bytes[offset as usize..][..pointer_bytes].copy_from_slice(&pointer[..pointer_bytes]);
+            bytes.to_mut()[offset as usize..][..pointer_bytes].copy_from_slice(&pointer[..pointer_bytes]);
         }
         bytes
     }

@@ -48,7 +48,7 @@ impl Links {
         users.for_each(|item| self.join(Node::Group(group), Node::Item { group, item }));
     }
 
-    pub fn connect(&mut self, a: Stamp, b: Stamp) -> bool {
+    pub fn are_joined(&mut self, a: Stamp, b: Stamp) -> bool {
         self.root(self.node(a)) == self.root(self.node(b))
     }
 

@@ -193,7 +193,7 @@ impl Order {
 
     /// Whether an earlier access was handed on to `item` through atomics.
     pub fn was_released(&self, timeline: &Timeline, earlier: Stamp, item: u16, domain: Domain) -> bool {
-        if !timeline.atomics_order || !timeline.links.lock().connect(earlier, self.stamp(item)) {
+        if !timeline.atomics_order || !timeline.links.lock().are_joined(earlier, self.stamp(item)) {
             return false;
         }
         let acquired = self.acquired.get(usize::from(item)).map_or(0, |&own| own).max(self.acquired_by_all);

@@ -55,7 +55,8 @@ impl<'a> Probes<'a> {
         let [local_base, private_base] = [Space::Local, Space::Private].map(|space| base_address(space, env.target));
         let sites = vec![Site { event: Event::Start, loc: Default::default() }];
         let checks = Checks { sites, variables: Vec::new(), local_base, private_base };
-        let has_fences = functions.values().any(has_fence);
+        let is_fence = |data: &InstData| matches!(data.op, Op::Watch(Event::Sync(SyncKind::Fence, _)));
+        let has_fences = functions.values().flat_map(Function::all_insts).any(is_fence);
         let mut probes = Probes { env, checks, indices: FxHashMap::default(), has_fences };
         let entry = functions.keys().next_back();
         for (id, func) in functions.iter_mut() {
@@ -137,11 +138,6 @@ impl<'a> Probes<'a> {
         let mut expansion = Expansion { probes: self, id, trails, item: item.expect("the prologue was built") };
         expand_all(func, &mut expansion, Expansion::inst, Expansion::terminator);
     }
-}
-
-fn has_fence(func: &Function) -> bool {
-    let mut insts = func.blocks.values().flat_map(|block| &block.insts);
-    insts.any(|&inst| matches!(func[inst].op, Op::Watch(Event::Sync(SyncKind::Fence, _))))
 }
 
 fn linear_local_id(builder: &mut Builder) -> Value {
