@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cruller_eu::math::MathSkew;
 use cruller_hw::Part;
 
 /// How kernels are executed.
@@ -14,23 +15,6 @@ pub enum Engine {
     Avx2,
     /// The strict interpreter.
     Interpret,
-}
-
-/// A deliberate error in extended math, to show that code does not depend on its last bit.
-///
-/// Reciprocals, quotients and roots become the float on one side of the exact value. Other results of `math`, and the
-/// 24-bit first guess of `invm` and `rsqrtm`, move by one unit in the last place. Zeros, denormals, powers of two and
-/// values that are not finite stay.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum MathSkew {
-    #[default]
-    None,
-    /// Away from zero.
-    Up,
-    /// Towards zero.
-    Down,
-    /// Up or down, by a hash of the result.
-    Scatter,
 }
 
 /// The settings of a [`Gpu`](crate::Gpu). Skewed math and statistics both imply the interpreter.

@@ -3,81 +3,60 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use cruller_eu::dispatch::Dispatch;
+use cruller_eu::fault::{Fault, FaultKind, contain_panic};
+use cruller_eu::interp::{Counts, Interpreter};
+use cruller_eu::observe::{Observer, Timing};
 use parking_lot::Mutex;
 
-use crate::dispatch::Dispatch;
-use crate::gpu::contain_panic;
-use crate::interp::{Counts, Interpreter};
-use crate::memory::LocalMemory;
-use crate::thread::Thread;
-use crate::{Fault, FaultKind, Observer, Timing, jit, pool};
+use crate::config::Config;
+use crate::kernels::Kernel;
+use crate::pool;
+use crate::worker::Worker;
 
 /// A launch shorter than this is over before a sleeping thread could help.
 const WORTH_SHARING: Duration = Duration::from_micros(40);
 /// A worker claims more groups at a time until a run takes this long.
 const RUN_TIME: Duration = Duration::from_micros(100);
 
-/// An engine's way to run one dispatch.
-pub(crate) trait Kernel: Sync {
-    /// Runs these groups to their ends, in order. They are numbered as for [`Dispatch::group_id`].
-    /// The host's floating-point state is the default on entry, and must be so again on return.
-    fn run(&self, dispatch: &Dispatch, worker: &mut Worker, groups: Range<u64>) -> Result<(), Fault>;
-}
-
-/// The memory of one host thread, kept from launch to launch.
-pub(crate) struct Worker {
-    /// Distinct among the workers of a launch, and below [`Dispatch::seats`].
-    pub seat: usize,
-    pub local: Box<LocalMemory>,
-    /// An engine grows this as it needs.
-    pub threads: Vec<Thread>,
-    pub jit: jit::Workspace,
-    /// How long the launches that this thread started have run, once translated.
-    pub running_time: Duration,
-}
-
-impl Default for Worker {
-    fn default() -> Self {
-        Self {
-            seat: 0,
-            local: LocalMemory::new(),
-            threads: Vec::new(),
-            jit: jit::Workspace::default(),
-            running_time: Duration::ZERO,
-        }
-    }
-}
+/// An engine's way to run groups to their ends, in order. They are numbered as for [`Dispatch::group_id`].
+/// The host's floating-point state is the default on entry, and must be so again on return.
+type Run<'a> = &'a (dyn Fn(&mut Worker, Range<u64>) -> Result<(), Fault> + Sync);
 
 /// Runs every group of a dispatch. `worker` is the calling thread's.
-pub(crate) fn launch(dispatch: &Dispatch, worker: &mut Worker) -> Result<(), Fault> {
+pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, worker: &mut Worker) -> Result<(), Fault> {
     if dispatch.groups() == 0 {
         return Ok(());
     }
     let _floats = pool::DefaultFloatState::enter();
-    if let Some(compiled) =
-        (!dispatch.config().interprets() && !dispatch.is_timed()).then(|| jit::prepare(dispatch)).flatten()
+    if !config.interprets()
+        && !dispatch.timed
+        && let Some(translated) = kernel.translations.prepare(dispatch)
     {
-        return share(dispatch, &compiled, worker);
+        let run = |worker: &mut Worker, groups| translated.run(dispatch, &worker.seat, &mut worker.jit, groups);
+        return share(dispatch, kernel, &run, worker);
     }
     let interpreter = Interpreter::default();
-    share(dispatch, &interpreter, worker)?;
+    let run = |worker: &mut Worker, groups| interpreter.run(dispatch, &mut worker.seat, &mut worker.threads, groups);
+    share(dispatch, kernel, &run, worker)?;
     let counts = interpreter.into_counts();
     if let Some(Observer::Timings(timings)) = dispatch.observer {
         timings.lock().push(Timing::new(dispatch, &counts.load, &counts.tallies));
     }
-    append_stats(dispatch, &counts)
+    config.stats.as_ref().map_or(Ok(()), |path| append_stats(path, dispatch, &counts))
 }
 
-fn share(dispatch: &Dispatch, kernel: &dyn Kernel, worker: &mut Worker) -> Result<(), Fault> {
+fn share(dispatch: &Dispatch, kernel: &Kernel, run: Run, worker: &mut Worker) -> Result<(), Fault> {
     let (groups, started) = (dispatch.groups(), Instant::now());
     let workers = pool::host_threads().min(dispatch.seats()).min(groups.try_into().unwrap_or(usize::MAX));
-    let launch = Launch { dispatch, kernel, groups, workers, next: 0.into(), nanos: 0.into(), fault: None.into() };
-    let estimate = dispatch.program.nanos_per_group.load(Relaxed).saturating_mul(groups);
+    let launch = Launch { dispatch, run, groups, workers, next: 0.into(), nanos: 0.into(), fault: None.into() };
+    let estimate = kernel.nanos_per_group.load(Relaxed).saturating_mul(groups);
     let looks_short = estimate != 0 && Duration::from_nanos(estimate) < WORTH_SHARING;
-    worker.seat = 0;
+    worker.seat.number = 0;
     if workers == 1 || looks_short {
         launch.work(worker, (workers > 1).then_some(2 * WORTH_SHARING));
     }
@@ -85,7 +64,7 @@ fn share(dispatch: &Dispatch, kernel: &dyn Kernel, worker: &mut Worker) -> Resul
         pool::share(workers - 1, worker, &|worker| launch.work(worker, None));
     }
     worker.running_time += started.elapsed();
-    dispatch.program.nanos_per_group.store((launch.nanos.into_inner() / groups).max(1), Relaxed);
+    kernel.nanos_per_group.store((launch.nanos.into_inner() / groups).max(1), Relaxed);
     let Some(fault) = launch.fault.into_inner() else { return Ok(()) };
     dispatch.cancel.end_abort();
     Err(fault)
@@ -93,7 +72,7 @@ fn share(dispatch: &Dispatch, kernel: &dyn Kernel, worker: &mut Worker) -> Resul
 
 struct Launch<'a> {
     dispatch: &'a Dispatch<'a>,
-    kernel: &'a dyn Kernel,
+    run: Run<'a>,
     groups: u64,
     workers: usize,
     /// Groups are claimed in order, since a group may wait for an earlier one.
@@ -120,7 +99,7 @@ impl Launch<'_> {
         {
             self.dispatch.cancel.check()?;
             let claimed = groups.end - groups.start;
-            self.kernel.run(self.dispatch, worker, groups)?;
+            (self.run)(worker, groups)?;
             let before = std::mem::replace(&mut elapsed, started.elapsed());
             wanted = if elapsed - before < RUN_TIME { claimed * 2 } else { claimed - claimed / 4 };
         }
@@ -136,8 +115,7 @@ impl Launch<'_> {
     }
 }
 
-fn append_stats(dispatch: &Dispatch, counts: &Counts) -> Result<(), Fault> {
-    let Some(path) = &dispatch.config().stats else { return Ok(()) };
+fn append_stats(path: &Path, dispatch: &Dispatch, counts: &Counts) -> Result<(), Fault> {
     let line = format!(
         "{{\"model\":\"{}\",\"simd\":{},\"groups\":{},\"threads\":{},\"instructions\":{},\"messages\":{},\"cycles\":{}}}\n",
         dispatch.model(),

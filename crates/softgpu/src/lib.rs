@@ -4,27 +4,20 @@
 //! and give [`Gpu::run`] the address of a batch. No batch can reach host memory outside those buffers.
 
 mod config;
-mod dispatch;
-mod fault;
 mod gpu;
-mod interp;
-mod jit;
+mod kernels;
 mod launch;
-mod math;
-mod memory;
-mod observe;
 mod pool;
-mod program;
-mod shared;
 mod streamer;
-mod thread;
-mod timing;
+mod worker;
 
-pub use config::{Config, ConfigError, Engine, MathSkew};
-pub use fault::{Fault, FaultKind};
-pub use gpu::{Cancel, Gpu};
-pub use memory::{Access, AddressSpace};
-pub use observe::{Observer, Probe, Probes};
+pub use config::{Config, ConfigError, Engine};
+pub use cruller_eu::cancel::Cancel;
+pub use cruller_eu::fault::{Fault, FaultKind};
+pub use cruller_eu::math::MathSkew;
+pub use cruller_eu::memory::{Access, AddressSpace};
+pub use cruller_eu::observe::{InstructionTiming, Observer, Probe, Probes, Timing};
+pub use gpu::Gpu;
+pub use kernels::CodeMemory;
 pub use pool::{DefaultFloatState, host_threads};
 pub use streamer::Context;
-pub use timing::{InstructionTiming, Timing};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::launch::Worker;
+use crate::worker::Worker;
 
 /// How many host threads a launch can use, the calling one included.
 pub fn host_threads() -> usize {
@@ -89,7 +89,7 @@ fn help() {
             continue;
         };
         let job = offer.job;
-        worker.seat = offer.seats_left;
+        worker.seat.number = offer.seats_left;
         offer.seats_left -= 1;
         job.inside.fetch_add(1, Ordering::Relaxed);
         MutexGuard::unlocked(&mut pool, || (job.work)(&mut worker));

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use cruller_softgpu::{Access, AddressSpace};
+use cruller_softgpu::{Access, AddressSpace, CodeMemory};
 use parking_lot::Mutex;
 
 use crate::{Errno, PAGE, Result, require};
@@ -21,6 +21,7 @@ pub struct Object {
     host: usize,
     pub size: u64,
     backing: Backing,
+    _code: CodeMemory,
     /// The number of the last batch that uses the object.
     pub last_batch: AtomicU64,
     pub caching: AtomicU32,
@@ -30,7 +31,8 @@ pub struct Object {
 
 impl Object {
     fn new(host: usize, size: u64, backing: Backing, caching: u32) -> Self {
-        Self { host, size, backing, last_batch: 0.into(), caching: caching.into(), tiling: Mutex::default() }
+        let _code = CodeMemory(host..host.saturating_add(size as usize));
+        Self { host, size, backing, _code, last_batch: 0.into(), caching: caching.into(), tiling: Mutex::default() }
     }
 
     pub fn allocate(size: u64, caching: u32) -> Result<Self> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
-use cruller_softgpu::{Access, AddressSpace, Cancel, Config, Context, Gpu};
+use cruller_softgpu::{Access, AddressSpace, Cancel, CodeMemory, Config, Context, Gpu};
 use parking_lot::Mutex;
 
 use super::addresses::Addresses;
@@ -71,7 +71,8 @@ impl Transport for Soft {
         let lease = self.addresses.lease(size, purpose)?;
         let is_large = purpose == Purpose::Data && size >= 2 * HUGE_PAGE;
         let host = if is_large { self.allocate_large(size) } else { HostMemory::allocate(size, ALIGNMENT) }?;
-        Ok(Object::new(host, lease.start(), lease))
+        let code = (purpose == Purpose::Driver).then(|| CodeMemory(host.address()..host.address() + host.len()));
+        Ok(Object::new(host, lease.start(), (code, lease)))
     }
 
     fn import(&self, host: &HostMemory) -> Option<Object> {

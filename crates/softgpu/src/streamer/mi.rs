@@ -7,8 +7,8 @@ use cruller_hw::message::AtomicOp;
 use cruller_hw::mmio::Register;
 
 use super::{Streamer, bad_state};
-use crate::FaultKind;
-use crate::shared::atomic;
+use cruller_eu::fault::FaultKind;
+use cruller_eu::shared::atomic;
 
 impl Streamer<'_> {
     pub(super) fn execute_mi(&mut self, command: Command) -> Result<(), FaultKind> {

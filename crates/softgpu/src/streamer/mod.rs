@@ -11,8 +11,13 @@ use cruller_hw::cmd::{
 use cruller_hw::mmio::Register;
 use rustc_hash::FxHashMap;
 
-use crate::launch::Worker;
-use crate::{AddressSpace, Cancel, Fault, FaultKind, Gpu, Observer};
+use crate::gpu::Gpu;
+use crate::worker::Worker;
+use cruller_eu::cancel::Cancel;
+use cruller_eu::fault::contain_panic;
+use cruller_eu::fault::{Fault, FaultKind};
+use cruller_eu::memory::AddressSpace;
+use cruller_eu::observe::Observer;
 
 /// A hardware context: the registers and pipeline state that one batch leaves for the next.
 #[derive(Default)]
@@ -55,20 +60,20 @@ struct Streamer<'a> {
     order: order::Order,
 }
 
-pub(crate) fn run(
-    gpu: &Gpu,
-    context: &mut Context,
-    memory: &AddressSpace,
-    batch: u64,
-    cancel: &Cancel,
-) -> Result<(), Fault> {
-    let (generation, order) = (gpu.config.part.generation(), order::Order::default());
-    let mut streamer = Streamer { gpu, generation, context, memory, cancel, next: Some(batch), return_to: None, order };
-    let mut dwords = Vec::with_capacity(32);
-    while let Some(address) = streamer.next {
-        streamer.step(address, &mut dwords).map_err(|fault| Fault { command: Some(address), ..fault })?;
+impl Gpu {
+    /// Runs the batch at GPU address `batch` to its end. The calling thread takes part in each launch.
+    pub fn run(&self, context: &mut Context, memory: &AddressSpace, batch: u64, cancel: &Cancel) -> Result<(), Fault> {
+        let (generation, order) = (self.config.part.generation(), order::Order::default());
+        let mut streamer =
+            Streamer { gpu: self, generation, context, memory, cancel, next: Some(batch), return_to: None, order };
+        let mut dwords = Vec::with_capacity(32);
+        contain_panic(|| {
+            while let Some(address) = streamer.next {
+                streamer.step(address, &mut dwords).map_err(|fault| Fault { command: Some(address), ..fault })?;
+            }
+            Ok(())
+        })
     }
-    Ok(())
 }
 
 fn bad_state(reason: impl ToString) -> FaultKind {

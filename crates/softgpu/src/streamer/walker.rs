@@ -7,10 +7,12 @@ use cruller_hw::state::InterfaceDescriptor;
 use cruller_hw::{Gen, Layout};
 
 use super::{Streamer, bad_state};
-use crate::dispatch::{Dispatch, Payload, SurfaceTable};
+use crate::kernels;
 use crate::launch::launch;
-use crate::thread::{GRF_BYTES, REG_BYTES};
-use crate::{Fault, FaultKind, Observer};
+use cruller_eu::dispatch::{Dispatch, Payload, SurfaceTable};
+use cruller_eu::fault::{Fault, FaultKind};
+use cruller_eu::observe::Observer;
+use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
 
 impl Streamer<'_> {
     pub(super) fn walk(&mut self, mut walker: Walker) -> Result<(), Fault> {
@@ -31,16 +33,22 @@ impl Streamer<'_> {
         let is_probed = matches!(observer, Some(Observer::Probes(_)));
         let (strict, entry) = (gpu.config.interprets() && !is_probed, bases.instruction + descriptor.kernel);
         let code = memory.span_from(entry);
-        if code.len() == 0 {
+        if code.is_empty() {
             return Err(FaultKind::BadAddress(entry).into());
         }
-        let program = gpu.programs.get(gpu.config.part.model, code)?;
+        let kernel = kernels::find(gpu.config.part.model, code)?;
+        let program = &kernel.program;
         if strict && code.len() < program.bytes.len() as u64 + PREFETCH_BYTES as u64 {
             return Err(bad_state("instruction prefetch runs past the end of the kernel's buffer").into());
         }
         let surfaces = SurfaceTable::default();
         let dispatch = Dispatch {
-            gpu,
+            part: &gpu.config.part,
+            timer: &gpu.timer,
+            math_skew: gpu.config.math_skew,
+            // A checker reports a stray access itself, and wants to see what follows.
+            ignores_strays: is_probed,
+            timed: gpu.config.stats.is_some() || matches!(observer, Some(Observer::Timings(_))),
             memory,
             cancel,
             program,
@@ -53,7 +61,7 @@ impl Streamer<'_> {
             surfaces,
             observer,
         };
-        launch(&dispatch, self.context.worker.get_or_insert_default())
+        launch(&gpu.config, &kernel, &dispatch, self.context.worker.get_or_insert_default())
     }
 
     fn descriptor(&self, index: u32) -> Result<InterfaceDescriptor, FaultKind> {

@@ -1,0 +1,207 @@
+//! Fills in a context and its frames, and enters generated code.
+
+use std::ops::Range;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cruller_hw::message::header;
+
+use super::Compiled;
+use super::images::Geometry;
+use super::layout::{Bounds, Context, Frame, LOCAL_OFFSET_BITS, Memory, Site};
+use super::slow::SlowPath;
+use super::ssa::{Address, LANES};
+use super::variant::{Bases, Variant};
+use cruller_eu::dispatch::{Dispatch, Seat};
+use cruller_eu::fault::Fault;
+use cruller_eu::fault::contain_panic;
+use cruller_eu::memory::Span;
+use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+/// The JIT's memory on one host thread: a context, then the frames.
+#[derive(Default)]
+pub struct Workspace {
+    lines: Vec<Line>,
+    /// The launch that the memory is filled in for.
+    launch: u64,
+}
+
+pub struct Launch {
+    /// Never 0, and never used twice.
+    id: u64,
+    compiled: Arc<Compiled>,
+    variant: Variant,
+    bases: Bases,
+}
+
+/// What [`helper`] needs.
+struct Environment<'a> {
+    dispatch: &'a Dispatch<'a>,
+    sites: &'a [Site],
+    local: Span,
+    outcome: Result<(), Fault>,
+}
+
+/// Does what generated code leaves to Rust, and says whether the code may go on.
+///
+/// # Safety
+/// `context` must be the one that [`Launch::run`] has passed to the code that calls this.
+unsafe extern "C" fn helper(context: *mut Context, site: u32) -> bool {
+    // SAFETY: `run` keeps the environment alive, and does not touch it while generated code runs.
+    let environment = unsafe { &mut *(*context).environment.cast::<Environment>() };
+    let Environment { dispatch, sites, local, .. } = *environment;
+    // SAFETY: the sites belong to the layout that the context was filled in for.
+    let slow_path = AssertUnwindSafe(|| unsafe { SlowPath { dispatch, local, context }.take(sites[site as usize]) });
+    environment.outcome = contain_panic(slow_path);
+    environment.outcome.is_ok()
+}
+
+/// The place of a field past the start of a context or a frame.
+pub(super) fn field<T, U>(start: *mut T, address: Address) -> *mut U {
+    start.wrapping_byte_add(address.offset as usize).cast()
+}
+
+impl Launch {
+    pub(crate) fn new(compiled: Arc<Compiled>, variant: Variant, bases: Bases) -> Launch {
+        static LAUNCHES: AtomicU64 = AtomicU64::new(1);
+        Launch { id: LAUNCHES.fetch_add(1, Ordering::Relaxed), compiled, variant, bases }
+    }
+
+    /// The lines of the context, and of one frame. The latter is odd, so that frames spread over the cache's sets.
+    fn lines(&self) -> (usize, usize) {
+        let lines = |bytes: usize| bytes.div_ceil(size_of::<Line>());
+        (lines(self.compiled.layout.context_bytes), lines(self.compiled.layout.frame_bytes) | 1)
+    }
+
+    fn fill(&self, dispatch: &Dispatch, workspace: &mut Workspace, seat: usize, local: Span) {
+        let ((context_lines, frame_lines), threads) = (self.lines(), dispatch.threads());
+        let needed = context_lines + frame_lines * threads as usize;
+        workspace.lines.resize(needed.max(workspace.lines.len()), Line([0; _]));
+        workspace.launch = self.id;
+        let start = workspace.lines.as_mut_ptr();
+        let frame = |thread: u32| start.wrapping_add(context_lines + frame_lines * thread as usize).cast::<Frame>();
+        for thread in 0..threads {
+            // SAFETY: each frame is inside the lines just reserved.
+            unsafe { self.fill_frame(dispatch, frame(thread), seat, thread, frame((thread + 1) % threads)) };
+        }
+        for &(memory, surface) in &self.compiled.layout.surfaces {
+            let significant = if memory == Memory::Local { LOCAL_OFFSET_BITS } else { u32::MAX };
+            let bounds = Bounds { significant, ..Bounds::new(span_of(dispatch, memory, local, start.cast()), 0) };
+            // SAFETY: the layout reserved this place, aligned, in the context.
+            unsafe { field::<_, Bounds>(start, surface.0).write(bounds) };
+        }
+        // SAFETY: the lines start with the context.
+        unsafe { self.fill_images(dispatch, start.cast()) };
+        // SAFETY: the lines start with a context's worth of bytes, which are zero or were a context before.
+        let context = unsafe { &mut *start.cast::<Context>() };
+        let payload = dispatch.payload.of_thread(0);
+        context.payload[REG_BYTES..][..payload.len()].copy_from_slice(payload);
+        (context.first_frame, context.threads, context.arrived) = (frame(0), threads, 0);
+        context.thread.seat = seat;
+        context.helper = helper as *const ();
+        context.cancelled = dispatch.cancel.word().as_ptr();
+        context.general_base = [dispatch.bases.general as u32, (dispatch.bases.general >> 32) as u32];
+        context.scratch_base = dispatch.vfe.scratch_base as u32;
+        context.kernel = dispatch.descriptor.kernel as u32;
+    }
+
+    /// # Safety
+    /// `context` must be aligned, and writable for the layout's size of a context.
+    unsafe fn fill_images(&self, dispatch: &Dispatch, context: *mut Context) {
+        let (forms, layout) = (&self.variant.forms, &self.compiled.layout);
+        for (&(bti, _), &address) in forms.images.iter().zip(&layout.geometries) {
+            let Ok(surface) = dispatch.surface(bti) else { continue };
+            // SAFETY: the layout reserved this place.
+            unsafe { field::<_, Geometry>(context, address).write(Geometry::of(surface, dispatch.generation())) };
+        }
+        for (&(index, _), &address) in forms.samplers.iter().zip(&layout.borders) {
+            let Ok(sampler) = dispatch.sampler(dispatch.descriptor.samplers, index) else { continue };
+            // SAFETY: the layout reserved this place.
+            unsafe { field::<_, [u32; 4]>(context, address).write(sampler.border) };
+        }
+    }
+
+    /// # Safety
+    /// `frame` must be aligned, and writable for the layout's size of a frame.
+    unsafe fn fill_frame(&self, dispatch: &Dispatch, frame: *mut Frame, seat: usize, thread: u32, next: *mut Frame) {
+        let mask = dispatch.dispatch_mask(thread);
+        let lanes = |slice: usize| std::array::from_fn(|lane| (mask >> (slice * LANES + lane) & 1).wrapping_neg());
+        let own = &dispatch.payload.of_thread(thread)[dispatch.payload.per_thread.start * REG_BYTES..];
+        let start = Frame {
+            dispatch_mask: std::array::from_fn(lanes),
+            next,
+            resume: 0,
+            awaited: 0,
+            header: dispatch.header(seat, thread, [0; 3])[header::BASE as usize],
+            state: dispatch.initial_state(seat, thread),
+        };
+        // SAFETY: the variant puts the payload and the bases in the fixed part of the frame.
+        unsafe {
+            frame.write(start);
+            field::<_, u8>(frame, Variant::OWN_PAYLOAD)
+                .copy_from(own.as_ptr(), self.variant.per_thread.len() * REG_BYTES);
+            for (index, base) in self.bases.iter().enumerate() {
+                field::<_, u32>(frame, self.variant.base_address(index)).write(base[thread as usize]);
+            }
+        }
+    }
+}
+
+fn span_of(dispatch: &Dispatch, memory: Memory, local: Span, context: *mut Context) -> Span {
+    // SAFETY: the context outlives the launch, and no reference to it is live while a span is used.
+    let own = |offset: usize| unsafe { Span::from_host(context.wrapping_byte_add(offset).cast(), GRF_BYTES) };
+    match memory {
+        // The code may name an entry that the table lacks, and never use it.
+        Memory::Table(bti) => dispatch.surface(bti).map_or(Span::EMPTY, |surface| surface.span),
+        Memory::Local => local,
+        Memory::Scratch => dispatch.memory.span_from(dispatch.bases.general + dispatch.vfe.scratch_base),
+        Memory::Registers => own(std::mem::offset_of!(Context, thread.grf)),
+        Memory::Payload => own(std::mem::offset_of!(Context, payload)),
+        Memory::Stateless => Span::EMPTY,
+    }
+}
+
+impl Launch {
+    pub fn run(
+        &self,
+        dispatch: &Dispatch,
+        seat: &Seat,
+        workspace: &mut Workspace,
+        mut groups: Range<u64>,
+    ) -> Result<(), Fault> {
+        let local = seat.local.span(dispatch.local_bytes());
+        assert_eq!(local.len(), self.variant.local_bytes.into(), "the code trusts the size of local memory");
+        let mut fresh = workspace.launch != self.id;
+        if fresh {
+            self.fill(dispatch, workspace, seat.number, local);
+        }
+        let mut environment = Environment { dispatch, sites: &self.compiled.layout.sites, local, outcome: Ok(()) };
+        let context = workspace.lines.as_mut_ptr().cast::<Context>();
+        let entry = self.compiled.code[self.compiled.entry..].as_ptr();
+        // SAFETY: the emitter puts a function of this type there.
+        let entry = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context, bool)>(entry) };
+        while !groups.is_empty() {
+            let id = dispatch.group_id(groups.start);
+            let row = u64::from(dispatch.group_ranges()[0].end - id[0]).min(groups.end - groups.start);
+            // SAFETY: the context and frames are filled in for this code, which checks each access to a surface.
+            let (left, header) = unsafe {
+                (*context).header = dispatch.header(seat.number, 0, id);
+                (*context).groups_left = row as u32;
+                (*context).environment = (&raw mut environment).cast();
+                entry(context, std::mem::take(&mut fresh));
+                ((*context).groups_left, (*context).header)
+            };
+            if left != 0 {
+                let fault = environment.outcome.err().unwrap_or(cruller_eu::fault::FaultKind::Cancelled.into());
+                return Err(Fault { group: Some([header[1], id[1], id[2]]), ..fault });
+            }
+            groups.start += row;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! What a kernel is specialised on: the parts of a dispatch that seldom change and that decide what the code looks like.
+
+use std::ops::Range;
+
+use super::images::{Forms, Named};
+use super::layout::Frame;
+use super::ssa::{Address, Facts, LANES, Lanes};
+use cruller_eu::dispatch::Dispatch;
+use cruller_eu::thread::REG_BYTES;
+
+const LARGEST_LOCAL_ID: u32 = 1023;
+
+/// From this many instructions on, the time that translation takes counts for more than the last of the code's speed.
+pub(super) const LARGE_PROGRAM: usize = 16_384;
+
+/// Eight elements of the per-thread payload that are the same constants in each thread, plus one number of its own.
+/// Local ids nearly always are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Run {
+    /// Bytes into the per-thread payload.
+    pub start: usize,
+    pub element: usize,
+    /// An index into [`Variant::bases`], unless the number is always zero.
+    pub base: Option<usize>,
+    pub offsets: Lanes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Variant {
+    pub lanes: u32,
+    /// If all threads have the same.
+    pub dispatch_mask: Option<u32>,
+    /// `cr0.0`.
+    pub control: u32,
+    pub local_bytes: u32,
+    /// The registers that the payload fills, and those of them that differ between threads.
+    pub payload: Range<usize>,
+    pub per_thread: Range<usize>,
+    pub runs: Vec<Run>,
+    pub bases: Vec<Facts>,
+    pub forms: Forms,
+}
+
+/// The value of each base in each thread.
+pub(super) type Bases = Vec<Vec<u32>>;
+
+impl Variant {
+    pub fn of(dispatch: &Dispatch, named: &Named) -> (Variant, Bases) {
+        let (payload, mask, lanes) = (&dispatch.payload, dispatch.dispatch_mask(0), dispatch.walker.simd.lanes());
+        let own = payload.per_thread.start * REG_BYTES..payload.per_thread.end * REG_BYTES;
+        let blocks: Vec<&[u8]> =
+            (0..dispatch.threads()).map(|thread| &payload.of_thread(thread)[own.clone()]).collect();
+        // One variant of a large program serves groups of nearly any size.
+        let general = dispatch.program.code.len() >= LARGE_PROGRAM;
+        let (mut runs, mut bases) = (Vec::new(), Bases::new());
+        for register in (0..own.len()).step_by(REG_BYTES) {
+            let words = [register, register + REG_BYTES / 2].map(|start| find_run(&blocks, start, 2));
+            let found = match (&words, find_run(&blocks, register, 4)) {
+                ([Some(_), Some(_)], _) | (_, None) => words,
+                (_, dwords) => [dwords, None],
+            };
+            let shared_from = if general { bases.len() } else { 0 };
+            // A thread of eight lanes has nothing in the second half of a register of words.
+            for (run, base) in found.into_iter().flatten().take(lanes as usize / LANES) {
+                let varies = general || base.iter().any(|&bits| bits != 0);
+                runs.push(Run { base: varies.then(|| intern(&mut bases, shared_from, base)), ..run });
+            }
+        }
+        // A tight bound only serves to drop checks of local memory. A loose one lets group sizes share a variant.
+        let loose = match (general, dispatch.local_bytes()) {
+            (true, _) => Facts::at_most(LARGEST_LOCAL_ID),
+            (_, 0) => Facts { max: LARGEST_LOCAL_ID, ..Facts::of_constant(0) },
+            _ => Facts::of_constant(0),
+        };
+        let same_masks = (1..dispatch.threads()).all(|thread| dispatch.dispatch_mask(thread) == mask);
+        let facts = |base: &Vec<u32>| base.iter().map(|&bits| Facts::of_constant(bits)).fold(loose, Facts::either);
+        let variant = Variant {
+            lanes,
+            dispatch_mask: (same_masks && !general).then_some(mask),
+            control: dispatch.initial_control(),
+            local_bytes: dispatch.local_bytes(),
+            payload: 1..1 + payload.registers,
+            per_thread: 1 + payload.per_thread.start..1 + payload.per_thread.end,
+            forms: named.forms(dispatch),
+            runs,
+            bases: bases.iter().map(facts).collect(),
+        };
+        (variant, bases)
+    }
+
+    /// Where a frame holds its copy of the per-thread payload.
+    pub const OWN_PAYLOAD: Address = Address::frame(size_of::<Frame>());
+
+    /// Where a frame holds a base. One past the last is the end of the frame's fixed part.
+    pub fn base_address(&self, index: usize) -> Address {
+        Self::OWN_PAYLOAD.plus(self.per_thread.len() * REG_BYTES + index * size_of::<u32>())
+    }
+}
+
+fn find_run(blocks: &[&[u8]], start: usize, element: usize) -> Option<(Run, Vec<u32>)> {
+    let lanes = |block: &[u8]| -> Lanes {
+        let bytes = |lane: usize| block[start + lane * element..][..element].iter().rev();
+        std::array::from_fn(|lane| bytes(lane).fold(0, |bits, &byte| bits << 8 | u32::from(byte)))
+    };
+    let offsets = blocks.iter().map(|block| lanes(block)).min()?;
+    let base = |block: &&[u8]| {
+        let lanes = lanes(block);
+        let base = lanes[0] - offsets[0];
+        (0..LANES).all(|lane| offsets[lane].checked_add(base) == Some(lanes[lane])).then_some(base)
+    };
+    Some((Run { start, element, base: None, offsets }, blocks.iter().map(base).collect::<Option<_>>()?))
+}
+
+/// The index of a base, which is added unless it is among those from `first` on.
+fn intern(bases: &mut Bases, first: usize, base: Vec<u32>) -> usize {
+    (first..bases.len()).find(|&index| bases[index] == base).unwrap_or_else(|| {
+        bases.push(base);
+        bases.len() - 1
+    })
+}
