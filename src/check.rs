@@ -32,8 +32,10 @@ impl Check {
         let is_coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
         let (mut kernels, mut sites, mut findings) = (HashSet::new(), HashSet::new(), Vec::new());
+        let mut failures = Vec::new();
         let status = watch(&self.client, Tool::Check, |record| match record {
             Record::Checked { kernel } => drop(kernels.insert(kernel)),
+            Record::Failed(failure) => failures.push(failure),
             Record::Finding(finding) if self.allow.iter().any(|class| class == finding.class.name()) => {}
             // Each process of the program tells of a site once.
             Record::Finding(finding) if sites.insert(finding.site()) => {
@@ -45,14 +47,17 @@ impl Check {
         let (faults, checked) =
             (counted(findings.len(), "fault", "faults"), counted(kernels.len(), "kernel", "kernels"));
         match kernels.len() {
+            _ if !failures.is_empty() => {
+                eprintln!("cruller: checked {checked}, and found {faults}, but not every launch ran to its end");
+            }
             0 => eprintln!("cruller: the program launched no kernel on Cruller, so nothing was checked"),
             _ => eprintln!("cruller: checked {checked}, and found {faults}"),
         }
         if let Some(path) = &self.json {
-            files::write_json(path, &serde_json::json!({ "faults": findings }))?;
+            files::write_json(path, &serde_json::json!({ "faults": findings, "failed_launches": failures }))?;
         }
         let code = exit_code(status);
-        Ok(if findings.is_empty() { code } else { ExitCode::FAILURE })
+        Ok(if findings.is_empty() && failures.is_empty() { code } else { ExitCode::FAILURE })
     }
 }
 

@@ -7,16 +7,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use cruller_debug::Record;
+use cruller_debug::{FailedLaunch, Record};
 use cruller_intel::Tool;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::error::{Context, Result};
 use crate::exec::Client;
+use crate::text::printable;
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// Gives `take` each record as it appears, until the program ends.
+/// Gives `take` each record as it appears, until the program ends. It shows failed launches itself.
 pub fn watch(client: &Client, tool: Tool, mut take: impl FnMut(Record)) -> Result<ExitStatus> {
     let journal = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     let mut command = client.command()?;
@@ -31,7 +32,11 @@ pub fn watch(client: &Client, tool: Tool, mut take: impl FnMut(Record)) -> Resul
         let status = child.try_wait().context("cannot wait for the program")?;
         while reader.read_until(Record::END, &mut bytes).context("cannot read the driver's records")? > 0 {
             if bytes.ends_with(&[Record::END]) {
-                take(Record::decode(&mut bytes).context("a record from the driver is damaged")?);
+                let record = Record::decode(&mut bytes).context("a record from the driver is damaged")?;
+                if let Record::Failed(FailedLaunch { kernel, reason }) = &record {
+                    eprintln!("cruller: {}", printable(&format!("a launch of `{kernel}` failed: {reason}")));
+                }
+                take(record);
                 bytes.clear();
             }
         }

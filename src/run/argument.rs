@@ -78,7 +78,7 @@ impl Argument {
             Argument::Null => ArgValue::Null,
             Argument::Local(bytes) => ArgValue::Local(*bytes),
             Argument::Sampler(mode) => {
-                sampler = Sampler::new(context, *mode, Vec::new()).context("no such sampler")?;
+                sampler = Sampler::new(context, *mode, Vec::new());
                 ArgValue::Sampler(&sampler)
             }
             Argument::Data(data) => ArgValue::Memory(memory.insert(data.create(context, global)?)),

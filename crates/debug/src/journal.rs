@@ -8,7 +8,7 @@ use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use crate::Record;
+use crate::{FailedLaunch, Record};
 
 pub struct Journal {
     path: PathBuf,
@@ -19,6 +19,13 @@ pub struct Journal {
 impl Journal {
     pub fn new(path: PathBuf) -> Journal {
         Journal { path, seen: Mutex::default() }
+    }
+
+    /// Records a kernel's first failed launch, since the program may not look.
+    pub fn record_failure(&self, kernel: &str, failure: &Failure) {
+        let record = || Record::Failed(FailedLaunch { kernel: kernel.into(), reason: failure.to_string() });
+        // If the file cannot be written, the launch has failed all the same.
+        _ = self.append_once(format!("{kernel} failed"), record);
     }
 
     /// Each record is one write, so that several processes can share the file.

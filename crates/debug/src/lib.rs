@@ -19,7 +19,9 @@ use cruller_ir::KernelInfo;
 pub use check::{Argument, Checker, Scene};
 pub use journal::Journal;
 pub use listing::{Listed, list};
-pub use record::{Class, Cost, Finding, Listing, Memory, Party, Place, Record, SourceFile, Timed, Traffic, WorkItem};
+pub use record::{
+    Class, Cost, FailedLaunch, Finding, Listing, Memory, Party, Place, Record, SourceFile, Timed, Traffic, WorkItem,
+};
 
 /// One kernel of a program.
 #[derive(Clone)]

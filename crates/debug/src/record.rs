@@ -13,6 +13,7 @@ pub enum Record {
         kernel: String,
     },
     Finding(Finding),
+    Failed(FailedLaunch),
     /// Comes before the first launch of its kernel.
     Listing(Listing),
     Timed(Timed),
@@ -72,6 +73,13 @@ pub struct Finding {
     pub message: String,
     /// The work-item at fault, then any that it races with or fails to meet.
     pub parties: Vec<Party>,
+}
+
+/// A launch that did not run to its end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedLaunch {
+    pub kernel: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

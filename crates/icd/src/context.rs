@@ -30,6 +30,7 @@ fn create(
         match name {
             CL_CONTEXT_PLATFORM => Handle::<Platform>::at(value as usize).get().map(drop)?,
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            _ if name == CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL as isize => {}
             va::CONTEXT_DISPLAY => va::check_display(value)?,
             _ => return Err(Error::InvalidProperty),
         }

@@ -101,7 +101,7 @@ fn memory(info: &DeviceInfo, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => info.cache_size.into(),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => info.cache_line_size.into(),
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BASE_ALIGNMENT as u32 * 8).into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BASE_ALIGNMENT.max(info.images.offset_alignment) as u32 * 8).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BASE_ALIGNMENT as u32).into(),
         CL_DEVICE_HOST_UNIFIED_MEMORY => info.unified_memory.into(),
         CL_DEVICE_SVM_CAPABILITIES => bits(&[(info.shared_virtual_memory, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)]),

@@ -16,7 +16,8 @@ use crate::pointer::Out;
 fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     // Threads that start meanwhile inherit it.
     let _floats = DefaultFloatState::enter();
-    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Failure::from_panic(&*panic).into()))
+    let with_room = || cruller_guest::with_room(body);
+    panic::catch_unwind(AssertUnwindSafe(with_room)).unwrap_or_else(|panic| Err(Failure::from_panic(&*panic).into()))
 }
 
 pub fn code<T>(result: &Result<T>) -> cl_int {

@@ -60,7 +60,7 @@ fn on_host(
     row_pitch: usize,
     slice_pitch: usize,
 ) -> Result<Place> {
-    require(slice_pitch == 0 || image_of(&*image.get()?)?.shape.kind.has_slices(), Error::InvalidValue)?;
+    let slice_pitch = if image_of(&*image.get()?)?.shape.kind.has_slices() { slice_pitch } else { 0 };
     host_rows(host, Rectangle { origin: [0; 3], row_pitch, slice_pitch }.layout(pixels.extent())?, pixels.extent())
 }
 
@@ -203,10 +203,11 @@ pub extern "C" fn clGetSupportedImageFormats(
             let asked = support.format.order != ChannelOrder::Nv12 || flags & u64::from(CL_MEM_NO_ACCESS_INTEL) != 0;
             support.format.suits(kind) && (support.write || !writes) && both && asked
         };
-        let offered = context.image_formats().filter(serves).map(|FormatSupport { format, .. }| cl_image_format {
-            image_channel_order: format.order.code(),
-            image_channel_data_type: format.channel_type.code(),
-        });
+        let offered =
+            context.image_formats().into_iter().filter(serves).map(|FormatSupport { format, .. }| cl_image_format {
+                image_channel_order: format.order.code(),
+                image_channel_data_type: format.channel_type.code(),
+            });
         formats.set_list(room, &offered.collect::<Vec<_>>(), count);
         Ok(())
     })

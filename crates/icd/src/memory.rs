@@ -45,14 +45,17 @@ pub fn map(
     events: Events,
     part: impl FnOnce(&Memory) -> Result<Mapped>,
 ) -> Result<*mut u8> {
-    let mut pointer = std::ptr::null_mut();
-    submit(queue, blocking, events, |queue| {
+    let mut mapped = None;
+    let submitted = submit(queue, blocking, events, |queue| {
         let memory = memory.get()?;
         let (command, bytes) = Command::map(queue, &memory, part(&memory)?, MapAccess::new(flags)?)?;
-        pointer = bytes.as_ptr();
+        mapped = Some((memory, bytes));
         Ok(command)
-    })?;
-    Ok(pointer)
+    });
+    if let (Err(_), Some((memory, bytes))) = (&submitted, &mapped) {
+        memory.forget_mapping(bytes.address());
+    }
+    submitted.map(|()| mapped.map_or(std::ptr::null_mut(), |(_, bytes)| bytes.as_ptr()))
 }
 
 pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {

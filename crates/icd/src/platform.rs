@@ -59,6 +59,7 @@ static IS_WATCHED: LazyLock<bool> = LazyLock::new(|| cruller_intel::Tool::from_e
 
 static DEVICES: LazyLock<Vec<Arc<RootDevice>>> = LazyLock::new(|| {
     let root = |device| Arc::new(RootDevice { device, attachment: Attachment::new() });
+    cruller_guest::start_log();
     // The software GPU comes last, after all hardware.
     let nvidia = if *IS_WATCHED { Vec::new() } else { cruller_nvidia::devices() };
     nvidia.into_iter().chain(cruller_intel::devices()).map(root).collect()
@@ -93,8 +94,8 @@ pub fn device_type(device: &dyn Device) -> cl_device_type {
 /// At least one. The default device is the first.
 pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<dyn Device>>> {
     let kinds = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
-    let known = types != 0 && types & !(kinds | CL_DEVICE_TYPE_DEFAULT) == 0;
-    require(known || types == CL_DEVICE_TYPE_ALL, Error::InvalidDeviceType)?;
+    // Spare bits are ignored, as by Intel's driver. OpenCV sets them to ask for any type.
+    require(types & (kinds | CL_DEVICE_TYPE_DEFAULT) != 0, Error::InvalidDeviceType)?;
     let wanted = |&(index, root): &(usize, &Arc<RootDevice>)| {
         let own = if *IS_WATCHED { CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU } else { device_type(&*root.device) };
         types & own != 0 || index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0

@@ -78,7 +78,9 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
         let pairs = properties.as_chunks().0;
         let flags = pairs.iter().find(|&&[name, _]| name == CL_QUEUE_PROPERTIES.into()).map_or(0, |&[_, flags]| flags);
         let known = |name| {
-            name == CL_QUEUE_PROPERTIES.into() || name == CL_QUEUE_SIZE.into() && flags & CL_QUEUE_ON_DEVICE != 0
+            // The last two are hints, which programs give Intel's driver without asking.
+            [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR].contains(&name)
+                || name == CL_QUEUE_SIZE.into() && flags & CL_QUEUE_ON_DEVICE != 0
         };
         require(pairs.iter().all(|&[name, _]| known(name)), Error::InvalidValue)?;
         Queue::with(&context, &device, flags, properties)
@@ -143,7 +145,7 @@ pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get().map(|queue| queue.finish()))
+    status(|| queue.get()?.finish())
 }
 
 #[unsafe(no_mangle)]

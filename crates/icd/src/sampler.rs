@@ -11,7 +11,6 @@ use crate::handle::{Handle, counted};
 use crate::info::{Info, reply};
 use crate::pointer::{In, Out};
 
-const TRUTHS: &[(u32, bool)] = &[(CL_FALSE, false), (CL_TRUE, true)];
 const FILTERS: &[(u32, Filter)] = &[(CL_FILTER_NEAREST, Filter::Nearest), (CL_FILTER_LINEAR, Filter::Linear)];
 const ADDRESSINGS: &[(u32, Addressing)] = &[
     (CL_ADDRESS_NONE, Addressing::None),
@@ -37,11 +36,11 @@ fn create(
     properties: Vec<u64>,
 ) -> Result<Arc<Sampler>> {
     let mode = SamplerMode {
-        normalized: decode(TRUTHS, normalized)?,
+        normalized: normalized != 0,
         addressing: decode(ADDRESSINGS, addressing)?,
         filter: decode(FILTERS, filter)?,
     };
-    Sampler::new(context, mode, properties)
+    Ok(Sampler::new(context, mode, properties))
 }
 
 #[unsafe(no_mangle)]

@@ -61,6 +61,16 @@ impl Debugger {
         launch: &Launch<'_>,
         run: impl FnOnce(Observer) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
+        self.observe(kernel, launch, run)
+            .inspect_err(|failure| self.journal.record_failure(&kernel.info().name, failure))
+    }
+
+    fn observe<T>(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch<'_>,
+        run: impl FnOnce(Observer) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let subject = Subject { executable: kernel.program.executable.clone(), index: kernel.index };
         match self.tool {
             Tool::Check => {

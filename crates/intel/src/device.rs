@@ -115,6 +115,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
             max_buffer_size: (max_allocation / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,
             pitch_alignment: 4,
             base_alignment: 4,
+            offset_alignment: 1,
             max_read_args: 128,
             max_write_args: 64,
             max_samplers: MAX_SAMPLERS as u32,
@@ -156,6 +157,10 @@ impl Device for GenDevice {
 
     fn importer(&self) -> Option<&dyn Importer> {
         self.shared.traits.imports_descriptors.then_some(&*self.shared)
+    }
+
+    fn check_process(&self) -> Result<(), Failure> {
+        self.shared.transport.check_process()
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {

@@ -34,8 +34,11 @@ pub use transport::i915::{Identity, Problem};
 /// With a `CRULLER_` variable that means nothing, the software GPU is left out. [`Settings::from_env`] says why.
 pub fn devices() -> Vec<Arc<dyn Device>> {
     let found = if Tool::from_env().is_some() { Vec::new() } else { probe(SelfTest::Remembered) };
-    let hardware = found.into_iter().filter_map(|finding| finding.device.ok());
-    hardware.chain(Settings::from_env().iter().map(software_device)).collect()
+    let usable = |Finding { node, device, .. }| {
+        device.inspect_err(|problem| log::warn!("{} is not listed: {problem}", node.display())).ok()
+    };
+    let settings = Settings::from_env().inspect_err(|error| log::warn!("the software GPU is not listed: {error}"));
+    found.into_iter().filter_map(usable).chain(settings.iter().map(software_device)).collect()
 }
 
 /// A software GPU.

@@ -83,6 +83,10 @@ impl DeviceKernel for Kernel {
         }
     }
 
+    fn follows_pointers(&self) -> bool {
+        self.abi().uses_flat_addresses
+    }
+
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
         let idle = &self.program.device.idle_workspaces;
         let mut workspace = idle.lock().pop().unwrap_or_default();

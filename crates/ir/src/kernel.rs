@@ -30,8 +30,8 @@ pub struct KernelInfo {
     /// The operands of each `printf` call, the format first.
     ///
     /// The printf buffer starts with a `u32` that counts the bytes claimed after its first 8, and a `u32` with its
-    /// capacity for records. A record is a `u64` index into this list, then a `u64` for each operand. A call claims its
-    /// bytes by an atomic add and writes nothing if they do not fit, so the buffer is first filled with `0xff`.
+    /// capacity for records. A record is a `u64` place in this list, from 1, then a `u64` for each operand. A call claims
+    /// its bytes by an atomic add, and writes nothing if they do not fit.
     pub printf_sites: Vec<Vec<PrintfOperand>>,
     /// Only a checking build has them.
     pub checks: Option<Checks>,

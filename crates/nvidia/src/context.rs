@@ -23,6 +23,7 @@ impl Context {
     /// Runs `work` with the context current.
     pub fn enter<T>(&self, work: impl FnOnce(&Cuda) -> Result<T, Failure>) -> Result<T, Failure> {
         let cuda = self.cuda;
+        Failure::unless_in(cuda.opener)?;
         // SAFETY: the context lives until `self` is dropped.
         cuda.check(unsafe { (cuda.context_push)(self.handle) })?;
         let result = work(cuda);

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::OnceLock;
 
+use cruller_guest::Process;
 use cruller_runtime::device::Failure;
 
 /// Any of the driver's opaque pointers, a device address, or a texture or surface object.
@@ -84,11 +85,16 @@ pub struct TextureDescriptor {
 
 macro_rules! functions {
     ($($field:ident = $symbol:literal ($($param:ty),*);)*) => {
-        pub struct Cuda { $(pub $field: unsafe extern "C" fn($($param),*) -> Status,)* }
+        pub struct Cuda {
+            /// The driver does not work in a forked child.
+            pub opener: Process,
+            $(pub $field: unsafe extern "C" fn($($param),*) -> Status,)*
+        }
 
         fn bind(library: &libloading::Library) -> Option<Cuda> {
+            let opener = Process::current();
             // SAFETY: each type is the one that the header declares for its symbol.
-            unsafe { Some(Cuda { $($field: *library.get($symbol.to_bytes_with_nul()).ok()?,)* }) }
+            unsafe { Some(Cuda { opener, $($field: *library.get($symbol.to_bytes_with_nul()).ok()?,)* }) }
         }
     };
 }

@@ -48,6 +48,7 @@ impl Gpu {
     }
 
     fn context(&self) -> Result<Arc<Context>, Failure> {
+        self.check_process()?;
         let mut context = self.context.lock();
         match &*context {
             Some(made) => Ok(made.clone()),
@@ -99,8 +100,9 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
             max_buffer_size: 1 << 27,
             pitch_alignment: get(PitchAlignment)?,
             base_alignment: get(TextureAlignment)?,
+            offset_alignment: get(TextureAlignment)? as usize,
             max_read_args: 128,
-            max_write_args: 32,
+            max_write_args: 64,
             max_samplers: 32,
         },
     })
@@ -130,6 +132,10 @@ impl Device for Gpu {
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
         Ok(Arc::new(Image::new(&self.context()?, *shape, storage)?))
+    }
+
+    fn check_process(&self) -> Result<(), Failure> {
+        Failure::unless_in(self.cuda.opener)
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::device::{Device, Failure, FormatSupport, ImageFormat};
+use crate::device::{Device, DeviceInfo, Failure, FormatSupport, ImageFormat};
 use crate::memory::SharedAllocations;
 use crate::object::{Destructors, objects};
+use crate::printf::PrintfBuffers;
 use crate::{Attachment, Error, Result, require};
 
 /// Hears why something failed.
@@ -15,6 +16,7 @@ pub struct Context {
     properties: Vec<isize>,
     listener: Option<Listener>,
     pub(crate) shared: SharedAllocations,
+    pub(crate) printf_buffers: PrintfBuffers,
     attachment: Attachment,
     destructors: Destructors,
 }
@@ -38,8 +40,8 @@ impl Context {
                 devices.push(device);
             }
         }
-        let (shared, attachment, destructors) = Default::default();
-        Ok(Arc::new(Context { devices, properties, listener, shared, attachment, destructors }))
+        let (shared, printf_buffers, attachment, destructors) = Default::default();
+        Ok(Arc::new(Context { devices, properties, listener, shared, printf_buffers, attachment, destructors }))
     }
 
     pub fn devices(&self) -> &[Arc<dyn Device>] {
@@ -54,15 +56,23 @@ impl Context {
         self.destructors.add(call);
     }
 
-    /// The formats that every device offers, with what they can all do.
-    pub fn image_formats(&self) -> impl Iterator<Item = FormatSupport> {
-        self.devices[0].info().images.formats.iter().filter_map(|first| self.format_support(first.format))
+    /// The formats that some device offers, with what any of them can do.
+    pub fn image_formats(&self) -> Vec<FormatSupport> {
+        let mut all: Vec<FormatSupport> = Vec::new();
+        for offered in self.devices.iter().flat_map(|device| &device.info().images.formats) {
+            if all.iter().all(|known| known.format != offered.format) {
+                all.extend(self.format_support(offered.format));
+            }
+        }
+        all
     }
 
     pub(crate) fn format_support(&self, format: ImageFormat) -> Option<FormatSupport> {
-        self.devices.iter().try_fold(FormatSupport { format, write: true, read_write: true }, |all, device| {
-            let one = device.info().images.formats.iter().find(|support| support.format == format)?;
-            Some(FormatSupport { format, write: all.write && one.write, read_write: all.read_write && one.read_write })
+        let each = self.devices.iter().filter_map(|device| device.info().images.support(format));
+        each.reduce(|a, b| FormatSupport {
+            format,
+            write: a.write || b.write,
+            read_write: a.read_write || b.read_write,
         })
     }
 
@@ -70,9 +80,16 @@ impl Context {
         self.devices.iter().position(|known| Arc::ptr_eq(known, device)).ok_or(Error::InvalidDevice)
     }
 
-    /// A limit that holds on every device.
-    pub(crate) fn least<T: Ord>(&self, limit: impl Fn(&crate::device::DeviceInfo) -> T) -> T {
-        self.devices.iter().map(|device| limit(device.info())).min().expect("a context has a device")
+    /// The index of the first device that passes `check`, or else why the first of all does not.
+    pub(crate) fn first_to_pass(&self, check: impl Fn(&DeviceInfo) -> Result<()>) -> Result<usize> {
+        let passing = self.devices.iter().position(|device| check(device.info()).is_ok());
+        passing.map_or_else(|| check(self.devices[0].info()).map(|()| 0), Ok)
+    }
+
+    /// A size is allowed if any of the devices allows it.
+    pub(crate) fn check_buffer_size(&self, size: usize) -> Result<()> {
+        let fits = self.devices.iter().any(|device| size as u64 <= device.info().max_allocation);
+        require(size != 0 && fits, Error::InvalidBufferSize)
     }
 
     /// Tells the listener of a failure, and makes it an error.
@@ -82,6 +99,7 @@ impl Context {
     }
 
     pub(crate) fn tell(&self, reason: &str) {
+        log::warn!("{reason}");
         if let Some(listener) = &self.listener {
             listener(reason);
         }

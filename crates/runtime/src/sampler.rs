@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::device::{Addressing, SamplerMode};
+use crate::device::SamplerMode;
 use crate::object::objects;
-use crate::{Attachment, Context, Error, Result, require};
+use crate::{Attachment, Context};
 
 pub struct Sampler {
     pub context: Arc<Context>,
@@ -16,9 +16,8 @@ pub struct Sampler {
 objects!(Sampler);
 
 impl Sampler {
-    pub fn new(context: &Arc<Context>, mode: SamplerMode, properties: Vec<u64>) -> Result<Arc<Sampler>> {
-        let repeats = matches!(mode.addressing, Addressing::Repeat | Addressing::MirroredRepeat);
-        require(mode.normalized || !repeats, Error::InvalidValue)?;
-        Ok(Arc::new(Sampler { context: context.clone(), mode, properties, attachment: Attachment::new() }))
+    /// A mode that repeats is accepted with unnormalised coordinates, as by Intel's driver. It clamps to the edge.
+    pub fn new(context: &Arc<Context>, mode: SamplerMode, properties: Vec<u64>) -> Arc<Sampler> {
+        Arc::new(Sampler { context: context.clone(), mode, properties, attachment: Attachment::new() })
     }
 }

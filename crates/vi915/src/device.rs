@@ -42,7 +42,11 @@ static DEVICE: OnceLock<Option<Device>> = OnceLock::new();
 impl Device {
     /// The device, made on first use. If that fails, the reason is reported once and there is no device.
     pub fn get() -> Option<&'static Device> {
-        DEVICE.get_or_init(|| Device::create().inspect_err(|error| report(error)).ok()).as_ref()
+        let create = || {
+            cruller_guest::start_log();
+            Device::create().inspect_err(|error| report(error)).ok()
+        };
+        DEVICE.get_or_init(create).as_ref()
     }
 
     /// The device, if the process has looked for it.

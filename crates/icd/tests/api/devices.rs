@@ -17,7 +17,7 @@ fn two_queues() -> (Arc<Context>, [Arc<Queue>; 2]) {
     (context, queues)
 }
 
-fn launch(queue: &Arc<Queue>, kernel: &Kernel) -> Result<Arc<Event>> {
+pub fn launch(queue: &Arc<Queue>, kernel: &Kernel) -> Result<Arc<Event>> {
     queue.enqueue(Command::launch(queue, kernel, WorkSize { global: &[1], ..WorkSize::default() })?, &[])
 }
 
@@ -44,7 +44,7 @@ fn memory_follows_the_work_even_while_part_is_mapped() {
         launch(queue, &kernel).unwrap();
         queue.flush();
     }
-    queues.iter().for_each(|queue| queue.finish());
+    queues.iter().for_each(|queue| queue.finish().unwrap());
     queues[0].run(Command::unmap(&queues[0], &parts[2], mapped.address()).unwrap()).unwrap();
     assert_eq!(queues[1].read(&whole).unwrap().into_iter().step_by(128).collect::<Vec<_>>(), [109, 105, 77]);
 }
@@ -59,13 +59,44 @@ fn a_program_runs_only_where_it_was_built() {
     launch(&queues[1], &kernel).unwrap().wait().unwrap();
 }
 
+#[test]
+fn what_one_device_allows_is_allowed_and_another_refuses_it_at_the_enqueue() {
+    let mut small = two_queues().0.devices()[0].info().clone();
+    (small.max_allocation, small.images.max_2d) = (1024, [4, 4]);
+    small.images.formats.retain(|support| support.format.order == ChannelOrder::R);
+    let [first, second] = [(); 2].map(|()| Setup::new(Model::Skl, Engine::Jit).device());
+    let devices: [Arc<dyn Device>; 2] = [Arc::new(Broken(first, small)), second];
+    let context = Context::with(devices.to_vec(), Vec::new(), None).unwrap();
+    let [narrow, wide] = devices.map(|device| Queue::with(&context, &device, 0, Vec::new()).unwrap());
+
+    let large = Memory::buffer_from(&context, &[7; 2048]).unwrap();
+    assert_eq!(wide.read(&large), Ok(vec![7; 2048]));
+    assert_eq!(Command::migrate(&narrow, &[large], false).err(), Some(Failure::OutOfDeviceMemory.into()));
+    let shape = |order, width| {
+        let format = ImageFormat { order, channel_type: ChannelType::Uint8 };
+        ImageDescription::new(ImageShape { kind: ImageKind::D2, format, size: [width, 1, 1] })
+    };
+    let cases = [(ChannelOrder::R, 8, Error::InvalidImageSize), (ChannelOrder::Rg, 4, Error::ImageFormatNotSupported)];
+    for (order, width, refusal) in cases {
+        let pixels = HostMemory::copy_of(&[9; 8]).ok();
+        let image = Memory::image(&context, MemoryFlags::COPY_HOST, shape(order, width), pixels).unwrap();
+        assert_eq!((wide.read(&image), narrow.read(&image)), (Ok(vec![9; 8]), Err(refusal)));
+        assert!(context.image_formats().iter().any(|support| support.format.order == order));
+    }
+}
+
 /// A device that has no memory, and whose first kernel faults and whose second panics.
-struct Broken(Arc<dyn Device>);
+struct Broken(Arc<dyn Device>, DeviceInfo);
 struct BrokenCode(usize);
+
+pub fn broken() -> Arc<dyn Device> {
+    let like = two_queues().0.devices()[0].clone();
+    Arc::new(Broken(like.clone(), like.info().clone()))
+}
 
 impl Device for Broken {
     fn info(&self) -> &DeviceInfo {
-        self.0.info()
+        &self.1
     }
 
     fn machine(&self) -> &Machine {
@@ -114,12 +145,13 @@ impl DeviceKernel for BrokenCode {
 fn a_failure_or_a_panic_fails_its_event_and_is_explained_and_the_queue_goes_on() {
     let (sender, heard) = mpsc::channel();
     let listener: Listener = Box::new(move |reason| sender.send(reason.to_owned()).unwrap());
-    let device = Arc::new(Broken(two_queues().0.devices()[0].clone()));
+    let device = broken();
     let context = Context::with(vec![device], Vec::new(), Some(listener)).unwrap();
     let (queue, program) =
         (Queue::new(&context), Program::from_source(&context, "kernel void a() {} kernel void b() {}"));
     program.build(&[], "").unwrap();
     let events = ["a", "b"].map(|name| launch(&queue, &Kernel::new(&program, name).unwrap()).unwrap());
+    assert_eq!(queue.run(Command::marker()).err(), Some(Failure::Fault("a hang".into()).into()));
     queue.run(Command::marker()).unwrap();
     assert_eq!(events.map(|event| event.status()), [Status(opencl_sys::CL_OUT_OF_RESOURCES); 2]);
     assert_eq!(Memory::buffer_from(&context, &[0]).err(), Some(Failure::OutOfDeviceMemory.into()));

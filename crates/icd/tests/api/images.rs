@@ -2,11 +2,12 @@
 
 use crate::client::*;
 
-const BYTES: cl_image_format = cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT8 };
+pub const BYTES: cl_image_format =
+    cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT8 };
 const ORIGIN: [usize; 3] = [0; 3];
 
 /// The third size serves as both the depth and the number of layers.
-fn describe(image_type: u32, [image_width, image_height, third]: [usize; 3]) -> cl_image_desc {
+pub fn describe(image_type: u32, [image_width, image_height, third]: [usize; 3]) -> cl_image_desc {
     cl_image_desc {
         image_type,
         image_width,
@@ -21,7 +22,7 @@ fn describe(image_type: u32, [image_width, image_height, third]: [usize; 3]) -> 
     }
 }
 
-fn create(s: Session, format: cl_image_format, desc: cl_image_desc) -> Result<Handle, cl_int> {
+pub fn create(s: Session, format: cl_image_format, desc: cl_image_desc) -> Result<Handle, cl_int> {
     make!(clCreateImage(s.context, 0, &format, &desc, null_mut()))
 }
 
@@ -165,4 +166,28 @@ fn creation_checks_its_arguments() {
         assert_eq!(create(s, format, desc), Err(code), "{desc:?}");
     }
     assert_eq!(s.heard.entries(), ["out of device memory"]);
+}
+
+#[test]
+fn an_argument_takes_only_its_own_kind_of_image() {
+    let s = Session::new();
+    let depth = cl_image_format { image_channel_order: CL_DEPTH, image_channel_data_type: CL_FLOAT };
+    let kinds = [
+        ("image1d_t", BYTES, CL_MEM_OBJECT_IMAGE1D),
+        ("image1d_array_t", BYTES, CL_MEM_OBJECT_IMAGE1D_ARRAY),
+        ("image2d_t", BYTES, CL_MEM_OBJECT_IMAGE2D),
+        ("image2d_depth_t", depth, CL_MEM_OBJECT_IMAGE2D),
+        ("image2d_array_t", BYTES, CL_MEM_OBJECT_IMAGE2D_ARRAY),
+        ("image2d_array_depth_t", depth, CL_MEM_OBJECT_IMAGE2D_ARRAY),
+        ("image3d_t", BYTES, CL_MEM_OBJECT_IMAGE3D),
+    ];
+    let parameters = kinds.map(|(name, ..)| format!("{name} an_{name}")).join(", ");
+    let kernel = s.kernel(&format!("kernel void k({parameters}) {{}}"));
+    for (own, (name, format, kind)) in (0..).zip(kinds) {
+        let image = create(s, format, describe(kind, [2; 3])).unwrap();
+        for index in 0..kinds.len() as u32 {
+            let expected = if index == own { CL_SUCCESS } else { CL_INVALID_ARG_VALUE };
+            assert_eq!(set_arg(kernel, index, &image), expected, "{name} as argument {index}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-/* launch SOURCE ITEMS wait|leave: builds SOURCE and launches its kernel `k`, all on a stack of 256 KiB. */
+/* launch SOURCE ITEMS wait|leave: builds SOURCE and launches its kernel `k`, all on a stack of 32 KiB. */
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
     pthread_t thread;
     assert(argc == 4);
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
+    pthread_attr_setstacksize(&attributes, 32 << 10);
     assert(pthread_create(&thread, &attributes, launch, argv) == 0);
     return pthread_join(thread, NULL);
 }

@@ -4,21 +4,34 @@ use std::process::Command;
 
 use cruller_testkit::paths::{built, in_checkout};
 
-/// Gives the standard output of a program that must succeed and say nothing else.
-fn run(command: &mut Command) -> String {
+/// Gives the standard output and error of a program that must succeed.
+pub fn outputs(command: &mut Command) -> [String; 2] {
     let vendors = tempfile::tempdir().unwrap();
     std::fs::write(vendors.path().join("cruller.icd"), built("libcruller.so").as_os_str().as_encoded_bytes()).unwrap();
     let output = command.env("OCL_ICD_VENDORS", vendors.path()).env("XDG_CACHE_HOME", vendors.path()).output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{command:?}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{command:?}: {}: {errors}", output.status);
+    [out, errors]
+}
+
+/// Gives the standard output of a program that must succeed and say nothing else.
+pub fn run(command: &mut Command) -> String {
+    let [out, errors] = outputs(command);
+    assert_eq!(errors, "", "{command:?}");
+    out
+}
+
+/// Compiles a C program of this folder, and lets `then` run it.
+pub fn with_program<T>(name: &str, then: impl FnOnce(&mut Command) -> T) -> T {
+    let directory = tempfile::tempdir().unwrap();
+    let (program, text) = (directory.path().join("program"), in_checkout("crates/icd/tests/api").join(name));
+    run(Command::new("cc").arg(text).args(["-pthread", "-lOpenCL", "-o"]).arg(&program));
+    then(&mut Command::new(program))
 }
 
 /// Runs `launch.c`, which launches the kernel `k` of `source` and then waits or does not.
 fn launch(source: &str, items: usize, ending: &str) -> String {
-    let directory = tempfile::tempdir().unwrap();
-    let (program, text) = (directory.path().join("launch"), in_checkout("crates/icd/tests/api/launch.c"));
-    run(Command::new("cc").arg(text).args(["-pthread", "-lOpenCL", "-o"]).arg(&program));
-    run(Command::new(program).args([source, &items.to_string(), ending]))
+    with_program("launch.c", |program| run(program.args([source, &items.to_string(), ending])))
 }
 
 #[test]
@@ -43,11 +56,35 @@ fn printf_reaches_standard_output() {
 }
 
 #[test]
-fn a_full_printf_buffer_keeps_whole_calls() {
-    let source = r#"kernel void k() { for (int i = 0; i < 40; i++) printf("%v16hld\n", (int16)(5)); }"#;
-    let printed = launch(source, 256, "wait");
-    assert!((7000..256 * 40).contains(&printed.lines().count()));
-    assert!(printed.lines().all(|line| line == ["5"; 16].join(",")));
+fn every_line_of_a_large_launch_is_printed() {
+    let source = r#"kernel void k() { printf("%d %v4hlf\n", (int)get_global_id(0), (float4)(1)); }"#;
+    let printed = launch(source, 100_000, "wait");
+    let mut items: Vec<u32> = printed.lines().map(|line| line.split_once(' ').unwrap().0.parse().unwrap()).collect();
+    items.sort();
+    assert!(items.into_iter().eq(0..100_000));
+}
+
+#[test]
+fn a_full_printf_buffer_keeps_whole_calls_and_says_so() {
+    // Records of 128 bytes fill it exactly, and those of 152 do not.
+    for (spare, size) in [("(int8)0, (int4)0, 0", 128), ("(int16)0", 152)] {
+        let source = format!(r#"kernel void k() {{ for (int i = 0; i < 2100; i++) printf("%d\n", 5, {spare}); }}"#);
+        let [printed, errors] = with_program("launch.c", |program| outputs(program.args([&source, "256", "wait"])));
+        assert!(printed == "5\n".repeat((64 << 20) / size), "{} lines", printed.lines().count());
+        assert_eq!(errors, "cruller: printf lines were lost: kernel `k` passed the limit of 64 MiB in one launch\n");
+    }
+}
+
+#[test]
+fn the_log_speaks_only_when_asked() {
+    let errors =
+        |level| outputs(Command::new("clinfo").arg("-l").env("CRULLER_MODEL", "z80").env("CRULLER_LOG", level));
+    for level in ["1", "warn", "debug"] {
+        assert!(errors(level)[1].contains("the software GPU is not listed: CRULLER_MODEL"), "{level}");
+    }
+    for level in ["", "0", "error"] {
+        assert_eq!(errors(level)[1], "", "{level}");
+    }
 }
 
 #[test]

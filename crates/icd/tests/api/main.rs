@@ -3,8 +3,11 @@
 mod buffers;
 mod client;
 mod devices;
+mod failures;
+mod guest;
 mod images;
 mod kernels;
+mod leniency;
 mod loader;
 mod objects;
 mod programs;

@@ -88,7 +88,7 @@ fn property_lists_are_checked_and_given_back() {
     let sampler = make!(clCreateSamplerWithProperties(s.context, linear.as_ptr())).unwrap();
     assert_eq!(get!(u32, clGetSamplerInfo(sampler, CL_SAMPLER_FILTER_MODE)), CL_FILTER_LINEAR);
     assert_eq!(get!(u32, clGetSamplerInfo(sampler, CL_SAMPLER_ADDRESSING_MODE)), CL_ADDRESS_CLAMP);
-    assert_eq!(make!(clCreateSampler(s.context, CL_FALSE, CL_ADDRESS_REPEAT, CL_FILTER_LINEAR)), Err(CL_INVALID_VALUE));
+    assert_eq!(make!(clCreateSampler(s.context, CL_FALSE, 0, CL_FILTER_LINEAR)), Err(CL_INVALID_VALUE));
 }
 
 #[test]

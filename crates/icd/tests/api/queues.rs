@@ -169,6 +169,28 @@ fn a_long_chain_behind_a_gate_fails_without_recursion() {
 }
 
 #[test]
+fn enqueueing_runs_no_callback_and_outlasts_one_that_wants_its_lock() {
+    static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let (s, (sender, threads)) = (Session::new(), mpsc::channel());
+    let (buffer, gate, held) = (s.buffer(&[0]), gate(s), LOCK.lock());
+    let reaction: Reaction = Box::new(move |_| {
+        sender.send(std::thread::current().id()).unwrap();
+        drop(LOCK.lock());
+    });
+    let first = set(s, buffer, 0, &[gate]);
+    ok!(clSetEventCallback(first, CL_COMPLETE, Some(react), Box::into_raw(Box::new(reaction)).cast()));
+    for value in 1..=10_000 {
+        set(s, buffer, value, &[]);
+        if value == 5000 {
+            ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        }
+    }
+    assert_ne!(threads.recv().unwrap(), std::thread::current().id());
+    drop(held);
+    assert_eq!(s.read::<i32>(buffer), [10_000]);
+}
+
+#[test]
 fn enqueueing_never_runs_far_ahead_of_the_work() {
     let s = Session::new();
     let buffer = s.buffer(&[0]);

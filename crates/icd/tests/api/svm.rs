@@ -45,3 +45,13 @@ fn bad_requests_and_freed_pointers_are_refused() {
     ok!(clFinish(s.queue));
     assert_eq!(map(64), CL_INVALID_VALUE);
 }
+
+#[test]
+fn a_pointer_that_was_not_listed_works() {
+    let s = Session::new();
+    let kernel = s.kernel("kernel void k(global int *out, ulong at) { *out = (*(global int *)at)++; }");
+    let value = call!(clSVMAlloc(s.context, 0, 4, 0));
+    assert_eq!(enqueue!(clEnqueueSVMMemFill(s.queue, value, input(&41), 4, 4)), CL_SUCCESS);
+    set_arg(kernel, 1, &value);
+    assert_eq!([s.results(kernel, 1), s.results(kernel, 1)], [[41], [42]]);
+}

@@ -23,6 +23,11 @@ pub(crate) const PAGE: usize = HostMemory::PAGE;
 pub(crate) trait Transport: Send + Sync {
     fn traits(&self) -> Traits;
 
+    /// As for a [`Device`](cruller_runtime::device::Device::check_process).
+    fn check_process(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// At least `size` bytes. The GPU address starts a page.
     fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure>;
 

@@ -16,7 +16,7 @@ pub fn expand_printf(func: &mut Function, env: &Env, sites: &mut Vec<Vec<PrintfO
         if data.op != Op::Printf {
             return None;
         }
-        let mut words = vec![builder.constant(Type::I64, sites.len() as u64)];
+        let mut words = vec![builder.constant(Type::I64, sites.len() as u64 + 1)];
         let (operands, values): (Vec<_>, Vec<_>) = data.args.iter().map(|&arg| encode(builder, env, arg)).unzip();
         words.extend(values);
         sites.push(operands);
@@ -49,10 +49,10 @@ fn append(builder: &mut Builder, words: &[Value]) -> Value {
         [0, 4, 8 * words.len() as u64, u64::MAX].map(|bits| builder.constant(Type::I32, bits));
     let [claim, write, after] = [(); 3].map(|()| builder.func.add_block());
     let full = Edge { to: after, args: smallvec![failure] };
-    // Looking first keeps the counter of a full buffer from ever wrapping round.
+    // Looking first keeps the counter of a full buffer from ever wrapping round. A lost call leaves it past the capacity.
     let claimed = builder.load(Access { volatile: true, ..BUFFER }, zero, Type::I32, 1)[0];
     let capacity = builder.load(BUFFER, four, Type::I32, 1)[0];
-    let has_room = builder.op(Op::ICmp(IntCond::LtU), &[claimed, capacity]);
+    let has_room = builder.op(Op::ICmp(IntCond::LeU), &[claimed, capacity]);
     builder.branch(has_room, claim, full.clone());
 
     builder.block = claim;

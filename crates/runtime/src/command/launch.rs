@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use super::{Command, Outcome, uses};
 use crate::device::{Arg, Failure, Launch, NdRange};
 use crate::kernel::{Binding, Bindings, Compiled};
-use crate::printf::PrintfBuffer;
-use crate::{Error, Kernel, Memory, Queue, Result, require};
+use crate::{Context, Error, Kernel, Memory, Queue, Result, printf, require};
 
 /// The sizes of a launch as the application gives them, one number for each dimension.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +20,7 @@ pub struct WorkSize<'a> {
 
 /// A launch with all that it needs, whatever the application changes or releases afterwards.
 struct Prepared {
+    context: Arc<Context>,
     compiled: Arc<Compiled>,
     range: NdRange,
     timed: bool,
@@ -46,9 +46,13 @@ impl Command {
         if range.global.contains(&0) {
             return Ok(Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL));
         }
-        let uses = uses(queue, objects.iter().map(|memory| &memory.storage));
+        if queue.context().devices().len() > 1 {
+            bindings.check_on(queue.device().info(), compiled.info())?;
+        }
+        let uses = uses(queue, objects.iter().map(|memory| &memory.storage))?;
         let timed = queue.flags() & Queue::PROFILING != 0;
-        let prepared = Prepared { compiled: compiled.clone(), range, timed, bindings, objects };
+        let prepared =
+            Prepared { context: queue.context().clone(), compiled: compiled.clone(), range, timed, bindings, objects };
         Ok(Command::timed(cl::CL_COMMAND_NDRANGE_KERNEL, uses, move |device| prepared.run(device)))
     }
 }
@@ -57,7 +61,11 @@ impl Prepared {
     fn run(&self, device: usize) -> Outcome {
         let compiled = &self.compiled;
         let (args, local_size) = self.args(device)?;
-        let indirect = self.bindings.indirect.iter().map(|pointer| Ok(pointer.range(device)?.buffer));
+        // Programs forget to list what their kernels reach, and hardware would then read zeros. So all of it counts.
+        let may_reach = compiled.code().follows_pointers() && compiled.device().info().shared_virtual_memory;
+        let shared = if may_reach { self.context.shared.all() } else { Vec::new() };
+        let listed = self.bindings.indirect.iter().filter(|_| may_reach);
+        let indirect = shared.iter().chain(listed).map(|pointer| Ok(pointer.range(device)?.buffer));
         let indirect = indirect.collect::<Result<Vec<_>, Failure>>()?;
         let grants = if compiled.info().checks.is_some() { self.bindings.grants() } else { Vec::new() };
         let launch = Launch {
@@ -73,10 +81,9 @@ impl Prepared {
         if compiled.info().printf_sites.is_empty() {
             return code.launch(&launch);
         }
-        let buffer = PrintfBuffer::new(compiled.device())?;
-        let outcome = code.launch(&Launch { printf: Some(buffer.range()), ..launch });
-        let printed = buffer.print(compiled.info(), compiled.data());
-        outcome.and_then(|time| printed.map(|()| time))
+        printf::around(&self.context, device, compiled, |buffer| {
+            code.launch(&Launch { printf: Some(buffer), ..launch })
+        })
     }
 
     /// The arguments on `device`, and the bytes of local memory that a group takes with them.

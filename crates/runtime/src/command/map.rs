@@ -16,6 +16,8 @@ pub struct MapAccess(u64);
 
 impl MapAccess {
     pub fn new(bits: u64) -> Result<MapAccess> {
+        // Programs add the plain flag to the one that implies it, and Intel's driver lets them.
+        let bits = if bits & cl::CL_MAP_WRITE_INVALIDATE_REGION != 0 { bits & !cl::CL_MAP_WRITE } else { bits };
         let valid = bits == cl::CL_MAP_WRITE_INVALIDATE_REGION || bits & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0;
         require(valid, Error::InvalidValue).map(|()| MapAccess(bits))
     }
@@ -59,7 +61,7 @@ impl Mapped {
 }
 
 impl Mapping {
-    fn address(&self) -> usize {
+    pub fn address(&self) -> usize {
         self.target.address() + self.layout.offset
     }
 
@@ -98,22 +100,20 @@ impl Command {
                 (cl::CL_COMMAND_MAP_IMAGE, Layout { offset: image.offset_of(region.origin), ..image.layout })
             }
         };
+        let uses = uses(queue, place.storage())?;
         let (target, direct) = memory.map_target().map_err(|failure| queue.context().report(failure))?;
         let bytes = target.slice(layout.offset, layout.span(place.extent).len());
         let mapping = Mapping { part, access, target, layout, direct };
         memory.mappings.lock().push(mapping.clone());
-        let uses = uses(queue, place.storage());
         Ok((Command::new(command_type, uses, move |device| mapping.fetch(&place, device)), bytes))
     }
 
     /// Undoes the newest map that gave `address`.
     pub fn unmap(queue: &Queue, memory: &Arc<Memory>, address: usize) -> Result<Command> {
         queue.context().require_same(memory.context())?;
-        let mut mappings = memory.mappings.lock();
-        let index = mappings.iter().rposition(|mapping| mapping.address() == address).ok_or(Error::InvalidValue)?;
-        let mapping = mappings.remove(index);
+        let uses = uses(queue, [&memory.storage])?;
+        let mapping = memory.take_mapping(address)?;
         let place = mapping.part.place(memory)?;
-        let uses = uses(queue, place.storage());
         Ok(Command::new(cl::CL_COMMAND_UNMAP_MEM_OBJECT, uses, move |device| mapping.publish(&place, device)))
     }
 

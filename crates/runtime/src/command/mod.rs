@@ -55,14 +55,15 @@ impl Work {
 }
 
 /// The storage that a command on `queue` has to lease, in the one order that all commands keep.
-fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>) -> Uses {
+fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>) -> Result<Uses> {
     if queue.context().devices().len() == 1 {
-        return Uses::new();
+        return Ok(Uses::new());
     }
     let mut uses: Uses = storages.into_iter().cloned().collect();
     uses.sort_by_key(Arc::as_ptr);
     uses.dedup_by_key(|storage| Arc::as_ptr(storage));
-    uses
+    uses.iter().try_for_each(|storage| storage.check_on(queue.device().info()))?;
+    Ok(uses)
 }
 
 impl Command {
@@ -104,7 +105,7 @@ impl Command {
         require(!objects.is_empty(), Error::InvalidValue)?;
         objects.iter().try_for_each(|memory| queue.context().require_same(memory.context()))?;
         let moved = objects.iter().filter(|_| !to_host).map(|memory| &memory.storage);
-        Ok(Command::new(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, uses(queue, moved), |_| Ok(())))
+        Ok(Command::new(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, uses(queue, moved)?, |_| Ok(())))
     }
 
     /// Changes the `CL_COMMAND_` code that the command's event gives.

@@ -29,7 +29,7 @@ impl Command {
         if to.extent.contains(&0) {
             return Ok(Command::empty(command_type));
         }
-        let uses = uses(queue, to.storage().into_iter().chain(from.storage()));
+        let uses = uses(queue, to.storage().into_iter().chain(from.storage()))?;
         Ok(Command::new(command_type, uses, move |device| copy(to.resolve(device)?, from.resolve(device)?, to.extent)))
     }
 
@@ -48,7 +48,7 @@ impl Command {
             return Ok(Command::empty(command_type));
         }
         let pattern = pattern.to_vec();
-        Ok(Command::new(command_type, uses(queue, place.storage()), move |device| match place.resolve(device)? {
+        Ok(Command::new(command_type, uses(queue, place.storage())?, move |device| match place.resolve(device)? {
             Resolved::Buffer(buffer, layout) => buffer.fill(layout.span(place.extent), &pattern),
             resolved => repeat(resolved, place.extent, &pattern),
         }))
@@ -58,7 +58,7 @@ impl Command {
     pub fn fill_image(queue: &Queue, place: Place, color: [u32; 4]) -> Result<Command> {
         place.check_context(queue.context())?;
         let pixel = pack_color(place.format().ok_or(Error::InvalidMemory)?, color);
-        let uses = uses(queue, place.storage());
+        let uses = uses(queue, place.storage())?;
         let action = move |device| repeat(place.resolve(device)?, place.extent, &pixel);
         Ok(Command::new(cl::CL_COMMAND_FILL_IMAGE, uses, action))
     }

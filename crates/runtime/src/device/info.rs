@@ -1,6 +1,6 @@
 //! A device's description and limits.
 
-use super::FormatSupport;
+use super::{FormatSupport, ImageFormat, ImageKind, ImageShape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
@@ -51,8 +51,29 @@ pub struct ImageLimits {
     /// For a 2D image over a buffer.
     pub pitch_alignment: u32,
     pub base_alignment: u32,
+    /// In bytes: an image over a sub-buffer must start at a multiple of this.
+    pub offset_alignment: usize,
     pub max_read_args: u32,
     /// Also the limit on `read_write` arguments.
     pub max_write_args: u32,
     pub max_samplers: u32,
+}
+
+impl ImageLimits {
+    pub(crate) fn support(&self, format: ImageFormat) -> Option<FormatSupport> {
+        self.formats.iter().copied().find(|support| support.format == format)
+    }
+
+    pub(crate) fn allow_size(&self, shape: ImageShape) -> bool {
+        let [width, height] = self.max_2d;
+        let largest = match shape.kind {
+            ImageKind::D1 => [width, 1, 1],
+            ImageKind::D1Buffer => [self.max_buffer_size, 1, 1],
+            ImageKind::D1Array => [width, 1, self.max_array_size],
+            ImageKind::D2 => [width, height, 1],
+            ImageKind::D2Array => [width, height, self.max_array_size],
+            ImageKind::D3 => self.max_3d,
+        };
+        (0..3).all(|axis| shape.size[axis] <= largest[axis])
+    }
 }

@@ -13,6 +13,11 @@ pub trait DeviceProgram: Send + Sync {
 pub trait DeviceKernel: Send + Sync {
     fn limits(&self) -> KernelLimits;
 
+    /// Whether it may reach memory through pointers that it loads, and so needs [`Launch::indirect`].
+    fn follows_pointers(&self) -> bool {
+        false
+    }
+
     /// Runs to the end. Returns the time taken, if the device has a better clock for that than the host's.
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure>;
 }

@@ -15,6 +15,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use cruller_compiler::{Executable, Machine, panic_text};
+use cruller_guest::Process;
 
 pub use foreign::{ForeignImage, Importer};
 pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
@@ -49,6 +50,11 @@ pub trait Device: Send + Sync + 'static {
         None
     }
 
+    /// Fails in a forked child, if the device stays with the parent.
+    fn check_process(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Makes a program's variables, which all its kernels share.
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure>;
 }
@@ -69,6 +75,14 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// Refuses work in a child of the process that opened a GPU: the two would share its memory and its handles.
+    pub fn unless_in(opener: Process) -> Result<(), Failure> {
+        if opener.is_current() {
+            return Ok(());
+        }
+        Err(Failure::Fault("the GPU cannot be used in a child of the process that opened it".into()))
+    }
+
     /// A caught panic, which is a bug in the driver.
     pub fn from_panic(panic: &(dyn Any + Send)) -> Failure {
         Failure::Fault(format!("internal error in Cruller: {}", panic_text(panic)))

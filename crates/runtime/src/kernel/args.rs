@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo};
 use smallvec::SmallVec;
 
-use crate::device::{ChannelOrder, Grant, ImageKind, SamplerMode};
+use crate::device::{ChannelOrder, DeviceInfo, FormatSupport, Grant, ImageKind, SamplerMode};
 use crate::{Context, Error, Memory, Result, Sampler, SharedPointer, require};
 
 /// What the application sets an argument to.
@@ -64,6 +64,18 @@ impl Bindings {
             None => Some(None),
         });
         objects.collect::<Option<_>>().ok_or(Error::InvalidKernelArgs)
+    }
+
+    /// Setting an argument asks only that some device of the context can use it.
+    pub fn check_on(&self, device: &DeviceInfo, kernel: &KernelInfo) -> Result<()> {
+        self.args.iter().flatten().zip(&kernel.args).try_for_each(|(binding, arg)| match (binding, arg.kind) {
+            (Binding::Image(memory), ArgKind::Image { access, .. }) => {
+                let support = memory.upgrade().ok_or(Error::InvalidKernelArgs)?.image_support_on(device)?;
+                require(allows(support, access), Error::ImageFormatNotSupported)
+            }
+            (Binding::Shared(pointer), _) => pointer.storage.check_on(device),
+            _ => Ok(()),
+        })
     }
 
     pub fn grants(&self) -> Vec<Grant> {
@@ -130,13 +142,18 @@ fn check_image(context: &Context, memory: &Memory, dim: ImageDim, access: ImageA
         ImageDim::D2Array => ImageKind::D2Array,
         ImageDim::D3 => ImageKind::D3,
     };
-    require(shape.kind == kind && (!depth || shape.format.order == ChannelOrder::Depth), Error::InvalidArgValue)?;
+    require(shape.kind == kind && depth == (shape.format.order == ChannelOrder::Depth), Error::InvalidArgValue)?;
     let support = context.format_support(shape.format).ok_or(Error::ImageFormatNotSupported)?;
     let flags = memory.flags();
-    let (allowed, supported) = match access {
-        ImageAccess::Read => (flags.kernels_read(), true),
-        ImageAccess::Write => (flags.kernels_write(), support.write),
-        ImageAccess::ReadWrite => (flags.kernels_read() && flags.kernels_write(), support.read_write),
-    };
-    require(allowed && supported, Error::InvalidArgValue)
+    let may_read = access == ImageAccess::Write || flags.kernels_read();
+    let may_write = access == ImageAccess::Read || flags.kernels_write();
+    require(may_read && may_write && allows(support, access), Error::InvalidArgValue)
+}
+
+fn allows(support: FormatSupport, access: ImageAccess) -> bool {
+    match access {
+        ImageAccess::Read => true,
+        ImageAccess::Write => support.write,
+        ImageAccess::ReadWrite => support.read_write,
+    }
 }

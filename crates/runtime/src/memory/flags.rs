@@ -7,6 +7,8 @@ use crate::{Error, Result, require};
 const NO_ACCESS: u64 = cl::CL_MEM_NO_ACCESS_INTEL as u64;
 /// Objects made from this one may allow more than it does.
 const UNRESTRICTED: u64 = 1 << 25;
+/// Intel's requests for host memory and for sizes past the limit, which change nothing here.
+const HINTS: u64 = cl::CL_MEM_FORCE_HOST_MEMORY_INTEL | 1 << 23;
 const KERNEL_ACCESS: u64 = NO_ACCESS | cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
 const PLACEMENT: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
@@ -20,7 +22,7 @@ impl MemoryFlags {
     pub const USE_HOST: MemoryFlags = MemoryFlags(cl::CL_MEM_USE_HOST_PTR);
 
     pub fn new(bits: u64) -> Result<MemoryFlags> {
-        let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | UNRESTRICTED) == 0;
+        let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | UNRESTRICTED | HINTS) == 0;
         let single = (bits & KERNEL_ACCESS).count_ones() <= 1 && (bits & HOST_ACCESS).count_ones() <= 1;
         let placed = bits & cl::CL_MEM_USE_HOST_PTR == 0 || bits & PLACEMENT == cl::CL_MEM_USE_HOST_PTR;
         require(known && single && placed, Error::InvalidValue)?;

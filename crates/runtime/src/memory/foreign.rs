@@ -18,7 +18,7 @@ fn importer(context: &Context) -> Result<&dyn Importer> {
 
 impl Memory {
     pub fn foreign_buffer(context: &Arc<Context>, descriptor: BorrowedFd<'_>, size: usize) -> Result<Arc<Memory>> {
-        require(size != 0 && size as u64 <= context.least(|info| info.max_allocation), Error::InvalidBufferSize)?;
+        context.check_buffer_size(size)?;
         let storage = Storage::of_buffer(context.devices(), size, importer(context)?.buffer(descriptor, size)?);
         Ok(Arc::new(Memory::new(context, MemoryFlags::default(), size, storage)))
     }

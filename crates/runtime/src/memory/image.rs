@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::storage::PerDevice;
 use super::{Memory, MemoryFlags, Storage, planar};
 use crate::device::{
-    ChannelOrder, DeviceImage, Failure, ImageFormat, ImageKind, ImageLimits, ImageShape, ImageStorage, Layout, Region,
+    ChannelOrder, DeviceImage, DeviceInfo, Failure, FormatSupport, ImageFormat, ImageKind, ImageLimits, ImageShape,
+    ImageStorage, Layout, Region,
 };
 use crate::{Context, Error, HostMemory, Result, require};
 
@@ -86,8 +87,16 @@ impl Memory {
             let create = if shape.format.order == ChannelOrder::Nv12 { planar::create } else { with_own_storage };
             create(context, flags, shape, host, given)?
         };
-        memory.device_image(0).map_err(|failure| context.report(failure))?;
+        let home = context.first_to_pass(|info| memory.image_support_on(info).map(drop))?;
+        memory.device_image(home).map_err(|failure| context.report(failure))?;
         Ok(Arc::new(memory))
+    }
+
+    /// What one device can do with this image.
+    pub(crate) fn image_support_on(&self, info: &DeviceInfo) -> Result<FormatSupport> {
+        self.storage.check_on(info)?;
+        require(self.start.is_multiple_of(info.images.offset_alignment), Error::MisalignedSubBuffer)?;
+        support_on(info, self.image.as_ref().ok_or(Error::InvalidMemory)?.shape)
     }
 
     pub(super) fn with_image(self, shape: ImageShape, layout: Layout) -> Memory {
@@ -111,21 +120,14 @@ impl Memory {
     }
 }
 
-fn largest(kind: ImageKind, limits: &ImageLimits) -> [usize; 3] {
-    let [width, height] = limits.max_2d;
-    match kind {
-        ImageKind::D1 => [width, 1, 1],
-        ImageKind::D1Buffer => [limits.max_buffer_size, 1, 1],
-        ImageKind::D1Array => [width, 1, limits.max_array_size],
-        ImageKind::D2 => [width, height, 1],
-        ImageKind::D2Array => [width, height, limits.max_array_size],
-        ImageKind::D3 => limits.max_3d,
-    }
+pub(super) fn check_size(context: &Context, shape: ImageShape) -> Result<()> {
+    context.first_to_pass(|info| require(info.images.allow_size(shape), Error::InvalidImageSize)).map(drop)
 }
 
-pub(super) fn check_size(context: &Context, shape: ImageShape) -> Result<()> {
-    let fits = |limits| shape.size.iter().zip(largest(shape.kind, limits)).all(|(&size, most)| size <= most);
-    require(context.devices().iter().all(|device| fits(&device.info().images)), Error::InvalidImageSize)
+/// What one device can do with images of this shape.
+pub(super) fn support_on(info: &DeviceInfo, shape: ImageShape) -> Result<FormatSupport> {
+    require(info.images.allow_size(shape), Error::InvalidImageSize)?;
+    info.images.support(shape.format).ok_or(Error::ImageFormatNotSupported)
 }
 
 /// With the default flags any readable format will do: kernels are checked when the image is set as an argument.
@@ -145,13 +147,18 @@ fn with_own_storage(
     given: Layout,
 ) -> Result<Memory> {
     let packed = Layout::packed(0, shape.format.extent(shape.size));
-    let fits = (packed.slice_pitch * shape.size[2]) as u64 <= context.least(|info| info.max_allocation);
-    let storage = Storage::pixels(context.devices(), shape);
     let filled = || {
-        let image = fits.then(|| storage.image(0)).ok_or(Failure::OutOfDeviceMemory)??;
-        host.as_ref().map_or(Ok(()), |host| image.write(Region { origin: [0; 3], size: shape.size }, host, given))
+        let (storage, home) = Storage::pixels(context, shape)?;
+        let image = storage.image(home)?;
+        if let Some(host) = &host {
+            image.write(Region { origin: [0; 3], size: shape.size }, host, given)?;
+        }
+        Ok(storage)
     };
-    filled().map_err(|failure| context.report(failure))?;
+    let storage = filled().map_err(|error| match error {
+        Error::Device(failure) => context.report(failure),
+        other => other,
+    })?;
     let layout = if flags.uses_host() { given } else { packed };
     let memory = Memory::new(context, flags, layout.slice_pitch * shape.size[2], storage);
     Ok(Memory { host: host.filter(|_| flags.uses_host()), ..memory }.with_image(shape, layout))

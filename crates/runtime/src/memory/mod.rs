@@ -84,7 +84,7 @@ impl Memory {
         size: usize,
         host: Option<HostMemory>,
     ) -> Result<Arc<Memory>> {
-        require(size != 0 && size as u64 <= context.least(|info| info.max_allocation), Error::InvalidBufferSize)?;
+        context.check_buffer_size(size)?;
         flags.check_host_pointer(host.is_some())?;
         let used = host.clone().filter(|_| flags.uses_host());
         let in_place = match used.as_ref().map(|host| (host, context.find_shared(host.address()))) {
@@ -97,7 +97,7 @@ impl Memory {
         };
         let (storage, start) = match in_place {
             Some(placed) => placed,
-            None => (allocate(context, size, host.as_ref()).map_err(|failure| context.report(failure))?, 0),
+            None => (allocate(context, size, host.as_ref())?, 0),
         };
         Ok(Arc::new(Memory { start, host: used, ..Memory::new(context, flags, size, storage) }))
     }
@@ -162,6 +162,17 @@ impl Memory {
         self.destructors.add(call);
     }
 
+    /// Undoes the newest map that gave `address`, with no command.
+    pub fn forget_mapping(&self, address: usize) {
+        _ = self.take_mapping(address);
+    }
+
+    pub(crate) fn take_mapping(&self, address: usize) -> Result<Mapping> {
+        let mut mappings = self.mappings.lock();
+        let index = mappings.iter().rposition(|mapping| mapping.address() == address).ok_or(Error::InvalidValue)?;
+        Ok(mappings.remove(index))
+    }
+
     pub(crate) fn check_range(&self, offset: usize, size: usize) -> Result<()> {
         require(offset <= self.size && size <= self.size - offset, Error::InvalidValue)
     }
@@ -187,13 +198,14 @@ impl Memory {
     }
 }
 
-/// Allocates on the first device at once, so that a lack of memory is reported by the call that asked for it.
-fn allocate(context: &Context, size: usize, contents: Option<&HostMemory>) -> Result<Arc<Storage>, Failure> {
-    let storage = Storage::bytes(context.devices(), size);
-    let buffer = storage.buffer(0)?;
-    if let Some(contents) = contents {
-        let layout = Layout::packed(0, [size, 1, 1]);
-        buffer.write(layout, contents, layout, [size, 1, 1])?;
-    }
+/// Allocates on a device at once, so that a lack of memory is reported by the call that asked for it.
+fn allocate(context: &Context, size: usize, contents: Option<&HostMemory>) -> Result<Arc<Storage>> {
+    let (storage, home) = Storage::bytes(context, size)?;
+    let layout = Layout::packed(0, [size, 1, 1]);
+    let filled = storage.buffer(home).and_then(|buffer| match contents {
+        Some(contents) => buffer.write(layout, contents, layout, [size, 1, 1]),
+        None => Ok(()),
+    });
+    filled.map_err(|failure| context.report(failure))?;
     Ok(storage)
 }

@@ -13,6 +13,12 @@ use crate::{Context, Error, HostMemory, Result, require};
 #[derive(Default)]
 pub(crate) struct SharedAllocations(RwLock<BTreeMap<usize, SharedPointer>>);
 
+impl SharedAllocations {
+    pub fn all(&self) -> Vec<SharedPointer> {
+        self.0.read().values().cloned().collect()
+    }
+}
+
 /// A place in an allocation, which it keeps alive.
 #[derive(Clone)]
 pub struct SharedPointer {
@@ -45,7 +51,7 @@ impl Context {
     /// `align` is a power of two, or 0 for the default.
     pub fn allocate_shared(&self, size: usize, align: usize) -> Result<SharedPointer> {
         require(self.shares_memory(), Error::InvalidOperation)?;
-        require(size != 0 && size as u64 <= self.least(|info| info.max_allocation), Error::InvalidBufferSize)?;
+        self.check_buffer_size(size)?;
         require(align == 0 || align.is_power_of_two(), Error::InvalidValue)?;
         let pages = size.next_multiple_of(HostMemory::PAGE);
         let host = HostMemory::allocate(pages, align.max(HostMemory::PAGE).max(BASE_ALIGNMENT))?;

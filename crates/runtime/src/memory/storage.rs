@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::HostMemory;
-use crate::device::{Device, DeviceBuffer, DeviceImage, Failure, ImageShape, Layout, Region};
+use super::image::support_on;
+use crate::device::{Device, DeviceBuffer, DeviceImage, DeviceInfo, Failure, ImageShape, Layout, Region};
+use crate::{Context, Error, HostMemory, Result, require};
 
 /// One value for each device of a context, made when that device first needs it.
 pub(crate) struct PerDevice<T>(Box<[OnceLock<T>]>);
@@ -30,6 +31,21 @@ enum Content {
     Pixels(ImageShape, PerDevice<Arc<dyn DeviceImage>>),
 }
 
+impl Content {
+    fn check_on(&self, info: &DeviceInfo) -> Result<()> {
+        let bytes = match self {
+            Content::Bytes(size, _) => *size,
+            Content::Shared(host, _) => {
+                require(info.shared_virtual_memory, Error::InvalidOperation).map(|()| host.len())?
+            }
+            Content::Pixels(shape, _) => {
+                support_on(info, *shape).map(|_| shape.format.extent(shape.size).iter().product())?
+            }
+        };
+        require(bytes as u64 <= info.max_allocation, Failure::OutOfDeviceMemory.into())
+    }
+}
+
 /// One allocation. A buffer shares it with its sub-buffers and with the images made over it.
 pub(crate) struct Storage {
     devices: Vec<Arc<dyn Device>>,
@@ -43,8 +59,14 @@ impl Storage {
         Arc::new(Storage { devices: devices.to_vec(), content, owner: Mutex::new(0) })
     }
 
-    pub fn bytes(devices: &[Arc<dyn Device>], size: usize) -> Arc<Storage> {
-        Storage::new(devices, Content::Bytes(size, PerDevice::new(devices.len())))
+    /// Storage that starts on the first device that allows it, and that device's index.
+    fn placed(context: &Context, content: Content) -> Result<(Arc<Storage>, usize)> {
+        let home = context.first_to_pass(|info| content.check_on(info))?;
+        Ok((Arc::new(Storage { devices: context.devices().to_vec(), content, owner: Mutex::new(home) }), home))
+    }
+
+    pub fn bytes(context: &Context, size: usize) -> Result<(Arc<Storage>, usize)> {
+        Storage::placed(context, Content::Bytes(size, PerDevice::new(context.devices().len())))
     }
 
     /// Storage that is `host` itself, if the device can do that. Several devices each need a copy of their own.
@@ -66,8 +88,13 @@ impl Storage {
         Storage::new(devices, Content::Shared(host, PerDevice::new(devices.len())))
     }
 
-    pub fn pixels(devices: &[Arc<dyn Device>], shape: ImageShape) -> Arc<Storage> {
-        Storage::new(devices, Content::Pixels(shape, PerDevice::new(devices.len())))
+    pub fn pixels(context: &Context, shape: ImageShape) -> Result<(Arc<Storage>, usize)> {
+        Storage::placed(context, Content::Pixels(shape, PerDevice::new(context.devices().len())))
+    }
+
+    /// A context allows what any of its devices does, so another may have to refuse it.
+    pub fn check_on(&self, info: &DeviceInfo) -> Result<()> {
+        self.content.check_on(info)
     }
 
     pub fn is_linear(&self) -> bool {

@@ -6,8 +6,8 @@ use super::float;
 
 type Operand = (PrintfOperand, u64);
 
-/// Widths and precisions are cut to this, so that a format cannot ask for gigabytes.
-const LONGEST_FIELD: usize = 4096;
+/// A larger width or precision is refused, so that a format cannot ask for gigabytes.
+const LONGEST_FIELD: usize = 65_000;
 
 /// `%[flags][width][.precision][vN][length]conversion`
 #[derive(Default)]
@@ -25,8 +25,8 @@ struct Specification {
     conversion: u8,
 }
 
-/// The first operand is the format. `strings` is the program's data. A specification that is malformed or has no
-/// operand is printed as it stands.
+/// The first operand is the format. `strings` is the program's data. A specification that is malformed, too long or
+/// has no operand is printed as it stands.
 pub fn call(mut operands: impl Iterator<Item = Operand>, strings: &[u8]) -> Vec<u8> {
     let mut rest = operands.next().map_or(&[][..], |(_, offset)| string_at(strings, offset));
     let mut out = Vec::new();
@@ -57,7 +57,7 @@ fn number(text: &mut &[u8], operands: &mut impl Iterator<Item = Operand>) -> Opt
         return Some((operands.next()?.1 as i32).into());
     }
     let digits = text.split_off(..text.iter().take_while(|byte| byte.is_ascii_digit()).count())?;
-    Some(digits.iter().fold(0, |value, digit| (value * 10 + i64::from(digit - b'0')).min(LONGEST_FIELD as i64)))
+    Some(digits.iter().fold(0, |value, digit| (value * 10 + i64::from(digit - b'0')).min(i32::MAX.into())))
 }
 
 impl Specification {
@@ -76,9 +76,9 @@ impl Specification {
         }
         let width = number(text, operands)?;
         spec.left |= width < 0;
-        spec.width = (width.unsigned_abs() as usize).min(LONGEST_FIELD);
+        spec.width = width.unsigned_abs() as usize;
         if eat(text, b".") {
-            spec.precision = usize::try_from(number(text, operands)?).ok().map(|digits| digits.min(LONGEST_FIELD));
+            spec.precision = usize::try_from(number(text, operands)?).ok();
         }
         if eat(text, b"v") {
             spec.lanes = number(text, operands).filter(|lanes| matches!(lanes, 2 | 3 | 4 | 8 | 16))? as usize;
@@ -95,8 +95,11 @@ impl Specification {
             return Some(b"%".into());
         }
         b"diouxXfFeEgGaAcsp".contains(&self.conversion).then_some(())?;
-        let lanes = (0..self.lanes).map(|_| Some(self.convert(operands.next()?, strings)));
-        Some(lanes.collect::<Option<Vec<_>>>()?.join(&b","[..]))
+        let lanes = (0..self.lanes).map(|_| operands.next()).collect::<Option<Vec<_>>>()?;
+        // A string's precision only shortens it.
+        let digits = self.precision.filter(|_| self.conversion != b's').unwrap_or(0);
+        (self.width.max(digits) <= LONGEST_FIELD).then_some(())?;
+        Some(lanes.into_iter().map(|lane| self.convert(lane, strings)).collect::<Vec<_>>().join(&b","[..]))
     }
 
     fn convert(&self, (kind, value): Operand, strings: &[u8]) -> Vec<u8> {
@@ -225,6 +228,13 @@ mod tests {
     fn mistakes_are_printed_as_they_stand() {
         assert_eq!(print("%y %v5d %d %d %", &[int(1)]), "%y %v5d 1 %d %");
         assert_eq!(print("%s", &[int(0)]), "(null)");
-        assert_eq!(print("%99999999999999999999d", &[int(0)]).len(), LONGEST_FIELD);
+        assert_eq!(print("%99999999999999999999d %d", &[int(0), int(1)]), "%99999999999999999999d 1");
+    }
+
+    #[test]
+    fn long_fields_are_whole() {
+        assert_eq!(print("%65000d", &[int(7)]), " ".repeat(64_999) + "7");
+        assert_eq!(print("%#.65000g", &[double(0.000_976_562_5)]), format!("0.0009765625{}", "0".repeat(64_993)));
+        assert_eq!(print("%.99999s", &[(PrintfOperand::String, 0)]), "text");
     }
 }

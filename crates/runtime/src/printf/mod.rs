@@ -7,51 +7,81 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use cruller_ir::{KernelInfo, ProgramData};
+use parking_lot::Mutex;
 
-use crate::HostMemory;
-use crate::device::{BufferRange, Device, DeviceBuffer, Failure, Layout};
+use crate::device::{BufferRange, DeviceBuffer, Failure, Layout};
+use crate::{Compiled, Context, HostMemory};
 
-/// Bytes of records that one launch can make. Later calls print nothing.
-pub const PRINTF_BUFFER_SIZE: usize = 1 << 20;
+/// Bytes of records that one launch can make. Only the pages that are used cost memory on the software GPU.
+pub const PRINTF_BUFFER_SIZE: usize = 64 << 20;
 const HEADER: usize = 8;
+const END: usize = HEADER + PRINTF_BUFFER_SIZE;
 
-pub(crate) struct PrintfBuffer(Arc<dyn DeviceBuffer>);
+/// A context's idle buffers, each with its device's index. They hold no records.
+#[derive(Default)]
+pub(crate) struct PrintfBuffers(Mutex<Vec<(usize, Arc<dyn DeviceBuffer>)>>);
 
-impl PrintfBuffer {
-    pub fn new(device: &dyn Device) -> Result<PrintfBuffer, Failure> {
-        let buffer = device.allocate(HEADER + PRINTF_BUFFER_SIZE)?;
-        buffer.fill(0..HEADER, &((PRINTF_BUFFER_SIZE as u64) << 32).to_le_bytes())?;
-        buffer.fill(HEADER..HEADER + PRINTF_BUFFER_SIZE, &[0xff])?;
-        Ok(PrintfBuffer(buffer))
+/// Gives `launch` a buffer, and prints what it leaves there, even if it fails.
+pub(crate) fn around<T>(
+    context: &Context,
+    device: usize,
+    kernel: &Compiled,
+    launch: impl FnOnce(BufferRange<'_>) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let (idle, info) = (&context.printf_buffers.0, kernel.info());
+    let kept = idle.lock().extract_if(.., |(owner, _)| *owner == device).next();
+    let buffer = kept.map_or_else(|| kernel.device().allocate(END), |(_, buffer)| Ok(buffer))?;
+    buffer.fill(0..HEADER, &((PRINTF_BUFFER_SIZE as u64) << 32).to_le_bytes())?;
+    // A record that starts here may not fit, and must then read as unwritten.
+    let longest = info.printf_sites.iter().map(|operands| 8 * (1 + operands.len())).max().unwrap_or(8);
+    buffer.fill(END - longest.min(PRINTF_BUFFER_SIZE)..END, &[0])?;
+
+    let outcome = launch(BufferRange { buffer: &*buffer, offset: 0, size: END });
+    let claimed = print(&*buffer, info, kernel.data());
+    if claimed.as_ref().is_ok_and(|&claimed| claimed > PRINTF_BUFFER_SIZE) {
+        let (name, limit) = (info.name.escape_debug(), PRINTF_BUFFER_SIZE >> 20);
+        let note = format!("printf lines were lost: kernel `{name}` passed the limit of {limit} MiB in one launch");
+        // The program asked for this output, so whoever reads it is told.
+        _ = writeln!(io::stderr(), "cruller: {note}");
+        context.tell(&note);
     }
-
-    pub fn range(&self) -> BufferRange<'_> {
-        BufferRange { buffer: &*self.0, offset: 0, size: HEADER + PRINTF_BUFFER_SIZE }
-    }
-
-    pub fn print(&self, info: &KernelInfo, data: &ProgramData) -> Result<(), Failure> {
-        let claimed = self.words(0, 1)?[0] as u32 as usize;
-        if claimed < 8 {
-            return Ok(());
-        }
-        let records = self.words(HEADER, claimed.min(PRINTF_BUFFER_SIZE) / 8)?;
-        let mut out = io::BufWriter::new(io::stdout().lock());
-        // A closed standard output is not the launch's failure.
-        let _ = write_records(&mut out, &records, info, data).and_then(|()| out.flush());
-        Ok(())
-    }
-
-    fn words(&self, offset: usize, count: usize) -> Result<Vec<u64>, Failure> {
-        let (host, extent) = (HostMemory::allocate(count * 8, 1)?, [count * 8, 1, 1]);
-        self.0.read(Layout::packed(offset, extent), &host, Layout::packed(0, extent), extent)?;
-        Ok(host.to_vec().as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect())
-    }
+    let result = outcome?;
+    claimed?;
+    idle.lock().push((device, buffer));
+    Ok(result)
 }
 
-/// Stops at the first record that was claimed but did not fit.
+/// Prints the records and clears them. Gives the bytes that calls claimed.
+fn print(buffer: &dyn DeviceBuffer, info: &KernelInfo, data: &ProgramData) -> Result<usize, Failure> {
+    let claimed = words(buffer, 0, 1)?[0] as u32 as usize;
+    let count = claimed.min(PRINTF_BUFFER_SIZE) / 8;
+    if count != 0 {
+        let records = words(buffer, HEADER, count)?;
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        // A closed standard output is not the launch's failure.
+        if let Err(error) = write_records(&mut out, &records, info, data).and_then(|()| out.flush()) {
+            log::warn!("cannot write the output of printf: {error}");
+        }
+        buffer.fill(HEADER..HEADER + 8 * count, &[0])?;
+    }
+    Ok(claimed)
+}
+
+fn words(buffer: &dyn DeviceBuffer, offset: usize, count: usize) -> Result<Vec<u64>, Failure> {
+    let (host, extent) = (HostMemory::allocate(count * 8, 1)?, [count * 8, 1, 1]);
+    buffer.read(Layout::packed(offset, extent), &host, Layout::packed(0, extent), extent)?;
+    let word = |index: usize| {
+        let mut bytes = [0; 8];
+        host.read(8 * index, &mut bytes);
+        u64::from_le_bytes(bytes)
+    };
+    Ok((0..count).map(word).collect())
+}
+
+/// Stops at the first record that was claimed and not written.
 fn write_records(out: &mut impl Write, mut words: &[u64], info: &KernelInfo, data: &ProgramData) -> io::Result<()> {
     while let Some((&site, rest)) = words.split_first()
-        && let Some(operands) = usize::try_from(site).ok().and_then(|site| info.printf_sites.get(site))
+        && let Some(operands) = (site as usize).checked_sub(1).and_then(|site| info.printf_sites.get(site))
         && let Some((values, rest)) = rest.split_at_checked(operands.len())
     {
         out.write_all(&format::call(operands.iter().copied().zip(values.iter().copied()), &data.bytes))?;

@@ -6,6 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use cruller_guest::allowing_forks;
 use opencl_sys as cl;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
@@ -168,14 +169,16 @@ impl Event {
         Ok(())
     }
 
-    /// Waits for the end. A failed command gives its own reason.
+    /// Waits for the end. A failed command gives its own reason. So does an earlier one of its queue, if no wait has.
     pub fn wait(&self) -> Result<()> {
         if let Some(queue) = &self.queue {
             queue.scheduler.wait_for(self);
         }
         let mut state = self.state.lock();
         self.ended.wait_while(&mut state, |state| !state.status.is_over());
-        require(!state.status.is_error(), state.error.clone().unwrap_or(Error::FailedEventInWaitList))
+        let earlier = self.queue.as_ref().and_then(|queue| queue.failures.take(self.number));
+        require(!state.status.is_error(), state.error.clone().unwrap_or(Error::FailedEventInWaitList))?;
+        earlier.map_or(Ok(()), |failure| Err(failure.into()))
     }
 
     pub(super) fn is_over(&self) -> bool {
@@ -189,10 +192,26 @@ impl Event {
         if !before.status.is_over() {
             state.blockers += 1;
             before.dependents.push((self.clone(), link));
-        } else if link == Link::WaitList && before.status.is_error() {
-            state.error = Some(Error::FailedEventInWaitList);
+        } else if link == Link::WaitList {
+            self.inherit_failure(earlier);
+            if before.status.is_error() {
+                state.error = Some(Error::FailedEventInWaitList);
+            }
         }
         !before.status.is_over()
+    }
+
+    /// A command that waits for another queue may use what a failure there left stale, so its own queue reports it too.
+    fn inherit_failure(&self, earlier: &Event) {
+        let other = earlier.queue.as_deref().filter(|&other| !std::ptr::eq(other, self.own_queue()));
+        if let Some(failure) = other.and_then(|other| other.failures.first(earlier.number)) {
+            self.own_queue().failures.add(self.number, failure);
+        }
+    }
+
+    /// Makes a command fail when its turn comes.
+    pub(super) fn doom(&self, failure: Failure) {
+        self.state.lock().error = Some(failure.into());
     }
 
     /// Takes one blocker away, and tells whether that was the last.
@@ -222,13 +241,22 @@ impl Event {
         let outcome = self.start().and_then(|work| {
             self.run_callbacks();
             let Some(work) = work else { return Ok(None) };
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| work.run(self.own_queue().device)));
-            outcome.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))).map_err(|why| self.context.report(why))
+            allowing_forks(|| self.run(work))
         });
+        if let Err(Error::Device(failure)) = &outcome {
+            self.own_queue().failures.add(self.number, failure.clone());
+        }
         self.end(outcome);
     }
 
-    /// The error is that of the wait list.
+    fn run(&self, work: Work) -> Result<Option<Duration>> {
+        let queue = self.own_queue();
+        let run = || queue.device().check_process().and_then(|()| work.run(queue.device));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(run));
+        outcome.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))).map_err(|why| self.context.report(why))
+    }
+
+    /// The error is that of the wait list, or of [`Event::doom`].
     fn start(&self) -> Result<Option<Work>> {
         let mut state = self.state.lock();
         let (work, error) = (state.work.take(), state.error.clone());
@@ -259,6 +287,9 @@ impl Event {
         let (dependents, failed) = (mem::take(&mut state.dependents), state.status.is_error());
         drop(state);
         for (dependent, link) in dependents {
+            if link == Link::WaitList {
+                dependent.inherit_failure(self);
+            }
             if dependent.unblock(failed && link == Link::WaitList) {
                 dependent.own_queue().scheduler.make_ready(dependent.clone());
             }
@@ -284,6 +315,6 @@ impl Event {
 
 fn call(callback: Callback, awaited: Status, now: Status) {
     let outer = IN_CALLBACK.replace(true);
-    callback(if now.is_error() { now } else { awaited });
+    allowing_forks(|| callback(if now.is_error() { now } else { awaited }));
     IN_CALLBACK.set(outer);
 }

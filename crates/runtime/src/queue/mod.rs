@@ -1,6 +1,8 @@
 //! Command queues: what each command has to wait for.
 
+mod crew;
 mod event;
+mod failures;
 mod schedule;
 
 use std::sync::Arc;
@@ -10,6 +12,7 @@ use opencl_sys as cl;
 
 use event::Link;
 pub use event::{Event, Profile, Status, timestamp};
+use failures::Failures;
 use schedule::Scheduler;
 
 use crate::command::Order;
@@ -24,6 +27,7 @@ pub struct Queue {
     flags: AtomicU64,
     properties: Vec<u64>,
     scheduler: Arc<Scheduler>,
+    failures: Failures,
     attachment: Attachment,
 }
 objects!(Queue);
@@ -47,9 +51,9 @@ impl Queue {
     ) -> Result<Arc<Queue>> {
         let device = context.index_of(device)?;
         check_flags(flags)?;
-        let (scheduler, attachment) = Default::default();
+        let (scheduler, failures, attachment) = Default::default();
         let (context, flags) = (context.clone(), AtomicU64::new(flags));
-        Ok(Arc::new(Queue { context, device, flags, properties, scheduler, attachment }))
+        Ok(Arc::new(Queue { context, device, flags, properties, scheduler, failures, attachment }))
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -71,7 +75,7 @@ impl Queue {
     /// Turns flags on or off, once all earlier commands are over.
     pub fn change_flags(&self, flags: u64, on: bool) -> Result<()> {
         check_flags(flags)?;
-        self.finish();
+        self.finish()?;
         self.flags.store(if on { self.flags() | flags } else { self.flags() & !flags }, Ordering::Relaxed);
         Ok(())
     }
@@ -84,10 +88,11 @@ impl Queue {
     /// Adds a command that was made for this queue.
     pub fn enqueue(self: &Arc<Self>, command: Command, wait_list: &[Arc<Event>]) -> Result<Arc<Event>> {
         wait_list.iter().try_for_each(|event| self.context.require_same(event.context()))?;
+        self.device().check_process().map_err(|failure| self.context.report(failure))?;
         let in_order = self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let after_all = in_order || command.order != Order::Free && wait_list.is_empty();
 
-        let mut schedule = self.scheduler.schedule.lock();
+        let mut schedule = self.scheduler.lock();
         let number = schedule.next_number();
         let event = Event::command(self, number, command.command_type, command.work);
         if after_all {
@@ -119,9 +124,9 @@ impl Queue {
         self.scheduler.flush();
     }
 
-    /// Waits for the commands enqueued so far.
-    pub fn finish(&self) {
-        self.scheduler.finish();
+    /// Waits for the commands enqueued so far. It fails if one of them did, and no wait has said so.
+    pub fn finish(&self) -> Result<()> {
+        self.failures.take(self.scheduler.finish()).map_or(Ok(()), |failure| Err(failure.into()))
     }
 
     /// Enqueues a command and waits for it.

@@ -1,35 +1,34 @@
 //! Which thread runs a queue's commands, and when.
 //!
 //! A queue runs one command at a time. A thread that waits for the queue runs them itself, which saves waking one
-//! thread to start the work and another to report its end. The queue's own thread is for work that nobody waits for.
-//! It starts at once on a flush, and otherwise after [`GRACE`], in case the application is about to wait.
+//! thread to start the work and another to report its end. Work that nobody waits for goes to the [`crew`]. A thread
+//! that only enqueues runs nothing, since it may hold a lock that a callback wants.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
+use cruller_guest::Process;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Event;
+use super::crew::{self, When};
 use super::event::in_callback;
+use crate::device::Failure;
 
-const GRACE: Duration = Duration::from_micros(250);
-/// How long the queue's thread outlives its last work.
-const LINGER: Duration = Duration::from_millis(500);
-/// With more commands pending than this, enqueueing first works some off. That bounds the memory of a long chain.
+/// With more commands pending than this, enqueueing waits for half of them. That bounds the memory of a long chain.
 const BACKLOG: usize = 4096;
-/// The application's callbacks run on the worker, and expect what a C thread has.
-const STACK: usize = 8 << 20;
+/// If no command ends in this time, the queue may be waiting for the thread that enqueues, so the backlog may double.
+const PATIENCE: Duration = Duration::from_millis(250);
 
+/// What the crew is doing about a queue.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Worker {
+enum Help {
     #[default]
-    Absent,
-    /// It looks for work only if it is woken.
-    Asleep,
-    /// It will look for work within [`GRACE`], or when its present command ends.
-    Awake,
+    None,
+    Called(When),
+    /// One of its threads runs the queue's commands, and looks for more before it leaves.
+    Present,
 }
 
 #[derive(Default)]
@@ -43,10 +42,19 @@ pub(super) struct Schedule {
     /// The newest command that all after it wait for.
     pub last_barrier: u64,
     ready: VecDeque<Arc<Event>>,
-    running: bool,
-    worker: Worker,
-    /// Whether the worker is to skip its grace period.
+    /// The number of the command that some thread has claimed.
+    running: Option<u64>,
+    /// How many commands have left `pending`.
+    ended: u64,
+    help: Help,
+    /// Counts the calls to the crew. Only the last is answered.
+    calls: u64,
+    /// Whether the crew is to skip its grace period.
     flushed: bool,
+    /// How often [`BACKLOG`] has doubled since the queue was last empty.
+    doublings: u32,
+    /// The process whose threads these fields tell of.
+    process: Process,
 }
 
 impl Schedule {
@@ -56,44 +64,105 @@ impl Schedule {
     }
 
     fn has_work(&self) -> bool {
-        !self.running && !self.ready.is_empty()
+        self.running.is_none() && !self.ready.is_empty()
     }
 
     /// Claims the first ready command whose number is at most `last`.
     fn claim(&mut self, last: u64) -> Option<Arc<Event>> {
-        let index = self.ready.iter().position(|event| event.number <= last).filter(|_| !self.running)?;
-        self.running = true;
+        let index = self.ready.iter().position(|event| event.number <= last).filter(|_| self.running.is_none())?;
+        self.running = Some(self.ready[index].number);
         self.ready.remove(index)
+    }
+
+    fn backlog(&self) -> usize {
+        BACKLOG << self.doublings
+    }
+
+    /// Whether enqueueing has nothing more to wait for.
+    fn has_room(&self) -> bool {
+        self.pending.len() <= self.backlog() / 2 || self.running.is_none() && self.ready.is_empty()
+    }
+
+    /// After a fork, gives up on what the parent's other threads were doing.
+    fn adopt(&mut self) {
+        (self.process, self.help) = (Process::current(), Help::None);
+        self.pending.retain(|_, event| !event.is_over());
+        if let Some(event) = self.running.take().and_then(|number| self.pending.get(&number)) {
+            event.doom(Failure::Fault("the process forked while the command ran".into()));
+            self.ready.push_front(event.clone());
+        }
     }
 }
 
 type Locked<'a> = MutexGuard<'a, Schedule>;
 
-/// It is apart from its queue so that a lingering worker keeps neither the queue nor its context alive.
+/// It is apart from its queue so that a call to the crew keeps neither the queue nor its context alive.
 #[derive(Default)]
 pub(super) struct Scheduler {
-    pub schedule: Mutex<Schedule>,
-    /// Signalled for the application's threads, when a command ends or becomes ready.
+    schedule: Mutex<Schedule>,
+    /// Signalled for threads that wait for commands, when one ends or becomes ready.
     progress: Condvar,
-    /// Signalled for the worker.
-    alarm: Condvar,
+    /// Signalled for threads that wait to enqueue more.
+    room: Condvar,
+}
+
+/// A queue's request for a thread.
+pub(super) struct Call {
+    scheduler: Arc<Scheduler>,
+    number: u64,
+    /// The newest command at that time.
+    seen: u64,
+}
+
+impl Call {
+    /// Runs the commands that are due. While more keep coming it asks for another visit, which spares them a wake-up.
+    pub fn answer(self) -> Option<Call> {
+        let scheduler = &self.scheduler;
+        let mut schedule = scheduler.lock();
+        if schedule.calls != self.number {
+            return None;
+        }
+        schedule.help = Help::Present;
+        // Newer commands get a grace period of their own, unless older ones show that nobody is waiting.
+        let mut last = if schedule.flushed { u64::MAX } else { self.seen };
+        while let Some(event) = schedule.claim(last) {
+            // A thread that was waiting takes over, so that it is not woken again after every command.
+            if scheduler.execute(&mut schedule, event) {
+                break;
+            }
+            last = schedule.newest;
+        }
+        (schedule.flushed, schedule.help) = (false, Help::None);
+        let is_lively = schedule.newest != self.seen || schedule.has_work();
+        is_lively.then(|| scheduler.call(&mut schedule, When::AfterGrace))
+    }
 }
 
 impl Scheduler {
-    pub fn flush(self: &Arc<Self>) {
-        self.rouse(&mut self.schedule.lock(), true);
+    pub fn lock(&self) -> Locked<'_> {
+        let mut schedule = self.schedule.lock();
+        if !schedule.process.is_current() {
+            schedule.adopt();
+        }
+        schedule
     }
 
-    pub fn finish(self: &Arc<Self>) {
-        let mut schedule = self.schedule.lock();
+    pub fn flush(self: &Arc<Self>) {
+        self.rouse(&mut self.lock(), When::Now);
+    }
+
+    /// Gives the number of the last command that it waited for.
+    pub fn finish(self: &Arc<Self>) -> u64 {
+        let mut schedule = self.lock();
         let last = schedule.newest;
         self.work_until(&mut schedule, last, |schedule| {
             schedule.pending.range(..=last).all(|(_, event)| in_callback() && event.is_over())
         });
+        last
     }
 
     pub fn wait_for(self: &Arc<Self>, event: &Event) {
-        self.work_until(&mut self.schedule.lock(), event.number, |schedule| {
+        self.work_until(&mut self.lock(), event.number, |schedule| {
             !schedule.pending.contains_key(&event.number) || in_callback() && event.is_over()
         });
     }
@@ -101,26 +170,37 @@ impl Scheduler {
     /// Lets a command start, now that it is linked to all that it waits for.
     pub fn admit(self: &Arc<Self>, event: &Arc<Event>) {
         let ready = event.unblock(false);
-        let mut schedule = self.schedule.lock();
+        let mut schedule = self.lock();
         if ready {
             schedule.ready.push_back(event.clone());
             self.progress.notify_all();
         }
-        if schedule.pending.len() > BACKLOG && !in_callback() {
-            self.work_until(&mut schedule, u64::MAX, |schedule| {
-                schedule.pending.len() <= BACKLOG / 2 || !schedule.running && schedule.ready.is_empty()
-            });
+        self.rouse(&mut schedule, When::AfterGrace);
+        if schedule.pending.len() > schedule.backlog() && !in_callback() {
+            self.wait_for_room(&mut schedule);
         }
-        self.rouse(&mut schedule, false);
+    }
+
+    fn wait_for_room(self: &Arc<Self>, schedule: &mut Locked) {
+        while !schedule.has_room() {
+            self.rouse(schedule, When::Now);
+            let ended = schedule.ended;
+            if self.room.wait_for(schedule, PATIENCE).timed_out() && schedule.ended == ended {
+                if !schedule.has_room() {
+                    schedule.doublings += 1;
+                }
+                return;
+            }
+        }
     }
 
     /// Takes a command whose last blocker has ended.
     pub fn make_ready(self: &Arc<Self>, event: Arc<Event>) {
-        let mut schedule = self.schedule.lock();
+        let mut schedule = self.lock();
         schedule.ready.push_back(event);
-        if !schedule.running {
+        if schedule.running.is_none() {
             self.progress.notify_all();
-            self.rouse(&mut schedule, true);
+            self.rouse(&mut schedule, When::Now);
         }
     }
 
@@ -130,74 +210,49 @@ impl Scheduler {
             match schedule.claim(last) {
                 Some(event) => drop(self.execute(schedule, event)),
                 None => {
-                    self.rouse(schedule, true);
+                    self.rouse(schedule, When::Now);
                     self.progress.wait(schedule);
                 }
             }
         }
-        self.rouse(schedule, true);
+        self.rouse(schedule, When::Now);
     }
 
-    /// Sees to it that the worker will find any ready command.
-    fn rouse(self: &Arc<Self>, schedule: &mut Schedule, at_once: bool) {
+    /// Sees to it that the crew will find any ready command.
+    fn rouse(self: &Arc<Self>, schedule: &mut Schedule, when: When) {
         if !schedule.has_work() {
             return;
         }
-        schedule.flushed |= at_once;
-        if schedule.worker == Worker::Absent {
-            let scheduler = self.clone();
-            // Without a thread, commands still run when they are waited for.
-            if thread::Builder::new()
-                .name("cruller-queue".into())
-                .stack_size(STACK)
-                .spawn(move || scheduler.serve())
-                .is_err()
-            {
-                return;
-            }
-        } else if at_once || schedule.worker == Worker::Asleep {
-            self.alarm.notify_one();
+        schedule.flushed |= when == When::Now;
+        if matches!((schedule.help, when), (Help::None, _) | (Help::Called(When::AfterGrace), When::Now)) {
+            crew::post(self.call(schedule, when), when);
         }
-        schedule.worker = Worker::Awake;
     }
 
-    /// The life of the worker.
-    fn serve(self: Arc<Self>) {
-        let mut schedule = self.schedule.lock();
-        while schedule.worker == Worker::Awake {
-            let seen = schedule.newest;
-            if !schedule.flushed {
-                self.alarm.wait_for(&mut schedule, GRACE);
-            }
-            // Newer commands get a grace period of their own, unless older ones show that nobody is waiting.
-            let mut last = if schedule.flushed { u64::MAX } else { seen };
-            while let Some(event) = schedule.claim(last) {
-                // A thread that was waiting takes over, so that it is not woken again after every command.
-                if self.execute(&mut schedule, event) {
-                    break;
-                }
-                last = schedule.newest;
-            }
-            schedule.flushed = false;
-            if schedule.newest == seen && !schedule.has_work() {
-                schedule.worker = Worker::Asleep;
-                self.alarm.wait_for(&mut schedule, LINGER);
-            }
-        }
-        schedule.worker = Worker::Absent;
+    fn call(self: &Arc<Self>, schedule: &mut Schedule, when: When) -> Call {
+        schedule.help = Help::Called(when);
+        schedule.calls += 1;
+        Call { scheduler: self.clone(), number: schedule.calls, seen: schedule.newest }
     }
 
     /// Runs a claimed command, then its callbacks. The queue is free for other threads during the callbacks.
-    /// Tells whether it woke a waiting thread.
+    /// Tells whether it woke a thread that waits for a command.
     fn execute(self: &Arc<Self>, schedule: &mut Locked, event: Arc<Event>) -> bool {
         MutexGuard::unlocked(schedule, || event.perform());
-        schedule.running = false;
+        schedule.running = None;
         if event.has_callbacks() {
             self.progress.notify_all();
-            self.rouse(schedule, false);
+            self.rouse(schedule, When::AfterGrace);
             MutexGuard::unlocked(schedule, || event.run_callbacks());
         }
         schedule.pending.remove(&event.number);
+        schedule.ended += 1;
+        if schedule.pending.is_empty() {
+            schedule.doublings = 0;
+        }
+        if schedule.has_room() {
+            self.room.notify_all();
+        }
         self.progress.notify_all() != 0
     }
 }

@@ -196,7 +196,12 @@ impl Transport for I915 {
         }
     }
 
+    fn check_process(&self) -> Result<(), Failure> {
+        Failure::unless_in(self.node.opener)
+    }
+
     fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
+        self.check_process()?;
         let size = size.next_multiple_of(PAGE);
         let lease = self.lease(size, purpose)?;
         let (handle, host) = self.create(size).map_err(|error| failure("allocating a buffer", &error))?;

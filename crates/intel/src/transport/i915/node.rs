@@ -8,10 +8,15 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::Path;
 use std::sync::Arc;
 
+use cruller_guest::Process;
 use cruller_hw::i915::{self, ExecObject, Request};
 use cruller_runtime::HostMemory;
+use cruller_runtime::device::Failure;
 
-pub(super) struct Node(File);
+pub(super) struct Node {
+    file: File,
+    pub opener: Process,
+}
 
 /// A request that holds no pointer, so that any value of it is safe to send.
 pub(super) trait Plain: Request {}
@@ -46,20 +51,30 @@ pub(super) unsafe fn send<T: Request>(descriptor: BorrowedFd<'_>, mut request: T
 
 impl Node {
     pub fn open(path: &Path) -> io::Result<Node> {
-        File::options().read(true).write(true).open(path).map(Node)
+        File::options().read(true).write(true).open(path).map(|file| Node { file, opener: Process::current() })
+    }
+
+    /// A forked child shares the open file, so it would close its parent's handles. It sends nothing.
+    ///
+    /// # Safety
+    /// As for [`send`].
+    unsafe fn send<T: Request>(&self, request: T) -> io::Result<T> {
+        Failure::unless_in(self.opener).map_err(io::Error::other)?;
+        // SAFETY: the caller vouches for the request.
+        unsafe { send(self.file.as_fd(), request) }
     }
 
     /// Sends a request, and gives it back as the kernel left it.
     pub fn ask<T: Plain>(&self, request: T) -> io::Result<T> {
         // SAFETY: the request has no pointers.
-        unsafe { send(self.0.as_fd(), request) }
+        unsafe { self.send(request) }
     }
 
     pub fn driver_name(&self) -> io::Result<String> {
         let mut name = [0u8; 32];
         let request = i915::Version { name_len: name.len() as u64, name: exposed(&mut name), ..Default::default() };
         // SAFETY: the kernel writes at most `name_len` bytes, and none for the other strings.
-        let length = unsafe { send(self.0.as_fd(), request) }?.name_len as usize;
+        let length = unsafe { self.send(request) }?.name_len as usize;
         Ok(String::from_utf8_lossy(&name[..length.min(name.len())]).into_owned())
     }
 
@@ -67,7 +82,7 @@ impl Node {
     pub fn param(&self, param: i32) -> u32 {
         let mut value = [0i32];
         // SAFETY: the kernel writes one `i32`.
-        let answer = unsafe { send(self.0.as_fd(), i915::GetParam { param, pad: 0, value: exposed(&mut value) }) };
+        let answer = unsafe { self.send(i915::GetParam { param, pad: 0, value: exposed(&mut value) }) };
         answer.map_or(0, |_| value[0].max(0) as u32)
     }
 
@@ -75,7 +90,7 @@ impl Node {
     pub fn address_space_size(&self) -> io::Result<u64> {
         let request = i915::ContextGetParam { param: i915::context_param::GTT_SIZE, ..Default::default() };
         // SAFETY: this parameter's value is a number, not a pointer.
-        Ok(unsafe { send(self.0.as_fd(), request) }?.value)
+        Ok(unsafe { self.send(request) }?.value)
     }
 
     /// Makes a hang end the context, where the kernel would go on with it, and closing it cancel its work.
@@ -83,7 +98,7 @@ impl Node {
     pub fn make_disposable(&self, ctx_id: u32) {
         for param in [i915::context_param::RECOVERABLE, i915::context_param::PERSISTENCE] {
             // SAFETY: these parameters' values are numbers, not pointers.
-            let _ = unsafe { send(self.0.as_fd(), i915::ContextSetParam { ctx_id, size: 0, param, value: 0 }) };
+            let _ = unsafe { self.send(i915::ContextSetParam { ctx_id, size: 0, param, value: 0 }) };
         }
     }
 
@@ -91,7 +106,7 @@ impl Node {
     pub fn wrap_pages(&self, start: usize, size: usize) -> io::Result<u32> {
         let request = i915::GemUserptr { user_ptr: start as u64, user_size: size as u64, ..Default::default() };
         // SAFETY: this only records the range. Whoever submits the object keeps the memory alive meanwhile.
-        Ok(unsafe { send(self.0.as_fd(), request) }?.handle)
+        Ok(unsafe { self.send(request) }?.handle)
     }
 
     /// Maps an object with write-back caching. `by_offset` is the way of Linux 5.6 and later.
@@ -99,11 +114,11 @@ impl Node {
         if by_offset {
             let request = i915::GemMmapOffset { handle, flags: i915::mmap_offset::WB, ..Default::default() };
             // SAFETY: there are no extensions to point at.
-            return map_descriptor(self.0.as_fd(), unsafe { send(self.0.as_fd(), request) }?.offset, size);
+            return map_descriptor(self.file.as_fd(), unsafe { self.send(request) }?.offset, size);
         }
         let request = i915::GemMmap { handle, size: size as u64, ..Default::default() };
         // SAFETY: the only pointer is the result.
-        let address = unsafe { send(self.0.as_fd(), request) }?.addr_ptr as usize;
+        let address = unsafe { self.send(request) }?.addr_ptr as usize;
         Ok(Mapping { address, size }.into_memory())
     }
 
@@ -130,7 +145,7 @@ impl Node {
             ..Default::default()
         };
         // SAFETY: both arrays are borrowed for the call, with the lengths that the kernel is told.
-        unsafe { send(self.0.as_fd(), request) }.map(drop)
+        unsafe { self.send(request) }.map(drop)
     }
 }
 
