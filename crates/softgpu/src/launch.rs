@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::kernels::Kernel;
-use crate::pool;
+use crate::pool::{self, Task};
 use crate::worker::Worker;
 
 /// A launch shorter than this is over before a sleeping thread could help.
@@ -57,12 +57,15 @@ fn share(dispatch: &Dispatch, kernel: &Kernel, run: Run, worker: &mut Worker) ->
     let estimate = kernel.nanos_per_group.load(Relaxed).saturating_mul(groups);
     let looks_short = estimate != 0 && Duration::from_nanos(estimate) < WORTH_SHARING;
     worker.seat.number = 0;
-    if workers == 1 || looks_short {
-        launch.work(worker, (workers > 1).then_some(2 * WORTH_SHARING));
-    }
-    if launch.next.load(Relaxed) < groups {
-        pool::share(workers - 1, worker, &|worker| launch.work(worker, None));
-    }
+    pool::share(workers - 1, &launch, |call_helpers| {
+        if workers > 1 && looks_short {
+            launch.work(worker, Some(2 * WORTH_SHARING));
+        }
+        if launch.unclaimed() > 0 {
+            call_helpers();
+            launch.work(worker, None);
+        }
+    });
     worker.running_time += started.elapsed();
     kernel.nanos_per_group.store((launch.nanos.into_inner() / groups).max(1), Relaxed);
     let Some(fault) = launch.fault.into_inner() else { return Ok(()) };
@@ -79,6 +82,16 @@ struct Launch<'a> {
     next: AtomicU64,
     nanos: AtomicU64,
     fault: Mutex<Option<Fault>>,
+}
+
+impl Task for Launch<'_> {
+    fn help(&self, worker: &mut Worker) {
+        self.work(worker, None);
+    }
+
+    fn unclaimed(&self) -> u64 {
+        self.groups - self.next.load(Relaxed)
+    }
 }
 
 impl Launch<'_> {

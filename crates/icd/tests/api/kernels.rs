@@ -175,3 +175,28 @@ fn a_prime_range_is_covered_once_whatever_groups_it_gets() {
     let observer = s.kernel("kernel void k(global int *out) { out[get_global_id(0)] = get_local_size(0); }");
     assert_eq!(s.results(observer, 521), [1; 521]);
 }
+
+#[test]
+fn as_many_groups_as_compute_units_run_at_once_after_short_launches_and_beside_another_queue() {
+    let first = Session::new();
+    let groups = get!(u32, clGetDeviceInfo(first.device, CL_DEVICE_MAX_COMPUTE_UNITS)) as usize;
+    let meet = |s: Session| {
+        let kernel = s.kernel(
+            "kernel void k(volatile global int *count, int goal) {
+                if (get_local_id(0) == 0) { atomic_inc(count); while (atomic_add(count, 0) < goal) {} }
+                barrier(CLK_GLOBAL_MEM_FENCE); }",
+        );
+        let count = s.buffer(&[0]);
+        set_arg(kernel, 0, &count);
+        for launch in 1..=60 {
+            let total = launch * groups as i32;
+            set_arg(kernel, 1, &if launch % 20 > 10 { total } else { 0 });
+            assert_eq!((s.launch(kernel, &[16 * groups], &[16]), s.read::<i32>(count)), (CL_SUCCESS, vec![total]));
+        }
+    };
+    std::thread::scope(|scope| {
+        let first = &first;
+        scope.spawn(move || meet(first.with_queue(0)));
+        meet(*first);
+    });
+}
