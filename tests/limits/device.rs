@@ -2,7 +2,7 @@
 
 use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape};
 use cruller_runtime::{Context, Error, HostMemory, ImageDescription, Memory, MemoryFlags, WorkSize};
-use cruller_testkit::{Engine, Local, Model, Null, Setup};
+use cruller_testkit::{Engine, Local, Model, Setup};
 
 use crate::capped;
 
@@ -11,7 +11,7 @@ const OUT_OF_HOST_MEMORY: i32 = -6;
 
 const SOURCE: &str = "
 kernel void small(local int *x) { *x = 1; }
-kernel void large(global int *x) { volatile int own[1 << 20]; own[*x] = 1; }";
+kernel void large(global int *x) { volatile int own[1 << 22]; own[*x] = 1; }";
 
 fn memory_objects(setup: Setup) {
     let (device, flags) = (setup.device(), MemoryFlags::new(0).unwrap());
@@ -43,8 +43,14 @@ fn launches(setup: Setup) {
     assert_eq!(small(group + 1, group + 1, 4), Err(Error::InvalidWorkGroupSize.to_string()));
     assert_eq!(small(1 << 32, 1, 4), Err(Error::InvalidGlobalWorkSize.to_string()));
     assert!(small(1, 1, (64 << 10) + 1).unwrap_err().contains("needs 65537 bytes of local memory, of 65536"));
-    let large = program.try_run("large", WorkSize { global: &[1], ..WorkSize::default() }, &[&Null]);
-    assert!(large.unwrap_err().contains("too much private memory"));
+    let large = |group: usize| {
+        program.try_run(
+            "large",
+            WorkSize { global: &[group], local: Some(&[group]), offset: None },
+            &[&program.buffer(&[0])],
+        )
+    };
+    assert_eq!([large(1), large(256)], [Ok(()), Err(Error::InvalidWorkGroupSize.to_string())]);
 }
 
 #[test]

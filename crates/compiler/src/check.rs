@@ -79,6 +79,7 @@ impl Args<'_> {
             | Source::GroupOffset(axis)
             | Source::GlobalSize(axis)
             | Source::GlobalOffset(axis) => axis < 3,
+            Source::PrivateStride(term) => term < 7,
             Source::Image(arg, _) => self.is_image(arg),
             Source::SamplerBits(arg) => self.is_sampler(arg),
             Source::Address(_) | Source::WorkDim | Source::Constant(_) => true,

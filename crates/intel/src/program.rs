@@ -76,6 +76,7 @@ impl DeviceKernel for Kernel {
     fn limits(&self) -> KernelLimits {
         let (abi, part) = (self.abi(), &self.program.device.part);
         let threads = part.max_group_threads().min(launch::max_payload_threads(part.generation(), abi));
+        let threads = threads.min(launch::max_private_threads(abi));
         KernelLimits {
             max_work_group_size: (threads * abi.simd_width).min(part.max_work_group_size()) as usize,
             sub_group_size: abi.simd_width as usize,

@@ -68,12 +68,32 @@ impl Selector<'_> {
 
     pub(super) fn find_private_memory(&mut self) {
         let simd = self.code.simd;
-        let sources = [Operand::R0.lane(THREAD_DWORD), abi::THREAD_ID_MASK.into()];
-        let thread = self.code.op(Exec::SCALAR, Alu::And, UD, &sources);
-        let start = self.multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, simd.lanes).into()]);
+        let start = self.private_start();
         let lanes = self.lane_numbers();
         let lanes = self.code.op(simd, Alu::Shl, UD, &[lanes, 2.into()]);
         self.private_base = self.code.op(simd, Alu::Add, UD, &[lanes, start.raw()]);
+    }
+
+    /// Where this thread's share of private memory starts.
+    fn private_start(&mut self) -> Operand {
+        let sources = [Operand::R0.lane(THREAD_DWORD), abi::THREAD_ID_MASK.into()];
+        let thread = self.code.op(Exec::SCALAR, Alu::And, UD, &sources);
+        if !abi::has_large_private(self.info.private_size) {
+            return self
+                .multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, self.code.simd.lanes).into()]);
+        }
+        let groups = GROUP_ID_DWORDS.map(|dword| Operand::R0.lane(dword));
+        let items = [0, 1, 2].map(|dimension| {
+            let first = self.code.interface.local_ids(dimension).lane(0);
+            self.code.convert(Exec::SCALAR, UD, first)
+        });
+        let mut start = Operand::from(0);
+        for (id, term) in [thread].into_iter().chain(groups).chain(items).zip(0..) {
+            let stride = self.code.interface.field(Source::PrivateStride(term), UD);
+            let distance = self.multiply_dwords(Exec::SCALAR, [id, stride]);
+            start = self.code.op(Exec::SCALAR, Alu::Add, UD, &[distance.raw(), start]);
+        }
+        start
     }
 
     /// The words of the payload that `value` is read from.
@@ -110,7 +130,7 @@ impl Selector<'_> {
 
     fn group_id(&mut self, dimension: u8) -> Operand {
         let in_dispatch = Operand::R0.lane(GROUP_ID_DWORDS[usize::from(dimension)]);
-        if self.info.uniform_work_groups {
+        if !abi::takes_group_offset(self.info.uniform_work_groups, self.info.private_size) {
             return in_dispatch;
         }
         let first = self.code.interface.field(Source::GroupOffset(dimension), UD);

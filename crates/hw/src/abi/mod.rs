@@ -23,6 +23,17 @@ pub use payload::{Block, Buffer, Field, ImageProperty, Source};
 /// [`Part::thread_ids`](crate::Part::thread_ids). Beignet's `emitStackPointer` finds its stack by them too.
 pub const THREAD_ID_MASK: u32 = 0x3ff;
 
+/// Whether a share of [`Binding::Private`] for every thread id would be too much, at this many bytes a work-item. The
+/// driver then says where each share lies, by [`Source::PrivateStride`], and may cut a launch into parts.
+pub const fn has_large_private(private_size: u32) -> bool {
+    private_size > 16 << 10
+}
+
+/// Whether a kernel adds [`Source::GroupOffset`] to its groups' ids, so that a range may take several dispatches.
+pub const fn takes_group_offset(uniform_work_groups: bool, private_size: u32) -> bool {
+    !uniform_work_groups || has_large_private(private_size)
+}
+
 /// Entries that a binding table may have. The indices above them name special memory.
 pub const MAX_BINDINGS: usize = 240;
 

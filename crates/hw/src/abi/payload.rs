@@ -42,7 +42,7 @@ pub enum Source {
     LocalSize(u8),
     EnqueuedLocalSize(u8),
     NumGroups(u8),
-    /// The id of this dispatch's first group. Only kernels whose groups may differ in size ask for it.
+    /// The id of this dispatch's first group. Only kernels that [take it](super::takes_group_offset) ask for it.
     GroupOffset(u8),
     GlobalSize(u8),
     GlobalOffset(u8),
@@ -50,6 +50,9 @@ pub enum Source {
     Image(u16, ImageProperty),
     /// The `CLK_` bits of a sampler argument.
     SamplerBits(u16),
+    /// For [large private memory](super::has_large_private): how far a thread's share moves with each step of its
+    /// thread id (0), of its group's id in the dispatch (1 to 3), and of its first lane's local id (4 to 6).
+    PrivateStride(u8),
     /// This number, for instructions that take no immediate.
     Constant(u64),
 }

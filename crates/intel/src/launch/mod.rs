@@ -1,4 +1,4 @@
-//! Turns one launch into one batch.
+//! Turns one launch into one batch, or into several if its private memory is large.
 //!
 //! Everything that the batch is made of lies in one object, the heap: a page of commands, then the states and
 //! payloads. The heap is the base of both surface and dynamic state, so an offset into it serves as either.
@@ -7,19 +7,23 @@ mod builder;
 mod commands;
 mod grid;
 mod payload;
+mod private;
 mod tables;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+use cruller_hw::abi;
 use cruller_hw::cmd::ScratchSize;
-use cruller_hw::state::SurfaceState;
 use cruller_runtime::device::{Failure, Launch};
 use cruller_softgpu::Observer;
 
 use self::builder::{Builder, Staging};
+use self::grid::Piece;
 pub(crate) use self::payload::max_payload_threads;
+use self::private::Shares;
+pub(crate) use self::private::max_private_threads;
 use crate::device::Shared;
 use crate::program::Kernel;
 use crate::transport::{Object, PAGE, Purpose};
@@ -39,8 +43,7 @@ pub(crate) struct Workspace {
 struct Resources<'a> {
     heap: &'a Object,
     scratch: Option<(&'a Object, ScratchSize)>,
-    /// With its size in bytes.
-    private: Option<(&'a Object, usize)>,
+    private: Option<(&'a Object, Shares)>,
     /// Two `u64`s: the clock before the work and after it.
     timestamps: Option<&'a Object>,
 }
@@ -52,29 +55,45 @@ impl Workspace {
         launch: &Launch<'_>,
         observer: Option<Observer>,
     ) -> Result<Option<Duration>, Failure> {
+        let abi = kernel.abi();
+        let pieces = grid::pieces(&launch.range, abi.simd_width)?;
+        let shares = Shares::by_thread_id(abi, kernel.program.device.part.thread_ids());
+        if !abi::has_large_private(kernel.info().private_size) || !shares.are_wasteful(abi, &pieces) {
+            return self.run_batch(kernel, launch, &pieces, shares, observer);
+        }
+        let mut total = Some(Duration::ZERO);
+        for part in pieces.into_iter().flat_map(|piece| private::parts(abi, piece)) {
+            let time = self.run_batch(kernel, launch, &[part], Shares::by_place(abi, &part), observer.clone())?;
+            total = total.zip(time).map(|(total, time)| total + time);
+        }
+        Ok(total)
+    }
+
+    fn run_batch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch<'_>,
+        pieces: &[Piece],
+        shares: Shares,
+        observer: Option<Observer>,
+    ) -> Result<Option<Duration>, Failure> {
         let (device, abi) = (&*kernel.program.device, kernel.abi());
         let (generation, thread_ids) = (device.part.generation(), device.part.thread_ids() as usize);
-        let pieces = grid::pieces(&launch.range, abi.simd_width)?;
-
-        let too_much = |what| Failure::OutOfResources(format!("kernel `{}` needs too much {what}", kernel.info().name));
-        let scratch_size = ScratchSize::at_least(generation, abi.scratch_bytes).ok_or_else(|| too_much("scratch"))?;
+        let too_much = || Failure::OutOfResources(format!("kernel `{}` needs too much scratch", kernel.info().name));
+        let scratch_size = ScratchSize::at_least(generation, abi.scratch_bytes).ok_or_else(too_much)?;
         let scratch_bytes =
             if abi.scratch_bytes == 0 { 0 } else { scratch_size.bytes(generation) as usize * thread_ids };
-        let private_bytes = abi.private_bytes as usize * thread_ids;
-        if private_bytes as u64 > SurfaceState::MAX_RAW_BYTES {
-            return Err(too_much("private memory"));
-        }
-        let heap_bytes = builder::heap_bound(generation, abi, &pieces);
+        let heap_bytes = builder::heap_bound(generation, abi, pieces);
         let resources = Resources {
             heap: reserve(device, &mut self.heap, heap_bytes.next_power_of_two())?.expect("a heap is never empty"),
             scratch: reserve(device, &mut self.scratch, scratch_bytes)?.map(|object| (object, scratch_size)),
-            private: reserve(device, &mut self.private, private_bytes)?.map(|object| (object, private_bytes)),
+            private: reserve(device, &mut self.private, shares.bytes)?.map(|object| (object, shares)),
             timestamps: reserve(device, &mut self.timestamps, if device.traits.has_clock { PAGE } else { 0 })?,
         };
 
         let mut builder = Builder::new(kernel, launch, resources, &mut self.staging);
         let tables = builder.tables(&pieces[0]);
-        builder.commands(&pieces, tables)?;
+        builder.commands(pieces, tables)?;
         let told = builder.submit(observer)?;
         Ok(resources.timestamps.map(|timestamps| elapsed(device, timestamps)).or(told))
     }

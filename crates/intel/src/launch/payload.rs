@@ -71,7 +71,7 @@ impl Builder<'_> {
 
     /// The value of a field that will lie at this offset of the heap.
     fn number(&mut self, source: Source, offset: usize, piece: &Piece) -> u64 {
-        let range = &self.launch.range;
+        let (range, info) = (&self.launch.range, self.kernel.info());
         match source {
             Source::ArgBytes { .. } => unreachable!("an argument's bytes are not a number"),
             Source::Address(buffer) => self.window(buffer).map_or(0, |window| {
@@ -87,8 +87,8 @@ impl Builder<'_> {
             Source::EnqueuedLocalSize(axis) => range.local[axis as usize] as u64,
             Source::NumGroups(axis) => range.global[axis as usize].div_ceil(range.local[axis as usize]) as u64,
             Source::GlobalSize(axis) => range.global[axis as usize] as u64,
-            // Code for uniform groups takes no group offset. It gets several pieces only if it ignores its groups.
-            Source::GlobalOffset(axis) if self.kernel.info().uniform_work_groups => {
+            // Code that takes no group offset gets several pieces only if it ignores its groups.
+            Source::GlobalOffset(axis) if !abi::takes_group_offset(info.uniform_work_groups, info.private_size) => {
                 let axis = axis as usize;
                 (range.offset[axis] + piece.first_group[axis] as usize * range.local[axis]) as u64
             }
@@ -96,6 +96,9 @@ impl Builder<'_> {
             Source::WorkDim => range.dimensions.into(),
             Source::Image(arg, property) => self.image_arg(arg).property(property),
             Source::SamplerBits(arg) => self.sampler_arg(arg).bits().into(),
+            Source::PrivateStride(term) => {
+                self.resources.private.map_or(0, |(_, shares)| shares.strides[term as usize].into())
+            }
             Source::Constant(number) => number,
         }
     }

@@ -68,7 +68,9 @@ impl<'a> Builder<'a> {
         };
         let target = match binding {
             Binding::Buffer(buffer) => self.window(buffer).map(|window| (window.slot, raw(window.start, window.size))),
-            Binding::Private => self.resources.private.map(|(object, size)| (self.include(object, true), raw(0, size))),
+            Binding::Private => {
+                self.resources.private.map(|(object, shares)| (self.include(object, true), raw(0, shares.bytes)))
+            }
             Binding::Overflow => {
                 let block = &self.abi.overflow;
                 let offset = self.reserve(block.size as usize);
