@@ -3,6 +3,7 @@
 //! `KERNELS=text` runs only the files with that text in their names.
 
 mod i915;
+mod image_limits;
 mod images;
 mod nvidia;
 

@@ -10,3 +10,19 @@ kernel void collectives(global int *sum, global int *rank, global int *third) {
     rank[i] = sub_group_scan_exclusive_add(1);
     third[i] = sub_group_broadcast(i, 2);
 }
+
+// The lanes part again inside the branch, and only the barrier brings them together.
+//! run barrier_under_a_branch global=32 local=32
+//!   inout int[32] i -> i < 16 ? (15 - i) * (16 - i) : i
+__attribute__((intel_reqd_sub_group_size(16)))
+kernel void barrier_under_a_branch(volatile global int *data) {
+    local int table[16];
+    int lane = get_sub_group_local_id();
+    if (get_sub_group_id() == 0) {
+        int sum = 0;
+        for (int step = 0; step <= lane; step++) sum += data[lane];
+        table[lane] = sum;
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        data[lane] = table[15 - lane];
+    }
+}

@@ -187,6 +187,8 @@ ops! {
         Zero { size: u32, align: u16 } = "zero" Write;
         /// An acquire and release fence.
         Fence(Fence) = "fence" Write;
+        /// A fence, then a wait for the whole sub-group, where its lanes do not run in step anyway.
+        SubGroupBarrier(Fence) = "sub_group_barrier" Write;
         /// A fence, then a wait for the whole work-group. Convergent.
         Barrier(Fence) = "barrier" Write;
         /// `image`, then `i32` coordinates, to four `f32` or `i32` channels. Zero or the border outside the image.

@@ -161,7 +161,7 @@ impl Verifier<'_> {
             | (Op::Query(_), [], [I32])
             | (Op::Copy { .. }, [Ptr(_), Ptr(_)], [])
             | (Op::Zero { .. }, [Ptr(_)], [])
-            | (Op::Fence(_) | Op::Barrier(_), [], []) => true,
+            | (Op::Fence(_) | Op::SubGroupBarrier(_) | Op::Barrier(_), [], []) => true,
             _ => false,
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use cruller_ir::{Query, SamplerRef, Surface};
 use cruller_ptx::{Field, ImageField};
 use cruller_runtime::device::{Arg, BufferRange, DeviceKernel, Failure, KernelLimits, Launch, NdRange, SamplerMode};
+use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::context::Object;
@@ -22,6 +23,8 @@ pub struct Kernel {
     pub fields: Vec<(u32, Field)>,
     pub param_bytes: usize,
     pub data: Option<Arc<Buffer>>,
+    /// Idle buffers for [`Field::Copy`].
+    pub copies: Mutex<Vec<Buffer>>,
 }
 
 /// Consecutive groups of one size, along one dimension.
@@ -51,7 +54,7 @@ fn put(params: &mut [u8], offset: u32, bytes: &[u8]) -> Result<(), Failure> {
 }
 
 impl Kernel {
-    fn params(&self, launch: &Launch) -> Result<Vec<u8>, Failure> {
+    fn params(&self, launch: &Launch, copy: Option<Handle>) -> Result<Vec<u8>, Failure> {
         let mut params = vec![0; self.param_bytes];
         for &(offset, field) in &self.fields {
             let (number, is_wide) = match field {
@@ -61,6 +64,7 @@ impl Kernel {
                     continue;
                 }
                 Field::FirstGroup(_) => continue,
+                Field::Copy => (copy.ok_or_else(mismatch)?, true),
                 Field::Query(query) => (
                     self.answer(query, launch)?,
                     matches!(query, Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::Address(_)),
@@ -104,7 +108,7 @@ impl Kernel {
         }
     }
 
-    fn submit(&self, cuda: &Cuda, launch: &Launch, params: &mut [u8]) -> Result<(), Failure> {
+    fn submit(&self, cuda: &Cuda, launch: &Launch, params: &mut [u8], copy: Option<Handle>) -> Result<(), Failure> {
         let along = |axis| runs(&launch.range, axis);
         for grid in along(2).flat_map(|z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z]))) {
             for &(offset, field) in &self.fields {
@@ -116,9 +120,13 @@ impl Kernel {
                     )?;
                 }
             }
+            if let Some(copy) = copy {
+                // SAFETY: the copy has the block's size, and the driver reads memory that is not pinned before it returns.
+                cuda.check(unsafe { (cuda.copy)(copy, params.as_ptr() as Handle, params.len(), THREAD_STREAM) })?;
+            }
             let ([gx, gy, gz], [bx, by, bz]) = (grid.map(|run| run.count as u32), grid.map(|run| run.size as u32));
             let (shared, pointers) = (launch.local_size, [params.as_ptr()]);
-            // SAFETY: the entry takes one parameter, of the block's size, and the driver copies it before returning.
+            // SAFETY: the entry takes one parameter, of at most the block's size, and the driver copies it before returning.
             cuda.check(unsafe {
                 (cuda.launch)(
                     self.function,
@@ -166,9 +174,22 @@ impl DeviceKernel for Kernel {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
-        let (context, mut params) = (&self.module.context, self.params(launch)?);
+        if self.fields.iter().all(|&(_, field)| field != Field::Copy) {
+            return self.run(launch, None);
+        }
+        let idle = self.copies.lock().pop();
+        let copy = idle.map_or_else(|| Buffer::new(&self.module.context, self.param_bytes), Ok)?;
+        let outcome = self.run(launch, Some(copy.memory.handle));
+        self.copies.lock().push(copy);
+        outcome
+    }
+}
+
+impl Kernel {
+    fn run(&self, launch: &Launch<'_>, copy: Option<Handle>) -> Result<Option<Duration>, Failure> {
+        let (context, mut params) = (&self.module.context, self.params(launch, copy)?);
         if !launch.timed {
-            return context.run(|cuda| self.submit(cuda, launch, &mut params)).map(|()| None);
+            return context.run(|cuda| self.submit(cuda, launch, &mut params, copy)).map(|()| None);
         }
         // SAFETY: the context is current.
         let event =
@@ -178,7 +199,9 @@ impl DeviceKernel for Kernel {
         let record =
             |cuda: &Cuda, event: &Object| cuda.check(unsafe { (cuda.event_record)(event.handle, THREAD_STREAM) });
         context.run(|cuda| {
-            record(cuda, &start).and_then(|()| self.submit(cuda, launch, &mut params)).and_then(|()| record(cuda, &end))
+            record(cuda, &start)
+                .and_then(|()| self.submit(cuda, launch, &mut params, copy))
+                .and_then(|()| record(cuda, &end))
         })?;
         // SAFETY: both events have been recorded and have passed.
         let milliseconds =

@@ -87,6 +87,14 @@ impl DeviceProgram for Program {
             private_size,
         };
         let (fields, param_bytes) = (code.fields.clone(), code.param_bytes as usize);
-        Ok(Arc::new(Kernel { module, function, limits, fields, param_bytes, data: self.data.clone() }))
+        Ok(Arc::new(Kernel {
+            module,
+            function,
+            limits,
+            fields,
+            param_bytes,
+            data: self.data.clone(),
+            copies: Default::default(),
+        }))
     }
 }

@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Write};
 use cranelift_entity::EntitySet;
 use cruller_ir::{Block, Cfg, Edge, FuncId, Function, InstData, LoweredKernel, Op, Terminator, Type, Value};
 
-use crate::params::{Field, Params};
+use crate::params::{Field, PASSED_BYTES, Params};
 use crate::{ENTRY, lanes};
 
 /// Writes one line, formatted.
@@ -55,7 +55,7 @@ pub struct Emitter<'a, 'k> {
     pub shared: &'a mut Shared<'k>,
     pub func: &'k Function,
     pub is_entry: bool,
-    /// Whether every lane of the sub-group that is still running reaches the current block.
+    /// Whether every lane of the sub-group that is still running reaches the current instruction.
     pub converged: bool,
     text: String,
 }
@@ -87,7 +87,7 @@ impl<'k> Emitter<'_, 'k> {
         Reg { number: self.func.value_count() + param.as_u32() as usize, ..self.reg(param) }
     }
 
-    /// A subroutine takes the addresses of the parameter block and of private memory, then 8 bytes for each value.
+    /// A subroutine takes the addresses of the parameter block's copy and of private memory, then 8 bytes for each value.
     fn header(&self, id: FuncId) -> String {
         if !self.is_entry {
             let [results, args] = [self.func.results.len().max(1), self.func.params.len() + 2].map(|count| 8 * count);
@@ -97,7 +97,7 @@ impl<'k> Emitter<'_, 'k> {
             self.shared.kernel.info.required_work_group_size.map(|[x, y, z]| format!("\n.maxntid {x}, {y}, {z}"));
         format!(
             ".visible .entry {ENTRY}(.param .align 8 .b8 params[{}]){}",
-            self.shared.params.bytes(),
+            self.shared.params.bytes().min(PASSED_BYTES),
             bound.unwrap_or_default()
         )
     }
@@ -108,7 +108,7 @@ impl<'k> Emitter<'_, 'k> {
             emit!(self, ".reg .{class} %{class}_<{}>", 2 * func.value_count() + 1);
         }
         self.text += SCRATCH;
-        emit!(self, ".reg .b64 %params, %private");
+        emit!(self, ".reg .b64 %params, %copy, %private");
         emit!(self, ".reg .b32 %local");
         emit!(self, "mov.u32 %local, local_memory");
         if self.is_entry {
@@ -116,7 +116,7 @@ impl<'k> Emitter<'_, 'k> {
             emit!(self, "mov.u64 %private, private_memory");
             emit!(self, "mov.u64 %params, params");
         } else {
-            emit!(self, "ld.param.b64 %params, [args]");
+            emit!(self, "ld.param.b64 %copy, [args]");
             emit!(self, "ld.param.b64 %private, [args+8]");
             func[Function::ENTRY]
                 .params
@@ -182,6 +182,7 @@ impl<'k> Emitter<'_, 'k> {
             Op::Store(access) => self.transfer(true, access, args[0], &args[1..]),
             Op::Atomic(update, access) => self.atomic(update, access, &args, results[0]),
             Op::Fence(fence) => self.fence(fence),
+            Op::SubGroupBarrier(fence) => self.sub_group_barrier(fence),
             Op::Barrier(fence) => self.barrier(fence),
             Op::Shuffle => self.shuffle(results[0], args[0], args[1]),
             Op::Ballot => self.ballot(results[0], args[0]),
@@ -198,9 +199,28 @@ impl<'k> Emitter<'_, 'k> {
     }
 
     pub fn load_param(&mut self, to: impl Display, bits: u32, offset: u32) {
-        match self.is_entry {
-            true => emit!(self, "ld.param.u{bits} {to}, [params+{offset}]"),
-            false => emit!(self, "ld.u{bits} {to}, [%params+{offset}]"),
+        match self.reads_copy(offset + bits / 8) {
+            true => emit!(self, "ld.global.nc.u{bits} {to}, [%copy+{offset}]"),
+            false => emit!(self, "ld.param.u{bits} {to}, [params+{offset}]"),
+        }
+    }
+
+    /// Whether bytes of the block that end at this offset come from its copy. If so, `%copy` is its address.
+    pub fn reads_copy(&mut self, end: u32) -> bool {
+        if self.is_entry && end <= PASSED_BYTES {
+            return false;
+        }
+        self.shared.params.offset(Field::Copy, 8);
+        self.find_copy();
+        true
+    }
+
+    /// Callees are written first, so a block without a copy by now needs none for them.
+    fn find_copy(&mut self) {
+        match self.shared.params.find(Field::Copy) {
+            _ if !self.is_entry => {}
+            Some(offset) => emit!(self, "ld.param.u64 %copy, [params+{offset}]"),
+            None => emit!(self, "mov.u64 %copy, 0"),
         }
     }
 
@@ -224,8 +244,8 @@ impl<'k> Emitter<'_, 'k> {
         self.text += "    {\n";
         emit!(self, ".param .align 8 .b8 passed[{}]", 8 * (args.len() + 2));
         emit!(self, ".param .align 8 .b8 returned[{}]", 8 * results.len().max(1));
-        emit!(self, "{} %sd0, %params", if self.is_entry { "cvta.param.u64" } else { "mov.u64" });
-        emit!(self, "st.param.b64 [passed], %sd0");
+        self.find_copy();
+        emit!(self, "st.param.b64 [passed], %copy");
         emit!(self, "st.param.b64 [passed+8], %private");
         args.iter().zip(2..).for_each(|(&arg, slot)| self.pass(arg, "passed", slot));
         emit!(self, "call (returned), {callee}, (passed)");

@@ -4,7 +4,7 @@
 //! elsewhere it takes the lanes that are there.
 
 use cranelift_entity::EntitySet;
-use cruller_ir::{Block, Cfg, Dominators, Function, Loops, Uniformity};
+use cruller_ir::{Block, Cfg, Dominators, Fence, Function, Loops, Uniformity};
 
 use crate::WARP;
 use crate::function::{Emitter, Reg, emit};
@@ -50,11 +50,12 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn meet(&mut self) {
-        if self.converged {
-            self.members();
-            emit!(self, "bar.warp.sync %sr14");
-        }
+    /// OpenCL has the whole sub-group reach it, under whatever branch. So the rest of the block may count on them too.
+    pub fn sub_group_barrier(&mut self, fence: Fence) {
+        self.converged = true;
+        self.fence(fence);
+        self.members();
+        emit!(self, "bar.warp.sync %sr14");
     }
 
     pub fn shuffle(&mut self, to: Reg, value: Reg, lane: Reg) {

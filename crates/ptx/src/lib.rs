@@ -61,7 +61,7 @@ pub fn target() -> Target {
 pub struct Kernel {
     pub text: String,
     pub sub_group_size: u32,
-    /// The entry takes one block of this many bytes. Local memory is the launch's dynamic shared memory.
+    /// The entry takes one block of this many bytes, or its first 4 KiB. Local memory is the launch's dynamic shared memory.
     pub param_bytes: u32,
     /// What goes at each offset of the block, little-endian.
     pub fields: Vec<(u32, Field)>,
@@ -71,8 +71,8 @@ pub struct Kernel {
 pub fn compile(kernel: &LoweredKernel, sub_group_size: Option<u32>) -> Kernel {
     let sub_group_size = kernel.info.required_sub_group_size.or(sub_group_size).unwrap_or(WARP);
     let mut shared = Shared { kernel, sub_group_size, params: params::Params::default() };
-    // Volta's scoped fences and `cvta.param` set the floor; the driver compiles for the GPU that it has.
-    let mut text = String::from(".version 7.7\n.target sm_70\n.address_size 64\n");
+    // `activemask` sets the floor, which the drivers of CUDA 9.2 meet; the driver compiles for the GPU that it has.
+    let mut text = String::from(".version 6.2\n.target sm_70\n.address_size 64\n");
     text += ".extern .shared .align 128 .b8 local_memory[];\n";
     for id in kernel.functions.keys() {
         text += &Emitter::function(&mut shared, id);

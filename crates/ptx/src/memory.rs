@@ -40,8 +40,9 @@ impl Emitter<'_, '_> {
         }
         emit!(self, "min.u32 %sr0, {}, {last}", self.reg(offset));
         emit!(self, "cvt.u64.u32 %sd0, %sr0");
-        emit!(self, "add.u64 %sd0, %sd0, %params");
-        emit!(self, "ld{}.u{bits} {to}, [%sd0+{start}]", if self.is_entry { ".param" } else { "" });
+        let (space, base) = if self.reads_copy(start + size) { ("global.nc", "%copy") } else { ("param", "%params") };
+        emit!(self, "add.u64 %sd0, %sd0, {base}");
+        emit!(self, "ld.{space}.u{bits} {to}, [%sd0+{start}]");
     }
 
     /// The state space of a surface, and a register with the address in it.
@@ -102,10 +103,8 @@ impl Emitter<'_, '_> {
         emit!(self, "atom.{space}.{name} {to}, [{address}], %sr1{new}");
     }
 
-    /// A sub-group's barrier is a fence too, so lanes that can meet here do.
     pub fn fence(&mut self, fence: Fence) {
         emit!(self, "fence.sc.{}", if fence.scope == Scope::Device { "gpu" } else { "cta" });
-        self.meet();
     }
 
     /// The barrier itself orders memory within the group.

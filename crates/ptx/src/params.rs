@@ -3,8 +3,14 @@
 use cruller_ir::{Query, SamplerRef};
 use serde::{Deserialize, Serialize};
 
+/// How much of the block CUDA passes as a kernel's parameters.
+pub const PASSED_BYTES: u32 = 4096;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Field {
+    /// The 64-bit address of a copy of the whole block in global memory. Subroutines read that, and so does the entry
+    /// for what CUDA does not pass.
+    Copy,
     /// The bytes of a by-value argument.
     Arg(u16),
     Query(Query),
@@ -41,14 +47,26 @@ pub struct Params {
 }
 
 impl Params {
+    pub fn find(&self, field: Field) -> Option<u32> {
+        self.fields.iter().find(|(_, known)| *known == field).map(|&(offset, _)| offset)
+    }
+
     pub fn offset(&mut self, field: Field, size: u32) -> u32 {
-        if let Some(&(offset, _)) = self.fields.iter().find(|(_, known)| *known == field) {
+        if let Some(offset) = self.find(field) {
             return offset;
         }
-        let offset = self.end.next_multiple_of(size.next_power_of_two().min(8));
+        // The copy's address must itself be passed, so it takes the last chance.
+        if field != Field::Copy && self.next(size) + size > PASSED_BYTES - 8 {
+            self.offset(Field::Copy, 8);
+        }
+        let offset = self.next(size);
         self.fields.push((offset, field));
         self.end = offset + size;
         offset
+    }
+
+    fn next(&self, size: u32) -> u32 {
+        self.end.next_multiple_of(size.next_power_of_two().min(8))
     }
 
     pub fn bytes(&self) -> u32 {

@@ -90,6 +90,11 @@ impl Program {
         made.expect("an image can be made")
     }
 
+    /// For arguments that [`Arg`] does not cover.
+    pub fn kernel(&self, name: &str) -> Result<Arc<Kernel>, String> {
+        Kernel::new(&self.program, name).map_err(|error| error.to_string())
+    }
+
     /// Runs a kernel to its end.
     #[track_caller]
     pub fn run(&self, name: &str, global: &[usize], local: Option<&[usize]>, args: &[&dyn Arg]) {
@@ -99,7 +104,7 @@ impl Program {
     }
 
     pub fn try_run(&self, name: &str, size: WorkSize<'_>, args: &[&dyn Arg]) -> Result<(), String> {
-        let kernel = Kernel::new(&self.program, name).map_err(|error| error.to_string())?;
+        let kernel = self.kernel(name)?;
         for (index, arg) in args.iter().enumerate() {
             arg.set(&kernel, index).map_err(|error| format!("argument {index}: {error}"))?;
         }

@@ -64,7 +64,7 @@ impl Primitive {
                 if target.has(Target::CHECKS) {
                     builder.inst(Op::Watch(Event::Sync(SyncKind::SubGroupBarrier, fence)), &[], &[]);
                 }
-                return builder.multi(Op::Fence(fence), &[], &[]);
+                return builder.multi(Op::SubGroupBarrier(fence), &[], &[]);
             }
             Action::Load => {
                 let (access, address) = vector_address(builder, args, results[0], results.len());

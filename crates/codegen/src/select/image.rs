@@ -3,7 +3,7 @@
 use cruller_hw::Gen;
 use cruller_hw::abi::{Binding, Sampler};
 use cruller_hw::message::{Access, Channels, Message, SamplerOp, SamplerParam, Simd, SlotGroup};
-use cruller_ir::{InstData, Op, SamplerRef, Value};
+use cruller_ir::{ArgKind, ImageAccess, InstData, Op, SamplerRef, Value};
 
 use super::message::Parts;
 use super::{Selector, not_lowered};
@@ -57,7 +57,11 @@ impl Selector<'_> {
     }
 
     fn sample(&mut self, exec: Exec, op: SamplerOp, image: u16, sampler: u8, coordinates: &[Value]) -> Parts {
-        let surface = self.code.interface.binding(Binding::SampledImage(image));
+        // One that is also written has a single entry, or the table could not hold as many as the device promises.
+        let is_written =
+            matches!(self.info.args[usize::from(image)].kind, ArgKind::Image { access: ImageAccess::ReadWrite, .. });
+        let surface =
+            self.code.interface.binding(if is_written { Binding::TypedImage } else { Binding::SampledImage }(image));
         let mut parts = self.parts(coordinates);
         let level = op.params(self.code.generation()).iter().position(|&param| param == SamplerParam::Lod);
         if let Some(index) = level.filter(|&index| index < parts.len()) {

@@ -177,7 +177,7 @@ impl<'a> Selector<'a> {
             Op::Load(access) => self.load(inst, access)?,
             Op::Store(access) => self.store(inst, access)?,
             Op::Atomic(update, access) => self.atomic(inst, update, access)?,
-            Op::Fence(fence) => self.fence(fence),
+            Op::Fence(fence) | Op::SubGroupBarrier(fence) => self.fence(fence),
             Op::Barrier(fence) => self.barrier(fence),
             Op::ImageLoad(_) | Op::ImageSample(_) => self.read_image(inst)?,
             Op::ImageStore(_) => self.write_image(inst)?,

@@ -69,3 +69,27 @@ fn the_text_is_as_it_was_and_holds_none_of_the_users() {
     assert!(!text.contains("secret"));
     insta::assert_snapshot!(text);
 }
+
+#[test]
+fn a_sub_group_barrier_under_a_branch_makes_its_lanes_meet() {
+    let source = "kernel void k(global int *o, local int *t) {
+        int i = get_sub_group_local_id();
+        if (get_sub_group_id() == 0) { t[i] = o[i]; sub_group_barrier(CLK_LOCAL_MEM_FENCE); o[i] = t[31 - i]; }
+        if (o[i] == 0) mem_fence(CLK_GLOBAL_MEM_FENCE);
+    }";
+    let text = modules(Input::Source(source.as_bytes()), "-cl-std=CL3.0").remove(0);
+    assert_eq!((text.matches("bar.warp.sync").count(), text.contains("activemask")), (1, false), "{text}");
+    assemble("barrier", &text);
+}
+
+#[test]
+fn ptxas_takes_subroutines_and_more_parameters_than_cuda_passes() {
+    let source = "typedef struct { int cells[2000]; } Table;
+        int pick(global int *from, int at) { return from[at] * sub_group_shuffle(at, 1) + get_global_size(0); }
+        kernel void k(global int *o, Table table, int last) { o[0] = table.cells[o[1]] + pick(o, last) + pick(o, 3); }";
+    for options in ["-cl-std=CL3.0", "-cl-std=CL3.0 -cl-opt-disable"] {
+        let text = modules(Input::Source(source.as_bytes()), options).remove(0);
+        assert!(text.starts_with(".version 6.2\n") && text.contains("params[4096]"), "{text}");
+        assemble(options, &text);
+    }
+}

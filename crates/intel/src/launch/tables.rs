@@ -3,7 +3,7 @@
 use cruller_hw::abi::{self, Binding};
 use cruller_hw::state::{AddressMode, BorderColor, Filter, Format, SamplerState, SurfaceState};
 use cruller_hw::{Layout, cache};
-use cruller_ir::{ArgKind, Space};
+use cruller_ir::{ArgKind, ImageAccess, Space};
 use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
 
 use super::builder::{Builder, Slot};
@@ -79,7 +79,8 @@ impl<'a> Builder<'a> {
             }
             Binding::SampledImage(arg) | Binding::TypedImage(arg) => {
                 let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(_)));
-                if !typed {
+                let kind = self.kernel.info().args[arg as usize].kind;
+                if !matches!(kind, ArgKind::Image { access: ImageAccess::Write, .. }) {
                     mocs = cache::texture_mocs(self.generation);
                 }
                 Some((self.include(image.object(), typed), image.state))

@@ -1,6 +1,6 @@
 //! Connects a kernel's parameters to its arguments.
 
-use cruller_ir::{ArgKind, Function, ImageAccess, Op, SamplerRef, Surface, Type, Value, Values};
+use cruller_ir::{ArgKind, Function, Op, SamplerRef, Surface, Type, Value, Values};
 
 use super::origins::Origin;
 use crate::Env;
@@ -19,12 +19,8 @@ pub struct Root {
 fn spare_surfaces(env: &Env) -> usize {
     /// The program's data, the printf buffer, private memory, and arguments that do not fit in registers.
     const RESERVED: usize = 4;
-    let for_images = env.args.iter().map(|arg| match arg.kind {
-        ArgKind::Image { access: ImageAccess::ReadWrite, .. } => 2,
-        ArgKind::Image { .. } => 1,
-        _ => 0,
-    });
-    Surface::MOST.saturating_sub(RESERVED + for_images.sum::<usize>())
+    let images = env.args.iter().filter(|arg| matches!(arg.kind, ArgKind::Image { .. }));
+    Surface::MOST.saturating_sub(RESERVED + images.count())
 }
 
 /// Replaces the uses of numbers and handles. Gives the pointers, which stay parameters until they are lowered.

@@ -49,7 +49,7 @@ impl Watcher<'_> {
         let sync = |kind, fence| (Event::Sync(kind, fence), &[][..]);
         let (event, args) = match data.op {
             Op::Barrier(fence) => sync(SyncKind::Barrier, fence),
-            Op::Fence(fence) => sync(SyncKind::Fence, fence),
+            Op::Fence(fence) | Op::SubGroupBarrier(fence) => sync(SyncKind::Fence, fence),
             Op::Load(_) if self.is_async => (self.access(builder, data, AccessKind::AsyncRead)?, &data.args[..]),
             Op::Load(_) => (self.access(builder, data, AccessKind::Read)?, &data.args[..]),
             Op::Copy { size, .. } if self.sees_memory && size > 0 => {

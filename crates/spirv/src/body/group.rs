@@ -67,7 +67,8 @@ impl Body<'_, '_> {
         if op == Op::ControlBarrier && !waits && self.module.target.has(Target::CHECKS) {
             self.ir.inst(Ir::Watch(Event::Sync(SyncKind::SubGroupBarrier, fence)), &[], &[]);
         }
-        self.ir.inst(if waits { Ir::Barrier(fence) } else { Ir::Fence(fence) }, &[], &[]);
+        let within_sub_group = if op == Op::MemoryBarrier { Ir::Fence } else { Ir::SubGroupBarrier };
+        self.ir.inst(if waits { Ir::Barrier(fence) } else { within_sub_group(fence) }, &[], &[]);
         Ok(())
     }
 
