@@ -7,7 +7,7 @@ use cruller_hw::isa::{self, Located};
 
 use crate::devices::ModelChoice;
 use crate::error::{Context, Error, Result, fail};
-use crate::files;
+use crate::{files, output};
 
 #[derive(clap::Args)]
 pub struct Disasm {
@@ -65,6 +65,7 @@ impl Checks {
 impl Disasm {
     pub fn run(self) -> Result<()> {
         let (model, name) = (self.checks.model.part()?.model, self.file.display());
+        output::check(&[&self.output], &[&self.file])?;
         let bytes = files::read(&self.file)?;
         if bytes.starts_with(b"\x7fELF") {
             fail!("{name} is an ELF file: extract a kernel's bytes with `objcopy -I elf64-little --dump-section`");
@@ -73,7 +74,7 @@ impl Disasm {
         if program.is_empty() {
             fail!("{name} holds no instructions");
         }
-        files::write(&self.output, isa::listing(model, &program).as_bytes())?;
+        output::write(&self.output, isa::listing(model, &program).into_bytes())?;
         self.checks.validate(model, &program, |index| format!("{name}: byte {}", program[index].offset))
     }
 }
@@ -81,6 +82,7 @@ impl Disasm {
 impl Asm {
     pub fn run(self) -> Result<()> {
         let (model, name) = (self.checks.model.part()?.model, self.file.display());
+        output::check(&[&self.output], &[&self.file])?;
         let text = String::from_utf8(files::read(&self.file)?).context(format_args!("{name} is not text"))?;
         let (code, lines) =
             isa::assemble_with_lines(model, &text).map_err(|error| Error::new(format_args!("{name}:{error}")))?;
@@ -88,6 +90,6 @@ impl Asm {
         // Listings of Intel's kernels show the zeros that pad them as `illegal`.
         let padding = program.iter().rev().take_while(|at| at.inst.op == isa::Op::Illegal).count();
         self.checks.validate(model, &program[..program.len() - padding], |index| format!("{name}:{}", lines[index]))?;
-        files::write(&self.output, &code)
+        output::write(&self.output, code)
     }
 }

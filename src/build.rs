@@ -1,16 +1,16 @@
 //! `cruller build`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use cruller_compiler::{Code, Compiler, Executable, Kernel};
+use cruller_compiler::{Code, Compiler, Executable, Kernel, Program};
 use cruller_hw::{Model, abi};
 use cruller_ir::Target;
 
 use crate::devices::ModelChoice;
 use crate::error::{Context, Result, fail};
-use crate::files;
 use crate::source::{Source, show_log};
 use crate::text::printable;
+use crate::{files, output};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -56,21 +56,42 @@ impl Build {
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
-            Emit::Binary => source.build(&compiler)?.to_binary(),
-            Emit::Ir => self.ir(&compiler)?.into_bytes(),
+            Emit::Binary => self.build(&compiler, &output)?.to_binary(),
+            Emit::Ir => {
+                self.spare_sources(&compiler, &output)?;
+                self.ir(&compiler)?.into_bytes()
+            }
             Emit::Asm => {
-                let program = source.build(&compiler)?;
+                let program = self.build(&compiler, &output)?;
                 let executable = program.executable().ok_or_else(|| source.failure())?;
                 let listings = source.kernels(&program)?.into_iter().map(|kernel| listing(model, executable, kernel));
                 listings.collect::<Result<Vec<_>>>()?.join("\n").into_bytes()
             }
-            Emit::Raw => gen_code(source.kernel(&source.build(&compiler)?)?)?.code.clone(),
-            Emit::Ptx => match &source.kernel(&source.build(&compiler)?)?.code {
+            Emit::Raw => gen_code(source.kernel(&self.build(&compiler, &output)?)?)?.code.clone(),
+            Emit::Ptx => match &source.kernel(&self.build(&compiler, &output)?)?.code {
                 Code::Ptx(code) => code.text.clone().into_bytes(),
                 _ => fail!("the kernel was not compiled to PTX"),
             },
         };
-        files::write(&output, &bytes)
+        output::write(&output, bytes)
+    }
+
+    fn build(&self, compiler: &Compiler, output: &Path) -> Result<Program> {
+        let program = self.source.build(compiler)?;
+        self.check_output(output, Some(&program)).map(|()| program)
+    }
+
+    /// Only a whole build names the included files. One that fails may still have IR to show.
+    fn spare_sources(&self, compiler: &Compiler, output: &Path) -> Result<()> {
+        let may_be_included = output.is_file() && !files::is_standard_stream(&self.source.file);
+        let build = || self.source.with_input(|input, options| compiler.build(input, options).program);
+        self.check_output(output, may_be_included.then(build).transpose()?.flatten().as_ref())
+    }
+
+    fn check_output(&self, output: &Path, program: Option<&Program>) -> Result<()> {
+        let included = program.and_then(Program::executable).into_iter().flat_map(|executable| &executable.files);
+        let sources: Vec<&Path> = included.map(Path::new).chain([&*self.source.file]).collect();
+        output::check(&[output], &sources)
     }
 
     fn ir(&self, compiler: &Compiler) -> Result<String> {

@@ -11,7 +11,7 @@ use cruller_intel::Tool;
 
 use crate::error::Result;
 use crate::exec::Client;
-use crate::files;
+use crate::output;
 use crate::text::{counted, printable};
 use crate::watch::{exit_code, watch};
 
@@ -29,6 +29,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
+        self.client.check_outputs(&[&self.json])?;
         let is_coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
         let (mut kernels, mut sites, mut findings) = (HashSet::new(), HashSet::new(), Vec::new());
@@ -54,7 +55,7 @@ impl Check {
             _ => eprintln!("cruller: checked {checked}, and found {faults}"),
         }
         if let Some(path) = &self.json {
-            files::write_json(path, &serde_json::json!({ "faults": findings, "failed_launches": failures }))?;
+            output::write_json(path, &serde_json::json!({ "faults": findings, "failed_launches": failures }))?;
         }
         let code = exit_code(status);
         Ok(if findings.is_empty() && failures.is_empty() { code } else { ExitCode::FAILURE })

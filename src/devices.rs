@@ -27,12 +27,17 @@ impl ModelChoice {
         if let Some(part) = self.model {
             settings.config.part = part;
         } else if settings.tool.is_none()
-            && let Some(gpu) = cruller_intel::probe(SelfTest::Remembered).into_iter().find_map(|gpu| gpu.device.ok())
+            && let Some(gpu) = first_hardware()
         {
             return Ok(gpu);
         }
         Ok(cruller_intel::software_device(&settings))
     }
+}
+
+fn first_hardware() -> Option<Arc<dyn Device>> {
+    let intel = || cruller_intel::probe(SelfTest::Remembered).into_iter().find_map(|gpu| gpu.device.ok());
+    cruller_nvidia::devices().into_iter().next().or_else(intel)
 }
 
 /// The software GPU that the environment asks for.

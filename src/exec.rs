@@ -4,11 +4,12 @@ use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::devices::{self, ModelChoice};
 use crate::error::{Context, Result, fail};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Exec {
@@ -53,6 +54,12 @@ impl Client {
             command.env("CRULLER_MODEL", format!("{:#06x}", part.pci_id));
         }
         Ok(command)
+    }
+
+    /// Refuses reports that would replace the program, or a file that its arguments name.
+    pub fn check_outputs(&self, outputs: &[&Option<PathBuf>]) -> Result<()> {
+        let outputs: Vec<&Path> = outputs.iter().filter_map(|path| path.as_deref()).collect();
+        output::check(&outputs, &self.program.iter().map(Path::new).collect::<Vec<_>>())
     }
 
     pub fn failure(&self) -> String {

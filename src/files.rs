@@ -1,4 +1,4 @@
-//! Reading and writing whole files. The name `-` is standard input or output.
+//! Reading whole files, and printing. The name `-` is standard input or output.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
@@ -17,17 +17,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes).context("cannot read standard input").map(|_| bytes)
-}
-
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    match is_standard_stream(path) {
-        true => print(bytes),
-        false => std::fs::write(path, bytes).context(format_args!("cannot write {}", path.display())),
-    }
-}
-
-pub fn write_json(path: &Path, value: &serde_json::Value) -> Result<()> {
-    write(path, format!("{value:#}\n").as_bytes())
 }
 
 /// A reader that stops early, such as `head`, is no error.

@@ -11,6 +11,7 @@ mod error;
 mod exec;
 mod files;
 mod manual;
+mod output;
 mod profile;
 mod progress;
 mod run;

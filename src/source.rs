@@ -14,7 +14,7 @@ const SPIRV_MAGIC: u32 = 0x0723_0203;
 #[derive(clap::Args)]
 pub struct Source {
     /// OpenCL C source, or a SPIR-V module
-    file: PathBuf,
+    pub file: PathBuf,
     /// The kernel, if the program has several
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,

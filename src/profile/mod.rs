@@ -13,8 +13,8 @@ use cruller_intel::Tool;
 
 use crate::error::Result;
 use crate::exec::Client;
-use crate::files;
 use crate::watch::{exit_code, watch};
+use crate::{files, output};
 use summary::{Kernel, Totals};
 
 #[derive(clap::Args)]
@@ -34,6 +34,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn run(self) -> Result<ExitCode> {
+        self.client.check_outputs(&[&self.json, &self.html])?;
         let mut totals = BTreeMap::<u64, Totals>::new();
         let status = watch(&self.client, Tool::Profile, |record| match record {
             Record::Listing(listing) => drop(totals.entry(listing.id).or_insert_with(|| Totals::new(listing))),
@@ -49,10 +50,10 @@ impl Profile {
             files::print(table::render(&kernels, self.lines).as_bytes())?;
         }
         if let Some(path) = &self.json {
-            files::write_json(path, &serde_json::json!({ "kernels": kernels }))?;
+            output::write_json(path, &serde_json::json!({ "kernels": kernels }))?;
         }
         if let Some(path) = &self.html {
-            files::write(path, html::render(&self.client.words(), &kernels).as_bytes())?;
+            output::write(path, html::render(&self.client.words(), &kernels).into_bytes())?;
         }
         Ok(exit_code(status))
     }

@@ -9,10 +9,11 @@ use cruller_runtime::{
     self as runtime, ArgValue, HostMemory, ImageDescription, Kernel, Memory, MemoryFlags, Queue, Sampler,
 };
 
-use super::array::{Array, Format, Shape};
+use super::array::{Array, Flavour, Format, Shape};
 use super::element::{Element, Scalar};
 use super::picture;
 use crate::error::{Context, Error, Result, fail};
+use crate::output::Staged;
 
 pub enum Argument {
     Bytes(Vec<u8>),
@@ -31,13 +32,30 @@ pub struct Data {
     initial: Option<Vec<u8>>,
     output: Option<PathBuf>,
     image: Option<ImageKind>,
+    flavour: Flavour,
+    /// Whether neither the kernel nor the user gave `element` in full. An output then follows the inputs.
+    is_guess: bool,
 }
 
 impl Argument {
-    pub fn parse(parameter: &ArgInfo, text: &str) -> Result<Argument> {
-        let typed = text.split_once(':').and_then(|(name, rest)| Some((Element::named(name)?, rest)));
-        let text = typed.map_or(text, |(_, rest)| rest);
-        let element = typed.map(|(element, _)| element).or_else(|| Element::named(&parameter.type_name));
+    /// Where the kernel `lacks_signs`, an integer's sign is whichever suits the argument.
+    pub fn parse(parameter: &ArgInfo, lacks_signs: bool, text: &str) -> Result<Argument> {
+        if let Some((element, rest)) = text.split_once(':').and_then(|(name, rest)| Some((Element::named(name)?, rest)))
+        {
+            return Argument::parse_as(parameter, Some(element), rest);
+        }
+        let element = Element::named(&parameter.type_name);
+        let parsed = Argument::parse_as(parameter, element, text);
+        match (parsed, element.and_then(Element::unsigned).filter(|_| lacks_signs)) {
+            (Ok(Argument::Data(data)), Some(_)) => {
+                Ok(Argument::Data(Data { is_guess: data.initial.is_none(), ..data }))
+            }
+            (Err(error), Some(unsigned)) => Argument::parse_as(parameter, Some(unsigned), text).or(Err(error)),
+            (parsed, _) => parsed,
+        }
+    }
+
+    fn parse_as(parameter: &ArgInfo, element: Option<Element>, text: &str) -> Result<Argument> {
         Ok(match parameter.kind {
             ArgKind::Value { size, .. } => sized(element.ok_or_else(|| unknown_type(text))?.parse(text)?, size)?,
             ArgKind::Aggregate { size, .. } => match element {
@@ -55,8 +73,8 @@ impl Argument {
         })
     }
 
-    pub fn is_output(&self) -> bool {
-        matches!(self, Argument::Data(Data { output: Some(_), .. }))
+    pub fn output(&self) -> Option<&Path> {
+        if let Argument::Data(data) = self { data.output.as_deref() } else { None }
     }
 
     pub fn shape(&self) -> Option<&Shape> {
@@ -86,10 +104,38 @@ impl Argument {
         kernel.set_arg(index, value).context("the kernel refuses it").map(|()| memory)
     }
 
-    pub fn save(&self, queue: &Arc<Queue>, memory: &Arc<Memory>, global: &Shape) -> Result<()> {
-        let Argument::Data(Data { element, shape, output: Some(path), .. }) = self else { return Ok(()) };
+    pub fn save(&self, queue: &Arc<Queue>, memory: &Arc<Memory>, global: &Shape) -> Result<Option<Staged>> {
+        let Argument::Data(data @ Data { element, flavour, output: Some(path), .. }) = self else { return Ok(None) };
         let bytes = queue.read(memory).context("cannot read it back")?;
-        Array { element: *element, shape: shape.as_ref().unwrap_or(global).clone(), bytes }.save(path)
+        let depends_on_sign = || bytes.chunks(element.scalar.bytes).any(|value| value[value.len() - 1] >= 0x80);
+        if data.is_guess && data.image.is_none() && depends_on_sign() {
+            let name = path.display();
+            eprintln!(
+                "cruller: warning: the SPIR-V module does not say whether `out={name}` is signed, and its values depend \
+                 on that. They were taken as {element}; name the type, as in `{element}:out={name}`"
+            );
+        }
+        let shape = data.shape.as_ref().unwrap_or(global).clone();
+        Array { element: *element, shape, bytes, flavour: *flavour }.save(path).map(Some)
+    }
+}
+
+/// Gives the outputs what only the inputs can tell: the depth of pictures, and signs that the kernel lacks.
+pub fn follow_inputs(arguments: &mut [Argument]) {
+    let all =
+        arguments.iter_mut().filter_map(|argument| if let Argument::Data(data) = argument { Some(data) } else { None });
+    let (inputs, outputs): (Vec<_>, Vec<_>) = all.partition(|data| data.initial.is_some());
+    let is_deep = inputs.iter().any(|input| input.flavour == Flavour::Deep);
+    let is_input = |element: Element| inputs.iter().any(|input| input.element.scalar == element.scalar);
+    for output in outputs {
+        if is_deep {
+            output.flavour = Flavour::Deep;
+        }
+        let better = match output.element {
+            picture::RGBA => is_deep.then_some(picture::DEEP_RGBA),
+            signed => signed.unsigned().filter(|&unsigned| is_input(unsigned) && !is_input(signed)),
+        };
+        output.element = better.filter(|_| output.is_guess).unwrap_or(output.element);
     }
 }
 
@@ -143,20 +189,28 @@ fn sampler_mode(text: &str) -> Result<SamplerMode> {
 }
 
 impl Data {
+    fn zeros(element: Element, shape: Option<Shape>, image: Option<ImageKind>) -> Data {
+        Data { element, shape, initial: None, output: None, image, flavour: Flavour::Plain, is_guess: false }
+    }
+
     fn parse(text: &str, element: Option<Element>, image: Option<ImageKind>) -> Result<Data> {
         if let Some(shape) = text.strip_prefix("zeros=") {
             let (element, shape) = (element.ok_or_else(|| unknown_type(text))?, shape.parse().map_err(Error::new)?);
-            return Ok(Data { element, shape: Some(shape), initial: None, output: None, image });
+            return Ok(Data::zeros(element, Some(shape), image));
         }
         if let Some(target) = text.strip_prefix("out=") {
             return Data::output(target, element, image).and_then(|data| data.ok_or_else(|| unknown_type(text)));
         }
         let (input, output) = text.split_once(",out=").map_or((text, None), |(from, to)| (from, Some(to.into())));
         let mut array = Array::load(Path::new(input), element)?;
-        if element.is_none() && image.is_some_and(|kind| array.shape.0.len() > axes(kind).len()) {
+        if element.is_none()
+            && array.element.lanes == 1
+            && image.is_some_and(|kind| array.shape.0.len() > axes(kind).len())
+        {
             array.element.lanes = array.shape.0.remove(0);
         }
-        Ok(Data { element: array.element, shape: Some(array.shape), initial: Some(array.bytes), output, image })
+        let Array { element, shape, bytes, flavour } = array;
+        Ok(Data { initial: Some(bytes), output, flavour, ..Data::zeros(element, Some(shape), image) })
     }
 
     /// `FILE[:SHAPE]`, or nothing if the type of its elements is unknown.
@@ -165,10 +219,13 @@ impl Data {
             Some((path, shape)) => (Path::new(path), Some(shape.parse().map_err(Error::new)?)),
             None => (Path::new(target), None),
         };
-        let pixel =
-            if Format::of(path)? == Format::Png { picture::RGBA } else { Element { scalar: Scalar::FLOAT, lanes: 4 } };
-        let element = element.or(image.map(|_| pixel));
-        Ok(element.map(|element| Data { element, shape, initial: None, output: Some(path.into()), image }))
+        let is_picture = Format::of(path)? == Format::Png;
+        let pixel = if is_picture { picture::RGBA } else { Element { scalar: Scalar::FLOAT, lanes: 4 } };
+        let Some(chosen) = element.or(image.map(|_| pixel)) else { return Ok(None) };
+        if is_picture {
+            picture::channels(chosen)?;
+        }
+        Ok(Some(Data { output: Some(path.into()), is_guess: element.is_none(), ..Data::zeros(chosen, shape, image) }))
     }
 
     fn create(&self, context: &Arc<runtime::Context>, global: &Shape) -> Result<Arc<Memory>> {

@@ -8,6 +8,7 @@ use super::element::Element;
 use super::{npy, picture};
 use crate::error::{Context, Result, fail};
 use crate::files;
+use crate::output::Staged;
 
 /// Sizes with the fastest-changing axis first, as OpenCL orders them. NumPy's order is the reverse.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +41,18 @@ pub struct Array {
     pub element: Element,
     pub shape: Shape,
     pub bytes: Vec<u8>,
+    pub flavour: Flavour,
+}
+
+/// What a file says of its numbers that OpenCL's types cannot. It is kept for saving them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavour {
+    Plain,
+    Boolean,
+    /// Each pair of floats is one number.
+    Complex,
+    /// A picture with 16 bits a channel.
+    Deep,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,13 +89,13 @@ impl Array {
         }
     }
 
-    pub fn save(&self, path: &Path) -> Result<()> {
+    pub fn save(&self, path: &Path) -> Result<Staged> {
         let bytes = match Format::of(path)? {
             Format::Npy => npy::encode(self),
             Format::Png => picture::encode(self)?,
             Format::Text => self.text().into_bytes(),
         };
-        files::write(path, &bytes)
+        Staged::new(path, bytes)
     }
 
     /// Takes the fastest axis as the lanes of a vector.

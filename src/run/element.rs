@@ -31,6 +31,7 @@ const fn scalar(name: &'static str, kind: Kind, bytes: usize, channel: Option<Ch
 
 impl Scalar {
     pub const UCHAR: Scalar = scalar("uchar", Kind::Unsigned, 1, Some(ChannelType::Unorm8));
+    pub const USHORT: Scalar = scalar("ushort", Kind::Unsigned, 2, Some(ChannelType::Unorm16));
     pub const UINT: Scalar = scalar("uint", Kind::Unsigned, 4, Some(ChannelType::Uint32));
     pub const FLOAT: Scalar = scalar("float", Kind::Float, 4, Some(ChannelType::Float));
 
@@ -38,7 +39,7 @@ impl Scalar {
         scalar("char", Kind::Signed, 1, Some(ChannelType::Snorm8)),
         Scalar::UCHAR,
         scalar("short", Kind::Signed, 2, Some(ChannelType::Snorm16)),
-        scalar("ushort", Kind::Unsigned, 2, Some(ChannelType::Unorm16)),
+        Scalar::USHORT,
         scalar("int", Kind::Signed, 4, Some(ChannelType::Sint32)),
         Scalar::UINT,
         scalar("long", Kind::Signed, 8, None),
@@ -47,6 +48,10 @@ impl Scalar {
         Scalar::FLOAT,
         scalar("double", Kind::Float, 8, None),
     ];
+
+    pub fn find(kind: Kind, bytes: usize) -> Option<Scalar> {
+        Scalar::ALL.into_iter().find(|scalar| (scalar.kind, scalar.bytes) == (kind, bytes))
+    }
 
     /// NumPy's name for the type, such as `float32`.
     pub fn numpy_name(self) -> String {
@@ -59,10 +64,14 @@ impl Scalar {
     }
 
     fn parse(self, text: &str) -> Option<u64> {
+        // A number too large for the type is not taken for infinity.
+        let fitting = |is_infinite: bool, bits: u64| (!is_infinite || !text.contains(char::is_numeric)).then_some(bits);
         match (self.kind, self.bytes) {
-            (Kind::Float, 2) => text.parse().ok().map(|value| f16::from_f32(value).to_bits().into()),
-            (Kind::Float, 4) => text.parse().ok().map(|value: f32| value.to_bits().into()),
-            (Kind::Float, _) => text.parse().ok().map(f64::to_bits),
+            (Kind::Float, 2) => {
+                text.parse().ok().map(f16::from_f32).and_then(|x| fitting(x.is_infinite(), x.to_bits().into()))
+            }
+            (Kind::Float, 4) => text.parse().ok().and_then(|x: f32| fitting(x.is_infinite(), x.to_bits().into())),
+            (Kind::Float, _) => text.parse().ok().and_then(|x: f64| fitting(x.is_infinite(), x.to_bits())),
             (kind, bytes) => {
                 let span = 1i128 << (8 * bytes);
                 // Hexadecimal gives the bits, whatever the sign of the type.
@@ -103,6 +112,12 @@ impl Element {
         let (scalar, lanes) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
         let lanes = if lanes.is_empty() { 1 } else { lanes.parse().ok().filter(|n| [2, 3, 4, 8, 16].contains(n))? };
         Scalar::ALL.into_iter().find(|known| known.name == scalar).map(|scalar| Element { scalar, lanes })
+    }
+
+    /// The unsigned type that matches a signed one.
+    pub fn unsigned(self) -> Option<Element> {
+        let scalar = Scalar::find(Kind::Unsigned, self.scalar.bytes).filter(|_| self.scalar.kind == Kind::Signed)?;
+        Some(Element { scalar, ..self })
     }
 
     /// Vectors of three take the room of four.

@@ -14,8 +14,9 @@ use cruller_runtime::{self as runtime, Command, Kernel, Queue, WorkSize};
 
 use crate::devices::ModelChoice;
 use crate::error::{Context, Error, Result, fail};
-use crate::progress;
+use crate::output::Staged;
 use crate::source::Source;
+use crate::{output, progress};
 use argument::Argument;
 use array::Shape;
 
@@ -55,6 +56,7 @@ impl Run {
         let program = self.source.build(&self.source.compiler(device.machine().clone()))?;
         let info = &self.source.kernel(&program)?.info;
         let arguments = self.parse_arguments(info)?;
+        output::check(&arguments.iter().filter_map(Argument::output).collect::<Vec<_>>(), &[&self.source.file])?;
         let global = self.global.clone().unwrap_or_else(|| default_range(&arguments));
 
         let context = runtime::Context::new(device.clone());
@@ -65,12 +67,14 @@ impl Run {
             objects.push(argument.bind(&context, &kernel, index, &global).context(parameter(info, index))?);
         }
         self.launch(&queue, &kernel, &global)?;
+        // No file is replaced until all are written, so that a failed run can be repeated.
+        let mut staged = Vec::new();
         for (index, (argument, object)) in arguments.iter().zip(objects).enumerate() {
             if let Some(memory) = object {
-                argument.save(&queue, &memory, &global).context(parameter(info, index))?;
+                staged.extend(argument.save(&queue, &memory, &global).context(parameter(info, index))?);
             }
         }
-        Ok(())
+        staged.into_iter().try_for_each(Staged::commit)
     }
 
     fn parse_arguments(&self, info: &KernelInfo) -> Result<Vec<Argument>> {
@@ -80,9 +84,12 @@ impl Run {
             let (name, given) = (&info.name, self.arguments.len());
             fail!("`{name}({})` needs one argument for each parameter, and got {given}", parameters.join(", "));
         }
-        let parse =
-            |(index, text): (usize, &String)| Argument::parse(&info.args[index], text).context(parameter(info, index));
-        self.arguments.iter().enumerate().map(parse).collect()
+        let parse = |(index, text): (usize, &String)| {
+            Argument::parse(&info.args[index], info.lacks_signs, text).context(parameter(info, index))
+        };
+        let mut arguments = self.arguments.iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+        argument::follow_inputs(&mut arguments);
+        Ok(arguments)
     }
 
     fn launch(&self, queue: &Arc<Queue>, kernel: &Kernel, global: &Shape) -> Result<()> {
@@ -118,7 +125,7 @@ fn parameter(info: &KernelInfo, index: usize) -> String {
 
 /// One work-item for each element of the first output whose shape is known, or else of the first input.
 fn default_range(arguments: &[Argument]) -> Shape {
-    let outputs = arguments.iter().filter(|argument| argument.is_output());
+    let outputs = arguments.iter().filter(|argument| argument.output().is_some());
     match outputs.chain(arguments).find_map(Argument::shape) {
         Some(shape) if shape.0.len() <= 3 => shape.clone(),
         shape => Shape(vec![shape.map_or(1, Shape::elements)]),

@@ -8,6 +8,7 @@ mod exec;
 mod install;
 mod judges;
 mod manual;
+mod output;
 mod profile;
 mod run;
 mod sandbox;

@@ -1,14 +1,15 @@
 //! `cruller run`, on the software GPU.
 
+use cruller_testkit::clang;
 use npyz::{NpyFile, WriteOptions, WriterBuilder};
 
-use crate::sandbox::{Finished, Sandbox};
+use crate::sandbox::{Finished, Sandbox, finish};
 
-fn run(here: &Sandbox, arguments: &str) -> Finished {
+pub fn run(here: &Sandbox, arguments: &str) -> Finished {
     here.cruller(&format!("run k.cl --model skl {arguments}"))
 }
 
-fn npy<T: npyz::AutoSerialize>(shape: &[u64], values: &[T]) -> Vec<u8> {
+pub fn npy<T: npyz::AutoSerialize>(shape: &[u64], values: &[T]) -> Vec<u8> {
     let mut file = Vec::new();
     let mut writer = WriteOptions::new().default_dtype().shape(shape).writer(&mut file).begin_nd().unwrap();
     values.iter().for_each(|value| writer.push(value).unwrap());
@@ -105,6 +106,7 @@ fn bad_arguments_are_explained() {
     for (arguments, complaint) in [
         ("1 x.npy", "`saxpy(float a, float* x, float* y)` needs one argument for each parameter, and got 2"),
         ("one x.npy out=-", "argument 1 (`float a`): `one` is no float value"),
+        ("1e39 x.npy out=-", "`1e39` is no float value"),
         ("1,2 x.npy out=-", "has 2 numbers, and a float has 1"),
         ("double:1 x.npy out=-", "it takes 4 bytes, and got 8"),
         ("1 double.npy out=-", "save it with `.astype('float32')`"),
@@ -120,4 +122,96 @@ fn bad_arguments_are_explained() {
     ] {
         run(&here, arguments).fails_with(complaint);
     }
+}
+
+#[test]
+fn pictures_of_16_bits_keep_them() {
+    let source =
+        "kernel void floats(global float *in, global float *out) { out[get_global_id(0)] = in[get_global_id(0)]; }
+    kernel void shorts(global ushort4 *x) {}
+    kernel void bytes(global uchar *x) {}
+    kernel void image(image2d_t in, write_only image2d_t out) {
+        int2 at = (int2)(get_global_id(0), 0);
+        write_imagef(out, at, read_imagef(in, at));
+    }";
+    let (here, levels, mut file) = (Sandbox::with("k.cl", source), [0, 200, 0x0f, 0xff], Vec::new());
+    let mut encoder = png::Encoder::new(&mut file, 2, 1);
+    encoder.set_depth(png::BitDepth::Sixteen);
+    encoder.write_header().unwrap().write_image_data(&levels).unwrap();
+    here.write("in.png", file);
+    assert_eq!(run(&here, "-k shorts in.png,out=-").succeeds(), "200,200,200,65535 4095,4095,4095,65535\n");
+    run(&here, "-k floats in.png out=grey.png").succeeds();
+    assert_eq!(pixels(&here.read("grey.png")), (2, levels.to_vec()));
+    run(&here, "-k image in.png out=colour.png").succeeds();
+    assert_eq!(
+        pixels(&here.read("colour.png")).1,
+        [0, 200, 0, 200, 0, 200, 255, 255, 15, 255, 15, 255, 15, 255, 255, 255]
+    );
+    run(&here, "-k bytes in.png").fails_with("it has 16 bits a channel, and uchar holds 8");
+}
+
+#[test]
+fn numpys_booleans_complex_numbers_and_transposes_go_in_and_out() {
+    let source = "kernel void flip(global uchar *b) { b[get_global_id(0)] ^= 1; }
+    kernel void count(global char *b) { b[get_global_id(0)] *= 5; }
+    kernel void conjugate(global float2 *z) { z[get_global_id(1) * get_global_size(0) + get_global_id(0)].y *= -1; }
+    kernel void parts(global double *z) { z[get_global_id(0)] *= 2; }
+    kernel void ints(global int *x) {}";
+    let here = Sandbox::with("k.cl", source);
+    let numpy = |code: &str| {
+        let start = "from numpy import *; z = array([[1 + 2j], [3 - 4j]], 'c8'); b = array([True, False])";
+        finish(here.command("python3").args(["-c", &format!("{start}; {code}")])).succeeds()
+    };
+    numpy(
+        "save('b', b); save('z', z); save('w', z.ravel().astype('>c16')); save('t', arange(12, dtype='i4').reshape(2, 3, 2).T)",
+    );
+    for arguments in [
+        "flip b.npy,out=flipped.npy",
+        "count b.npy,out=counts.npy",
+        "conjugate z.npy,out=z.npy",
+        "parts w.npy,out=w.npy",
+    ] {
+        run(&here, &format!("-k {arguments}")).succeeds();
+    }
+    let saved =
+        numpy("[print(a.dtype, a.tolist()) for a in map(load, ['flipped.npy', 'counts.npy', 'z.npy', 'w.npy'])]");
+    let expected = "bool [False, True]\nint8 [5, 0]\ncomplex64 [[(1-2j)], [(3+4j)]]\ncomplex128 [(2+4j), (6-8j)]\n";
+    assert_eq!(saved, expected);
+    assert_eq!(run(&here, "-k ints t.npy,out=-").succeeds(), "0 6\n2 8\n4 10\n1 7\n3 9\n5 11\n");
+    run(&here, "-k parts z.npy")
+        .fails_with("it holds complex64, and the kernel takes double; save it with `.astype('complex128')`");
+}
+
+#[test]
+fn a_spirv_kernel_keeps_the_signs_that_anyone_knows() {
+    let source = "kernel void k(global uint *in, global uint *out, uint more) { *out = *in += more; }";
+    let module = clang::compile(source, "-target spir64").unwrap();
+    let here = Sandbox::with("k.cl", module);
+    here.write("unsigned.npy", npy(&[1], &[1u32]));
+    here.write("signed.npy", npy(&[1], &[1i32]));
+    assert_eq!(run(&here, "unsigned.npy,out=- out=- 4000000000").succeeds(), "4000000001\n4000000001\n");
+    assert_eq!(run(&here, "signed.npy,out=- out=- -3").succeeds(), "-2\n-2\n");
+    assert!(run(&here, "zeros=1 out=- -3").stderr.contains("does not say whether `out=-` is signed"));
+    for arguments in ["zeros=1 out=- 3", "zeros=1 uint:out=- -3"] {
+        assert_eq!(run(&here, arguments).stderr, "");
+    }
+
+    let text = r#"OpCapability Addresses
+        OpCapability Kernel
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        %types = OpString "kernel_arg_type.k.uint*,"
+        %void = OpTypeVoid
+        %int = OpTypeInt 32 0
+        %ones = OpConstant %int 4294967295
+        %pointer = OpTypePointer CrossWorkgroup %int
+        %signature = OpTypeFunction %void %pointer
+        %k = OpFunction %void None %signature
+        %out = OpFunctionParameter %pointer
+        %entry = OpLabel
+        OpStore %out %ones
+        OpReturn
+        OpFunctionEnd"#;
+    here.write("k.cl", clang::assemble(text));
+    assert_eq!(run(&here, "out=-").succeeds(), "4294967295\n");
 }

@@ -17,6 +17,8 @@ pub struct KernelInfo {
     pub attributes: String,
     /// Whether the local size must divide the global size, as before OpenCL C 2.0.
     pub uniform_work_groups: bool,
+    /// Whether an argument whose type is named as a signed integer's may be unsigned, since SPIR-V did not say.
+    pub lacks_signs: bool,
 
     // Front ends leave the rest at their defaults; lowering fills them in.
     /// Bytes of local memory that the kernel's own variables take, from offset 0. `local` arguments go after them.

@@ -96,10 +96,29 @@ impl Translator<'_> {
         let declared = &self.module.functions[function];
         ensure!(declared.is_defined() && declared.results.is_empty(), "a kernel must have a body and no result");
         let args = parameters.iter().map(|parameter| self.argument(parameter)).collect::<Result<_>>()?;
-        Ok(Kernel {
-            function,
-            info: KernelInfo { name: words.string()?, args, ..modes.get(&id).cloned().unwrap_or_default() },
-        })
+        let mut info = KernelInfo { name: words.string()?, args, ..modes.get(&id).cloned().unwrap_or_default() };
+        self.restore_signs(&mut info)?;
+        Ok(Kernel { function, info })
+    }
+
+    /// LLVM's translator can keep the source's types, in a string such as `kernel_arg_type.k.uint*,float,`.
+    fn restore_signs(&self, info: &mut KernelInfo) -> Result<()> {
+        let (start, mut listed) = (format!("kernel_arg_type.{}.", info.name), String::new());
+        for mut words in self.strings.values().copied() {
+            self.spend(1 + words.0.len() / 64)?;
+            if let Some(types) = words.string().unwrap_or_default().strip_prefix(&start) {
+                listed = types.into();
+            }
+        }
+        let mut names = listed.split(',');
+        for arg in &mut info.args {
+            let name = names.next().unwrap_or_default();
+            if name.strip_prefix('u') == Some(&arg.type_name) {
+                arg.type_name = name.into();
+            }
+            info.lacks_signs |= name != arg.type_name;
+        }
+        Ok(())
     }
 
     fn argument(&self, Parameter { id, ty, by_value }: &Parameter) -> Result<ArgInfo> {
