@@ -2,9 +2,7 @@
 """Looks for a miscompilation by rustc 1.95 in the MIR files given.
 
 Its pass SimplifyComparisonIntegral deletes `b = x == C` on reaching `if b`, even when `b` is also read in between, as in
-`n += usize::from(b)`. The sign is a `bool` that is read and never written. To check a release build:
-
-    RUSTFLAGS=--emit=mir,link cargo build --release && .ci/audit_mir.py target/release/deps/*.mir
+`n += usize::from(b)`. The sign is a `bool` that is read and never written. `.ci/release` runs this.
 """
 
 import re

@@ -1,11 +1,15 @@
-//! Derives the build's tag from the sources that decide what code comes out.
+//! Derives the build's tag from all that decides what code comes out: our sources, our dependencies and rustc.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::{fs, io};
+use std::process::Command;
+use std::{env, fs, io};
 
 const SOURCES: &[&str] = &[
     "src",
+    "../../Cargo.lock",
+    "../../Cargo.toml",
+    "../clc/build",
     "../clc/library",
     "../clc/src",
     "../codegen/src",
@@ -27,7 +31,10 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    // A published crate has no siblings beside it; there the version alone tells builds apart.
+    // Cargo runs this again for another rustc or other flags, which may fix a miscompilation or bring one.
+    let rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into())).arg("-vV").output()?;
+    (rustc.stdout, ["TARGET", "OPT_LEVEL", "CARGO_ENCODED_RUSTFLAGS"].map(env::var_os)).hash(&mut hasher);
+    // A published crate has no siblings beside it; there the version and rustc tell builds apart.
     for folder in SOURCES.iter().filter(|folder| Path::new(folder).exists()) {
         println!("cargo::rerun-if-changed={folder}");
         hash_tree(Path::new(folder), &mut hasher)?;

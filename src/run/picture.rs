@@ -51,7 +51,8 @@ pub fn decode(file: &[u8], wanted: Option<Element>) -> Result<Array> {
     let mut bytes = Vec::with_capacity(shape.elements() * element.bytes());
     for pixel in samples[..frame.buffer_size()].chunks(frame.color_type.samples() * own.scalar.bytes) {
         let colour = rgba(pixel, own.scalar.bytes, top);
-        for &level in if channels == 4 { &colour[..] } else { &[grey(colour)] } {
+        let levels = if channels == 4 { colour } else { [grey(colour); 4] };
+        for &level in &levels[..channels] {
             match element.scalar {
                 Scalar::FLOAT => bytes.extend((f32::from(level) / f32::from(top)).to_le_bytes()),
                 Scalar::USHORT => bytes.extend((level * (u16::MAX / top)).to_le_bytes()),

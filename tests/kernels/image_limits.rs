@@ -24,14 +24,14 @@ fn a_kernel_takes_every_image_and_sampler_that_is_promised() {
         assert!(read >= 128 && written >= 64 && samplers >= 16);
         let both = setup.has("__opencl_c_read_write_images");
         let access = if both { "read_write" } else { "write_only" };
-        let each = |count, text: &dyn Fn(u32) -> String| (0..count).map(text).collect::<String>();
+        let each = |count: u32, text: &dyn Fn(u32) -> String| (0..count).map(text).collect::<String>();
         let parameters = each(read, &|n| format!(", read_only image2d_t r{n}"))
             + &each(written, &|n| format!(", {access} image2d_t w{n}"))
             + &each(samplers, &|n| format!(", sampler_t s{n}"));
         let size = |name: String| format!("get_image_width({name}) * get_image_height({name})");
         let reads =
             each(read, &|n| format!("sum += read_imageui(r{n}, s{}, at) * {};", n % samplers, size(format!("r{n}"))));
-        let old = |n| if both { format!("read_imageui(w{n}, at)") } else { n.to_string() };
+        let old = |n: u32| if both { format!("read_imageui(w{n}, at)") } else { n.to_string() };
         let writes =
             each(written, &|n| format!("write_imageui(w{n}, at, sum + {} * {});", old(n), size(format!("w{n}"))));
         let source = format!(

@@ -3,6 +3,7 @@ mod cache;
 mod groups;
 mod linking;
 mod ptx;
+mod tag;
 
 use cruller_compiler::{Backend, Compiler, Input, Machine, Options, Outcome, Program, Stage};
 use cruller_hw::Model;
