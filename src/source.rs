@@ -27,7 +27,7 @@ pub struct Source {
     /// Pass an OpenCL build option. -cl-…, -w, -Werror and -g may also stand alone
     #[arg(long = "option", value_name = "OPTION", allow_hyphen_values = true)]
     options: Vec<String>,
-    /// Force the SIMD width of kernels that do not require one; those that cannot have 32 get 16
+    /// Force the SIMD width of kernels that do not require one; before Gen8, 32 gives 16
     #[arg(long, value_parser = PossibleValuesParser::new(["8", "16", "32"]).try_map(|width| width.parse::<u32>()))]
     simd: Option<u32>,
 }

@@ -2,13 +2,17 @@
 
 use cruller_testkit::{Engine, Model, Setup};
 
-/// Neither SIMD width divides a group, so its last sub-group is partial.
+/// No SIMD width divides a group, so its last sub-group is partial.
 const LOCAL: [usize; 2] = [9, 5];
 const GLOBAL: [usize; 2] = [18, 5];
 
 fn check(source: &str, options: &str) {
+    check_on([Model::Skl, Model::Ivb], source, options);
+}
+
+fn check_on([translated, interpreted]: [Model; 2], source: &str, options: &str) {
     let source = format!("{}\n#line 1\n{source}", include_str!("kernels/check.h"));
-    for setup in [Setup::new(Model::Skl, Engine::Jit), Setup::new(Model::Ivb, Engine::Interpret)] {
+    for setup in [Setup::new(translated, Engine::Jit), Setup::new(interpreted, Engine::Interpret)] {
         let program = setup.build(&source, &format!("-cl-std=CL3.0 {options}"));
         let verdicts = program.buffer(&[0u32; 2 * GLOBAL[0] * GLOBAL[1]]);
         program.run("k", &GLOBAL, Some(&LOCAL), &[&verdicts, &program.buffer(&[0u32; 1024])]);
@@ -32,6 +36,11 @@ fn sub_groups_of_8() {
 #[test]
 fn sub_groups_of_16() {
     check(include_str!("kernels/sub_group.cl"), "-D WIDTH=16");
+}
+
+#[test]
+fn sub_groups_of_32() {
+    check_on([Model::Skl, Model::Chv], include_str!("kernels/sub_group.cl"), "-D WIDTH=32");
 }
 
 #[test]

@@ -61,7 +61,7 @@ macro_rules! models {
 
             #[test]
             fn images() {
-                for width in [8, 16] {
+                for width in [8, 16, 32] {
                     let program = Setup::new(Model::$model, Engine::Interpret).simd(width).build(images::SOURCE, "");
                     images::check(&program);
                     images::check(&program.on(Engine::Jit));

@@ -80,5 +80,5 @@ fn fills(func: &Function, src: Var, mov: &Inst) -> bool {
         VarKind::Scalar => data.bytes <= GRF_BYTES,
         _ => data.bytes == mov.written_bytes(),
     };
-    fits && mov.dst.offset.is_multiple_of(data.bytes.min(GRF_BYTES))
+    fits && !mov.dst.spans_halves && mov.dst.offset.is_multiple_of(data.bytes.min(GRF_BYTES))
 }

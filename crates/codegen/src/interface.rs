@@ -107,7 +107,7 @@ impl Interface {
 
     pub fn local_ids(&mut self, dimension: u8) -> Operand {
         self.kernel.local_ids[usize::from(dimension)] = true;
-        Operand::new(Base::LocalIds(dimension), GenType::UW, 1)
+        Operand::new(Base::LocalIds(dimension), GenType::UW, 1).spanning_halves()
     }
 
     /// [`Interface::finish`] refuses a table that has grown too long, so until then any index will do.

@@ -22,6 +22,7 @@ mod emit;
 mod interface;
 mod legalize;
 mod mir;
+mod placement;
 mod prepare;
 mod schedule;
 mod select;
@@ -30,17 +31,18 @@ mod widen;
 
 use std::fmt::Display;
 
-use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT};
+use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT, rules};
 use cruller_hw::{Gen, Model, abi};
 use cruller_ir::{FuncId, KernelInfo, LoweredKernel};
 
 use allocate::{Allocation, Effort, Limits, Spiller};
 use emit::Emitter;
+use placement::Placement;
 use prepare::Prepared;
 use select::{CallArea, Shared};
 use widen::{HALF, WIDE};
 
-/// The sizes of a sub-group: the SIMD widths that any kernel can have, the better first.
+/// The SIMD widths that every model has, the better first.
 const WIDTHS: [u32; 2] = [16, 8];
 /// The spare registers from which variables are kept apart.
 const SPREAD_SPARE: i64 = 32;
@@ -51,8 +53,10 @@ const SCRATCH_REACH: u32 = 4096 * GRF_BYTES;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// 8 or 16, or 32 for the kernels that can have it. A kernel's required sub-group size overrides it.
+    /// 8, 16, or 32, which means 16 before Gen8. A kernel's required sub-group size overrides it.
     pub simd_width: Option<u32>,
+    /// Narrower threads would be too many for the kernel's work-groups. It overrides `simd_width`.
+    pub least_width: u32,
     /// Check the register allocation, and every instruction against the hardware's rules.
     pub verify: bool,
     /// Treat denormal `float`s as zero, as Gen7 always does.
@@ -82,44 +86,47 @@ impl Error {
     }
 }
 
-/// Compiles at the best SIMD width that needs no spills, or else with spills at the narrowest that is allowed.
+/// Compiles at the best SIMD width that needs no spills, or else with spills at the narrowest that is allowed. Private
+/// arrays go to memory before a kernel is narrowed or spills.
 pub fn compile(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Compiled, Error> {
-    let widths = widths(&kernel.info, model, options)?;
-    let prepare = |widest| -> Vec<_> {
-        kernel.functions.values().map(|func| Prepared::new(func, &kernel.info, widest)).collect()
-    };
+    let (info, widths) = (&kernel.info, widths(kernel, model, options)?);
+    let prepare =
+        |widest| -> Vec<_> { kernel.functions.values().map(|func| Prepared::new(func, info, widest)).collect() };
     let functions = prepare(widths[0]);
     for (index, &width) in widths.iter().enumerate() {
-        let selected = Selected::new(&kernel.info, &functions, model, width, options)?;
-        if selected.wants_upper_half(&kernel.info, options) && widen::is_possible(kernel, model) {
-            let wide = Selected::new(&kernel.info, &prepare(WIDE), model, WIDE, options)?;
-            if let Some(allocations) = wide.fit(false) {
-                return wide.emit(&allocations, options);
+        let mut arrays = Placement::new(info, &functions, width);
+        loop {
+            let selected = Selected::new(info, &functions, &arrays, model, width, options)?;
+            if selected.wants_upper_half(kernel, options) {
+                let wide = Selected::new(info, &prepare(WIDE), &arrays, model, WIDE, options)?;
+                if let Some(allocations) = wide.fit(false) {
+                    return wide.emit(&allocations, options);
+                }
             }
-        }
-        if let Some(allocations) = selected.fit(index + 1 == widths.len()) {
-            return selected.emit(&allocations, options);
+            if let Some(allocations) = selected.fit(arrays.is_empty() && index + 1 == widths.len()) {
+                return selected.emit(&allocations, options);
+            }
+            if arrays.is_empty() {
+                break;
+            }
+            arrays.retreat(selected.pressure.saturating_sub(selected.available()));
         }
     }
     Err(Error::internal("one instruction needs more registers than there are"))
-}
-
-fn required_items(info: &KernelInfo) -> Option<u64> {
-    info.required_work_group_size.map(|size| size.into_iter().map(u64::from).fold(1, u64::saturating_mul))
 }
 
 fn private_bytes(info: &KernelInfo, width: u32) -> u32 {
     info.private_size.next_multiple_of(4).saturating_mul(width)
 }
 
-fn widths(info: &KernelInfo, model: Model, options: &Options) -> Result<Vec<u32>, Error> {
-    let threads = u64::from(model.default_part().max_group_threads());
-    let needs_widest = required_items(info).is_some_and(|items| items > threads * u64::from(WIDTHS[1]));
-    let chosen = options.simd_width.map(|width| if width == WIDE { HALF } else { width });
-    match info.required_sub_group_size.or(needs_widest.then_some(WIDTHS[0])).or(chosen) {
+fn widths(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Vec<u32>, Error> {
+    let needed = Some(options.least_width).filter(|&width| width > WIDTHS[1]);
+    let widest = if rules::has_simd32_masks(model.generation()) { WIDE } else { HALF };
+    let chosen = options.simd_width.map(|width| width.min(widest));
+    match kernel.info.required_sub_group_size.or(needed.max(chosen)) {
         None => Ok(WIDTHS.to_vec()),
-        Some(width) if WIDTHS.contains(&width) => Ok(vec![width]),
-        Some(width) => Err(Error::Unsupported(format!("a sub-group has 8 or 16 work-items, not {width}"))),
+        Some(width) if width == widest || WIDTHS.contains(&width) => Ok(vec![width]),
+        Some(width) => Err(Error::Unsupported(format!("{model} has no sub-groups of {width}"))),
     }
 }
 
@@ -137,27 +144,30 @@ impl Selected {
     fn new(
         info: &KernelInfo,
         prepared: &[Prepared],
+        arrays: &Placement,
         model: Model,
         width: u32,
         options: &Options,
     ) -> Result<Selected, Error> {
         let (interface, call_area) = Default::default();
         let keeps_denormals = model.generation() >= Gen::Gen8 && !options.flush_denormals;
-        let (lanes, is_half) = (width.min(HALF), width == WIDE);
+        let in_registers = arrays.in_registers(info);
         let mut shared =
-            Shared { model, width: lanes, is_half, keeps_denormals, info, functions: prepared, interface, call_area };
+            Shared { model, width, in_registers, keeps_denormals, info, functions: prepared, interface, call_area };
         let mut functions = Vec::with_capacity(prepared.len());
         for (index, function) in prepared.iter().enumerate() {
             let mut func = select::select(&mut shared, function, index + 1 == prepared.len())?;
             clean::clean(&mut func);
             coalesce::coalesce(&mut func);
-            if is_half {
+            if width == WIDE {
                 widen::add_upper_half(&mut func);
             }
             functions.push(func);
         }
-        let private_bytes = private_bytes(info, width);
-        let kernel = abi::Kernel { simd_width: width, private_bytes, ..shared.interface.finish()? };
+        let mut kernel = abi::Kernel { simd_width: width, ..shared.interface.finish()? };
+        if kernel.bindings.contains(&abi::Binding::Private) {
+            kernel.private_bytes = private_bytes(info, width);
+        }
         let mut selected = Selected { model, kernel, functions, call_area: shared.call_area, pressure: 0 };
         let available = selected.available();
         selected.pressure =
@@ -165,13 +175,13 @@ impl Selected {
         Ok(selected)
     }
 
-    fn wants_upper_half(&self, info: &KernelInfo, options: &Options) -> bool {
-        let fills_both = required_items(info).is_none_or(|items| items > HALF.into());
-        let is_wanted = match options.simd_width {
-            Some(width) => width == WIDE,
-            None => fills_both && widen::is_worthwhile(&self.functions[0], self.pressure),
-        };
-        is_wanted && self.kernel.simd_width == HALF && info.required_sub_group_size.is_none()
+    fn wants_upper_half(&self, kernel: &LoweredKernel, options: &Options) -> bool {
+        let fills_both = kernel.info.required_items().is_none_or(|items| items > HALF.into());
+        let is_free = kernel.info.required_sub_group_size.or(options.simd_width).is_none();
+        let is_possible = self.kernel.simd_width == HALF && rules::has_simd32_masks(self.model.generation());
+        (fills_both && is_free && is_possible)
+            && matches!(&self.functions[..], [only] if widen::is_worthwhile(only, self.pressure))
+            && !widen::observes_width(kernel)
     }
 
     /// Allocates with the least effort that is enough.

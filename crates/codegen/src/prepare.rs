@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Block, Cfg, Function, KernelInfo, Op, Surface, Terminator, Uniformity, Value};
+use cruller_ir::{Block, Cfg, Function, KernelInfo, Loops, Op, Surface, Terminator, Uniformity, Value};
+use rustc_hash::FxHashMap;
 
 use crate::legalize::legalize;
 use crate::structure::{Plan, structure};
@@ -22,6 +23,8 @@ pub struct Prepared<'a> {
     pub uniformity: Uniformity,
     pub plan: Plan,
     pub usage: SecondaryMap<Value, Usage>,
+    /// For each array that it uses, about how many accesses run.
+    pub array_accesses: FxHashMap<u16, f32>,
     pub uses_private_memory: bool,
     pub uses_local_memory: bool,
     pub uses_floats: bool,
@@ -40,10 +43,22 @@ impl<'a> Prepared<'a> {
                 inst.op.access().is_some() || matches!(inst.op, Op::Bitcast | Op::Shuffle | Op::ArgRead(_));
             !only_moves && inst.results().chain(inst.args.iter().copied()).any(|value| func.ty(value).is_float())
         });
-        let (uses_private_memory, uses_local_memory) = (accesses(Surface::Private), accesses(Surface::Local));
+        let array_accesses = array_accesses(&graph.func, &graph.cfg, &graph.loops);
+        let uses_private_memory = accesses(Surface::Private) || !array_accesses.is_empty();
+        let uses_local_memory = accesses(Surface::Local);
         let uses_barrier = func.all_insts().any(|inst| matches!(inst.op, Op::Barrier(_)));
         let func = graph.func;
-        Prepared { func, uniformity, plan, usage, uses_private_memory, uses_local_memory, uses_floats, uses_barrier }
+        Prepared {
+            func,
+            uniformity,
+            plan,
+            usage,
+            array_accesses,
+            uses_private_memory,
+            uses_local_memory,
+            uses_floats,
+            uses_barrier,
+        }
     }
 }
 
@@ -52,6 +67,20 @@ fn uniform_local_ids(info: &KernelInfo, width: u32) -> [bool; 3] {
     let Some(size) = info.required_work_group_size else { return [false; 3] };
     let steps = [1, u64::from(size[0]), u64::from(size[0]) * u64::from(size[1])];
     [0, 1, 2].map(|dimension| size[dimension] == 1 || steps[dimension].is_multiple_of(width.into()))
+}
+
+fn array_accesses(func: &Function, cfg: &Cfg, loops: &Loops) -> FxHashMap<u16, f32> {
+    /// A loop is taken to repeat this often.
+    const ITERATIONS: f32 = 8.0;
+    let mut counts = FxHashMap::default();
+    for &block in cfg.order() {
+        for access in func[block].insts.iter().filter_map(|&inst| func[inst].op.access()) {
+            if let Surface::Array(number) = access.surface {
+                *counts.entry(number).or_default() += ITERATIONS.powi(loops.depth(block) as i32);
+            }
+        }
+    }
+    counts
 }
 
 fn usage(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, Usage> {

@@ -1,13 +1,12 @@
 //! SIMD32, as two halves of SIMD16.
 //!
 //! Almost no instruction or message has 32 lanes. So the code is selected for 16, and then each instruction that works
-//! on lanes is repeated for the upper half, on variables of its own. The halves share scalars, branches and barriers.
+//! on lanes is repeated for the upper half, on variables of its own. The halves share scalars, branches, calls and barriers.
 
 use cranelift_entity::SecondaryMap;
-use cruller_hw::isa::{GRF_BYTES, Op as Alu};
+use cruller_hw::isa::Op as Alu;
 use cruller_hw::message::Message;
-use cruller_hw::{Gen, Model};
-use cruller_ir::{InstData, LoweredKernel, Op, Query, Surface, Type};
+use cruller_ir::{LoweredKernel, Op, Query};
 
 use crate::mir::{Base, Exec, Function, Inst, Marker, Opcode, Operand, Var};
 
@@ -23,17 +22,11 @@ const BARRIER_CYCLES: f32 = 90.0;
 const LOAD_CYCLES: f32 = 146.0;
 const CYCLES_PER_REGISTER: f32 = 2.0;
 
-/// Whether the halves would do the same, each for its own lanes. Before Gen8 they could not have masks of their own.
-pub fn is_possible(kernel: &LoweredKernel, model: Model) -> bool {
-    let [func] = kernel.functions.values().as_slice() else { return false };
-    let keeps_to_its_lane = |inst: &InstData| match inst.op {
-        Op::Shuffle | Op::Ballot | Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize) => false,
-        Op::ImageLoad(_) | Op::ImageSample(_) | Op::ImageStore(_) => false,
-        Op::ArgRead(_) => func.as_const(inst.args[0]).is_some(),
-        Op::FDiv | Op::Sqrt => func.ty(inst.result()) != Type::F64,
-        op => op.access().is_none_or(|access| access.surface != Surface::Private),
-    };
-    model.generation() >= Gen::Gen8 && func.all_insts().all(keeps_to_its_lane)
+/// Whether a kernel could tell how many work-items share a thread.
+pub fn observes_width(kernel: &LoweredKernel) -> bool {
+    let observes =
+        |op| matches!(op, Op::Shuffle | Op::Ballot | Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize));
+    kernel.functions.values().flat_map(|func| func.all_insts()).any(|inst| observes(inst.op))
 }
 
 /// Whether SIMD16 code spends longer on waits that the halves would share than on arithmetic: at barriers, and for
@@ -61,23 +54,30 @@ pub fn is_worthwhile(half: &Function, pressure: u32) -> bool {
 
 /// Adds the upper half. The code must use only whole flag registers.
 pub fn add_upper_half(func: &mut Function) {
-    let works_on_lanes = |inst: &Inst| inst.as_marker().is_none() && !inst.exec.no_mask;
+    let works_on_lanes = |inst: &Inst| inst.as_marker().is_none() && !inst.exec.no_mask && inst.exec.lanes < WIDE;
     let mut twins = SecondaryMap::<Var, Option<Var>>::new();
-    for var in func.code.iter().filter(|inst| works_on_lanes(inst)).flat_map(Inst::writes) {
+    for var in func.code.iter().filter(|inst| works_on_lanes(inst) && !inst.dst.spans_halves).flat_map(Inst::writes) {
         twins[var].get_or_insert_with(|| func.vars.push(func.vars[var]));
     }
     let upper = |operand: Operand| match operand.base {
+        _ if operand.spans_halves => operand.skip_lanes(HALF),
         Base::Var(var) => Operand { base: Base::Var(twins[var].unwrap_or(var)), ..operand },
-        Base::LocalIds(_) if !operand.is_scalar() => operand.plus(GRF_BYTES),
         _ => operand,
     };
     let both = |inst: &Inst| {
         // Without the mask, a uniform condition still sets a bit for each lane, and a payload still needs its header.
-        let sets_lane_flags = inst.writes_flag() && !inst.exec.is_scalar();
-        let is_repeated = works_on_lanes(inst) || sets_lane_flags || inst.writes().any(|var| twins[var].is_some());
+        let sets_lane_flags = inst.cond.is_some() && inst.writes_flag() && !inst.exec.is_scalar();
+        let writes_halves = inst.dst.spans_halves || inst.writes().any(|var| twins[var].is_some());
+        let is_repeated = works_on_lanes(inst) || sets_lane_flags || writes_halves;
         let first = if inst.exec.is_scalar() { 0 } else { inst.exec.first + HALF };
         let exec = Exec { first, ..inst.exec };
-        let twin = is_repeated.then(|| Inst { exec, dst: upper(inst.dst), src: inst.src.map(upper), ..*inst });
+        let twin = is_repeated.then(|| Inst {
+            exec,
+            dst: upper(inst.dst),
+            temp: upper(inst.temp),
+            src: inst.src.map(upper),
+            ..*inst
+        });
         std::iter::once(*inst).chain(twin)
     };
     func.code = func.code.iter().flat_map(both).collect();

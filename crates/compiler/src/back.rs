@@ -42,7 +42,12 @@ impl Compiler {
 
     fn target(&self, options: &Options) -> Target {
         let target = &self.machine.target;
-        Target { float_denormals: target.float_denormals && !options.has(Switch::FlushDenormals), ..target.clone() }
+        let forced = self.simd_width.filter(|width| target.sub_group_sizes.contains(width));
+        Target {
+            float_denormals: target.float_denormals && !options.has(Switch::FlushDenormals),
+            usual_sub_group_size: forced.unwrap_or(0).max(target.usual_sub_group_size),
+            ..target.clone()
+        }
     }
 
     /// Defines the built-ins that a module only declares.
@@ -69,6 +74,7 @@ impl Compiler {
             Backend::Gen(model) => {
                 let options = cruller_codegen::Options {
                     simd_width: self.simd_width,
+                    least_width: *self.machine.target.sub_group_range(&kernel.info).start(),
                     verify: self.verify,
                     flush_denormals: !self.target(options).float_denormals,
                 };

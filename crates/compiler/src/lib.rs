@@ -50,7 +50,7 @@ impl Failure {
 #[non_exhaustive]
 pub struct Compiler {
     pub machine: Machine,
-    /// Forces the SIMD width of kernels that do not require one. Those that cannot have 32 get 16.
+    /// Forces the SIMD width of kernels that do not require one. Before Gen8, 32 gives 16.
     pub simd_width: Option<u32>,
     /// Checks the IR after each pass, the register allocation and the machine code.
     pub verify: bool,

@@ -16,6 +16,8 @@ pub struct Part {
     pub subslices_per_slice: u32,
     pub eus_per_subslice: u32,
     pub threads_per_eu: u32,
+    /// Whether a work-group's threads must fit one subslice, as in every part that was sold.
+    pub confines_groups: bool,
 }
 
 /// Model, name, \[slices, subslices a slice, EUs a subslice, threads an EU\], PCI ids.
@@ -77,6 +79,9 @@ impl Part {
     /// Intel's PCI vendor id.
     pub const VENDOR_ID: u16 = 0x8086;
 
+    /// What the walker can count to.
+    pub const MOST_GROUP_THREADS: u32 = 64;
+
     /// Every supported part.
     pub fn all() -> impl Iterator<Item = Part> {
         PARTS.iter().flat_map(|&(model, name, [slices, subslices_per_slice, eus_per_subslice, threads_per_eu], ids)| {
@@ -88,6 +93,7 @@ impl Part {
                 subslices_per_slice,
                 eus_per_subslice,
                 threads_per_eu,
+                confines_groups: true,
             })
         })
     }
@@ -121,9 +127,10 @@ impl Part {
         self.eus() * self.threads_per_eu
     }
 
-    /// The most threads in one work-group: it must fit a subslice, and the walker counts to 64.
+    /// The most threads in one work-group.
     pub fn max_group_threads(&self) -> u32 {
-        (self.eus_per_subslice * self.threads_per_eu).min(64)
+        let room = if self.confines_groups { self.eus_per_subslice * self.threads_per_eu } else { self.threads() };
+        room.min(Part::MOST_GROUP_THREADS)
     }
 
     /// The largest work-group that every kernel can run: the power of two that fits at SIMD8.

@@ -3,7 +3,11 @@
 use cruller_compiler::{Backend, Machine};
 use cruller_hw::Gen::{self, Gen7, Gen8};
 use cruller_hw::Model;
+use cruller_hw::isa::rules;
 use cruller_ir::Target;
+
+/// What three quarters of the register file hold for each lane of SIMD8.
+const REGISTER_ARRAY_BYTES: u32 = 384;
 
 /// Each name, and the first generation that offers it.
 const FEATURES: &[(&str, Gen)] = &[
@@ -49,7 +53,10 @@ pub fn machine(model: Model) -> Machine {
         native_int64: generation >= Gen8,
         float_denormals: generation >= Gen8,
         surfaces: true,
-        sub_group_sizes: vec![8, 16],
+        register_array_bytes: REGISTER_ARRAY_BYTES,
+        sub_group_sizes: if rules::has_simd32_masks(generation) { vec![8, 16, 32] } else { vec![8, 16] },
+        usual_sub_group_size: 16,
+        most_sub_groups: model.default_part().max_group_threads(),
         features: offered.map(|&(name, _)| name.to_owned()).collect(),
     };
     Machine { backend: Backend::Gen(model), target }

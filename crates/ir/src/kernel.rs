@@ -25,6 +25,8 @@ pub struct KernelInfo {
     pub local_size: u32,
     /// Bytes of [`Surface::Private`](crate::Surface::Private) memory for each work-item.
     pub private_size: u32,
+    /// The parts of that memory that are surfaces of their own.
+    pub arrays: Vec<PrivateArray>,
     pub uses_barrier: bool,
     /// Whether nothing that the kernel does depends on its work-group. It sees its group's id, its local id and the
     /// global offset only as their sum in `get_global_id`, so a driver may cut the range as it likes.
@@ -37,6 +39,24 @@ pub struct KernelInfo {
     pub printf_sites: Vec<Vec<PrintfOperand>>,
     /// Only a checking build has them.
     pub checks: Option<Checks>,
+}
+
+impl KernelInfo {
+    /// The work-items in a group of the required size.
+    pub fn required_items(&self) -> Option<u64> {
+        self.required_work_group_size.map(|size| size.into_iter().map(u64::from).fold(1, u64::saturating_mul))
+    }
+}
+
+/// A private variable that only one function's loads and stores reach, so that a back end may keep it where it likes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PrivateArray {
+    /// Of the room that private memory has for it. A multiple of 4.
+    pub offset: u32,
+    /// In bytes: whole elements.
+    pub size: u32,
+    /// The bytes of each value that is loaded or stored: 1, 2 or 4. With 4, a value may also be a pair of elements.
+    pub element: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

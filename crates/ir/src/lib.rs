@@ -39,7 +39,9 @@ pub use function::{
     Block, BlockData, Edge, Function, Inline, Inst, InstData, Loc, Slot, SlotData, Terminator, Unroll, Value, ValueDef,
     Values,
 };
-pub use kernel::{ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, ProgramData, SamplerRef, TypeQualifiers};
+pub use kernel::{
+    ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, PrivateArray, ProgramData, SamplerRef, TypeQualifiers,
+};
 pub use module::{FuncId, Global, GlobalData, Kernel, Linkage, Module, Relocation, SourceLine};
 pub use op::{
     Access, AtomicOp, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface,

@@ -362,6 +362,8 @@ pub enum Surface {
     Local,
     /// The work-item's own memory.
     Private,
+    /// One of the work-item's [`KernelInfo::arrays`](crate::KernelInfo::arrays), which nothing else reaches.
+    Array(u16),
     /// No memory: every active lane's store goes to the checker, as [`Checks`](crate::Checks) describes.
     Probe,
 }
@@ -369,6 +371,11 @@ pub enum Surface {
 impl Surface {
     /// The most surfaces and images that lowering leaves a kernel with, if its images allow.
     pub const MOST: usize = 240;
+
+    /// Whether each work-item has one of its own.
+    pub fn is_private(self) -> bool {
+        matches!(self, Surface::Private | Surface::Array(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,10 @@
 //! What the front ends and the optimiser need to know about a device.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Type;
+use crate::{KernelInfo, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
@@ -14,7 +16,15 @@ pub struct Target {
     pub float_denormals: bool,
     /// Whether an access traced to one buffer is lowered to a [`Surface`](crate::Surface) and an offset.
     pub surfaces: bool,
+    /// The most bytes of a private array that the back end might keep in registers. With 0 it takes no
+    /// [`PrivateArray`](crate::PrivateArray) at all.
+    pub register_array_bytes: u32,
+    /// In rising order.
     pub sub_group_sizes: Vec<u32>,
+    /// The largest sub-group that a kernel gets unless it needs a larger one.
+    pub usual_sub_group_size: u32,
+    /// The most sub-groups in a work-group.
+    pub most_sub_groups: u32,
     /// OpenCL extensions (`cl_khr_fp64`) and OpenCL C features (`__opencl_c_images`). Each is a predefined macro.
     pub features: Vec<String>,
 }
@@ -39,6 +49,16 @@ impl Target {
         if ty.space().is_some() { self.pointer_bits / 8 } else { ty.bits().div_ceil(8) }
     }
 
+    /// The sizes that a kernel's sub-groups may have. A large work-group rules out the small ones.
+    pub fn sub_group_range(&self, info: &KernelInfo) -> RangeInclusive<u32> {
+        if let Some(required) = info.required_sub_group_size {
+            return required..=required;
+        }
+        let holds_group = |&size: &u32| info.required_items() <= Some(u64::from(size * self.most_sub_groups));
+        let least = self.sub_group_sizes.iter().copied().find(holds_group).unwrap_or(self.usual_sub_group_size);
+        least..=least.max(self.usual_sub_group_size)
+    }
+
     /// A 64-bit device with the given features and nothing to emulate.
     pub fn with_features(features: &[&str]) -> Target {
         Target {
@@ -46,7 +66,10 @@ impl Target {
             native_int64: true,
             float_denormals: true,
             surfaces: true,
+            register_array_bytes: 0,
             sub_group_sizes: vec![8, 16],
+            usual_sub_group_size: 16,
+            most_sub_groups: 64,
             features: features.iter().map(|&feature| feature.to_owned()).collect(),
         }
     }

@@ -17,6 +17,7 @@ pub struct Env<'a> {
     pub args: &'a [ArgInfo],
     pub group_size: Option<[u32; 3]>,
     pub sub_group_size: Option<u32>,
+    pub largest_sub_group: Option<u32>,
     /// No group is smaller than the others.
     pub whole_groups: bool,
 }
@@ -36,6 +37,7 @@ impl<'a> Env<'a> {
             args: kernel.map_or(&[], |info| &info.args),
             group_size: kernel.and_then(|info| info.required_work_group_size),
             sub_group_size: kernel.and_then(|info| info.required_sub_group_size),
+            largest_sub_group: kernel.map(|info| *settings.target.sub_group_range(info).end()),
             whole_groups: kernel.is_some_and(|info| info.uniform_work_groups),
         }
     }

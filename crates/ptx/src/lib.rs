@@ -53,7 +53,8 @@ const FEATURES: &[&str] = &[
 
 /// What the front ends and the optimiser are told about every GPU that runs this PTX.
 pub fn target() -> Target {
-    Target { surfaces: false, sub_group_sizes: vec![8, 16, WARP], ..Target::with_features(FEATURES) }
+    let sub_group_sizes = vec![8, 16, WARP];
+    Target { surfaces: false, sub_group_sizes, usual_sub_group_size: WARP, ..Target::with_features(FEATURES) }
 }
 
 /// A PTX module, and how to launch its entry.

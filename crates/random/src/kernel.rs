@@ -85,8 +85,9 @@ fn scope(rng: &mut SmallRng, has_doubles: bool, table: Option<[u32; 4]>, callees
     let count = if table.is_some() && scope.one_in(25) { 40 + scope.below(110) } else { 2 + scope.below(3) };
     scope.scalars = (0..count).map(|_| scope.any_type()).collect();
     scope.vectors = (0..scope.pick(&[0, 0, 0, 1, 2])).map(|_| scope.int_type()).collect();
-    scope.arrays =
-        (0..scope.pick(&[0, 0, 0, 1, 2])).map(|_| (scope.int_type(), scope.pick(&[2, 3, 5, 8, 19]))).collect();
+    scope.arrays = (0..scope.pick(&[0, 0, 1, 1, 3]))
+        .map(|_| (scope.int_type(), scope.pick(&[2, 5, 8, 17, 19, 40, 150])))
+        .collect();
     scope
 }
 

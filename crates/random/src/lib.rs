@@ -22,7 +22,7 @@ use cruller_testkit::{Engine, Model, Program, Setup};
 pub use kernel::Kernel;
 use kernel::{GROUP, GROUPS, SLOTS};
 
-/// The SIMD width, and whether to optimise. All but the first differ. A kernel that cannot have 32 lanes gets 16.
+/// The SIMD width, and whether to optimise. All but the first differ. A model that cannot have 32 lanes gets 16.
 const TURNS: [(u32, bool); 6] = [(8, true), (32, true), (8, true), (16, true), (8, false), (16, false)];
 
 /// Where each kernel runs.

@@ -42,6 +42,7 @@ impl Scope {
             }
             2..=4 if place.together => self.exchange(),
             5 if !self.callees.is_empty() => self.call(),
+            6..=8 if !self.arrays.is_empty() => self.copy_element(),
             14..=16 => {
                 let uniform = self.one_in(3);
                 let condition = self.condition(if uniform { Want::UNIFORM } else { Want::SHALLOW });
@@ -70,6 +71,16 @@ impl Scope {
         let (ty, text, mut children) = self.place(Want::SHALLOW);
         children.push(self.expression(ty, Want::ANY));
         Node::statement(format!("{text} = @;"), children)
+    }
+
+    /// From one array to another, or within one, by uniform or varying indices.
+    fn copy_element(&mut self) -> Node {
+        let [to, from] = [(); 2].map(|()| self.below(self.arrays.len()));
+        let indices = [to, from].map(|array| {
+            let want = if self.one_in(2) { Want::UNIFORM } else { Want::SHALLOW };
+            self.index(self.arrays[array].1, want)
+        });
+        Node::statement(format!("a{to}[@] = a{from}[@] ^ (ulong)get_global_id(0);"), indices.into())
     }
 
     fn memory(&mut self) -> Node {

@@ -17,9 +17,16 @@ fn in_every_setup() {
 }
 
 #[test]
-fn some_kernels_can_have_32_lanes() {
-    let setup = Setup::new(Model::Skl, Engine::Interpret).simd(32);
-    let width = |seed| setup.build(&Kernel::generate(seed).source(), "").code(&format!("k{seed}")).simd_width;
-    let wide = (180..220).filter(|&seed| width(seed) == 32).count();
-    assert!(wide >= 5, "only {wide} of 40");
+fn the_sample_has_arrays_in_registers_and_shuffles_among_32_lanes() {
+    let (mut writing_indirectly, mut shuffling) = (0, 0);
+    for seed in 180..220 {
+        let source = Kernel::generate(seed).source();
+        let [narrow, wide] = [8, 32].map(|width| {
+            Setup::new(Model::Skl, Engine::Interpret).simd(width).build(&source, "").code(&format!("k{seed}")).clone()
+        });
+        let instructions = cruller_hw::isa::decode_program(Model::Skl, &narrow.code).unwrap();
+        writing_indirectly += usize::from(instructions.iter().any(|at| !at.inst.dst.place.is_direct()));
+        shuffling += usize::from(wide.simd_width == 32 && source.contains(")SHUFFLE("));
+    }
+    assert!(writing_indirectly >= 3 && shuffling >= 3, "only {writing_indirectly} and {shuffling} of 40");
 }

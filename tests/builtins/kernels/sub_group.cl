@@ -12,7 +12,7 @@
 
 __attribute__((intel_reqd_sub_group_size(WIDTH))) KERNEL {
     uint me = get_local_linear_id(), items = get_local_size(0) * get_local_size(1);
-    uint lane = me % WIDTH, first = me - lane, size = min((uint)WIDTH, items - first), all = (1u << size) - 1;
+    uint lane = me % WIDTH, first = me - lane, size = min((uint)WIDTH, items - first), all = ~0u >> (32 - size);
     CHECK(get_max_sub_group_size() == WIDTH && get_sub_group_size() == size);
     CHECK(get_sub_group_local_id() == lane && get_sub_group_id() == me / WIDTH);
     CHECK(get_num_sub_groups() == (items + WIDTH - 1) / WIDTH && get_enqueued_num_sub_groups() == get_num_sub_groups());
@@ -27,12 +27,12 @@ __attribute__((intel_reqd_sub_group_size(WIDTH))) KERNEL {
     CHECK(sub_group_shuffle(value_of(me), size - 1 - lane) == value_of(first + size - 1 - lane));
 
     uint4 odd = sub_group_ballot(lane % 2);
-    CHECK(odd.x == (0xaaaa & all) && sub_group_inverse_ballot(odd) == lane % 2);
+    CHECK(odd.x == (0xaaaaaaaa & all) && sub_group_inverse_ballot(odd) == lane % 2);
     CHECK(sub_group_ballot_bit_count((uint4)(~0u)) == WIDTH && sub_group_ballot_bit_extract(odd, 1));
     CHECK(sub_group_ballot_find_msb((uint4)(~0u)) == WIDTH - 1);
     CHECK(sub_group_ballot_exclusive_scan(odd) == lane / 2 && sub_group_ballot_inclusive_scan(odd) == (lane + 1) / 2);
     CHECK(sub_group_ballot_find_lsb(odd) == 1 && sub_group_ballot_find_msb(odd) == (size & ~1) - 1);
-    CHECK((get_sub_group_lt_mask().x ^ get_sub_group_eq_mask().x ^ get_sub_group_gt_mask().x) == (1u << WIDTH) - 1);
+    CHECK((get_sub_group_lt_mask().x ^ get_sub_group_eq_mask().x ^ get_sub_group_gt_mask().x) == ~0u >> (32 - WIDTH));
     if (lane > 0) {
         CHECK(sub_group_broadcast_first(me) == first + 1 && sub_group_elect() == (lane == 1));
         CHECK(sub_group_non_uniform_all_equal(first) && !sub_group_non_uniform_all_equal(me));

@@ -42,7 +42,7 @@ fn read(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()
 }
 
-/// The benchmark's kernels, and those that show the indirect read, the shuffle, `madm`, `lrp` and each `cmp` type.
+/// The benchmark's kernels, and those that show indirect moves, the shuffle, `madm`, `lrp` and each `cmp` type.
 pub fn benchmark() -> Vec<Source> {
     let source =
         |path: PathBuf, options: &str| Source { text: read(&path), path, options: options.into(), is_optional: false };
@@ -102,9 +102,9 @@ impl Source {
         let binary = |kernel: &cruller_compiler::Kernel| {
             let Code::Gen(code) = &kernel.code else { panic!("{} is not Gen code", kernel.info.name) };
             let name = format!("{}: {} at SIMD{}", self.name(), kernel.info.name, code.simd_width);
-            (width < 32 || code.simd_width == width).then(|| Binary { name, model, code: code.code.clone() })
+            Binary { name, model, code: code.code.clone() }
         };
-        executable.kernels.iter().filter_map(binary).collect()
+        executable.kernels.iter().map(binary).collect()
     }
 }
 
@@ -116,7 +116,7 @@ fn the_judged_code_holds_the_rarer_instructions() {
         let text: String = mechanisms.compile(model).iter().map(listing).collect();
         let from_gen8 =
             ["madm", "math.invm", "math.rsqtm"].into_iter().filter(|_| model.generation() >= cruller_hw::Gen::Gen8);
-        for wanted in ["r[a0.0]<1,0>", "lrp", "cmp"].into_iter().chain(from_gen8) {
+        for wanted in ["r[a0.0]<1,0>", "r[a0.0]<8;8,1>", "r[a0.7]<1>", "lrp", "cmp"].into_iter().chain(from_gen8) {
             assert!(text.contains(wanted), "{model}: no {wanted}");
         }
     }

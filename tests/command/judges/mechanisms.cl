@@ -16,7 +16,29 @@ kernel void indirect_read(global long *out, struct Table table, int uniform) {
 kernel void shuffles(global int *x, int uniform) {
     int i = get_global_id(0), value = x[i];
     x[i] = intel_sub_group_shuffle(value, 3) + intel_sub_group_shuffle(value, uniform)
-         + intel_sub_group_shuffle(value, value & 7);
+         + intel_sub_group_shuffle(value, value & 7) + sub_group_any(value);
+}
+
+#define ARRAY(type) \
+    kernel void array_##type(global type *x, int n) { \
+        int id = get_global_id(0); \
+        type kept[18]; \
+        for (int i = 0; i < n; i++) kept[i] = x[id + i]; \
+        kept[id % n] = x[0]; \
+        kept[id & 7] += kept[3]; \
+        x[id] = kept[n / 2] + kept[id / 2]; \
+    }
+
+ARRAY(uchar)
+ARRAY(short)
+ARRAY(float)
+ARRAY(ulong)
+
+__attribute__((noinline)) int subroutine(global int *x, int i) { return 3 * x[i] + x[i + 7]; }
+
+kernel void divergent_call(global int *x) {
+    int i = get_global_id(0);
+    if (i & 1) x[i] = subroutine(x, i);
 }
 
 kernel void blend(global float *x, float weight) {

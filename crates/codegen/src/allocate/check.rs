@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::file::members;
 use super::lives::Index;
 use super::{Allocation, Registers};
-use crate::mir::{Function, Inst, Label, Marker, Var};
+use crate::mir::{Function, Inst, Label, Marker, Var, VarKind};
 
 /// For each dword, the variable whose present value it has.
 #[derive(Clone, PartialEq)]
@@ -110,6 +110,9 @@ impl Checker<'_> {
             let (Some(var), address) = (operand.var(), address.into()) else { continue };
             // Any write but the first keeps some lanes or bytes, and so reads too.
             if self.births[var].is_none() {
+                if self.func.vars[var].kind == VarKind::Array && self.open.iter().any(|open| open.repeats.is_some()) {
+                    return Err(format!("the array {var} gets its registers anew in each iteration"));
+                }
                 self.create(var);
                 self.place(var, address);
             }

@@ -83,6 +83,11 @@ impl File {
         next.filter(|_| empty.count_ones() >= PLENTY).map(|register| register * GRF_BYTES)
     }
 
+    /// The last free registers, which leave the rest of the file in one piece.
+    pub fn find_highest(&self, bytes: u32, among: Registers) -> Option<u32> {
+        runs(self.empty & among, bytes.div_ceil(GRF_BYTES)).checked_ilog2().map(|register| register * GRF_BYTES)
+    }
+
     fn set_owner(&mut self, address: u32, bytes: u32, owner: Option<Var>) {
         (address..address + bytes).step_by(GRF_BYTES as usize).for_each(|at| self.owners[at as usize / 4] = owner);
     }

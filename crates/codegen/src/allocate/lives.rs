@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 
-use crate::mir::{Function, Marker, Var};
+use crate::mir::{Function, Marker, Var, VarKind};
 
 /// An index into the instruction list.
 pub type Index = u32;
@@ -86,7 +86,8 @@ impl Lives {
                 lives.spans.push((0, 0));
                 continue;
             };
-            let (start, end) = lives.widen(first, last);
+            let outermost = lives.loops_around(first).last().filter(|_| func.vars[var].kind == VarKind::Array);
+            let (start, end) = lives.widen(outermost.map_or(first, |around| around.start), last);
             starting.extend((start != first).then_some((start, var)));
             ending.push((end, var));
             lives.spans.push((start, end));
@@ -99,7 +100,7 @@ impl Lives {
     /// survive the other lanes' iterations.
     fn widen(&self, first: Index, last: Index) -> (Index, Index) {
         let left = self.loops_around(first).take_while(|around| around.end < last);
-        let entered = self.loops_around(last).take_while(|around| around.start > first);
+        let entered = self.loops_around(last).take_while(|around| around.start >= first);
         let start = left.filter(|left| left.divergent).last().map_or(first, |left| left.start);
         (start, entered.last().map_or(last, |entered| entered.end))
     }

@@ -19,7 +19,7 @@ pub use check::check;
 pub use file::{Registers, registers};
 pub use spill::{Spiller, rewrite, scratch_message, staging_registers};
 
-use crate::mir::{Function, Inst, Opcode, Var};
+use crate::mir::{Function, Inst, Opcode, Var, VarKind};
 use file::{File, members, registers_at, runs};
 use lives::{Index, Lives};
 use skips::Skips;
@@ -212,6 +212,9 @@ impl Allocator<'_> {
 
     fn find(&self, var: Var) -> Option<u32> {
         let (bytes, safe) = (self.bytes(var), self.safe_registers(var));
+        if self.func.vars[var].kind == VarKind::Array {
+            return self.file.find_highest(bytes, safe);
+        }
         let apart = (self.limits.effort == Effort::Spread).then(|| self.file.find_apart(bytes, safe)).flatten();
         apart.or_else(|| self.file.find(bytes, safe)).or_else(|| self.file.find(bytes, !safe))
     }

@@ -2,6 +2,7 @@
 
 mod control;
 mod errata;
+mod indirect;
 mod macros;
 mod operands;
 mod program;
@@ -80,6 +81,8 @@ impl Emitter {
                 Opcode::Send(message, second) => self.send(inst, message, second)?,
                 Opcode::MulHigh => inst.split(ACCUMULATOR_LANES).for_each(|piece| self.multiply_high(&piece)),
                 Opcode::Indirect { relative } => self.indirect(inst, relative),
+                Opcode::ReadRow | Opcode::WriteRow => self.move_row(inst),
+                Opcode::Scatter => self.scatter(inst),
                 Opcode::Divide | Opcode::SquareRoot => self.macro_sequence(inst),
                 Opcode::Call(callee) => {
                     self.branch(Op::Call, inst, self.entries[callee], None);
@@ -164,44 +167,5 @@ impl Emitter {
         }
         self.push(arithmetic(Op::Mul, &low));
         self.push(arithmetic(Op::Mach, inst).with_acc_write());
-    }
-
-    fn indirect(&mut self, inst: &Inst, relative: bool) {
-        let table = inst.src[0];
-        let start = Operand::imm(GenType::UW, table.offset.into());
-        let a0 = Operand { stride: 1, ..Operand::arf(Arf::Address, GenType::UW) };
-        let lanes = inst.exec.lanes.min(rules::address_words(self.model.generation()));
-        if !inst.exec.no_mask {
-            // Some parts use the addresses of disabled lanes too. Source: Mesa's `generate_mov_indirect`.
-            self.arithmetic(&Inst::mov(Exec::unmasked(lanes), a0, start));
-        }
-        for piece in inst.split(lanes) {
-            let (op, sources) =
-                if relative { (Op::Add, &[piece.src[1], start][..]) } else { (Op::Mov, &piece.src[1..2]) };
-            self.push(arithmetic(op, &Inst::new(op, piece.exec, a0, sources)));
-            if table.ty.bytes() < 8 {
-                self.indirect_move(&piece, table.ty, 0);
-            } else {
-                // As two dwords, which every model can address and no register boundary divides.
-                for half in 0..2 {
-                    self.indirect_move(
-                        &Inst { dst: piece.dst.part(GenType::UD, half), ..piece },
-                        GenType::UD,
-                        4 * half,
-                    );
-                }
-            }
-        }
-    }
-
-    fn indirect_move(&mut self, inst: &Inst, ty: GenType, offset: u32) {
-        for (skip, exec) in inst.exec.split(2 * GRF_BYTES / inst.dst.pitch().max(1)) {
-            let (addr, offset) = (skip as u8, offset as i16);
-            let place =
-                if exec.is_scalar() { Place::Indirect { addr, offset } } else { Place::IndirectRows { addr, offset } };
-            let mut mov = arithmetic(Op::Mov, &Inst::new(Op::Mov, exec, inst.dst.skip_lanes(skip), &[]));
-            mov.src[0] = Src::scalar(place, ty);
-            self.push(mov);
-        }
     }
 }

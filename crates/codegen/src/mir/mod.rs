@@ -33,6 +33,8 @@ pub enum VarKind {
     Scalar,
     /// What a message sends. Each part is written once, just before.
     Payload,
+    /// A private array. Its elements outlast the iterations of every loop that it is used in.
+    Array,
     /// Anything else. It is never merged with another variable.
     Opaque,
 }
@@ -57,6 +59,12 @@ pub enum Opcode {
     Indirect {
         relative: bool,
     },
+    /// Reads the row that lies as many bytes after the row `src[0]` as the scalar word `src[1]` says.
+    ReadRow,
+    /// Writes `src[0]` to the row that lies as many bytes after the row `dst` as the scalar word `src[1]` says.
+    WriteRow,
+    /// Writes each lane's `src[0]` as many bytes after `dst` as its word of `src[1]` says. Disabled lanes write too.
+    Scatter,
     /// Correctly rounded division of doubles. `temp` holds the steps.
     Divide,
     /// Correctly rounded square root of a double. `temp` holds the steps.

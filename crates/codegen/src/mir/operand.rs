@@ -33,6 +33,8 @@ pub struct Operand {
     pub abs: bool,
     /// Whether it has only [`REPEATED_LANES`] elements, which serve each run of that many lanes.
     pub repeats: bool,
+    /// In SIMD32, whether the upper half's elements follow the lower's, rather than having a variable of their own.
+    pub spans_halves: bool,
 }
 
 /// The doubles that one instruction works on.
@@ -44,7 +46,7 @@ impl Operand {
     pub const R0: Operand = Operand::new(Base::File, GenType::UD, 1);
 
     pub const fn new(base: Base, ty: GenType, stride: u8) -> Operand {
-        Operand { base, offset: 0, ty, stride, negate: false, abs: false, repeats: false }
+        Operand { base, offset: 0, ty, stride, negate: false, abs: false, repeats: false, spans_halves: false }
     }
 
     pub const fn null(ty: GenType) -> Operand {
@@ -153,6 +155,10 @@ impl Operand {
             Some(_) => self,
             None => Operand { abs: true, negate: false, ..self },
         }
+    }
+
+    pub fn spanning_halves(self) -> Operand {
+        Operand { spans_halves: true, ..self }
     }
 
     pub fn unmodified(self) -> Operand {

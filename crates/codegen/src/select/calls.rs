@@ -32,10 +32,10 @@ impl Selector<'_> {
     fn slots(&mut self, types: impl Iterator<Item = Type>) -> Vec<Slot> {
         let mut used = CallArea { registers: 1, scratch_registers: 0 };
         let slots = types.map(storage_type).map(|ty| {
-            let regs = (self.code.simd.lanes * ty.bytes()).div_ceil(GRF_BYTES);
+            let regs = (self.code.width * ty.bytes()).div_ceil(GRF_BYTES);
             if used.registers + regs <= MAX_REGISTERS {
                 used.registers += regs;
-                Slot::Registers(Operand::at((GRF_COUNT - used.registers) * GRF_BYTES, ty))
+                Slot::Registers(Operand::at((GRF_COUNT - used.registers) * GRF_BYTES, ty).spanning_halves())
             } else {
                 used.scratch_registers += regs;
                 Slot::Scratch { offset: used.scratch_registers - regs, regs }
@@ -55,7 +55,8 @@ impl Selector<'_> {
                 Slot::Scratch { offset, regs } => {
                     let payload = self.code.payload(1 + regs);
                     self.code.mov(Exec::REGISTER, payload, Operand::R0);
-                    self.code.mov(simd, Operand { ty: storage_type(ty), ..payload.plus(GRF_BYTES) }, value.raw());
+                    let data = Operand { ty: storage_type(ty), ..payload.plus(GRF_BYTES) };
+                    self.code.mov(simd, data.spanning_halves(), value.raw());
                     let (exec, message) = scratch_message(Access::Write, offset, regs);
                     self.code.send_whole(exec, message, payload);
                 }
@@ -70,7 +71,7 @@ impl Selector<'_> {
                 Slot::Registers(src) => self.code.copy(self.code.simd, src),
                 Slot::Scratch { offset, regs } => {
                     let (exec, message) = scratch_message(Access::Read, offset, regs);
-                    let all_lanes = self.code.send_whole(exec, message, Operand::R0);
+                    let all_lanes = self.code.send_whole(exec, message, Operand::R0).spanning_halves();
                     self.code.copy(self.code.simd, Operand { ty: storage_type(func.ty(value)), ..all_lanes })
                 }
             };
@@ -80,7 +81,7 @@ impl Selector<'_> {
 
     /// All running lanes call together and return together, so a form that moves the whole thread serves too.
     fn call_exec(&self) -> Exec {
-        rules::fixed_call_lanes(self.code.generation()).map_or(self.code.simd, Exec::unmasked)
+        rules::fixed_call_lanes(self.code.generation()).map_or(Exec::masked(self.code.width), Exec::unmasked)
     }
 
     pub(super) fn call(&mut self, inst: &InstData, callee: FuncId) {

@@ -7,14 +7,16 @@ use rustc_hash::FxHashMap;
 
 use crate::interface::Interface;
 use crate::mir::{Base, Exec, Function, Inst, Opcode, Operand, REPEATED_LANES, VarData, VarKind};
+use crate::widen::HALF;
 
 /// What a three-source instruction's vectors and destination are aligned to.
 const THREE_SOURCE_ALIGN: u32 = 16;
 
 pub struct Code<'a> {
     pub model: Model,
-    /// All of the thread's lanes.
+    /// The lanes that code is selected for: all of the thread's, or the lower half of SIMD32.
     pub simd: Exec,
+    pub width: u32,
     pub interface: &'a mut Interface,
     pub func: Function,
     /// The source of what is appended.
@@ -24,6 +26,8 @@ pub struct Code<'a> {
     constants: FxHashMap<Operand, Operand>,
     /// The header of this block's per-lane messages, once one has needed it.
     pub header: Option<Operand>,
+    /// The operands whose halves this block has put side by side.
+    joined_halves: FxHashMap<Operand, Operand>,
 }
 
 fn is_three_source(op: Opcode) -> bool {
@@ -73,8 +77,20 @@ fn encodable(imm: Operand, bits: u64) -> Option<Operand> {
 
 impl<'a> Code<'a> {
     pub fn new(model: Model, width: u32, interface: &'a mut Interface) -> Self {
-        let (simd, func, constants) = (Exec::masked(width), Function::default(), FxHashMap::default());
-        Code { model, simd, interface, func, loc: Loc::NONE, loop_depth: 0, constants, header: None }
+        let (simd, func, constants) = (Exec::masked(width.min(HALF)), Function::default(), FxHashMap::default());
+        let joined_halves = FxHashMap::default();
+        Code {
+            model,
+            simd,
+            width,
+            interface,
+            func,
+            loc: Loc::NONE,
+            loop_depth: 0,
+            constants,
+            header: None,
+            joined_halves,
+        }
     }
 
     pub fn generation(&self) -> Gen {
@@ -89,6 +105,7 @@ impl<'a> Code<'a> {
     /// Forgets what holds only within a block.
     pub fn start_block(&mut self) {
         self.constants.clear();
+        self.joined_halves.clear();
         self.header = None;
     }
 
@@ -158,6 +175,21 @@ impl<'a> Code<'a> {
 
     pub fn copy(&mut self, exec: Exec, src: Operand) -> Operand {
         self.copy_spaced(exec, src, src.ty.bytes())
+    }
+
+    /// The same elements, where an index reaches those of all the thread's lanes.
+    pub fn whole_width(&mut self, src: Operand) -> Operand {
+        if self.width == self.simd.lanes {
+            self.keep_apart(src);
+            return src;
+        }
+        if let Some(&known) = self.joined_halves.get(&src) {
+            return known;
+        }
+        let whole = self.spaced(Exec::unmasked(self.width), src.ty, src.ty.bytes().max(4));
+        self.mov(Exec::unmasked(self.simd.lanes), whole.raw().spanning_halves(), src.raw());
+        self.joined_halves.insert(src, whole);
+        whole
     }
 
     /// An integer plus a constant.

@@ -10,6 +10,7 @@ use cruller_ir::{FloatCond, InstData, IntCond, Op, Type, Value};
 
 use super::{Selector, storage_type};
 use crate::mir::{Condition, Exec, Inst, Operand};
+use crate::widen::WIDE;
 
 /// The most logic operations that are piled up before their result is computed.
 const MAX_PENDING_DEPTH: u8 = 6;
@@ -261,9 +262,11 @@ impl<'a> Selector<'a> {
     pub(super) fn ballot(&mut self, value: Value) -> Operand {
         let test = self.comparison(value);
         let flag = self.flags.claim();
-        self.code.mov(Exec::SCALAR, Operand::flag(flag), Operand::imm(GenType::UW, 0));
+        let bits =
+            Operand { ty: if self.code.width == WIDE { GenType::UD } else { GenType::UW }, ..Operand::flag(flag) };
+        self.code.mov(Exec::SCALAR, bits, Operand::imm(bits.ty, 0));
         let inst = self.flag_setter(self.code.simd, test, flag);
         self.code.push(inst);
-        self.code.convert(Exec::SCALAR, GenType::UD, Operand::flag(flag))
+        self.code.convert(Exec::SCALAR, GenType::UD, bits)
     }
 }

@@ -13,7 +13,7 @@ use crate::mir::{Exec, Inst, Opcode, Operand, int_type};
 
 impl Selector<'_> {
     /// Reads elements of `table` at the byte addresses in the low words of `addresses`.
-    fn indirect(&mut self, exec: Exec, table: Operand, addresses: Operand, relative: bool) -> Operand {
+    pub(super) fn indirect(&mut self, exec: Exec, table: Operand, addresses: Operand, relative: bool) -> Operand {
         let dst = self.code.temp(exec, int_type(table.ty.bytes().max(4), false));
         let sources = [table, addresses.retype(GenType::UW)];
         self.code.append(Inst::new(Opcode::Indirect { relative }, exec, dst, &sources));
@@ -22,11 +22,11 @@ impl Selector<'_> {
 
     pub(super) fn shuffle(&mut self, inst: &InstData) -> Operand {
         let (table, lane) = (self.operand(inst.args[0]), self.operand(inst.args[1]));
-        let last_lane = self.code.simd.lanes - 1;
+        let last_lane = self.code.width - 1;
         if table.is_scalar() {
             return table;
         }
-        self.code.keep_apart(table);
+        let table = self.code.whole_width(table);
         if let Some(lane) = lane.as_imm() {
             return table.lane(lane as u32 & last_lane);
         }

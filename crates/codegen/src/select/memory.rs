@@ -20,8 +20,8 @@ pub struct Pointer {
     space: Space,
     address: Operand,
     align: u32,
-    /// Whether each lane's dwords lie a thread's width apart, as in private memory.
-    interleaved: bool,
+    /// In private memory the lanes take turns, each with this many bytes.
+    interleaved: Option<u32>,
 }
 
 /// The bytes that one message moves for each lane.
@@ -35,7 +35,7 @@ struct Piece {
 
 impl Pointer {
     pub fn new(space: Space, address: Operand, align: u32) -> Pointer {
-        Pointer { space, address, align, interleaved: false }
+        Pointer { space, address, align, interleaved: None }
     }
 
     /// Cuts an access to `total` bytes into messages.
@@ -43,7 +43,7 @@ impl Pointer {
         let piece = move |start: u32| {
             let left = total.checked_sub(start).filter(|&left| left > 0)?;
             let dwords = self.align >= 4 && left >= 4;
-            let bytes = match (dwords, self.interleaved) {
+            let bytes = match (dwords, self.interleaved.is_some()) {
                 (true, false) => (left & !3).min(OWORD_BYTES),
                 (true, true) => 4,
                 (false, false) => 1 << left.min(4).ilog2(),
@@ -69,7 +69,9 @@ pub fn buffer(surface: Surface) -> Option<Buffer> {
         Surface::Arg(index) => Some(Buffer::Arg(index)),
         Surface::Data => Some(Buffer::Data),
         Surface::Printf => Some(Buffer::Printf),
-        Surface::Pointer | Surface::Flat | Surface::Local | Surface::Private | Surface::Probe => None,
+        Surface::Pointer | Surface::Flat | Surface::Local | Surface::Private | Surface::Array(_) | Surface::Probe => {
+            None
+        }
     }
 }
 
@@ -78,7 +80,7 @@ impl Selector<'_> {
         let space = match access.surface {
             Surface::Local => Space::LOCAL,
             Surface::Probe => Space::Surface(Bti::PROBE),
-            Surface::Private => Space::Surface(self.code.interface.binding(Binding::Private)),
+            Surface::Private | Surface::Array(_) => Space::Surface(self.code.interface.binding(Binding::Private)),
             Surface::Flat => {
                 self.code.interface.note_flat_access();
                 if self.code.generation().pointer_bits() == 64 { Space::GLOBAL } else { Space::Surface(Bti::STATELESS) }
@@ -90,12 +92,17 @@ impl Selector<'_> {
         };
         let align = element.bytes().max(access.align.into());
         let pointer = Pointer::new(space, self.operand(inst.args[0]), align);
-        Ok(Pointer { interleaved: access.surface == Surface::Private, ..pointer })
+        let Surface::Array(number) = access.surface else {
+            return Ok(Pointer { interleaved: (access.surface == Surface::Private).then_some(4), ..pointer });
+        };
+        let array = self.info.arrays[usize::from(number)];
+        let address = self.code.offset(self.exec_for(&inst.args[..1]), pointer.address, array.offset);
+        Ok(Pointer { address, align: array.element, interleaved: Some(array.element), ..pointer })
     }
 
     /// One lane does an access whose operands are uniform, unless each lane has memory of its own.
     fn access_exec(&self, inst: &InstData, pointer: Pointer) -> Exec {
-        let each_counts = pointer.interleaved || pointer.space == Space::Surface(Bti::PROBE);
+        let each_counts = pointer.interleaved.is_some() || pointer.space == Space::Surface(Bti::PROBE);
         if each_counts { self.code.simd } else { self.exec_for(&inst.args) }
     }
 
@@ -107,30 +114,29 @@ impl Selector<'_> {
     fn addresses(&mut self, exec: Exec, pointer: Pointer, total: u32) -> SmallVec<[(Piece, Operand); 4]> {
         let mut addresses = SmallVec::<[(Piece, Operand); 4]>::new();
         for piece in pointer.pieces(total) {
-            let address = match addresses.first() {
-                _ if !pointer.interleaved => self.code.offset(exec, pointer.address, piece.start),
-                Some(&(_, first)) if pointer.align >= 4 => {
-                    self.code.offset(exec, first, interleave(piece.start, self.code.simd.lanes))
+            let address = match (pointer.interleaved, addresses.first()) {
+                (None, _) => self.code.offset(exec, pointer.address, piece.start),
+                (Some(unit), Some(&(_, first))) if pointer.align >= unit => {
+                    self.code.offset(exec, first, interleave(piece.start, unit, self.code.width))
                 }
-                _ => self.private_address(pointer, piece.start),
+                (Some(unit), _) => self.private_address(pointer, unit, piece.start),
             };
             addresses.push((piece, address));
         }
         addresses
     }
 
-    fn private_address(&mut self, pointer: Pointer, start: u32) -> Operand {
+    fn private_address(&mut self, pointer: Pointer, unit: u32, start: u32) -> Operand {
         const UD: GenType = GenType::UD;
-        let (simd, base) = (self.code.simd, self.private_base);
+        let (simd, width, base) = (self.code.simd, self.code.width, self.private_bases[unit.ilog2() as usize]);
         let exec = if pointer.address.is_scalar() { Exec::SCALAR } else { simd };
         let offset = self.code.offset(exec, pointer.address, start);
         let spread = match offset.as_imm() {
-            Some(offset) => return self.code.offset(simd, base, interleave(offset as u32, simd.lanes)),
-            None if pointer.align >= 4 => self.code.op(exec, Alu::Shl, UD, &[offset, simd.lanes.ilog2().into()]),
+            Some(offset) => return self.code.offset(simd, base, interleave(offset as u32, unit, width)),
+            None if pointer.align >= unit => self.code.op(exec, Alu::Shl, UD, &[offset, width.ilog2().into()]),
             None => {
-                let dword = self.code.op(exec, Alu::And, UD, &[offset, (!3).into()]);
-                let gaps =
-                    self.code.op(exec, Alu::Mul, UD, &[dword, Operand::imm(GenType::UW, (simd.lanes - 1).into())]);
+                let units = self.code.op(exec, Alu::And, UD, &[offset, unit.wrapping_neg().into()]);
+                let gaps = self.code.op(exec, Alu::Mul, UD, &[units, Operand::imm(GenType::UW, (width - 1).into())]);
                 self.code.op(exec, Alu::Add, UD, &[gaps, offset])
             }
         };
@@ -251,8 +257,8 @@ impl Selector<'_> {
 }
 
 /// Where a byte of the first lane's private memory is.
-fn interleave(offset: u32, lanes: u32) -> u32 {
-    (offset & !3).wrapping_mul(lanes) | (offset & 3)
+fn interleave(offset: u32, unit: u32, lanes: u32) -> u32 {
+    (offset - offset % unit).wrapping_mul(lanes) | (offset % unit)
 }
 
 fn atomic_op(update: AtomicOp, constant: Option<u64>) -> message::AtomicOp {

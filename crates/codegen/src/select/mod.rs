@@ -4,6 +4,7 @@
 //! truncation or a loaded channel, is a view of another's bytes. Every other instruction is selected on its own, looking
 //! through those of its operands that it can absorb; a later pass drops what has then lost its users.
 
+mod arrays;
 mod calls;
 mod code;
 mod control;
@@ -21,6 +22,7 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::Model;
 use cruller_hw::isa::GenType;
 use cruller_ir::{self as ir, Block, InstData, KernelInfo, Op, Shape, Type, Uniformity, Value};
+use rustc_hash::FxHashMap;
 
 pub use calls::CallArea;
 
@@ -28,14 +30,16 @@ use crate::Error;
 use crate::interface::Interface;
 use crate::mir::{self, Exec, Operand};
 use crate::prepare::{Prepared, Usage};
+use crate::widen::WIDE;
 use code::Code;
 
 /// What the functions of a kernel share while they are selected.
 pub struct Shared<'a> {
     pub model: Model,
+    /// With 32, the code is for 16 lanes and will be repeated for the others.
     pub width: u32,
-    /// Whether the code will be repeated for 16 more lanes.
-    pub is_half: bool,
+    /// For each of the kernel's arrays.
+    pub in_registers: Vec<bool>,
     /// Of `float`s. The other types always keep theirs.
     pub keeps_denormals: bool,
     pub info: &'a KernelInfo,
@@ -58,8 +62,9 @@ struct Selector<'a> {
     flags: flags::Flags,
     /// The variables that `return` fills.
     results: Vec<Operand>,
-    /// Each lane's offset into the private buffer.
-    private_base: Operand,
+    /// Each lane's offset into the private buffer, where the lanes take turns by 1, 2 and 4 bytes.
+    private_bases: [Operand; 3],
+    arrays: FxHashMap<u16, arrays::RegisterArray>,
     /// What every barrier sends.
     barrier_payload: Operand,
 }
@@ -76,9 +81,10 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
         keeps_denormals: shared.keeps_denormals,
         block: ir::Function::ENTRY,
         operands: SecondaryMap::with_capacity(func.value_count()),
-        flags: flags::Flags::new(shared.is_half),
+        flags: flags::Flags::new(shared.width == WIDE),
         results: Vec::new(),
-        private_base: Operand::NULL,
+        private_bases: [Operand::NULL; 3],
+        arrays: FxHashMap::default(),
         barrier_payload: Operand::NULL,
     };
     selector.code.func.code.reserve(func.size() * 2 + prepared.plan.steps.len());
@@ -91,6 +97,8 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
     if prepared.uses_private_memory {
         selector.find_private_memory();
     }
+    let arrays = prepared.array_accesses.keys().copied();
+    selector.declare_arrays(arrays.filter(|&number| shared.in_registers[usize::from(number)]));
     if prepared.uses_barrier {
         selector.prepare_barriers();
     }
@@ -174,8 +182,14 @@ impl<'a> Selector<'a> {
 
     fn instruction(&mut self, inst: &'a InstData) -> Result<(), Error> {
         match inst.op {
-            Op::Load(access) => self.load(inst, access)?,
-            Op::Store(access) => self.store(inst, access)?,
+            Op::Load(access) => match self.register_array(access) {
+                Some(array) => self.load_from_registers(inst, array),
+                None => self.load(inst, access)?,
+            },
+            Op::Store(access) => match self.register_array(access) {
+                Some(array) => self.store_to_registers(inst, array),
+                None => self.store(inst, access)?,
+            },
             Op::Atomic(update, access) => self.atomic(inst, update, access)?,
             Op::Fence(fence) | Op::SubGroupBarrier(fence) => self.fence(fence),
             Op::Barrier(fence) => self.barrier(fence),

@@ -57,21 +57,28 @@ impl Selector<'_> {
     }
 
     /// Each lane's number, as words.
-    fn lane_numbers(&mut self) -> Operand {
-        let numbers = self.code.temp(Exec::unmasked(self.code.simd.lanes), GenType::UW);
+    pub(super) fn lane_numbers(&mut self) -> Operand {
+        let (lanes, width) = (self.code.simd.lanes, self.code.width);
+        let numbers = self.code.temp(Exec::unmasked(width), GenType::UW);
         for (skip, _) in self.code.simd.split(8) {
             let nibbles = Operand::new(Base::Imm(Bits(0x7654_3210 + 0x1111_1111 * u64::from(skip))), GenType::UV, 0);
             self.code.append(Inst::mov(Exec::unmasked(8), numbers.skip_lanes(skip), nibbles));
         }
-        numbers
+        if width > lanes {
+            let sources = [numbers, Operand::imm(GenType::UW, lanes.into())];
+            self.code.push(Inst::new(Alu::Add, Exec::unmasked(lanes), numbers.skip_lanes(lanes), &sources));
+        }
+        numbers.spanning_halves()
     }
 
     pub(super) fn find_private_memory(&mut self) {
         let simd = self.code.simd;
         let start = self.private_start();
         let lanes = self.lane_numbers();
-        let lanes = self.code.op(simd, Alu::Shl, UD, &[lanes, 2.into()]);
-        self.private_base = self.code.op(simd, Alu::Add, UD, &[lanes, start.raw()]);
+        self.private_bases = [0, 1, 2].map(|shift: u32| {
+            let offsets = self.code.op(simd, Alu::Shl, UD, &[lanes, shift.into()]);
+            self.code.op(simd, Alu::Add, UD, &[offsets, start.raw()])
+        });
     }
 
     /// Where this thread's share of private memory starts.
@@ -80,7 +87,7 @@ impl Selector<'_> {
         let thread = self.code.op(Exec::SCALAR, Alu::And, UD, &sources);
         if !abi::has_large_private(self.info.private_size) {
             return self
-                .multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, self.code.simd.lanes).into()]);
+                .multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, self.code.width).into()]);
         }
         let groups = GROUP_ID_DWORDS.map(|dword| Operand::R0.lane(dword));
         let items = [0, 1, 2].map(|dimension| {
@@ -112,7 +119,7 @@ impl Selector<'_> {
                 let numbers = self.lane_numbers();
                 return Ok(self.code.convert(self.code.simd, UD, numbers));
             }
-            Query::SubGroupMaxSize => return Ok(self.code.simd.lanes.into()),
+            Query::SubGroupMaxSize => return Ok(self.code.width.into()),
             Query::GroupId(dimension) => return Ok(self.group_id(dimension)),
             Query::LocalSize(dimension) => Source::LocalSize(dimension),
             Query::EnqueuedLocalSize(dimension) => Source::EnqueuedLocalSize(dimension),
@@ -156,7 +163,7 @@ impl Selector<'_> {
 
     /// A group of one thread has nobody to wait for, and gets no payload.
     pub(super) fn prepare_barriers(&mut self) {
-        if crate::required_items(self.info).is_none_or(|items| items > self.code.simd.lanes.into()) {
+        if self.info.required_items().is_none_or(|items| items > self.code.width.into()) {
             self.code.interface.note_barrier();
             let sources = [Operand::R0.lane(BARRIER_DWORD), barrier_id_mask(self.code.generation()).into()];
             self.barrier_payload = self.code.op(Exec::REGISTER, Alu::And, UD, &sources);

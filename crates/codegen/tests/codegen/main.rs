@@ -1,6 +1,7 @@
 //! The back end's machine code, and its results on the software GPU.
 
 mod arguments;
+mod arrays;
 mod compares;
 mod counts;
 mod division;

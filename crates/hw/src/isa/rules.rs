@@ -31,6 +31,20 @@ pub const fn address_words(generation: Gen) -> u32 {
     if matches!(generation, Gen::Gen7 | Gen::Gen75) { 8 } else { 16 }
 }
 
+/// The registers that an operand with one indirect address may cover. Before Gen8 a second register would be found by
+/// the next word of `a0`.
+/// Sources: Ivy Bridge PRM, vol. 4 part 3, p. 71; Broxton PRM, vol. 6, p. 29.
+pub const fn registers_per_address(generation: Gen) -> u32 {
+    if matches!(generation, Gen::Gen7 | Gen::Gen75) { 1 } else { 2 }
+}
+
+/// Whether the upper 16 lanes of a SIMD32 thread can have an execution mask of their own.
+/// Source: Ivy Bridge PRM, vol. 4 part 3, p. 72, where the low 16 bits serve both halves; Intel's compiler builds SIMD32
+/// kernels from Broadwell on.
+pub fn has_simd32_masks(generation: Gen) -> bool {
+    generation >= Gen::Gen8
+}
+
 /// Whether an indirect operand's offset carries out of its low five bits into the register number.
 /// Source: `generate_mov_indirect` in Mesa's `elk_fs_generator.cpp`.
 pub fn indirect_offset_carries(generation: Gen) -> bool {

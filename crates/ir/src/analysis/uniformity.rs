@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::{Block, Cfg, Function, Inst, Loop, Loops, Op, Query, Surface, Terminator, Value};
+use crate::{Block, Cfg, Function, Inst, Loop, Loops, Op, Query, Terminator, Value};
 
 pub struct Uniformity {
     varying: EntitySet<Value>,
@@ -136,7 +136,7 @@ impl<'a> Solver<'a> {
                 let varies = match data.op {
                     Op::Query(Query::LocalId(dimension)) => !shared_ids[usize::from(dimension)],
                     Op::Query(Query::SubGroupLocalId) | Op::Atomic(..) | Op::Printf | Op::SlotAddr(_) => true,
-                    Op::Load(access) => access.surface == Surface::Private || self.loops.irreducible,
+                    Op::Load(access) => access.surface.is_private() || self.loops.irreducible,
                     Op::Shuffle | Op::Ballot | Op::ImageLoad(_) => self.loops.irreducible,
                     Op::Call(_) => true,
                     _ => false,

@@ -65,12 +65,14 @@ pub fn parse_type(word: &str) -> Option<Type> {
 fn surface_word(surface: Surface) -> String {
     match surface {
         Surface::Arg(index) => format!("arg{index}"),
+        Surface::Array(index) => format!("array{index}"),
         _ => word_of(PLAIN_SURFACES, &surface).into(),
     }
 }
 
 fn parse_surface(word: &str) -> Option<Surface> {
-    item_of(PLAIN_SURFACES, word).or_else(|| word.strip_prefix("arg")?.parse().ok().map(Surface::Arg))
+    let number = |prefix| word.strip_prefix(prefix)?.parse().ok();
+    item_of(PLAIN_SURFACES, word).or(number("arg").map(Surface::Arg)).or(number("array").map(Surface::Array))
 }
 
 fn access_words(access: Access) -> String {

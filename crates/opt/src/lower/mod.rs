@@ -1,6 +1,7 @@
 //! Makes a [`LoweredKernel`] of each kernel in an optimised module.
 
 mod arguments;
+mod arrays;
 mod division;
 mod generic;
 mod images;
@@ -125,9 +126,14 @@ impl<'a> Lowering<'a> {
             origins = Origins::new(functions, &roots, env);
         }
         let layout = KernelLayout::new(functions, env, info)?;
+        let numbers = arrays::choose(functions, &roots, &layout, env, &mut info.arrays);
+        if !info.arrays.is_empty() {
+            origins = Origins::with_arrays(functions, &roots, numbers, env);
+        }
         info.checks = probes.map(|probes| probes.finish(functions, &layout, &self.layout));
         for (id, func) in functions.iter_mut() {
-            let lowerer = pointers::Lowerer { id, origins: &origins, data: &self.layout, layout: &layout, env };
+            let (data, arrays) = (&self.layout, &info.arrays);
+            let lowerer = pointers::Lowerer { id, origins: &origins, data, layout: &layout, arrays, env };
             lowerer.lower(func, (id == entry).then_some(&roots));
         }
         Ok(())

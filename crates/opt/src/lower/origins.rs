@@ -1,7 +1,8 @@
 //! Traces each pointer of a kernel to the memory that it points into, through subroutines too.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Cfg, FuncId, Function, InstData, Op, Space, Surface, Terminator, Value};
+use cruller_ir::{Cfg, FuncId, Function, InstData, Op, Slot, Space, Surface, Terminator, Value};
+use rustc_hash::FxHashSet;
 
 use super::Functions;
 use super::arguments::Root;
@@ -34,10 +35,14 @@ impl Origin {
     pub fn space(self) -> Space {
         match self {
             Origin::In(Surface::Local) => Space::Local,
-            Origin::In(Surface::Private) | Origin::ByValue(_) => Space::Private,
+            Origin::In(Surface::Private | Surface::Array(_)) | Origin::ByValue(_) => Space::Private,
             Origin::In(_) => Space::Global,
             Origin::Tagged => Space::Generic,
         }
+    }
+
+    fn is_array(self) -> bool {
+        matches!(self, Origin::In(Surface::Array(_)))
     }
 
     fn join(self, other: Origin) -> Origin {
@@ -66,17 +71,29 @@ impl FunctionOrigins {
     }
 }
 
+/// The number of each slot that is a [`Surface::Array`].
+pub type ArrayNumbers = SecondaryMap<FuncId, SecondaryMap<Slot, Option<u16>>>;
+
+#[derive(Default)]
 pub struct Origins {
     functions: SecondaryMap<FuncId, FunctionOrigins>,
     /// By-value arguments that cannot be read in place.
     pub escaping_args: Vec<u16>,
+    arrays: ArrayNumbers,
+    /// Those that a pointer of another origin may reach, or another function, or a volatile or atomic access.
+    pub escaping_arrays: FxHashSet<u16>,
     changed: bool,
 }
 
 impl Origins {
     /// The kernel's entry is the last function.
     pub fn new(functions: &Functions, roots: &[Root], env: &Env) -> Origins {
-        let mut origins = Origins { functions: SecondaryMap::new(), escaping_args: Vec::new(), changed: true };
+        Origins::with_arrays(functions, roots, ArrayNumbers::new(), env)
+    }
+
+    /// Takes these slots for surfaces of their own.
+    pub fn with_arrays(functions: &Functions, roots: &[Root], arrays: ArrayNumbers, env: &Env) -> Origins {
+        let mut origins = Origins { arrays, changed: true, ..Origins::default() };
         for (id, func) in functions {
             origins.functions[id].params = vec![None; func.params.len()];
             origins.functions[id].results = vec![None; func.results.len()];
@@ -111,10 +128,10 @@ impl Origins {
     }
 
     fn escape(&mut self, origin: Option<Origin>) {
-        if let Some(Origin::ByValue(arg)) = origin
-            && !self.escaping_args.contains(&arg)
-        {
-            self.escaping_args.push(arg);
+        match origin {
+            Some(Origin::ByValue(arg)) if !self.escaping_args.contains(&arg) => self.escaping_args.push(arg),
+            Some(Origin::In(Surface::Array(number))) => _ = self.escaping_arrays.insert(number),
+            _ => {}
         }
     }
 
@@ -172,8 +189,13 @@ impl Origins {
             Op::GlobalAddr(global) if env.globals[global].space != Space::Local => {
                 self.flow(id, Some(Origin::of_buffer(Surface::Data, env)), data.result());
             }
+            Op::SlotAddr(slot) => {
+                let surface = self.arrays[id][slot].map_or(Surface::Private, Surface::Array);
+                self.flow(id, Some(Origin::In(surface)), data.result());
+            }
             Op::Call(callee) => {
                 for (index, &arg) in data.args.iter().enumerate() {
+                    self.escape(origin(self, arg).filter(|origin| origin.is_array()));
                     self.admit(origin(self, arg), |functions| &mut functions[callee].params[index]);
                 }
                 for (index, result) in data.results().enumerate() {
@@ -183,9 +205,17 @@ impl Origins {
             op => {
                 let compares_like =
                     matches!(op, Op::ICmp(_)) && origin(self, data.args[0]) == origin(self, data.args[1]);
-                if !matches!(op, Op::Load(_) | Op::InSpace(_)) && !compares_like {
-                    data.args.iter().for_each(|&arg| self.escape(origin(self, arg)));
-                }
+                let followed = match op {
+                    Op::Load(access) | Op::Store(access)
+                        if origin(self, data.args[0]).is_some_and(Origin::is_array) =>
+                    {
+                        usize::from(!access.volatile)
+                    }
+                    Op::Load(_) | Op::InSpace(_) => 1,
+                    _ if compares_like => 2,
+                    _ => 0,
+                };
+                data.args[followed..].iter().for_each(|&arg| self.escape(origin(self, arg)));
                 data.results().for_each(|result| self.flow(id, func.ty(result).space().map(Origin::of_space), result));
             }
         }

@@ -3,12 +3,13 @@
 //! As an address, a local or private pointer carries a tag in its top two bits. Null is address zero in every space.
 
 use cruller_ir::{
-    Access, Builder, FuncId, Function, InstData, IntCond, Op, Query, Space, Surface, Target, Terminator, Type, Value,
-    Values,
+    Access, Builder, FuncId, Function, InstData, IntCond, Op, PrivateArray, Query, Space, Surface, Target, Terminator,
+    Type, Value, Values,
 };
 use smallvec::{SmallVec, smallvec};
 
 use super::arguments::Root;
+use super::arrays::Elements;
 use super::layout::{DataLayout, KernelLayout};
 use super::origins::{Origin, Origins};
 use crate::Env;
@@ -37,6 +38,7 @@ pub struct Lowerer<'a> {
     pub origins: &'a Origins,
     pub data: &'a DataLayout,
     pub layout: &'a KernelLayout,
+    pub arrays: &'a [PrivateArray],
     pub env: &'a Env<'a>,
 }
 
@@ -157,6 +159,7 @@ impl Lowerer<'_> {
                 return Some(self.access(builder, data, access, first?));
             }
             Op::Call(callee) => return Some(self.call(builder, data, callee)),
+            Op::SlotAddr(_) if result != Some(Origin::In(Surface::Private)) => builder.constant(Type::I32, 0),
             Op::SlotAddr(slot) => builder.constant(Type::I32, self.layout.slots[self.id][slot].into()),
             Op::GlobalAddr(global) => match self.layout.locals[global] {
                 Some(offset) => builder.constant(Type::I32, offset.into()),
@@ -230,6 +233,10 @@ impl Lowerer<'_> {
             |result: Value| if builder.ty(result).space().is_some() { self.size_type() } else { builder.ty(result) };
         let types: SmallVec<[Type; 4]> = data.results().map(in_memory).collect();
         let loaded: Values = match origin {
+            Origin::In(surface @ Surface::Array(number)) => {
+                let size = self.arrays[usize::from(number)].element;
+                Elements { target: self.env.target, surface, size }.transfer(builder, &args, &types)
+            }
             Origin::In(surface) => self.transfer(builder, data.op, Access { surface, ..access }, &args, &types),
             Origin::ByValue(arg) => {
                 let read = |(&ty, index): (&Type, u64)| {

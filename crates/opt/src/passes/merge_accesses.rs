@@ -1,7 +1,7 @@
 //! Joins lowered loads, and stores, of adjacent values into one access. Loads move up to the first of them, and
 //! stores down to the last.
 
-use cruller_ir::{Access, Block, Effect, Function, Inst, Op, Values};
+use cruller_ir::{Access, Block, Effect, Function, Inst, Op, Surface, Values};
 use smallvec::{SmallVec, smallvec};
 
 use super::memory::{Span, WINDOW};
@@ -42,6 +42,10 @@ fn find_runs(func: &Function, env: &Env, block: Block) -> Vec<Run> {
             }
             continue;
         };
+        // An array's elements are moved one by one anyway, and an index out of range must not affect its neighbour.
+        if matches!(span.surface, Surface::Array(_)) {
+            continue;
+        }
         let is_store = matches!(data.op, Op::Store(_));
         // A run of loads may yet grow over any bytes that this store writes.
         let is_blocked = |run: &mut Run| match run.is_store {

@@ -29,7 +29,7 @@ pub use narrow::narrow;
 pub use promote::promote;
 pub use reassociate::reassociate_addresses;
 pub use rotate::rotate;
-pub use slot_uses::moved;
+pub use slot_uses::{SlotUses, moved};
 pub use unroll::unroll;
 pub use unroll_partly::unroll_partly;
 pub use watch::{drop_needless_watches, watch};

@@ -29,7 +29,7 @@ pub fn reassociate_addresses(func: &mut Function, env: &Env) {
         let mut access = data.op.access()?;
         let address = regroup(rewriter, data.args[0], &ranks);
         // These surfaces start aligned, so the offset's own low zeros count.
-        if matches!(access.surface, Surface::Local | Surface::Private | Surface::Data) {
+        if access.surface.is_private() || matches!(access.surface, Surface::Local | Surface::Data) {
             access.align = access.align.max(1 << rewriter.maybe_set(address).trailing_zeros().min(4));
         }
         let op = data.op.with_access(access);

@@ -56,7 +56,7 @@ impl Rewriter<'_> {
                 .group_size
                 .map_or(LOCAL_ID_BITS, |size| fill_down(size[usize::from(dimension)].saturating_sub(1).into())),
             Op::Query(Query::LocalSize(_) | Query::EnqueuedLocalSize(_)) => fill_down(LOCAL_ID_BITS + 1),
-            Op::Query(Query::SubGroupLocalId) => 31,
+            Op::Query(Query::SubGroupLocalId) => self.env.largest_sub_group.map_or(31, |size| u64::from(size) - 1),
             Op::Query(Query::SubGroupMaxSize) => 8 | 16 | 32,
             _ => u64::MAX,
         };

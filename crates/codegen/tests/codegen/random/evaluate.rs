@@ -6,7 +6,7 @@ use cruller_ir::{
 };
 use half::f16;
 
-use super::generate::{BYTES, INPUT, OUTPUT};
+use super::generate::{ARRAYS, BYTES, INPUT, OUTPUT};
 
 /// Where the input lies, after the output, in the one flat memory.
 const INPUT_ADDRESS: u64 = 1 << 16;
@@ -22,7 +22,7 @@ pub struct Machine<'a> {
 }
 
 pub fn output(functions: &PrimaryMap<FuncId, Function>, width: u32, items: u32, input: &[u8]) -> Vec<u8> {
-    let (output, private) = (vec![0; (items * BYTES) as usize], vec![0; BYTES as usize]);
+    let (output, private) = (vec![0; (items * BYTES) as usize], vec![0; 4 * BYTES as usize]);
     let mut machine = Machine { functions, width: width.into(), item: 0, input, output, private };
     for item in 0..items {
         machine.item = item.into();
@@ -33,6 +33,10 @@ pub fn output(functions: &PrimaryMap<FuncId, Function>, width: u32, items: u32, 
 
 fn read(bytes: &[u8], offset: u64, ty: Type) -> u64 {
     bytes[offset as usize..][..ty.bits() as usize / 8].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+fn start_of(surface: Surface) -> u64 {
+    if let Surface::Array(number) = surface { ARRAYS[usize::from(number)].offset.into() } else { 0 }
 }
 
 fn float(ty: Type, bits: u64) -> f64 {
@@ -75,7 +79,7 @@ impl Machine<'_> {
 
     fn load(&self, surface: Surface, address: u64, ty: Type) -> u64 {
         match surface {
-            Surface::Private => read(&self.private, address, ty),
+            _ if surface.is_private() => read(&self.private, start_of(surface) + address, ty),
             Surface::Arg(INPUT) => read(self.input, address, ty),
             _ if address >= INPUT_ADDRESS => read(self.input, address - INPUT_ADDRESS, ty),
             _ => read(&self.output, address, ty),
@@ -83,9 +87,9 @@ impl Machine<'_> {
     }
 
     fn store(&mut self, surface: Surface, address: u64, ty: Type, bits: u64) {
-        let memory = if surface == Surface::Private { &mut self.private } else { &mut self.output };
+        let memory = if surface.is_private() { &mut self.private } else { &mut self.output };
         let size = ty.bits() as usize / 8;
-        memory[address as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        memory[(start_of(surface) + address) as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
     }
 
     fn execute(&mut self, func: &Function, inst: &InstData, args: &[u64]) -> Vec<u64> {

@@ -5,8 +5,8 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cruller_ir::{
-    Access, AtomicOp, Block, Builder, Cfg, Dominators, Edge, FloatCond, FuncId, Function, IntCond, Linkage, Op, Query,
-    Surface, Terminator, Type, Type::*, Value, Values,
+    Access, AtomicOp, Block, Builder, Cfg, Dominators, Edge, FloatCond, FuncId, Function, IntCond, Linkage, Op,
+    PrivateArray, Query, Surface, Terminator, Type, Type::*, Value, Values,
 };
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -17,6 +17,13 @@ pub const BYTES: u32 = 128;
 pub const OUTPUT: u16 = 0;
 pub const INPUT: u16 = 1;
 pub const STRUCT: u16 = 2;
+
+/// They lie after the first [`BYTES`] of private memory. Together they are too large for the registers.
+pub const ARRAYS: [PrivateArray; 3] = [
+    PrivateArray { offset: BYTES, size: 72, element: 1 },
+    PrivateArray { offset: 2 * BYTES, size: 80, element: 2 },
+    PrivateArray { offset: 3 * BYTES, size: 128, element: 4 },
+];
 
 const FUEL: u64 = 12;
 const INT_OPS: &[Op] = &[Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::MinS, Op::MinU, Op::MaxS, Op::MaxU];
@@ -36,8 +43,9 @@ pub fn functions(seed: u64, wide: bool) -> PrimaryMap<FuncId, Function> {
             std::iter::once(I32).chain((0..count).map(|_| *types.choose(&mut random).unwrap())).collect()
         };
         let func = Function::declare(format!("f{index}"), Linkage::Internal, signature(14), signature(10));
-        let (build, pool, steady) = (Builder::new(func), Vec::new(), Vec::new());
-        let func = Generator { random: &mut random, types, callees: &functions, build, pool, steady }.function();
+        let (build, pool, steady, arrays) = (Builder::new(func), Vec::new(), Vec::new(), Vec::new());
+        let func =
+            Generator { random: &mut random, types, callees: &functions, build, pool, steady, arrays }.function();
         functions.push(func);
     }
     functions
@@ -52,6 +60,8 @@ struct Generator<'a> {
     pool: Vec<Value>,
     /// Values from the start of the kernel, which every lane has and so can be shuffled anywhere.
     steady: Vec<Value>,
+    /// Those of [`ARRAYS`] that this function has filled.
+    arrays: Vec<u16>,
 }
 
 impl Generator<'_> {
@@ -172,6 +182,7 @@ impl Generator<'_> {
                     &[id, offset, id, id],
                 );
             }
+            self.fill_arrays(id);
             for &ty in self.types.iter().filter(|&&ty| ty.is_int() && ty != I1) {
                 let offset = self.with(Op::Mul, id, ty.bits() / 8);
                 let offset = self.with(Op::And, offset, BYTES - 1);
@@ -192,6 +203,23 @@ impl Generator<'_> {
             self.pool.push(uniform);
         }
         (self.build.constant(I32, FUEL), id)
+    }
+
+    fn fill_arrays(&mut self, id: Value) {
+        self.arrays = (0..ARRAYS.len() as u16).filter(|_| self.random.random()).collect();
+        for number in self.arrays.clone() {
+            let PrivateArray { size, element, .. } = ARRAYS[usize::from(number)];
+            let ty = Type::int(8 * element).unwrap();
+            let own = self.build.resize(id, ty, false);
+            for offset in (0..size).step_by(2 * element as usize) {
+                let (values, offset) = ([own, self.build.constant(ty, offset.into())], self.dword(offset));
+                self.build.store(
+                    Access { surface: Surface::Array(number), ..Access::aligned(element) },
+                    offset,
+                    &values,
+                );
+            }
+        }
     }
 
     fn fold(&mut self, sum: Value, value: Value) -> Value {
@@ -387,13 +415,17 @@ impl Generator<'_> {
         let count = self.pick(&[1, 1, 1, 2, 3, 4, 8]);
         let align = (ty.bits() / 8) << self.random.random_range(0..3);
         let mut surface = self.pick(&[Surface::Arg(OUTPUT), Surface::Arg(INPUT), Surface::Private]);
+        let array = ty.bits().min(32).ilog2() as u16 - 3;
+        if self.arrays.contains(&array) && self.random.random() {
+            surface = Surface::Array(array);
+        }
         let reads = surface == Surface::Arg(INPUT) || self.random.random();
         let mut address = self.offset(align);
         if surface == Surface::Arg(OUTPUT) {
             address = self.own_output(address);
         }
         let may_update = surface == Surface::Arg(OUTPUT) && ty == I32;
-        if surface != Surface::Private && self.random.random_ratio(1, 3) {
+        if !surface.is_private() && self.random.random_ratio(1, 3) {
             let size_type = if self.types.contains(&I64) { I64 } else { I32 };
             let base = self.build.typed(Op::Query(Query::Address(surface)), &[], size_type);
             let offset = self.build.resize(address, size_type, false);

@@ -1,4 +1,4 @@
-//! Random kernels must keep every hardware rule, and give what the IR says, on every model and at both widths.
+//! Random kernels must keep every hardware rule, and give what the IR says, on every model and at every width.
 //!
 //! `CRULLER_SEEDS=START..END` runs other seeds, `CRULLER_SHOW=1` prints their IR and code, and `CRULLER_ENGINE=jit`
 //! runs them on the JIT.
@@ -18,7 +18,7 @@ use cruller_testkit::{Engine, Setup};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use generate::BYTES;
+use generate::{ARRAYS, BYTES};
 
 const ITEMS: u32 = 32;
 
@@ -26,7 +26,8 @@ fn info() -> KernelInfo {
     let buffer = ArgKind::Buffer(Space::Global);
     let arg = |kind| ArgInfo { name: String::new(), type_name: String::new(), qualifiers: Default::default(), kind };
     let args = [buffer, buffer, ArgKind::Aggregate { size: BYTES, align: 8 }].map(arg).to_vec();
-    KernelInfo { name: "random".into(), args, uniform_work_groups: true, private_size: BYTES, ..KernelInfo::default() }
+    let (private_size, arrays) = (4 * BYTES, ARRAYS.to_vec());
+    KernelInfo { name: "random".into(), args, uniform_work_groups: true, private_size, arrays, ..KernelInfo::default() }
 }
 
 /// The output of one work-group.
@@ -61,10 +62,11 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
 }
 
 fn check(seed: u64) -> Result<(), String> {
-    let (model, width) = (Model::ALL[seed as usize % Model::ALL.len()], 8 << (seed % 2));
+    let model = Model::ALL[seed as usize % Model::ALL.len()];
+    let width = 8 << (seed % if isa::rules::has_simd32_masks(model.generation()) { 3 } else { 2 });
     let kernel = LoweredKernel { info: info(), functions: generate::functions(seed, model.generation() >= Gen::Gen8) };
     let fail = |what: &dyn Display| format!("seed {seed}, {model} SIMD{width}: {what}");
-    let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true, flush_denormals: false });
+    let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true, ..Options::default() });
     let code = compiled.map_err(|error| fail(&error))?.kernel;
     if std::env::var_os("CRULLER_SHOW").is_some() {
         println!("{}", Module { functions: kernel.functions.clone(), ..Module::default() });
@@ -82,7 +84,7 @@ fn check(seed: u64) -> Result<(), String> {
 
 #[test]
 fn random_kernels_give_what_their_ir_says() {
-    let seeds = std::env::var("CRULLER_SEEDS").unwrap_or_else(|_| "0..70".into());
+    let seeds = std::env::var("CRULLER_SEEDS").unwrap_or_else(|_| "0..84".into());
     let (start, end) = seeds.split_once("..").expect("a range of seeds");
     let failures: Vec<_> =
         (start.parse().unwrap()..end.parse().unwrap()).filter_map(|seed| check(seed).err()).collect();

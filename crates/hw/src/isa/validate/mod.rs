@@ -3,6 +3,7 @@
 //! In the rules' sources, "Mesa" alone means its `elk_eu_validate.c`, which quotes Intel's manuals for each one.
 
 mod flow;
+mod indirect;
 mod opcodes;
 mod regions;
 mod sends;
@@ -108,7 +109,7 @@ fn from_gen8(model: Model) -> bool {
     !before_gen8(model)
 }
 
-const ARITHMETIC: [&[Rule]; 3] = [regions::RULES, types::RULES, opcodes::RULES];
+const ARITHMETIC: [&[Rule]; 4] = [regions::RULES, indirect::RULES, types::RULES, opcodes::RULES];
 
 /// The rules that can concern an instruction by itself.
 fn rules_for(inst: &Inst) -> impl Iterator<Item = &'static Rule> + use<> {

@@ -5,15 +5,13 @@ use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7
 use crate::Gen;
 use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src, rules};
 
-const MESA_INDIRECT: &str = "Mesa's elk_fs_generator.cpp, generate_mov_indirect";
-
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
     fault("null-source", MESA, "a source must not be null", |s| s.sources.iter().any(Src::is_null)),
     fault("last-register", MESA_EMIT, "an operand must end within r127", passes_last_register),
-    fault("src1-accumulator", MESA_EMIT, "only the first source can be an accumulator", |s| second_source(s, is_acc)),
+    fault("src1-accumulator", MESA_EMIT, "only the first source can be an accumulator", |s| s.second_source(is_acc)),
     advice("src1-architecture", "iga64", "only the first source should be an architecture register", |s| {
-        second_source(s, |place| is_real_arf(place) && !is_acc(place))
+        s.second_source(|place| is_real_arf(place) && !is_acc(place))
     }),
 
     fault("width-above-size", MESA, "a region must not be wider than the execution size", |s| {
@@ -78,27 +76,6 @@ pub(super) const RULES: &[Rule] = &[
         s.is_three_src() && s.lanes > 2 && s.any_reg_src(|src| is_wide(src.ty) && src.region.is_scalar())
     }).limiting_width(),
 
-    fault("address-words", MESA_WIDTHS, "a0 has 8 words through Gen7.5 and 16 later, one for each row", |s| {
-        let words = rules::address_words(s.model.generation());
-        let past_end = |place, rows| match place {
-            Place::Direct { .. } => false,
-            Place::Indirect { addr, .. } => u32::from(addr) >= words,
-            Place::IndirectRows { addr, .. } => u32::from(addr) + rows > words,
-        };
-        past_end(s.inst.dst.place, 1) || s.any_reg_src(|src| past_end(src.place, s.lanes / u32::from(src.region.width.max(1))))
-    }).limiting_width(),
-    fault("src1-rows", "IGC's HWConformity.cpp", "only the first source can have an address for each row", |s| {
-        second_source(s, |place| matches!(place, Place::IndirectRows { .. }))
-    }),
-    advice("indirect-carry", MESA_INDIRECT, "an indirect offset's low five bits lose their carry: add them to a0 instead", |s| {
-        s.any_operand(|place, _| {
-            matches!(place, Place::Indirect { offset, .. } | Place::IndirectRows { offset, .. } if offset % 32 != 0)
-        })
-    }).on(|model| !rules::indirect_offset_carries(model.generation())),
-    fault("wide-indirect", MESA_INDIRECT, "64-bit operations and dword multiplies cannot address indirectly", |s| {
-        s.any_operand(|place, _| !place.is_direct()) && (s.any_type(is_wide) || (s.is_wide() && !gen7(s.model)))
-    }).on(|model| !rules::has_wide_indirect(model)),
-
     fault("wide-lanes-in-place", MESA,
         "in 64-bit operations and dword multiplies, vector operands need one offset and one stride of whole qwords",
         |s| s.is_wide() && s.is_align1() && s.any_reg_src(|src| moves_lanes(s, src))).on(rules::has_strict_wide_regions),
@@ -113,10 +90,6 @@ pub(super) const RULES: &[Rule] = &[
         s.is_wide() && (s.inst.no_dd_check || s.inst.no_dd_clear)
     }).on(rules::has_strict_wide_regions),
 ];
-
-fn second_source(s: &Subject, test: impl Fn(Place) -> bool) -> bool {
-    s.sources.get(1).and_then(Src::as_reg).is_some_and(|src| test(src.place))
-}
 
 fn lanes_in_first_register(s: &Subject) -> u32 {
     s.dst.map_or(0, |dst| dst.lanes_below(GRF_BYTES))

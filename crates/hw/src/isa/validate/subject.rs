@@ -82,6 +82,10 @@ impl<'a> Subject<'a> {
         self.sources.iter().filter_map(Src::as_reg).any(test)
     }
 
+    pub fn second_source(&self, test: impl Fn(Place) -> bool) -> bool {
+        self.sources.get(1).and_then(Src::as_reg).is_some_and(|src| test(src.place))
+    }
+
     /// Tests the regions that Align1 encodes as written, with one start address.
     pub fn any_region(&self, test: impl Fn(Region) -> bool) -> bool {
         self.is_align1() && self.any_reg_src(|src| !matches!(src.place, Place::IndirectRows { .. }) && test(src.region))
