@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use cruller_compiler::{Code, Compiler, Executable, Kernel, Program};
 use cruller_hw::{Model, abi};
-use cruller_ir::Target;
+use cruller_ir::{Target, Variant};
 
 use crate::devices::ModelChoice;
-use crate::error::{Context, Result, fail};
+use crate::error::{Context, Error, Result, fail};
 use crate::source::{Source, show_log};
 use crate::text::printable;
+use crate::variant::LaunchShape;
 use crate::{files, output};
 
 #[derive(clap::Args)]
@@ -18,6 +19,8 @@ pub struct Build {
     source: Source,
     #[command(flatten)]
     model: ModelChoice,
+    #[command(flatten)]
+    launch: LaunchShape,
     /// What to write
     #[arg(long, value_enum, default_value_t = Emit::Binary)]
     emit: Emit,
@@ -56,22 +59,19 @@ impl Build {
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
+            Emit::Binary | Emit::Ir if self.launch.is_given() => fail!("--local needs --emit asm, raw or ptx"),
             Emit::Binary => self.build(&compiler, &output)?.to_binary(),
             Emit::Ir => {
                 self.spare_sources(&compiler, &output)?;
                 self.ir(&compiler)?.into_bytes()
             }
-            Emit::Asm => {
+            _ => {
                 let program = self.build(&compiler, &output)?;
-                let executable = program.executable().ok_or_else(|| source.failure())?;
-                let listings = source.kernels(&program)?.into_iter().map(|kernel| listing(model, executable, kernel));
-                listings.collect::<Result<Vec<_>>>()?.join("\n").into_bytes()
+                let kernels =
+                    if self.emit == Emit::Asm { source.kernels(&program)? } else { vec![source.kernel(&program)?] };
+                let parts = kernels.into_iter().map(|kernel| self.code(&compiler, model, &program, kernel));
+                parts.collect::<Result<Vec<_>>>()?.join(&b'\n')
             }
-            Emit::Raw => gen_code(source.kernel(&self.build(&compiler, &output)?)?)?.code.clone(),
-            Emit::Ptx => match &source.kernel(&self.build(&compiler, &output)?)?.code {
-                Code::Ptx(code) => code.text.clone().into_bytes(),
-                _ => fail!("the kernel was not compiled to PTX"),
-            },
         };
         output::write(&output, bytes)
     }
@@ -94,6 +94,21 @@ impl Build {
         output::check(&[output], &sources)
     }
 
+    /// What to write of one kernel, in the form that the launch would run.
+    fn code(&self, compiler: &Compiler, model: Model, program: &Program, kernel: &Kernel) -> Result<Vec<u8>> {
+        let usual = program.executable().ok_or_else(|| self.source.failure())?;
+        let index = usual.kernels.element_offset(kernel).expect("the kernel is the program's");
+        let device = cruller_intel::software_device(&crate::devices::settings()?);
+        let variant = self.launch.variant(kernel, &compiler.machine, device.info())?;
+        let own = variant.map(|variant| compiler.variant(program, index, variant)).transpose().map_err(Error::new)?;
+        let (executable, kernel) = own.as_ref().map_or((&**usual, kernel), |own| (own, &own.kernels[0]));
+        Ok(match (self.emit, &kernel.code) {
+            (Emit::Ptx, Code::Ptx(code)) => code.text.clone().into_bytes(),
+            (Emit::Raw, _) => gen_code(kernel)?.code.clone(),
+            _ => listing(model, executable, kernel, variant)?.into_bytes(),
+        })
+    }
+
     fn ir(&self, compiler: &Compiler) -> Result<String> {
         let kernels = self.source.with_input(|input, options| compiler.lowered_ir(input, options))?.map_err(|log| {
             show_log(&log);
@@ -110,11 +125,12 @@ fn gen_code(kernel: &Kernel) -> Result<&abi::Kernel> {
 }
 
 /// Each run of instructions from one line of source follows that line, as a comment.
-fn listing(model: Model, executable: &Executable, kernel: &Kernel) -> Result<String> {
+fn listing(model: Model, executable: &Executable, kernel: &Kernel, variant: Option<Variant>) -> Result<String> {
     let (name, code) = (kernel.info.name.escape_debug(), gen_code(kernel)?);
     let (listed, last_label) = cruller_debug::list(model, code).context(format_args!("the code of `{name}`"))?;
     let (width, count, scratch) = (code.simd_width, listed.len(), code.scratch_bytes);
     let mut lines = vec![format!("// {name}: {model}, SIMD{width}, {count} instructions, {scratch} bytes of scratch")];
+    lines.extend(variant.map(|variant| format!("// variant: {variant}")));
     let mut shown = None;
     for instruction in listed {
         lines.extend(instruction.label);

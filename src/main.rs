@@ -17,6 +17,7 @@ mod progress;
 mod run;
 mod source;
 mod text;
+mod variant;
 mod watch;
 
 use std::process::ExitCode;

@@ -18,7 +18,7 @@ use crate::output::Staged;
 use crate::source::Source;
 use crate::{output, progress};
 use argument::Argument;
-use array::Shape;
+pub use array::Shape;
 
 const ARGUMENT_HELP: &str = "\
 Arguments, one for each parameter of the kernel:

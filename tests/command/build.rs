@@ -68,3 +68,15 @@ fn mistakes_are_explained() {
     }
     assert!(!here.path("k.bin").exists());
 }
+
+#[test]
+fn a_local_size_shows_its_variant() {
+    let here = Sandbox::with("k.cl", "kernel void k(global int *x) { while (x[get_group_id(0)]-- > 9); }");
+    let second_line = |shape: &str| {
+        let listing = here.cruller(&format!("build k.cl --emit asm {shape}")).succeeds();
+        listing.lines().nth(1).unwrap().strip_prefix("// variant: ").map(str::to_owned)
+    };
+    assert_eq!(second_line("--local 2x2").as_deref(), Some("4 groups of 2x2x1 to a thread"));
+    assert_eq!(second_line("--local 1 --global 2").as_deref(), Some("a thread for each work-item"));
+    assert_eq!(second_line("--local 64"), None);
+}

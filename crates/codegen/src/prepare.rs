@@ -66,7 +66,9 @@ impl<'a> Prepared<'a> {
 fn uniform_local_ids(info: &KernelInfo, width: u32) -> [bool; 3] {
     let Some(size) = info.required_work_group_size else { return [false; 3] };
     let steps = [1, u64::from(size[0]), u64::from(size[0]) * u64::from(size[1])];
-    [0, 1, 2].map(|dimension| size[dimension] == 1 || steps[dimension].is_multiple_of(width.into()))
+    // A smaller group at the range's edge has other steps.
+    let fills_threads = |dimension: usize| info.uniform_work_groups && steps[dimension].is_multiple_of(width.into());
+    [0, 1, 2].map(|dimension| size[dimension] == 1 || fills_threads(dimension))
 }
 
 fn array_accesses(func: &Function, cfg: &Cfg, loops: &Loops) -> FxHashMap<u16, f32> {

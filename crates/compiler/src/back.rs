@@ -7,15 +7,18 @@ use crate::check::check_arguments;
 use crate::link::Linker;
 use crate::options::Switch;
 use crate::threads::map_parallel;
+use crate::variant::{Lowered, worth_keeping};
 use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options};
 
 impl Compiler {
     pub(crate) fn executable(&self, mut module: Module, options: &Options) -> Result<Executable, Failure> {
         let (files, lines) = (module.files.clone(), std::mem::take(&mut module.lines));
-        let (kernels, data) = self.lower(module, options, |kernel| {
-            Ok(Kernel { code: self.generate(&kernel, options)?, info: kernel.info })
+        let (both, data) = self.lower(module, options, |kernel| {
+            Ok((Kernel { code: self.generate(&kernel, options)?, info: kernel.info.clone() }, worth_keeping(kernel)))
         })?;
-        Ok(Executable { data, kernels, files, lines })
+        let (kernels, lowered) = both.into_iter().unzip();
+        let origins = Lowered { kernels: lowered, options: options.clone(), files: files.clone() }.into();
+        Ok(Executable { data, kernels, files, lines, origins })
     }
 
     /// Optimises a module, and gives each of its lowered kernels to `back_end`.
@@ -27,8 +30,7 @@ impl Compiler {
     ) -> Result<(Vec<T>, ProgramData), Failure> {
         let target = self.target(options);
         module.kernels.iter().try_for_each(|kernel| check_arguments(&kernel.info, target.pointer_bits / 8))?;
-        let settings =
-            Settings { target: &target, optimise: !options.has(Switch::NoOptimisation), verify: self.verify };
+        let settings = self.settings(&target, options);
         module = self.link_builtins(module, options)?;
         // The library's own code may divide too.
         cruller_opt::declare_helpers(&mut module);
@@ -40,7 +42,11 @@ impl Compiler {
         Ok((kernels, lowering.into_data()))
     }
 
-    fn target(&self, options: &Options) -> Target {
+    pub(crate) fn settings<'a>(&self, target: &'a Target, options: &Options) -> Settings<'a> {
+        Settings { target, optimise: !options.has(Switch::NoOptimisation), verify: self.verify }
+    }
+
+    pub(crate) fn target(&self, options: &Options) -> Target {
         let target = &self.machine.target;
         let forced = self.simd_width.filter(|width| target.sub_group_sizes.contains(width));
         Target {
@@ -66,7 +72,7 @@ impl Compiler {
         Ok(linker.finish())
     }
 
-    fn generate(&self, kernel: &LoweredKernel, options: &Options) -> Result<Code, Failure> {
+    pub(crate) fn generate(&self, kernel: &LoweredKernel, options: &Options) -> Result<Code, Failure> {
         let in_kernel =
             |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
         match self.machine.backend {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::process::{Resource, getrlimit};
+use serde::Serialize;
 
 use crate::binary::{encode, seal, unseal};
-use crate::front::Unit;
 use crate::{BUILD, Compiler, Executable};
 
 /// There is a shelf for each first hexadecimal digit, so the cache holds 16 times these.
@@ -36,9 +36,9 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The unit is preprocessed, so a changed header is a different entry.
-    pub fn entry(folder: &Path, compiler: &Compiler, unit: &Unit, warnings: &str) -> Cache {
-        let inputs = (BUILD, &compiler.machine, compiler.simd_width, compiler.verify, unit, warnings);
+    /// `subject` is all that is compiled. Units are preprocessed, so a changed header is a different entry.
+    pub fn entry(folder: &Path, compiler: &Compiler, subject: &impl Serialize) -> Cache {
+        let inputs = (BUILD, &compiler.machine, compiler.simd_width, compiler.verify, subject);
         let name = blake3::hash(&encode(&inputs)).to_hex().to_string();
         Cache { shelf: folder.join(&name[..1]), name }
     }

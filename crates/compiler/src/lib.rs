@@ -12,7 +12,9 @@ mod front;
 mod link;
 mod options;
 mod program;
+mod shape;
 mod threads;
+mod variant;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,7 +26,9 @@ use front::Front;
 use options::Switch;
 pub use options::{Options, OptionsError, Stage};
 pub use program::{Backend, BinaryType, Code, Executable, Input, Kernel, Machine, Program};
+pub use shape::{Plan, Shape};
 pub use threads::panic_text;
+pub use variant::Origins;
 
 /// Tells this build of the compiler from every other.
 pub const BUILD: &str = env!("CRULLER_BUILD");
@@ -74,7 +78,7 @@ impl Compiler {
             let front_options = options.for_front_end(input, &[], false);
             let front = Front::read(input, &front_options, &self.machine.target)?;
             let unit = front.unit(options);
-            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &unit, &front.log()));
+            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(&unit, front.log())));
             let executable = match cache.as_ref().and_then(Cache::load) {
                 Some((warnings, executable)) => {
                     *log = warnings;
@@ -108,22 +112,28 @@ impl Compiler {
             if units.len() > binary::MOST_UNITS {
                 return Err(Failure::new(format!("the link exceeds the limit of {} units", binary::MOST_UNITS)));
             }
-            let each = units.iter().map(|unit| unit.options()).collect::<Result<Vec<_>, _>>()?;
-            let shared = each.iter().cloned().reduce(Options::shared_with).unwrap_or_default();
-            let mut linker = link::Linker::default();
-            for (unit, own) in units.iter().zip(&each) {
-                let mut module = unit.translate(&self.machine.target, units.len() > 1)?;
-                if *own != shared {
-                    link::keep_builtins_apart(&mut module);
-                }
-                linker.add(module)?;
-            }
+            let (linker, shared) = self.join(&units)?;
             if options.has(Switch::CreateLibrary) {
                 return Ok(self.program(BinaryType::Library, units, None));
             }
             let executable = self.executable(linker.finish(), &shared)?;
             Ok(self.program(BinaryType::Executable, units, Some(executable)))
         })
+    }
+
+    /// Translates units into a linker. Also gives the options that they share.
+    fn join(&self, units: &[Arc<front::Unit>]) -> Result<(link::Linker, Options), Failure> {
+        let each = units.iter().map(|unit| unit.options()).collect::<Result<Vec<_>, _>>()?;
+        let shared = each.iter().cloned().reduce(Options::shared_with).unwrap_or_default();
+        let mut linker = link::Linker::default();
+        for (unit, own) in units.iter().zip(&each) {
+            let mut module = unit.translate(&self.machine.target, units.len() > 1)?;
+            if *own != shared {
+                link::keep_builtins_apart(&mut module);
+            }
+            linker.add(module)?;
+        }
+        Ok((linker, shared))
     }
 
     /// `clCreateProgramWithBinary`. The result may lack its executable, until [`Compiler::finish`].

@@ -7,6 +7,7 @@ use cruller_ir::{KernelInfo, ProgramData, SourceLine, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::front::Unit;
+use crate::variant::Origins;
 
 /// The instruction set to compile to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,7 +64,7 @@ impl Program {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Executable {
     pub data: ProgramData,
     pub kernels: Vec<Kernel>,
@@ -71,6 +72,8 @@ pub struct Executable {
     pub files: Vec<String>,
     /// Their text in order, if the target has [`Target::SOURCES`].
     pub lines: Vec<SourceLine>,
+    #[serde(skip)]
+    pub origins: Origins,
 }
 
 impl Executable {

@@ -88,6 +88,10 @@ impl DeviceKernel for Kernel {
         self.abi().uses_flat_addresses
     }
 
+    fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        Program { executable: executable.clone(), ..self.program.clone() }.kernel(0)
+    }
+
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
         let idle = &self.program.device.idle_workspaces;
         let mut workspace = idle.lock().pop().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Checks, FuncId, Function, ImageAccess, ImageDim, Space};
+use crate::{Checks, FuncId, Function, Habits, ImageAccess, ImageDim, Space};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInfo {
@@ -31,6 +31,7 @@ pub struct KernelInfo {
     /// Whether nothing that the kernel does depends on its work-group. It sees its group's id, its local id and the
     /// global offset only as their sum in `get_global_id`, so a driver may cut the range as it likes.
     pub ignores_groups: bool,
+    pub habits: Habits,
     /// The operands of each `printf` call, the format first.
     ///
     /// The printf buffer starts with a `u32` that counts the bytes claimed after its first 8, and a `u32` with its

@@ -29,6 +29,7 @@ mod op;
 mod target;
 mod text;
 mod types;
+mod variant;
 mod verify;
 mod watch;
 
@@ -49,6 +50,7 @@ pub use op::{
 pub use target::Target;
 pub use text::ParseError;
 pub use types::{Space, Type};
+pub use variant::{Arrangement, Habits, Variant};
 pub use verify::{VerifyError, verify};
 pub use watch::{AccessKind, Checks, Event, Site, SyncKind, Variable};
 

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cruller_compiler::Executable;
 use cruller_ir::{Query, SamplerRef, Surface};
 use cruller_ptx::{Field, ImageField};
-use cruller_runtime::device::{Arg, BufferRange, DeviceKernel, Failure, KernelLimits, Launch, NdRange, SamplerMode};
+use cruller_runtime::device::{
+    Arg, BufferRange, DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch, NdRange, SamplerMode,
+};
 use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::context::Object;
 use crate::cuda::{Cuda, Handle, THREAD_STREAM};
 use crate::image::Image;
+use crate::program::Program;
 
 /// The most blocks that a grid has in each dimension.
 const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
@@ -171,6 +175,11 @@ fn sampler(named: SamplerRef, launch: &Launch) -> Result<SamplerMode, Failure> {
 impl DeviceKernel for Kernel {
     fn limits(&self) -> KernelLimits {
         self.limits
+    }
+
+    fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        Program { context: self.module.context.clone(), executable: executable.clone(), data: self.data.clone() }
+            .kernel(0)
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {

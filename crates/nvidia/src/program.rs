@@ -24,9 +24,9 @@ pub const LOCAL_MEMORY_BYTES: u32 = 64 << 10;
 const MOST_SUB_GROUPS: usize = 64;
 
 pub struct Program {
-    context: Arc<Context>,
-    executable: Arc<Executable>,
-    data: Option<Arc<Buffer>>,
+    pub context: Arc<Context>,
+    pub executable: Arc<Executable>,
+    pub data: Option<Arc<Buffer>>,
 }
 
 impl Program {

@@ -12,6 +12,8 @@ pub struct Env<'a> {
     pub verify: bool,
     /// This is a checking build.
     pub checks: bool,
+    /// Whether float arithmetic may be folded, which can round it better than the hardware would.
+    pub folds_floats: bool,
     pub globals: &'a PrimaryMap<Global, GlobalData>,
     /// The rest is known only where the function serves one kernel.
     pub args: &'a [ArgInfo],
@@ -33,6 +35,7 @@ impl<'a> Env<'a> {
             optimise: settings.optimise,
             verify: settings.verify,
             checks: settings.target.has(Target::CHECKS),
+            folds_floats: true,
             globals,
             args: kernel.map_or(&[], |info| &info.args),
             group_size: kernel.and_then(|info| info.required_work_group_size),

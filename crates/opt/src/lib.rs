@@ -15,12 +15,14 @@ mod pipeline;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+mod variant;
 
 use cruller_ir::Target;
 use env::Env;
 pub use lower::{Lowering, declare_helpers};
 pub use pipeline::optimise;
 pub use rewrite::evaluate;
+pub use variant::rearrange;
 
 /// The most instructions that a function may have after inlining.
 pub const MOST_INSTRUCTIONS: usize = 2_000_000;

@@ -1,6 +1,8 @@
 // What every random kernel may use. It reads the same as OpenCL C and as GNU C.
 #define GROUP 24
 #define SLOTS 8
+#define ITEM ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
+#define ITEMS ((uint)(get_local_size(0) * get_local_size(1) * get_local_size(2)))
 
 typedef struct { uchar a; int b; short c[3]; ulong d; float e; } Record;
 typedef union { ulong whole[2]; uint words[4]; ushort halves[8]; uchar bytes[16]; } Overlay;

@@ -128,7 +128,9 @@ impl Scope {
             0 | 1 if is_float(ty) => (ty, format!("{}.0f / 64", self.awkward() as i16), Vec::new()),
             0 | 1 => ("ulong", format!("{}UL", self.awkward()), Vec::new()),
             2 if self.table.is_some() => {
-                ("uint", self.pick(&["salt", "salt >> 9", "get_group_id(0)"]).into(), Vec::new())
+                let query = self.pick(&["group_id", "group_id", "num_groups", "local_size", "global_size"]);
+                let query = format!("get_{query}({})", self.pick(&[0, 0, 1, 2]));
+                ("uint", self.pick(&["salt", "salt >> 9", &query]).into(), Vec::new())
             }
             3 if self.table.is_some() && want.depth + self.loops > 0 => {
                 let field = self.below(4);
@@ -140,7 +142,10 @@ impl Scope {
                 (from, format!("((global const {from} *)in)[@]"), vec![self.index(64, want)])
             }
             5 if self.loops > 0 => ("uint", format!("i{}", self.below(self.loops as usize)), Vec::new()),
-            5 | 6 => ("uint", self.pick(&["get_global_id(0)", "get_local_id(0)"]).into(), Vec::new()),
+            5 | 6 => {
+                let (query, axis) = (self.pick(&["global", "local"]), self.pick(&[0, 0, 1, 2]));
+                ("uint", format!("get_{query}_id({axis})"), Vec::new())
+            }
             _ => self.place(want),
         };
         convert(ty, from, &text, children)

@@ -4,13 +4,12 @@ use rand::prelude::*;
 
 use crate::expressions::Want;
 use crate::scope::{Scope, is_float};
+use crate::shape::Shape;
 use crate::statements::Place;
 use crate::tree::Node;
 
-/// These two match `common.h`. A group fills one and a half SIMD16 threads.
-pub const GROUP: usize = 24;
+/// Matches `common.h`.
 pub const SLOTS: usize = 8;
-pub const GROUPS: usize = 2;
 /// The input buffer's length. The by-value struct is its first bytes, and the scalar argument its last.
 const INPUTS: usize = 128;
 
@@ -20,6 +19,7 @@ const SHARED_PARAMS: &str = "global const ulong *in, global ulong *mine, global 
 pub struct Kernel {
     pub seed: u64,
     pub has_doubles: bool,
+    pub shape: Shape,
     pub(crate) table_type: &'static str,
     pub(crate) table_bytes: usize,
     pub(crate) inputs: Vec<u64>,
@@ -30,6 +30,7 @@ impl Kernel {
     pub fn generate(seed: u64) -> Kernel {
         let mut rng = SmallRng::seed_from_u64(seed);
         let has_doubles = rng.random_ratio(1, 5);
+        let shape = Shape::generate(&mut rng);
         let (table_type, lengths) =
             if rng.random_ratio(1, 6) { ("Large", [64, 64, 128, 32]) } else { ("Small", [8, 8, 8, 4]) };
         let table_bytes = lengths.iter().zip(0..).map(|(&length, log_size)| (length as usize) << log_size).sum();
@@ -47,13 +48,15 @@ impl Kernel {
         text += &format!(
             "kernel void k{seed}(global ulong *out, global const ulong *in, global uint *totals, uint salt, {table_type} table) {{\n"
         );
-        text += "SHARED ulong shared[GROUP];\nglobal ulong *mine = out + get_global_id(0) * SLOTS;\nulong hash = 0;\n@\nmine[SLOTS - 1] = hash;\n}\n";
+        text += &format!("SHARED ulong shared[GROUP];\nglobal ulong *mine = out + {} * SLOTS;\n", shape.linear_id());
+        text += "ulong hash = 0;\n@\nmine[SLOTS - 1] = hash;\n}\n";
         let mut scope = scope(&mut rng, has_doubles, Some(lengths), &callees);
+        scope.may_shuffle = shape == Shape::ROWS;
         // Most kernels are small, so that many can be tried.
         let (depth, most) = scope.pick(&[(1, 4), (1, 4), (2, 3), (2, 3), (2, 3), (3, 2), (3, 2), (3, 6)]);
         bodies.push(scope.body(depth, most));
         let inputs = (0..INPUTS).map(|_| scope.awkward()).collect();
-        Kernel { seed, has_doubles, table_type, table_bytes, inputs, code: Node::new("", text, bodies) }
+        Kernel { seed, has_doubles, shape, table_type, table_bytes, inputs, code: Node::new("", text, bodies) }
     }
 
     /// As OpenCL C that needs nothing else.
@@ -61,6 +64,15 @@ impl Kernel {
         let code: String =
             self.code.to_string().lines().filter(|line| *line != ";").flat_map(|line| [line, "\n"]).collect();
         [include_str!("opencl.h"), include_str!("common.h"), &code].concat()
+    }
+
+    pub fn options(&self) -> &'static str {
+        if self.shape.is_ragged() { "-cl-std=CL3.0" } else { "" }
+    }
+
+    /// Each work-item's slots, then the two totals as one.
+    pub(crate) fn result_words(&self) -> usize {
+        self.shape.items() * SLOTS + 1
     }
 
     pub(crate) fn salt(&self) -> u32 {
@@ -78,6 +90,7 @@ fn scope(rng: &mut SmallRng, has_doubles: bool, table: Option<[u32; 4]>, callees
         arrays,
         table,
         callees: callees.to_vec(),
+        may_shuffle: false,
         loops: 0,
         labels: 0,
     };

@@ -2,7 +2,7 @@
 //!
 //! A kernel is written so that it reads as OpenCL C and, after another header, as GNU C. It mixes arithmetic of all
 //! widths, vectors, structs, unions, private arrays, a by-value argument, calls, nested and irreducible control flow,
-//! barriers, shuffles and atomics.
+//! barriers, shuffles and atomics. Each has a launch shape of its own, so most run as a variant.
 
 #![forbid(unsafe_code)]
 
@@ -10,6 +10,7 @@ mod expressions;
 mod kernel;
 mod reference;
 mod scope;
+mod shape;
 mod statements;
 mod tree;
 
@@ -20,7 +21,8 @@ use cruller_compiler::Input;
 use cruller_runtime::WorkSize;
 use cruller_testkit::{Engine, Model, Program, Setup};
 pub use kernel::Kernel;
-use kernel::{GROUP, GROUPS, SLOTS};
+use kernel::SLOTS;
+pub use shape::Shape;
 
 /// The SIMD width, and whether to optimise. All but the first differ. A model that cannot have 32 lanes gets 16.
 const TURNS: [(u32, bool); 6] = [(8, true), (32, true), (8, true), (16, true), (8, false), (16, false)];
@@ -54,8 +56,12 @@ impl Coverage {
 
 /// How a setup's results differ from `expected`, if they do.
 fn problem(kernel: &Kernel, setup: Setup, expected: &[u64]) -> Option<String> {
-    let program = match setup.try_build(Input::Source(kernel.source().as_bytes()), "") {
+    let program = match setup.try_build(Input::Source(kernel.source().as_bytes()), kernel.options()) {
         Ok(program) => program,
+        // Gen7 has little scratch memory, so a width that the compiler would not have chosen may be refused.
+        Err(log) if setup.simd_width > Some(8) && log.contains("bytes of scratch memory") => {
+            return problem(kernel, setup.simd(8), expected);
+        }
         Err(log) => return Some(format!("the build failed: {log}")),
     };
     let on_jit =
@@ -66,7 +72,9 @@ fn problem(kernel: &Kernel, setup: Setup, expected: &[u64]) -> Option<String> {
 fn difference(kernel: &Kernel, program: &Program, expected: &[u64]) -> Option<String> {
     let (out, totals) = (program.buffer(&vec![0u64; expected.len() - 1]), program.buffer(&[0u64]));
     let table: Vec<u8> = kernel.inputs.iter().flat_map(|word| word.to_le_bytes()).take(kernel.table_bytes).collect();
-    let size = WorkSize { global: &[GROUPS * GROUP], local: Some(&[GROUP]), offset: None };
+    let Shape { dimensions, global, local, offset } = &kernel.shape;
+    let [global, local, offset] = [global, local, offset].map(|sizes| &sizes[..*dimensions]);
+    let size = WorkSize { global, local: Some(local), offset: Some(offset) };
     let args: [&dyn cruller_testkit::Arg; 5] = [&out, &program.buffer(&kernel.inputs), &totals, &kernel.salt(), &table];
     if let Err(error) = program.try_run(&format!("k{}", kernel.seed), size, &args) {
         return Some(format!("the launch failed: {error}"));
@@ -90,7 +98,7 @@ pub struct Disagreement {
 
 impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "seed {} on {}: {}", self.kernel.seed, self.setup, self.problem)
+        write!(f, "seed {} in {:?} on {}: {}", self.kernel.seed, self.kernel.shape, self.setup, self.problem)
     }
 }
 

@@ -56,10 +56,19 @@ static int leading_zeros(ulong x, int bits) { return x ? __builtin_clzl(x) - (64
 #include "common.h"
 
 static ucontext_t scheduler, items[GROUP];
-static uint item, group, finished;
-#define get_local_id(dimension) item
-#define get_group_id(dimension) group
-#define get_global_id(dimension) (group * GROUP + item)
+static struct Shape { uint range[3], local[3], offset[3]; } shape;
+static uint item, group[3], finished;
+#define get_group_id(axis) group[axis]
+#define get_global_size(axis) shape.range[axis]
+#define get_num_groups(axis) ((shape.range[axis] - 1) / shape.local[axis] + 1)
+#define get_global_id(axis) (shape.offset[axis] + group[axis] * shape.local[axis] + get_local_id(axis))
+#define get_local_size(axis) ((uint)lesser(shape.local[axis], shape.range[axis] - group[axis] * shape.local[axis]))
+
+static uint get_local_id(uint axis) {
+    uint id = item;
+    for (uint before = 0; before < axis; before++) id /= get_local_size(before);
+    return id % get_local_size(axis);
+}
 #define barrier(flags) swapcontext(&items[item], &scheduler)
 
 static ulong shuffled(ulong x, uint lane) {
@@ -75,18 +84,24 @@ static ulong shuffled(ulong x, uint lane) {
 static void (*running)(void);
 static void work_item(void) { running(); finished++; }
 
-static void launch(void (*body)(void), uint groups) {
+static void run_group(void) {
     static char stacks[GROUP][1 << 17];
-    running = body;
-    for (group = 0; group < groups; group++) {
-        for (item = 0; item < GROUP; item++) {
-            getcontext(&items[item]);
-            items[item].uc_stack = (stack_t){.ss_sp = stacks[item], .ss_size = sizeof stacks[item]};
-            items[item].uc_link = &scheduler;
-            makecontext(&items[item], work_item, 0);
-        }
-        for (finished = 0; finished < GROUP;)
-            for (item = 0; item < GROUP; item++)
-                swapcontext(&scheduler, &items[item]);
+    for (item = 0; item < ITEMS; item++) {
+        getcontext(&items[item]);
+        items[item].uc_stack = (stack_t){.ss_sp = stacks[item], .ss_size = sizeof stacks[item]};
+        items[item].uc_link = &scheduler;
+        makecontext(&items[item], work_item, 0);
     }
+    for (finished = 0; finished < ITEMS;)
+        for (item = 0; item < ITEMS; item++)
+            swapcontext(&scheduler, &items[item]);
+}
+
+static void launch(void (*body)(void), struct Shape given) {
+    running = body;
+    shape = given;
+    for (group[2] = 0; group[2] < get_num_groups(2); group[2]++)
+        for (group[1] = 0; group[1] < get_num_groups(1); group[1]++)
+            for (group[0] = 0; group[0] < get_num_groups(0); group[0]++)
+                run_group();
 }

@@ -4,10 +4,7 @@ use std::fmt::Write;
 use std::process::Command;
 use std::{fs, io};
 
-use crate::kernel::{GROUP, GROUPS, Kernel, SLOTS};
-
-/// Each work-item's slots, then the two totals as one.
-pub const RESULT_WORDS: usize = GROUPS * GROUP * SLOTS + 1;
+use crate::kernel::Kernel;
 
 /// Compiles them all at once, which shares the cost of starting gcc.
 pub fn results(kernels: &[Kernel]) -> io::Result<Vec<Vec<u64>>> {
@@ -19,8 +16,8 @@ pub fn results(kernels: &[Kernel]) -> io::Result<Vec<Vec<u64>>> {
         ["-w", "-fsigned-char", "-ffp-contract=off", "-fno-strict-aliasing", "-ftrack-macro-expansion=0", "-pipe"];
     run(Command::new("gcc").args(flags).arg(path("main.c")).arg("-lm").arg("-o").arg(path("main")))?;
     let output = run(&mut Command::new(path("main")))?;
-    let words: Vec<u64> = output.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).collect();
-    Ok(words.chunks(RESULT_WORDS).map(<[u64]>::to_vec).collect())
+    let mut words = output.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+    Ok(kernels.iter().map(|kernel| words.by_ref().take(kernel.result_words()).collect()).collect())
 }
 
 fn run(command: &mut Command) -> io::Result<Vec<u8>> {
@@ -32,15 +29,22 @@ fn run(command: &mut Command) -> io::Result<Vec<u8>> {
 }
 
 fn program(kernels: &[Kernel]) -> Result<String, std::fmt::Error> {
-    let mut text = format!("{}static ulong out[{RESULT_WORDS}];\n", include_str!("reference.h"));
-    let mut main = String::new();
-    for kernel @ Kernel { seed, table_type, code, .. } in kernels {
-        let inputs: String = kernel.inputs.iter().map(|word| format!("{word}UL,")).collect();
+    let (mut text, mut main) = (include_str!("reference.h").to_owned(), String::new());
+    for kernel @ Kernel { seed, table_type, code, shape, .. } in kernels {
+        let (inputs, words): (String, _) =
+            (kernel.inputs.iter().map(|word| format!("{word}UL,")).collect(), kernel.result_words());
         writeln!(text, "{code}static const ulong in{seed}[] __attribute__((aligned(128))) = {{{inputs}}};")?;
-        let args =
-            format!("out, in{seed}, (uint *)&out[{RESULT_WORDS} - 1], {}u, *({table_type} *)in{seed}", kernel.salt());
+        writeln!(text, "static ulong out{seed}[{words}];")?;
+        let args = format!(
+            "out{seed}, in{seed}, (uint *)&out{seed}[{words} - 1], {}u, *({table_type} *)in{seed}",
+            kernel.salt()
+        );
         writeln!(text, "static void run{seed}(void) {{ k{seed}({args}); }}")?;
-        writeln!(main, "memset(out, 0, sizeof out); launch(run{seed}, {GROUPS}); fwrite(out, sizeof out, 1, stdout);")?;
+        let sizes = [shape.global, shape.local, shape.offset].map(|[x, y, z]| format!("{{{x}, {y}, {z}}}")).join(", ");
+        writeln!(
+            main,
+            "launch(run{seed}, (struct Shape){{{sizes}}}); fwrite(out{seed}, sizeof out{seed}, 1, stdout);"
+        )?;
     }
     Ok(format!("{text}int main(void) {{\n{main}}}\n"))
 }

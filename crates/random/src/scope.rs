@@ -28,6 +28,7 @@ pub fn unsigned(ty: Ty) -> Ty {
 pub struct Scope {
     pub rng: SmallRng,
     pub has_doubles: bool,
+    pub may_shuffle: bool,
     pub scalars: Vec<Ty>,
     pub vectors: Vec<Ty>,
     pub arrays: Vec<(Ty, u32)>,

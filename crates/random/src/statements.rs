@@ -116,10 +116,10 @@ impl Scope {
         let scalar = self.below(self.scalars.len());
         let (ty, own) = (self.int_type(), self.scalars[scalar]);
         let children = vec![self.expression(ty, Want::SHALLOW), self.index(24, Want::SHALLOW)];
-        let text = match self.one_in(2) {
+        let text = match self.may_shuffle && self.one_in(2) {
             true => format!("x{scalar} = ({own})({ty})SHUFFLE(@, @);"),
             false => format!(
-                "{{ shared[get_local_id(0)] = @; barrier(CLK_LOCAL_MEM_FENCE); x{scalar} = ({own})shared[@]; barrier(CLK_LOCAL_MEM_FENCE); }}"
+                "{{ shared[ITEM] = @; barrier(CLK_LOCAL_MEM_FENCE); x{scalar} = ({own})shared[(uint)(@) % ITEMS]; barrier(CLK_LOCAL_MEM_FENCE); }}"
             ),
         };
         Node::statement(text, children)

@@ -46,6 +46,7 @@ impl Build {
 }
 
 struct Loaded {
+    binary: Arc<cruller_compiler::Program>,
     executable: Arc<Executable>,
     program: Box<dyn DeviceProgram>,
     kernels: Mutex<Vec<Option<Arc<Compiled>>>>,
@@ -284,9 +285,18 @@ impl Program {
 }
 
 impl Loaded {
-    fn new(device: &Arc<dyn Device>, executable: &Arc<Executable>) -> Result<Arc<Loaded>, Failure> {
+    fn new(
+        device: &Arc<dyn Device>,
+        binary: &Arc<cruller_compiler::Program>,
+        executable: &Arc<Executable>,
+    ) -> Result<Arc<Loaded>, Failure> {
         let kernels = Mutex::new(vec![None; executable.kernels.len()]);
-        Ok(Arc::new(Loaded { executable: executable.clone(), program: device.load(executable)?, kernels }))
+        Ok(Arc::new(Loaded {
+            binary: binary.clone(),
+            executable: executable.clone(),
+            program: device.load(executable)?,
+            kernels,
+        }))
     }
 
     fn kernel(&self, device: &Arc<dyn Device>, name: &str) -> Result<Option<Arc<Compiled>>, Failure> {
@@ -296,7 +306,13 @@ impl Loaded {
         let slot = &mut self.kernels.lock()[index];
         if slot.is_none() {
             let code = self.program.kernel(index)?;
-            *slot = Some(Arc::new(Compiled::new(device.clone(), self.executable.clone(), index, code)));
+            *slot = Some(Arc::new(Compiled::new(
+                device.clone(),
+                self.binary.clone(),
+                self.executable.clone(),
+                index,
+                code,
+            )));
         }
         Ok(slot.clone())
     }
@@ -309,9 +325,9 @@ fn compiler(device: &Arc<dyn Device>) -> Compiler {
 /// Loads what the compiler made, if that is an executable.
 fn conclude(device: &Arc<dyn Device>, Outcome { program, log }: Outcome, options: &str) -> Build {
     let failed = |log| Build { status: BuildStatus::Error, options: options.into(), log, binary: None, loaded: None };
-    let Some(program) = program else { return failed(log) };
-    match program.executable().map(|executable| Loaded::new(device, executable)).transpose() {
-        Ok(loaded) => Build { status: BuildStatus::Success, binary: Some(program.into()), loaded, ..failed(log) },
+    let Some(program) = program.map(Arc::new) else { return failed(log) };
+    match program.executable().map(|executable| Loaded::new(device, &program, executable)).transpose() {
+        Ok(loaded) => Build { status: BuildStatus::Success, binary: Some(program), loaded, ..failed(log) },
         Err(failure) => failed(format!("{log}error: the device cannot load the program: {failure}\n")),
     }
 }

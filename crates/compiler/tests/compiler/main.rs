@@ -4,6 +4,7 @@ mod groups;
 mod linking;
 mod ptx;
 mod tag;
+mod variants;
 
 use cruller_compiler::{Backend, Compiler, Input, Machine, Options, Outcome, Program, Stage};
 use cruller_hw::Model;

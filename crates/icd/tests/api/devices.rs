@@ -135,6 +135,10 @@ impl DeviceKernel for BrokenCode {
         KernelLimits { max_work_group_size: 1, sub_group_size: 1, private_size: 0 }
     }
 
+    fn variant(&self, _: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        Err(Failure::OutOfDeviceMemory)
+    }
+
     fn launch(&self, _: &Launch) -> Result<Option<Duration>, Failure> {
         assert!(self.0 == 0, "a bug");
         Err(Failure::Fault("a hang".into()))

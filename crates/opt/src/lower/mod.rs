@@ -32,6 +32,7 @@ use crate::passes::{
 };
 use crate::pipeline::{Runner, pass};
 use crate::rewrite::simplify;
+use crate::variant::habits;
 use crate::{Env, Error, Settings, count_instructions};
 
 type Functions = PrimaryMap<FuncId, Function>;
@@ -78,6 +79,7 @@ impl<'a> Lowering<'a> {
         let entry = functions.keys().next_back().expect("the kernel is listed");
         let functions = reached(functions, entry)?;
         info.uses_barrier = functions.values().any(|func| contains(func, |op| matches!(op, Op::Barrier(_))));
+        info.habits = habits(&functions, &info);
         Ok(LoweredKernel { info, functions })
     }
 
@@ -153,10 +155,15 @@ fn finish(runner: &mut Runner) -> Result<(), Error> {
         runner.run("split_int64", |_, _| ())?;
         pass!(runner, simplify);
     }
+    if runner.env.optimise && runner.run("rotate", |func, _| rotate(func))? {
+        runner.clean()?;
+    }
+    polish(runner)
+}
+
+/// The last passes, which a variant goes through again.
+pub fn polish(runner: &mut Runner) -> Result<(), Error> {
     if runner.env.optimise {
-        if runner.run("rotate", |func, _| rotate(func))? {
-            runner.clean()?;
-        }
         pass!(runner, reassociate_addresses);
         pass!(runner, forward_memory);
         pass!(runner, merge_accesses);

@@ -169,6 +169,9 @@ impl Rewriter<'_> {
 
     fn fold(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
         let Some(&first) = args.first() else { return self.fold_query(op, ty) };
+        if matches!(op.shape(), Shape::Float(_)) && !self.env.folds_floats {
+            return None;
+        }
         let constants: Option<SmallVec<[u64; 3]>> = args.iter().map(|&arg| self.func.as_const(arg)).collect();
         // Where the hardware flushes denormals, what becomes of one is its to say.
         let flushes =

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Command, Outcome, uses};
 use crate::device::{Arg, Failure, Launch, NdRange};
-use crate::kernel::{Binding, Bindings, Compiled};
+use crate::kernel::{Binding, Bindings, Compiled, Fitted};
 use crate::{Context, Error, Kernel, Memory, Queue, Result, printf, require};
 
 /// The sizes of a launch as the application gives them, one number for each dimension.
@@ -23,6 +23,7 @@ struct Prepared {
     context: Arc<Context>,
     compiled: Arc<Compiled>,
     range: NdRange,
+    local_size: u32,
     timed: bool,
     bindings: Arc<Bindings>,
     /// The memory objects among the arguments, in order.
@@ -51,8 +52,16 @@ impl Command {
         }
         let uses = uses(queue, objects.iter().map(|memory| &memory.storage))?;
         let timed = queue.flags() & Queue::PROFILING != 0;
-        let prepared =
-            Prepared { context: queue.context().clone(), compiled: compiled.clone(), range, timed, bindings, objects };
+        let Fitted { compiled, range, local_bytes } = compiled.fit(range, |form| bindings.local_size(form.info()));
+        let prepared = Prepared {
+            context: queue.context().clone(),
+            compiled,
+            range,
+            local_size: local_bytes as u32,
+            timed,
+            bindings,
+            objects,
+        };
         Ok(Command::timed(cl::CL_COMMAND_NDRANGE_KERNEL, uses, move |device| prepared.run(device)))
     }
 }
@@ -60,7 +69,7 @@ impl Command {
 impl Prepared {
     fn run(&self, device: usize) -> Outcome {
         let compiled = &self.compiled;
-        let (args, local_size) = self.args(device)?;
+        let args = self.args(device)?;
         // Programs forget to list what their kernels reach, and hardware would then read zeros. So all of it counts.
         let may_reach = compiled.code().follows_pointers() && compiled.device().info().shared_virtual_memory;
         let shared = if may_reach { self.context.shared.all() } else { Vec::new() };
@@ -72,7 +81,7 @@ impl Prepared {
             range: self.range,
             args: &args,
             grants: &grants,
-            local_size,
+            local_size: self.local_size,
             indirect: &indirect,
             printf: None,
             timed: self.timed,
@@ -86,8 +95,8 @@ impl Prepared {
         })
     }
 
-    /// The arguments on `device`, and the bytes of local memory that a group takes with them.
-    fn args(&self, device: usize) -> Result<(SmallVec<[Arg<'_>; 12]>, u32), Failure> {
+    /// The arguments on `device`.
+    fn args(&self, device: usize) -> Result<SmallVec<[Arg<'_>; 12]>, Failure> {
         let mut objects = self.objects.iter();
         let mut object = || objects.next().expect("there is an object for each such argument");
         let mut local_end = u64::from(self.compiled.info().local_size);
@@ -103,7 +112,7 @@ impl Prepared {
                 Binding::Local(local) => Arg::Local(local.place(&mut local_end) as u32),
             });
         }
-        Ok((args, local_end as u32))
+        Ok(args)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cruller_compiler::Executable;
+
 use super::{DeviceBuffer, DeviceImage, Failure, SamplerMode};
 
 pub trait DeviceProgram: Send + Sync {
@@ -17,6 +19,9 @@ pub trait DeviceKernel: Send + Sync {
     fn follows_pointers(&self) -> bool {
         false
     }
+
+    /// The one kernel of an executable that has no data, and uses the variables of this kernel's program.
+    fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure>;
 
     /// Runs to the end. Returns the time taken, if the device has a better clock for that than the host's.
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure>;

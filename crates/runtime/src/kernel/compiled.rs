@@ -2,33 +2,51 @@
 
 use std::sync::Arc;
 
-use cruller_compiler::Executable;
-use cruller_ir::{KernelInfo, ProgramData};
+use cruller_compiler::{Compiler, Executable, Kernel, Program};
+use cruller_ir::{KernelInfo, ProgramData, Variant};
 
 use super::group_size::{Room, items};
+use super::variants::Variants;
 use crate::device::{Device, DeviceKernel, KernelLimits};
 use crate::{Error, Result, require};
 
 pub struct Compiled {
     device: Arc<dyn Device>,
+    program: Arc<Program>,
     executable: Arc<Executable>,
     index: usize,
     code: Arc<dyn DeviceKernel>,
     limits: KernelLimits,
+    pub(super) variants: Variants,
 }
 
 impl Compiled {
+    /// `executable` is the program's own, or that of a variant.
     pub(crate) fn new(
         device: Arc<dyn Device>,
+        program: Arc<Program>,
         executable: Arc<Executable>,
         index: usize,
         code: Arc<dyn DeviceKernel>,
     ) -> Compiled {
-        Compiled { device, executable, index, limits: code.limits(), code }
+        Compiled { device, program, executable, index, limits: code.limits(), code, variants: Variants::default() }
+    }
+
+    pub(super) fn build_variant(&self, variant: Variant) -> Option<Compiled> {
+        let built = Compiler::new(self.device.machine().clone()).variant(&self.program, self.index, variant);
+        // The usual code serves a user just as rightly, but tests should hear of the compiler's faults.
+        debug_assert!(!built.as_ref().is_err_and(|log| log.contains("internal")), "{built:?}");
+        let executable = Arc::new(built.ok()?);
+        let code = self.code.variant(&executable).ok()?;
+        Some(Compiled::new(self.device.clone(), self.program.clone(), executable, 0, code))
+    }
+
+    pub(super) fn kernel(&self) -> &Kernel {
+        &self.executable.kernels[self.index]
     }
 
     pub fn info(&self) -> &KernelInfo {
-        &self.executable.kernels[self.index].info
+        &self.kernel().info
     }
 
     pub fn limits(&self) -> KernelLimits {
@@ -68,7 +86,7 @@ impl Compiled {
     /// The best local size, dividing `global` or not, if the kernel can never find out which it got.
     pub(crate) fn unseen_size(&self, global: [usize; 3]) -> Option<[usize; 3]> {
         let is_free = self.info().ignores_groups && self.required_size().is_none();
-        is_free.then(|| Room::new(global, self.device.info(), self.limits).any(global))
+        is_free.then(|| Room::new(global, self.info(), self.device.info(), self.limits).any(global))
     }
 
     /// Checks the application's local size, or chooses one that it could have given.
@@ -76,7 +94,7 @@ impl Compiled {
         let device = self.device.info();
         let required = self.required_size();
         let Some(local) = given.or(required) else {
-            return Ok(Room::new(global, device, self.limits).even(global));
+            return Ok(Room::new(global, self.info(), device, self.limits).even(global));
         };
         if global.contains(&0) {
             return Ok(local);

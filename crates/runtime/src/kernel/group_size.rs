@@ -1,23 +1,36 @@
 //! Chooses a local size where the application gives none.
 
+use cruller_ir::{ArgKind, ImageDim, KernelInfo};
+
 use crate::device::{DeviceInfo, KernelLimits};
+
+/// Loops may take longer in some groups than in others, which this many for each compute unit even out.
+const UNEVEN_GROUPS: usize = 8;
 
 /// What a work-group may hold, in work-items.
 pub(super) struct Room {
     lanes: usize,
     /// The size to aim for. It is at least a sub-group, unless `most` is less.
     budget: usize,
+    /// The length to aim for along the first axis.
+    row: usize,
     most: usize,
     longest: [usize; 3],
 }
 
 impl Room {
-    pub fn new(global: [usize; 3], device: &DeviceInfo, limits: KernelLimits) -> Room {
+    pub fn new(global: [usize; 3], kernel: &KernelInfo, device: &DeviceInfo, limits: KernelLimits) -> Room {
         let (lanes, most) = (limits.sub_group_size, limits.max_work_group_size);
-        // Small ranges get small groups, so that every compute unit has one.
-        let share = items(global) / device.compute_units.max(1) as usize;
+        // Small ranges get small groups, so that every compute unit has some.
+        let each = if kernel.habits.has_loops { UNEVEN_GROUPS } else { 1 };
+        let share = items(global) / (each * device.compute_units.max(1) as usize);
         let budget = share.min(device.preferred_work_group_size).max(lanes).min(most);
-        Room { lanes, budget, most, longest: device.max_work_item_sizes }
+        // Images are stored and cached in tiles.
+        let is_tiled =
+            |kind| matches!(kind, ArgKind::Image { dim: ImageDim::D2 | ImageDim::D2Array | ImageDim::D3, .. });
+        let wants_tiles = global[1] >= budget / lanes && kernel.args.iter().any(|arg| is_tiled(arg.kind));
+        let row = if wants_tiles { budget.min(2 * lanes) } else { budget };
+        Room { lanes, budget, row, most, longest: device.max_work_item_sizes }
     }
 
     /// A size that divides `global`. It has whole sub-groups along the first axis if it can, since there neighbours
@@ -27,7 +40,7 @@ impl Room {
             let multiples = (1..=most.min(global[axis]).min(self.longest[axis]) / step).map(|times| times * step);
             multiples.rev().find(|&divisor| global[axis].is_multiple_of(divisor))
         };
-        let x = largest_divisor(0, self.budget, self.lanes)
+        let x = largest_divisor(0, self.row, self.lanes)
             .or_else(|| largest_divisor(0, self.budget, 1).filter(|&x| x >= self.lanes))
             .or_else(|| largest_divisor(0, self.most, 1))
             .unwrap_or(1);
@@ -38,7 +51,7 @@ impl Room {
     /// A size that need not divide `global`. It still does unless that wastes lanes, since each edge is another dispatch.
     pub fn any(&self, global: [usize; 3]) -> [usize; 3] {
         let along = |axis: usize, most: usize| most.min(global[axis]).min(self.longest[axis]).max(1);
-        let x = along(0, self.budget - self.budget % self.lanes);
+        let x = along(0, self.row - self.row % self.lanes);
         let y = along(1, self.budget / x);
         let (even, full) = (self.even(global), [x, y, along(2, self.budget / (x * y))]);
         let ragged_rows = even[0] < global[0].min(4 * self.lanes) && !even[0].is_multiple_of(self.lanes);
@@ -56,7 +69,7 @@ pub(super) fn items(size: [usize; 3]) -> usize {
 mod tests {
     use super::*;
 
-    const ROOM: Room = Room { lanes: 16, budget: 256, most: 448, longest: [448, 448, 64] };
+    const ROOM: Room = Room { lanes: 16, budget: 256, row: 256, most: 448, longest: [448, 448, 64] };
 
     #[test]
     fn chosen_sizes_fill_sub_groups() {
@@ -73,6 +86,12 @@ mod tests {
         for (global, local) in cases {
             assert_eq!(ROOM.even(global), local, "{global:?}");
         }
+    }
+
+    #[test]
+    fn short_rows_make_tiles() {
+        let room = Room { row: 32, ..ROOM };
+        assert_eq!([room.even([1920, 1080, 1]), room.any([1009, 1009, 1])], [[32, 8, 1]; 2]);
     }
 
     #[test]

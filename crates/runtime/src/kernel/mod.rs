@@ -3,6 +3,7 @@
 mod args;
 mod compiled;
 mod group_size;
+mod variants;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 pub use args::ArgValue;
 pub(crate) use args::{Binding, Bindings};
 pub use compiled::Compiled;
+pub(crate) use variants::Fitted;
 
 use crate::device::Device;
 use crate::object::objects;

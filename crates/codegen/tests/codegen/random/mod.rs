@@ -47,7 +47,7 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
         Arg::Buffer(Some(BufferRange { buffer: &*buffers[index], offset: 0, size: contents[index].len() }))
     });
     let kernels = vec![Kernel { info, code: Code::Gen(code) }];
-    let executable = Arc::new(Executable { data: Default::default(), kernels, files: Vec::new(), lines: Vec::new() });
+    let executable = Arc::new(Executable { kernels, ..Executable::default() });
     let size = [ITEMS as usize, 1, 1];
     device.load(&executable)?.kernel(0)?.launch(&Launch {
         range: NdRange { dimensions: 1, offset: [0; 3], global: size, local: size },

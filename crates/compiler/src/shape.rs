@@ -1,0 +1,102 @@
+//! Decides which form of a kernel suits a launch.
+//!
+//! The size of the range only picks among the few variants that a local size has. No variant's code depends on it.
+
+use cruller_ir::{Arrangement, Variant};
+
+use crate::{Backend, Code, Kernel, Machine};
+
+/// Code without loops that does less work than this in a launch is over before a variant could be built.
+const WORTH_A_BUILD: u64 = 1 << 15;
+/// The lanes of a Gen thread that run in step. SIMD32 is two such halves.
+const GEN_LANES: u32 = 16;
+
+/// A launch as the application asked for it, and the room that the device has.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub global: [usize; 3],
+    pub local: [usize; 3],
+    /// What a group takes, with its arguments.
+    pub local_bytes: u64,
+    pub local_memory_size: u64,
+    pub compute_units: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plan {
+    AsAsked,
+    /// The usual code, in larger groups. The kernel cannot tell.
+    Regroup,
+    Variant(Variant),
+}
+
+impl Shape {
+    fn items(&self) -> u64 {
+        self.global.iter().fold(1, |items, &size| items.saturating_mul(size as u64))
+    }
+
+    fn group_items(&self) -> u32 {
+        self.local.iter().product::<usize>() as u32
+    }
+
+    fn groups(&self, axis: u8) -> usize {
+        self.global[usize::from(axis)].div_ceil(self.local[usize::from(axis)])
+    }
+}
+
+impl Kernel {
+    fn lanes(&self) -> u32 {
+        match &self.code {
+            Code::Gen(code) => code.simd_width.min(GEN_LANES),
+            Code::Ptx(code) => code.sub_group_size,
+        }
+    }
+
+    /// Whether any local size would do.
+    fn is_free(&self) -> bool {
+        let info = &self.info;
+        info.ignores_groups && !info.habits.cooperates && info.required_work_group_size.is_none()
+    }
+
+    pub fn plan(&self, machine: &Machine, shape: &Shape) -> Plan {
+        let habits = self.info.habits;
+        if !habits.may_be_rearranged {
+            return Plan::AsAsked;
+        }
+        // NVIDIA's lanes may drift apart, so there none can count on another without a real barrier.
+        let in_step = matches!(machine.backend, Backend::Gen(_));
+        let stands_alone = !habits.cooperates || shape.group_items() == 1;
+        let is_long = habits.has_loops || u64::from(habits.work).saturating_mul(shape.items()) >= WORTH_A_BUILD;
+        let local = shape.local.map(|size| size as u32);
+        if is_long && in_step && stands_alone && self.gains_by_spreading(shape) {
+            let local = if self.is_free() { [1; 3] } else { local };
+            return Plan::Variant(Variant { local, arrangement: Arrangement::Spread });
+        }
+        // A quarter or more of the lanes would idle.
+        let is_sparse = 4 * shape.group_items() <= 3 * shape.group_items().next_multiple_of(self.lanes());
+        if is_sparse && self.is_free() {
+            return Plan::Regroup;
+        }
+        let may_pack = is_long && (in_step || stands_alone);
+        may_pack.then(|| self.packing(shape, local)).flatten().map_or(Plan::AsAsked, Plan::Variant)
+    }
+
+    /// Whether a thread for each work-item takes fewer turns on a compute unit than the usual code needs instructions
+    /// for one vector. Scalar code counts as a vector of two, since uniform values are cheaper.
+    fn gains_by_spreading(&self, shape: &Shape) -> bool {
+        let turns = shape.items().div_ceil(shape.compute_units.max(1).into());
+        turns <= u64::from((self.info.habits.vector_width / 2).max(2))
+    }
+
+    fn packing(&self, shape: &Shape, local: [u32; 3]) -> Option<Variant> {
+        let lanes = self.lanes();
+        let packed = |axis, groups| Variant { local, arrangement: Arrangement::Packed { axis, groups, lanes } };
+        let fits = |&groups: &u32| packed(0, groups).local_bytes(shape.local_bytes) <= shape.local_memory_size;
+        // Halving bounds the number of variants that `local` arguments can cause.
+        let counts = std::iter::successors(Some(lanes / shape.group_items()), |groups| Some(groups / 2));
+        let groups = counts.take_while(|&groups| groups > 1).find(fits)?;
+        // The first axis that fills a thread, or else the one that comes closest.
+        let axis = (0..3).rev().max_by_key(|&axis| shape.groups(axis).min(groups as usize))?;
+        (shape.groups(axis) > 1).then(|| packed(axis, groups))
+    }
+}

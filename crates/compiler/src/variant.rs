@@ -1,0 +1,100 @@
+//! Compiles a kernel again, for one shape of launch.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use cruller_ir::{LoweredKernel, ProgramData, SourceLine, Variant};
+
+use crate::cache::Cache;
+use crate::{Compiler, Executable, Failure, Kernel, Options, Program, threads};
+
+/// What variants are made from. An executable that came from the cache or a binary gets it back from its units.
+#[derive(Clone, Default)]
+pub struct Origins(OnceLock<Result<Lowered, String>>);
+
+impl fmt::Debug for Origins {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Origins").finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Lowered {
+    /// In the executable's order. Those that can have no variant are left out.
+    pub kernels: Vec<Option<LoweredKernel>>,
+    pub options: Options,
+    /// The file names that their locations count in.
+    pub files: Vec<String>,
+}
+
+impl From<Lowered> for Origins {
+    fn from(lowered: Lowered) -> Origins {
+        Origins(Ok(lowered).into())
+    }
+}
+
+pub(crate) fn worth_keeping(kernel: LoweredKernel) -> Option<LoweredKernel> {
+    kernel.info.habits.may_be_rearranged.then_some(kernel)
+}
+
+impl Compiler {
+    /// An executable with just this variant of the kernel at `index`. It has no data: it uses the program's.
+    /// The error is a build log.
+    pub fn variant(&self, program: &Program, index: usize, variant: Variant) -> Result<Executable, String> {
+        let (executable, log) = threads::guarded(|_| {
+            let units: Vec<_> = program.units.iter().map(AsRef::as_ref).collect();
+            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(units, index, variant)));
+            if let Some((_, executable)) = cache.as_ref().and_then(Cache::load) {
+                return Ok(executable);
+            }
+            let (kernel, lowered) = self.rearranged(program, index, variant)?;
+            let kernels = vec![Kernel { code: self.generate(&kernel, &lowered.options)?, info: kernel.info }];
+            let lines = program.executable.as_deref().map(|usual| lines_for(usual, &lowered.files)).unwrap_or_default();
+            let (data, files, origins) = (ProgramData::default(), lowered.files.clone(), Origins::default());
+            let executable = Executable { data, kernels, files, lines, origins };
+            cache.inspect(|cache| cache.store("", &executable));
+            Ok(executable)
+        });
+        executable.ok_or(log)
+    }
+
+    fn rearranged<'a>(
+        &self,
+        program: &'a Program,
+        index: usize,
+        variant: Variant,
+    ) -> Result<(LoweredKernel, &'a Lowered), Failure> {
+        let usual = program.executable.as_deref().ok_or_else(|| Failure::new("the program is no executable"))?;
+        let lowered = usual.origins.0.get_or_init(|| self.lower_again(program, usual).map_err(|Failure(text)| text));
+        let lowered = lowered.as_ref().map_err(|text| Failure(text.clone()))?;
+        let kernel = lowered.kernels.get(index).and_then(Option::as_ref);
+        let kernel = kernel.ok_or_else(|| Failure::new("the kernel can have no variants"))?;
+        let target = self.target(&lowered.options);
+        let kernel = cruller_opt::rearrange(kernel, variant, self.settings(&target, &lowered.options));
+        Ok((kernel.map_err(Failure::new)?, lowered))
+    }
+
+    fn lower_again(&self, program: &Program, usual: &Executable) -> Result<Lowered, Failure> {
+        let (linker, options) = self.join(&program.units)?;
+        let module = linker.finish();
+        let files = module.files.clone();
+        let (kernels, data) = self.lower(module, &options, Ok)?;
+        // A binary's code need not have come from its units.
+        let infos = kernels.iter().map(|kernel| &kernel.info);
+        if data != usual.data || !infos.eq(usual.kernels.iter().map(|kernel| &kernel.info)) {
+            return Err(Failure::new("the program's code does not match its source"));
+        }
+        Ok(Lowered { kernels: kernels.into_iter().map(worth_keeping).collect(), options, files })
+    }
+}
+
+/// An executable's lines of source, for another list of the same files.
+fn lines_for(usual: &Executable, files: &[String]) -> Vec<SourceLine> {
+    let moved = |line: &SourceLine| {
+        let name = usual.files.get(usize::from(line.file))?;
+        Some(SourceLine { file: files.iter().position(|other| other == name)? as u16, ..line.clone() })
+    };
+    let mut lines: Vec<SourceLine> = usual.lines.iter().filter_map(moved).collect();
+    lines.sort_unstable();
+    lines
+}

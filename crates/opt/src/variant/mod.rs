@@ -1,0 +1,82 @@
+//! Rearranges a lowered kernel for one shape of launch.
+//!
+//! A variant starts from the very code that the usual form has, and folds no float arithmetic that this left, since the
+//! hardware may round it otherwise. So the two give the same results.
+
+mod habits;
+mod isolate;
+mod pack;
+mod spread;
+mod vectors;
+mod waits;
+
+use cranelift_entity::PrimaryMap;
+use cruller_ir::{Arrangement, Function, KernelInfo, LoweredKernel, Op, Values, Variant};
+pub use habits::habits;
+use vectors::Vectors;
+
+use crate::edit::expand;
+use crate::lower::{legalise, polish};
+use crate::pipeline::{Runner, pass};
+use crate::{Env, Error, Settings};
+
+/// `kernel` must allow it, as its [`Habits`](cruller_ir::Habits) tell.
+pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -> Result<LoweredKernel, Error> {
+    let mut kernel = kernel.clone();
+    kernel.functions.values_mut().for_each(drop_barriers);
+    (kernel.info.uses_barrier, kernel.info.ignores_groups) = (false, false);
+    let size_type = settings.target.size_type();
+    match variant.arrangement {
+        Arrangement::Packed { axis, groups, lanes } => {
+            pack::pack(&mut kernel, variant.local, axis, groups, lanes, size_type);
+            tidy(kernel, settings)
+        }
+        Arrangement::Spread => {
+            isolate::move_private_memory(&mut kernel);
+            isolate::isolate(&mut kernel, variant.local, size_type);
+            with_or_without_vectors(kernel, settings)
+        }
+    }
+}
+
+/// The cheaper form of an isolated kernel: on one lane, or with its vectors across lanes.
+fn with_or_without_vectors(mut kernel: LoweredKernel, settings: Settings) -> Result<LoweredKernel, Error> {
+    isolate::set_lanes(&mut kernel, 1);
+    let vectors: Vec<Vectors> = kernel.functions.values().map(Vectors::find).collect();
+    let lanes = vectors.iter().map(Vectors::widest).fold(1, u32::max);
+    if lanes == 1 {
+        return tidy(kernel, settings);
+    }
+    let scalar = tidy(kernel.clone(), settings)?;
+    isolate::set_lanes(&mut kernel, lanes);
+    kernel.functions.values_mut().zip(&vectors).for_each(|(func, vectors)| spread::spread(func, vectors, lanes));
+    let wide = tidy(kernel, settings)?;
+    // Moving elements between lanes costs more than the count shows.
+    let pays = wide.info.habits.work < scalar.info.habits.work / 5 * 4;
+    Ok(if pays { wide } else { scalar })
+}
+
+/// A whole group is in one thread, whose lanes run in step.
+fn drop_barriers(func: &mut Function) {
+    expand(func, |builder, data| {
+        let Op::Barrier(fence) = data.op else { return None };
+        builder.inst(Op::Fence(fence), &[], &[]);
+        Some(Values::new())
+    });
+}
+
+/// Makes the most of what has become constant or uniform.
+fn tidy(mut kernel: LoweredKernel, settings: Settings) -> Result<LoweredKernel, Error> {
+    let globals = PrimaryMap::new();
+    let env = Env { folds_floats: false, ..Env::new(settings, &globals, Some(&kernel.info)) };
+    for id in kernel.functions.keys() {
+        Runner::on(&mut kernel.functions, id, &env, |runner| {
+            runner.run("rearrange", |_, _| ())?;
+            // Some divisors are constants now.
+            pass!(runner, legalise);
+            polish(runner)
+        })?;
+    }
+    let info = KernelInfo { habits: habits(&kernel.functions, &kernel.info), ..kernel.info };
+    Ok(LoweredKernel { info, functions: kernel.functions })
+}

@@ -1,0 +1,53 @@
+//! The launch that `cruller build` shows the code for.
+
+use cruller_compiler::{Kernel, Machine, Plan};
+use cruller_ir::Variant;
+use cruller_runtime::device::DeviceInfo;
+
+use crate::error::{Result, fail};
+use crate::run::Shape;
+
+/// Enough groups to fill any device.
+const MANY_GROUPS: usize = 1 << 16;
+
+#[derive(clap::Args)]
+pub struct LaunchShape {
+    /// Show the code that runs in work-groups of this size, as W, WxH or WxHxD
+    #[arg(long, value_name = "SIZE")]
+    local: Option<Shape>,
+    /// The work-items of that launch [default: very many]
+    #[arg(long, value_name = "SIZE", requires = "local")]
+    global: Option<Shape>,
+}
+
+impl LaunchShape {
+    pub fn is_given(&self) -> bool {
+        self.local.is_some()
+    }
+
+    /// The variant that the launch would get, if any. Its `local` arguments are taken to be empty.
+    pub fn variant(&self, kernel: &Kernel, machine: &Machine, device: &DeviceInfo) -> Result<Option<Variant>> {
+        let Some(given) = &self.local else { return Ok(None) };
+        let local = padded(given)?;
+        let required = kernel.info.required_work_group_size.map(|size| size.map(|items| items as usize));
+        if given.elements() > device.max_work_group_size || required.is_some_and(|required| required != local) {
+            fail!("`{}` cannot run in groups of {given}", kernel.info.name);
+        }
+        let global = self.global.as_ref().map_or(Ok([local[0] * MANY_GROUPS, local[1], local[2]]), padded)?;
+        let shape = cruller_compiler::Shape {
+            global,
+            local,
+            local_bytes: kernel.info.local_size.into(),
+            local_memory_size: device.local_memory_size,
+            compute_units: device.compute_units,
+        };
+        Ok(if let Plan::Variant(variant) = kernel.plan(machine, &shape) { Some(variant) } else { None })
+    }
+}
+
+fn padded(size: &Shape) -> Result<[usize; 3]> {
+    if size.0.len() > 3 {
+        fail!("the size {size} has more than three dimensions");
+    }
+    Ok(std::array::from_fn(|axis| size.0.get(axis).copied().unwrap_or(1)))
+}
