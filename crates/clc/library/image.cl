@@ -53,27 +53,40 @@ void write_imagef($A image$I_t image, int$C at, float depth) { __store(image, at
 int __sampler_bits(sampler_t sampler) = sampler_bits;
 int __addressing(int bits) { return bits & (CLK_ADDRESS_REPEAT | CLK_ADDRESS_MIRRORED_REPEAT); }
 
+// OpenCL leaves it undefined to repeat without normalised coordinates, and Intel's driver counts in texels then. Samplers
+// repeat only normalised ones, so the driver sets them up for those, and this gives the factor that makes them.
+bool __repeats_texels(int bits) { return (__addressing(bits) >= CLK_ADDRESS_REPEAT) & !(bits & CLK_NORMALIZED_COORDS_TRUE); }
+float __scale(int bits, int size) { return __repeats_texels(bits) ? native_recip((float)size) : 1.0f; }
+
 // The sampler works in fixed point, and would round a coordinate just short of a texel across its edge. So for
 // nearest filtering it gets the texel's centre.
 float __for_sampler(int bits, float at, int size) {
     float centre = bits & CLK_NORMALIZED_COORDS_TRUE ? (floor(at * size) + 0.5f) * native_recip((float)size)
                                                      : floor(at) + 0.5f;
-    return bits & CLK_FILTER_LINEAR ? at : centre;
+    return (bits & CLK_FILTER_LINEAR ? at : centre) * __scale(bits, size);
 }
 
-float __for_sampler(int bits, int at, int size) { return at + 0.5f; }
+float __for_sampler(int bits, int at, int size) { return (at + 0.5f) * __scale(bits, size); }
 
 // The sampler has no border for integer formats, so those are addressed here and loaded.
-int __for_load(int bits, int at, int size) {
+int __clamped(int bits, int at, int size) {
     return __addressing(bits) == CLK_ADDRESS_CLAMP ? clamp(at, -1, size) : clamp(at, 0, size - 1);
 }
 
 int __for_load(int bits, float at, int size) {
     int mode = __addressing(bits);
+    if (__repeats_texels(bits)) {
+        at = (floor(at) + 0.5f) * __scale(bits, size);
+        bits |= CLK_NORMALIZED_COORDS_TRUE;
+    }
     float mirrored = fabs(at - 2 * rint(0.5f * at));
     at = mode == CLK_ADDRESS_REPEAT ? at - floor(at) : mode == CLK_ADDRESS_MIRRORED_REPEAT ? mirrored : at;
     int texel = convert_int_sat_rtn(bits & CLK_NORMALIZED_COORDS_TRUE ? at * size : at);
-    return __for_load(bits, (mode == CLK_ADDRESS_REPEAT) & (texel >= size) ? texel - size : texel, size);
+    return __clamped(bits, (mode == CLK_ADDRESS_REPEAT) & (texel >= size) ? texel - size : texel, size);
+}
+
+int __for_load(int bits, int at, int size) {
+    return __repeats_texels(bits) ? __for_load(bits, (float)at, size) : __clamped(bits, at, size);
 }
 
 @ S: int float

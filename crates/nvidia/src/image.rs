@@ -125,7 +125,7 @@ impl Image {
             address_modes: [address_mode; 3],
             filter: (mode.filter == Filter::Linear && !is_integer).into(),
             flags: if is_integer { READ_AS_INTEGER } else { 0 }
-                | if mode.normalized { NORMALISED_COORDINATES } else { 0 },
+                | if mode.arrives_normalized() { NORMALISED_COORDINATES } else { 0 },
             ..TextureDescriptor::default()
         };
         // SAFETY: the resource's memory is this image's, which outlives its textures; no view is given.

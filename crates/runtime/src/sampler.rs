@@ -16,7 +16,7 @@ pub struct Sampler {
 objects!(Sampler);
 
 impl Sampler {
-    /// A mode that repeats is accepted with unnormalised coordinates, as by Intel's driver. It clamps to the edge.
+    /// A mode that repeats is accepted with unnormalised coordinates, as by Intel's driver.
     pub fn new(context: &Arc<Context>, mode: SamplerMode, properties: Vec<u64>) -> Arc<Sampler> {
         Arc::new(Sampler { context: context.clone(), mode, properties, attachment: Attachment::new() })
     }

@@ -15,15 +15,20 @@ fn spare_bits_of_a_device_type_are_ignored() {
 fn a_repeating_sampler_takes_plain_coordinates() {
     let s = Session::new();
     let row = describe(CL_MEM_OBJECT_IMAGE1D, [3, 1, 1]);
-    let image = make!(clCreateImage(s.context, CL_MEM_COPY_HOST_PTR, &BYTES, &row, input(&[7u8, 8, 9]))).unwrap();
+    let floats = cl_image_format { image_channel_data_type: CL_FLOAT, ..BYTES };
+    let [bytes, floats] = [(BYTES, input(&[7u8, 8, 9])), (floats, input(&[7f32, 8.0, 9.0]))]
+        .map(|(format, pixels)| make!(clCreateImage(s.context, CL_MEM_COPY_HOST_PTR, &format, &row, pixels)).unwrap());
     let kernel = s.kernel(
-        "kernel void k(global int *out, image1d_t row, sampler_t s) {
-            out[get_global_id(0)] = read_imageui(row, s, get_global_id(0) + 0.5f).x; }",
+        "kernel void k(global int *out, image1d_t bytes, image1d_t floats, sampler_t s) {
+            int at = get_global_id(0) - 2;
+            out[at + 2] = read_imageui(bytes, s, at + 0.5f).x + 10 * read_imageui(bytes, s, at).x
+                + 100 * read_imagef(floats, s, at + 0.5f).x + 1000 * read_imagef(floats, s, at).x; }",
     );
-    set_arg(kernel, 1, &image);
-    for mode in [CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT] {
-        set_arg(kernel, 2, &make!(clCreateSampler(s.context, CL_FALSE, mode, CL_FILTER_NEAREST)).unwrap());
-        assert_eq!(s.results(kernel, 1), [7]);
+    assert_eq!([set_arg(kernel, 1, &bytes), set_arg(kernel, 2, &floats)], [CL_SUCCESS; 2]);
+    let cases = [(CL_ADDRESS_REPEAT, [8, 9, 7, 8, 9, 7, 8, 9]), (CL_ADDRESS_MIRRORED_REPEAT, [8, 7, 7, 8, 9, 9, 8, 7])];
+    for (mode, texels) in cases {
+        set_arg(kernel, 3, &make!(clCreateSampler(s.context, CL_FALSE, mode, CL_FILTER_NEAREST)).unwrap());
+        assert_eq!(s.results(kernel, 8), texels.map(|texel| 1111 * texel));
     }
     let sampler = make!(clCreateSampler(s.context, 2, CL_ADDRESS_NONE, CL_FILTER_NEAREST)).unwrap();
     assert_eq!(get!(u32, clGetSamplerInfo(sampler, CL_SAMPLER_NORMALIZED_COORDS)), CL_TRUE);

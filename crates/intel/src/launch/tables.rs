@@ -137,10 +137,8 @@ fn sampler_state(mode: SamplerMode) -> SamplerState {
     let address = match mode.addressing {
         Addressing::None | Addressing::ClampToEdge => AddressMode::ClampToEdge,
         Addressing::Clamp => AddressMode::ClampToBorder,
-        Addressing::Repeat if mode.normalized => AddressMode::Wrap,
-        Addressing::MirroredRepeat if mode.normalized => AddressMode::Mirror,
-        // OpenCL leaves these undefined, and the hardware forbids them.
-        Addressing::Repeat | Addressing::MirroredRepeat => AddressMode::ClampToEdge,
+        Addressing::Repeat => AddressMode::Wrap,
+        Addressing::MirroredRepeat => AddressMode::Mirror,
     };
     let (filter, round_coordinates) = match mode.filter {
         device::Filter::Nearest => (Filter::Nearest, 0),
@@ -153,7 +151,7 @@ fn sampler_state(mode: SamplerMode) -> SamplerState {
         address_x: address,
         address_y: address,
         address_z: address,
-        unnormalized: !mode.normalized,
+        unnormalized: !mode.arrives_normalized(),
         round_coordinates,
         ..SamplerState::default()
     }

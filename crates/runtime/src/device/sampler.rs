@@ -35,6 +35,11 @@ impl SamplerMode {
         }
     }
 
+    /// Whether the sampler itself gets normalised coordinates. Kernels make them for a mode that repeats.
+    pub fn arrives_normalized(self) -> bool {
+        self.normalized || matches!(self.addressing, Addressing::Repeat | Addressing::MirroredRepeat)
+    }
+
     pub fn bits(self) -> u16 {
         u16::from(self.normalized) | self.addressing as u16 | self.filter as u16
     }
