@@ -87,3 +87,18 @@ fn a_full_address_space_or_a_full_host_fails_one_allocation() {
     assert_eq!(buffers_until_full(Model::Ivb, MemoryFlags::USE_HOST, SIZE, Some(host)), 15);
     assert!((1..8).contains(&buffers_until_full(Model::Skl, MemoryFlags::new(0).unwrap(), SIZE, None)));
 }
+
+#[test]
+fn released_buffers_give_way_to_one_of_another_size() {
+    let _turn = capped();
+    let context = Context::new(Setup::new(Model::Ivb, Engine::Jit).device());
+    let small = HostMemory::allocate(32 << 20, 1).unwrap();
+    let released: Vec<_> = (0..4)
+        .map(|_| Memory::buffer(&context, MemoryFlags::COPY_HOST, small.len(), Some(small.clone())).unwrap())
+        .collect();
+    let large = || Memory::buffer(&context, MemoryFlags::default(), 64 << 20, None);
+    let held: Vec<_> = std::iter::from_fn(|| large().ok()).take(100).collect();
+    assert!(held.len() < 100);
+    drop(released);
+    assert!(large().is_ok());
+}

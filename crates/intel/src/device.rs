@@ -9,7 +9,7 @@ use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage, Importer,
+    ImageStorage, Importer, reclaiming,
 };
 use parking_lot::Mutex;
 
@@ -19,7 +19,7 @@ use crate::image::Image;
 use crate::launch::Workspace;
 use crate::program::Program;
 use crate::transport::i915::{I915, Identity};
-use crate::transport::{PAGE, Purpose, Soft, Traits, Transport};
+use crate::transport::{Object, PAGE, Purpose, Soft, Traits, Transport};
 use crate::{Cancel, Settings, features, formats};
 
 /// The largest buffer: whole pages whose every offset is a positive `int`.
@@ -36,8 +36,12 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    pub fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
+        reclaiming(|| self.transport.allocate(size, purpose))
+    }
+
     pub fn allocate_buffer(&self, size: usize) -> Result<Buffer, Failure> {
-        let object = self.transport.allocate(size.next_multiple_of(4), Purpose::Data)?;
+        let object = self.allocate(size.next_multiple_of(4), Purpose::Data)?;
         Ok(Buffer::new(object, size))
     }
 }

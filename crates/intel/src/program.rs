@@ -47,7 +47,7 @@ impl DeviceProgram for Program {
         let Code::Gen(abi) = &self.executable.kernels[index].code else {
             return Err(Failure::Fault("the program was compiled for another kind of device".to_owned()));
         };
-        let code = self.device.transport.allocate(abi.code.len() + PREFETCH_BYTES, Purpose::Driver)?;
+        let code = self.device.allocate(abi.code.len() + PREFETCH_BYTES, Purpose::Driver)?;
         code.host.write(0, &abi.code);
         Ok(Arc::new(Kernel { program: self.clone(), index, code }))
     }

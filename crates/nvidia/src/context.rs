@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cruller_runtime::device::Failure;
+use cruller_runtime::device::{Failure, reclaiming};
 
 use crate::cuda::{Cuda, DeviceId, Handle, Status, THREAD_STREAM};
 
@@ -44,10 +44,10 @@ impl Context {
     /// Makes an object that `release` ends when it is dropped.
     pub fn create(
         self: &Arc<Self>,
-        make: impl FnOnce(&Cuda, &mut Handle) -> Status,
+        mut make: impl FnMut(&Cuda, &mut Handle) -> Status,
         release: fn(&Cuda) -> unsafe extern "C" fn(Handle) -> Status,
     ) -> Result<Object, Failure> {
-        let handle = self.enter(|cuda| cuda.get(|handle| make(cuda, handle)))?;
+        let handle = reclaiming(|| self.enter(|cuda| cuda.get(|handle| make(cuda, handle))))?;
         Ok(Object { context: self.clone(), handle, release: release(self.cuda) })
     }
 }

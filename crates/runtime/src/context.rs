@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::device::{Device, DeviceInfo, Failure, FormatSupport, ImageFormat};
-use crate::memory::SharedAllocations;
+use crate::memory::{PoolShare, SharedAllocations};
 use crate::object::{Destructors, objects};
 use crate::printf::PrintfBuffers;
 use crate::{Attachment, Error, Result, require};
@@ -16,6 +16,7 @@ pub struct Context {
     properties: Vec<isize>,
     listener: Option<Listener>,
     pub(crate) shared: SharedAllocations,
+    pub(crate) pool: Arc<PoolShare>,
     pub(crate) printf_buffers: PrintfBuffers,
     attachment: Attachment,
     destructors: Destructors,
@@ -40,8 +41,8 @@ impl Context {
                 devices.push(device);
             }
         }
-        let (shared, printf_buffers, attachment, destructors) = Default::default();
-        Ok(Arc::new(Context { devices, properties, listener, shared, printf_buffers, attachment, destructors }))
+        let (shared, pool, printf_buffers, attachment, destructors) = Default::default();
+        Ok(Arc::new(Context { devices, properties, listener, shared, pool, printf_buffers, attachment, destructors }))
     }
 
     pub fn devices(&self) -> &[Arc<dyn Device>] {

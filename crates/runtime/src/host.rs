@@ -10,7 +10,7 @@ use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 
-use crate::device::Failure;
+use crate::device::{Failure, reclaiming};
 
 /// A range of bytes in the host's address space. Clones name the same bytes.
 #[derive(Clone, Debug)]
@@ -50,10 +50,8 @@ impl HostMemory {
         let layout = len.checked_add(align.max(1)).and_then(|padded| Layout::array::<u8>(padded).ok());
         let layout = layout.ok_or(Failure::OutOfHostMemory)?;
         // SAFETY: the layout holds at least one byte.
-        let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
-        if address == 0 {
-            return Err(Failure::OutOfHostMemory);
-        }
+        let attempt = || ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(Failure::OutOfHostMemory);
+        let address = reclaiming(attempt)?.as_ptr().expose_provenance();
         let owner = Arc::new(Allocation { address, layout });
         Ok(HostMemory { address: address.next_multiple_of(align.max(1)), len, owner: Some(owner) })
     }

@@ -121,3 +121,24 @@ fn the_hosts_memory_is_mapped_in_place_at_any_alignment() {
         ok!(clReleaseMemObject(buffer));
     }
 }
+
+#[test]
+fn a_released_buffer_serves_again_in_its_own_context_and_shows_nothing_of_its_past() {
+    const SIZE: usize = 12_344;
+    let (s, other) = (Session::new(), Session::new());
+    let new = |s: Session| make!(clCreateBuffer(s.context, 0, SIZE, null_mut())).unwrap();
+    let address = |s: Session, buffer| {
+        let mapped = map(s, buffer, CL_MAP_READ, 0, SIZE).unwrap();
+        assert_eq!([enqueue!(clEnqueueUnmapMemObject(s.queue, buffer, mapped)), call!(clFinish(s.queue))], [0; 2]);
+        mapped
+    };
+    let old = s.buffer(&[7u8; SIZE]);
+    let place = address(s, old);
+    ok!(clReleaseMemObject(old));
+    assert_ne!(address(other, new(other)), place);
+
+    let heir = new(s);
+    assert_eq!(enqueue!(clEnqueueFillBuffer(s.queue, heir, input(&1u8), 1, 0, 4)), CL_SUCCESS);
+    assert!(s.read::<u8>(heir).into_iter().eq([1; 4].into_iter().chain([0; SIZE - 4])));
+    assert_eq!(address(s, heir), place);
+}

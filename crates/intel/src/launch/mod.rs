@@ -107,7 +107,7 @@ fn reserve<'a>(device: &Shared, slot: &'a mut Option<Object>, size: usize) -> Re
     if slot.as_ref().is_none_or(|object| object.host.len() < size) {
         // The old one goes first: both may not fit.
         *slot = None;
-        *slot = Some(device.transport.allocate(size, Purpose::Driver)?);
+        *slot = Some(device.allocate(size, Purpose::Driver)?);
     }
     Ok(slot.as_ref())
 }

@@ -144,6 +144,16 @@ impl Place {
         })
     }
 
+    /// The same, for a command that writes all of the place.
+    pub(super) fn resolve_target(&self, device: usize) -> Result<Resolved<'_>, Failure> {
+        let Site::Linear(storage, layout) = &self.site else { return self.resolve(device) };
+        Ok(Resolved::Buffer(&**storage.buffer_to_write(device, self.bytes_covered())?, *layout))
+    }
+
+    pub(super) fn bytes_covered(&self) -> usize {
+        self.extent.iter().product()
+    }
+
     /// Whether two places of one extent have a byte in common.
     pub(super) fn overlaps(&self, other: &Place) -> bool {
         match (&self.site, &other.site) {

@@ -30,7 +30,9 @@ impl Command {
             return Ok(Command::empty(command_type));
         }
         let uses = uses(queue, to.storage().into_iter().chain(from.storage()))?;
-        Ok(Command::new(command_type, uses, move |device| copy(to.resolve(device)?, from.resolve(device)?, to.extent)))
+        Ok(Command::new(command_type, uses, move |device| {
+            copy(to.resolve_target(device)?, from.resolve(device)?, to.extent)
+        }))
     }
 
     /// Repeats `pattern` over one row of a buffer or of shared virtual memory.
@@ -48,9 +50,11 @@ impl Command {
             return Ok(Command::empty(command_type));
         }
         let pattern = pattern.to_vec();
-        Ok(Command::new(command_type, uses(queue, place.storage())?, move |device| match place.resolve(device)? {
-            Resolved::Buffer(buffer, layout) => buffer.fill(layout.span(place.extent), &pattern),
-            resolved => repeat(resolved, place.extent, &pattern),
+        Ok(Command::new(command_type, uses(queue, place.storage())?, move |device| {
+            match place.resolve_target(device)? {
+                Resolved::Buffer(buffer, layout) => buffer.fill(layout.span(place.extent), &pattern),
+                resolved => repeat(resolved, place.extent, &pattern),
+            }
         }))
     }
 

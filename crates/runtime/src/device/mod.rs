@@ -25,6 +25,7 @@ pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage,
 pub use sampler::{Addressing, Filter, SamplerMode};
 
 use crate::HostMemory;
+pub use crate::memory::reclaiming;
 
 pub trait Device: Send + Sync + 'static {
     fn info(&self) -> &DeviceInfo;

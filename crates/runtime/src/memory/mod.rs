@@ -5,6 +5,7 @@ mod flags;
 mod foreign;
 mod image;
 mod planar;
+mod pool;
 mod shared;
 mod storage;
 
@@ -15,6 +16,8 @@ use parking_lot::Mutex;
 pub(crate) use color::pack_color;
 pub use flags::MemoryFlags;
 pub use image::{Image, ImageDescription};
+pub(crate) use pool::PoolShare;
+pub use pool::reclaiming;
 pub(crate) use shared::SharedAllocations;
 pub use shared::SharedPointer;
 pub(crate) use storage::{Storage, staging};
@@ -198,14 +201,16 @@ impl Memory {
     }
 }
 
-/// Allocates on a device at once, so that a lack of memory is reported by the call that asked for it.
+/// A large buffer is allocated at once, so that a lack of memory is reported by the call that asked for it. A small one
+/// waits for its first command, by when those before it may have left one in the pool.
 fn allocate(context: &Context, size: usize, contents: Option<&HostMemory>) -> Result<Arc<Storage>> {
     let (storage, home) = Storage::bytes(context, size)?;
-    let layout = Layout::packed(0, [size, 1, 1]);
-    let filled = storage.buffer(home).and_then(|buffer| match contents {
-        Some(contents) => buffer.write(layout, contents, layout, [size, 1, 1]),
+    let (layout, extent) = (Layout::packed(0, [size, 1, 1]), [size, 1, 1]);
+    let allocated = match contents {
+        Some(contents) => storage.buffer_to_write(home, size).and_then(|to| to.write(layout, contents, layout, extent)),
+        None if size > pool::LARGEST => storage.buffer(home).map(drop),
         None => Ok(()),
-    });
-    filled.map_err(|failure| context.report(failure))?;
+    };
+    allocated.map_err(|failure| context.report(failure))?;
     Ok(storage)
 }

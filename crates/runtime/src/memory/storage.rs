@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::PoolShare;
 use super::image::support_on;
 use crate::device::{Device, DeviceBuffer, DeviceImage, DeviceInfo, Failure, ImageShape, Layout, Region};
 use crate::{Context, Error, HostMemory, Result, require};
@@ -52,17 +53,29 @@ pub(crate) struct Storage {
     content: Content,
     /// The device whose copy is current.
     owner: Mutex<usize>,
+    /// Where the buffers come from and go to, if they are the driver's own.
+    pool: Option<Arc<PoolShare>>,
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        let (Some(pool), Content::Bytes(size, PerDevice(buffers))) = (&self.pool, &mut self.content) else { return };
+        for (device, buffer) in buffers.iter_mut().enumerate() {
+            buffer.take().into_iter().for_each(|buffer| pool.keep(device, *size, buffer));
+        }
+    }
 }
 
 impl Storage {
     fn new(devices: &[Arc<dyn Device>], content: Content) -> Arc<Storage> {
-        Arc::new(Storage { devices: devices.to_vec(), content, owner: Mutex::new(0) })
+        Arc::new(Storage { devices: devices.to_vec(), content, owner: Mutex::new(0), pool: None })
     }
 
     /// Storage that starts on the first device that allows it, and that device's index.
     fn placed(context: &Context, content: Content) -> Result<(Arc<Storage>, usize)> {
         let home = context.first_to_pass(|info| content.check_on(info))?;
-        Ok((Arc::new(Storage { devices: context.devices().to_vec(), content, owner: Mutex::new(home) }), home))
+        let (devices, pool) = (context.devices().to_vec(), Some(context.pool.clone()));
+        Ok((Arc::new(Storage { devices, content, owner: Mutex::new(home), pool }), home))
     }
 
     pub fn bytes(context: &Context, size: usize) -> Result<(Arc<Storage>, usize)> {
@@ -106,11 +119,27 @@ impl Storage {
     }
 
     pub fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+        self.buffer_to_write(device, 0)
+    }
+
+    /// The same, for a caller that is about to write `written` of its bytes.
+    pub fn buffer_to_write(&self, device: usize, written: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
         match &self.content {
-            Content::Bytes(size, buffers) => buffers.get_or_make(device, || self.devices[device].allocate(*size)),
+            Content::Bytes(size, buffers) => buffers.get_or_make(device, || self.allocate(device, *size, written)),
             Content::Shared(host, buffers) => buffers.get_or_make(device, || self.devices[device].share(host)),
             Content::Pixels(..) => unreachable!("an image's own storage is not linear"),
         }
+    }
+
+    fn allocate(&self, device: usize, size: usize, written: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        let Some(used) = self.pool.as_ref().and_then(|pool| pool.take(device, size)) else {
+            return self.devices[device].allocate(size);
+        };
+        // The host's memory comes zeroed when it is new, and programs have come to count on that.
+        if written < size && self.devices[device].info().unified_memory {
+            used.fill(0..size, &[0])?;
+        }
+        Ok(used)
     }
 
     pub fn image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
