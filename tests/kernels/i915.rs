@@ -11,7 +11,7 @@ use cruller_runtime::{ArgValue, Context, Error, HostMemory, Kernel, Memory, Memo
 use cruller_testkit::paths::{built, in_checkout};
 use cruller_testkit::{Engine, Model, Program, Setup};
 
-use crate::{files, images};
+use crate::{files, graphs, images};
 
 /// Set in the process that has the virtual device.
 const INSIDE: &str = "CRULLER_TEST_INSIDE";
@@ -65,6 +65,7 @@ pub fn everything_runs(model: Model) {
         }
         images::check(&build(model, &device, Input::Source(images::SOURCE.as_bytes()), ""));
         host_memory_is_used_in_place(&device);
+        graphs::check(&device);
     });
 }
 
@@ -131,6 +132,35 @@ fn a_hang_fails_one_launch() {
             printed.iter().map(|text| text.matches("error -5: the kernel hung the GPU").count()).collect();
         assert_eq!(errors, [0, 1, 1], "{model}: {printed:?}");
     }
+}
+
+#[test]
+fn a_chain_of_launches_takes_few_batches_and_a_hang_among_them_is_reported() {
+    let chain = || println!("outcome {:?}", graphs::chain(&probe().unwrap(), 1000).map_err(|error| error.code()));
+    // The hang shows whether that many batches were sent. A busy machine makes them shorter, so the bound is loose.
+    let Some(printed) = inside(Model::Skl, &["hang=250", "hang=5"], chain) else { return };
+    assert!(printed[0].contains("outcome Ok(())") && printed[1].contains("outcome Err(-5)"), "{printed:?}");
+}
+
+#[test]
+fn a_forked_child_is_refused_and_leaves_its_parents_objects_alone() {
+    inside(Model::Skl, &[""], || {
+        let device = probe().unwrap();
+        let (queue, buffer) =
+            count(&device, |context, kernel| pass(kernel, Memory::buffer_from(context, &[0; 64])?)).unwrap();
+        // SAFETY: the child calls only the driver, whose threads are idle, and then ends at once.
+        if unsafe { libc::fork() } == 0 {
+            let refusals = [queue.read(&buffer).err(), Memory::buffer_from(queue.context(), &[0; 4]).err()];
+            drop((queue, buffer));
+            // SAFETY: it runs none of the parent's exit handlers.
+            unsafe { libc::_exit(refusals.iter().any(|refusal| refusal.as_ref().map(Error::code) != Some(-5)).into()) };
+        }
+        let mut status = -1;
+        // SAFETY: the pointer is to an `int`.
+        unsafe { libc::wait(&mut status) };
+        assert_eq!(status, 0);
+        assert!(queue.read(&buffer).unwrap().into_iter().eq(1..=64));
+    });
 }
 
 #[test]

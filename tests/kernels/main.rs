@@ -2,6 +2,7 @@
 //!
 //! `KERNELS=text` runs only the files with that text in their names.
 
+mod graphs;
 mod i915;
 mod image_limits;
 mod images;

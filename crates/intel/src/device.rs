@@ -8,8 +8,8 @@ use cruller_hw::abi::MAX_SAMPLERS;
 use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage, Importer, reclaiming,
+    Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
+    ImageShape, ImageStorage, Importer, reclaiming,
 };
 use parking_lot::Mutex;
 
@@ -32,10 +32,16 @@ pub(crate) struct Shared {
     pub traits: Traits,
     pub debugger: Option<Debugger>,
     /// One for each launch that has ever run at the same time as others.
-    pub idle_workspaces: Mutex<Vec<Workspace>>,
+    idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
 impl Shared {
+    pub fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T, Failure>) -> Result<T, Failure> {
+        let mut workspace = self.idle_workspaces.lock().pop().unwrap_or_default();
+        // After a failure the workspace is dropped: a batch that would not stop may still be using it.
+        work(&mut workspace).inspect(|_| self.idle_workspaces.lock().push(workspace))
+    }
+
     pub fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
         reclaiming(|| self.transport.allocate(size, purpose))
     }
@@ -161,6 +167,10 @@ impl Device for GenDevice {
 
     fn importer(&self) -> Option<&dyn Importer> {
         self.shared.traits.imports_descriptors.then_some(&*self.shared)
+    }
+
+    fn batcher(&self) -> Option<&dyn Batcher> {
+        self.shared.traits.joins_launches.then_some(&*self.shared)
     }
 
     fn check_process(&self) -> Result<(), Failure> {

@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+mod batcher;
 mod buffer;
 mod debugger;
 mod device;

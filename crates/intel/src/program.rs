@@ -1,5 +1,6 @@
 //! Programs and kernels in the GPU's memory.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use cruller_runtime::device::{DeviceKernel, DeviceProgram, Failure, KernelLimits
 
 use crate::buffer::Buffer;
 use crate::device::Shared;
-use crate::launch;
+use crate::launch::{self, Job};
 use crate::transport::{Object, Purpose};
 
 /// The EU fetches up to eight instructions past the last, so they must be mapped (Beignet, commit ed3e7867).
@@ -60,6 +61,10 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    pub fn of(kernel: &dyn DeviceKernel) -> &Kernel {
+        (kernel as &dyn Any).downcast_ref().expect("the runtime hands a device only its own kernels")
+    }
+
     pub fn info(&self) -> &KernelInfo {
         &self.program.executable.kernels[self.index].info
     }
@@ -93,14 +98,10 @@ impl DeviceKernel for Kernel {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
-        let idle = &self.program.device.idle_workspaces;
-        let mut workspace = idle.lock().pop().unwrap_or_default();
-        // After a failure the workspace is dropped: a batch that would not stop may still be using it.
-        let elapsed = match &self.program.device.debugger {
-            None => workspace.run(self, launch, None),
-            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(self, launch, Some(observer))),
-        }?;
-        idle.lock().push(workspace);
-        Ok(elapsed)
+        let (device, job) = (&self.program.device, Job::new(self, launch)?);
+        device.with_workspace(|workspace| match &device.debugger {
+            None => workspace.run(&job, None),
+            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(&job, Some(observer))),
+        })
     }
 }

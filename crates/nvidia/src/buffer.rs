@@ -57,14 +57,34 @@ impl Buffer {
         (buffer as &dyn Any).downcast_ref().expect("a device is only handed its own buffers")
     }
 
-    fn rows(&self, layout: Layout) -> Rows {
+    pub fn rows(&self, layout: Layout) -> Rows {
         Rows { start: self.memory.handle, layout, on_host: false }
     }
 
     fn transfer(&self, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
-        self.memory.context.run(|cuda| {
-            (0..extent[2]).try_for_each(|z| copy_slice(cuda, to.side(z, extent), from.side(z, extent), extent))
-        })
+        self.memory.context.run(|cuda| send_rows(cuda, to, from, extent))
+    }
+
+    /// Puts a fill on this thread's stream.
+    pub fn send_fill(&self, cuda: &Cuda, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
+        let (start, dword) =
+            (self.memory.handle + range.start as Handle, [0, 1, 2, 3].map(|at| pattern[at % pattern.len()]));
+        let repeats_dword = pattern.chunks(4).all(|piece| dword.starts_with(piece));
+        if repeats_dword && (range.start | range.len()).is_multiple_of(4) {
+            // SAFETY: the driver checks the range.
+            return cuda
+                .check(unsafe { (cuda.fill)(start, u32::from_le_bytes(dword), range.len() / 4, THREAD_STREAM) });
+        }
+        // A first piece is sent, and doubled on the device.
+        let first = pattern.repeat((range.len() / pattern.len()).min(1 << 12));
+        let (mut from, mut done, mut len) = (first.as_ptr() as Handle, 0, first.len());
+        while len > 0 {
+            // SAFETY: the source is the part already filled, or `first`, which is not pinned and so is read at once.
+            cuda.check(unsafe { (cuda.copy)(start + done as Handle, from, len, THREAD_STREAM) })?;
+            done += len;
+            (from, len) = (start, done.min(range.len() - done));
+        }
+        Ok(())
     }
 
     fn sync(&self, range: Range<usize>, to_host: bool) -> Result<(), Failure> {
@@ -73,6 +93,11 @@ impl Buffer {
         let (host, device) = (Rows::on_host(&self.host()?, layout, extent), self.rows(layout));
         if to_host { self.transfer(host, device, extent) } else { self.transfer(device, host, extent) }
     }
+}
+
+/// Puts a copy on this thread's stream.
+pub fn send_rows(cuda: &Cuda, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
+    (0..extent[2]).try_for_each(|z| copy_slice(cuda, to.side(z, extent), from.side(z, extent), extent))
 }
 
 fn copy_slice(cuda: &Cuda, to: CopySide, from: CopySide, [width, height, _]: [usize; 3]) -> Result<(), Failure> {
@@ -129,21 +154,8 @@ impl DeviceBuffer for Buffer {
         self.transfer(self.rows(layout), Buffer::of(from).rows(from_layout), extent)
     }
 
-    /// Sends a first piece, and doubles it on the device.
     fn fill(&self, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
-        let first = HostMemory::allocate(range.len().min(pattern.len() << 12), 1)?;
-        first.fill(pattern);
-        let start = self.memory.handle + range.start as Handle;
-        self.memory.context.run(|cuda| {
-            let (mut from, mut done, mut len) = (first.address() as Handle, 0, first.len());
-            while len > 0 {
-                // SAFETY: the source is `first` or the part already filled, and the wait comes before `first` is freed.
-                cuda.check(unsafe { (cuda.copy)(start + done as Handle, from, len, THREAD_STREAM) })?;
-                done += len;
-                (from, len) = (start, done.min(range.len() - done));
-            }
-            Ok(())
-        })
+        self.memory.context.run(|cuda| self.send_fill(cuda, range, pattern))
     }
 }
 

@@ -120,6 +120,7 @@ functions! {
     pin = c"cuMemHostRegister_v2"(Handle, usize, u32);
     unpin = c"cuMemHostUnregister"(Handle);
     copy = c"cuMemcpyAsync"(Handle, Handle, usize, Handle);
+    fill = c"cuMemsetD32Async"(Handle, u32, usize, Handle);
     copy_3d = c"cuMemcpy3DAsync_v2"(&Copy3d, Handle);
     array_create = c"cuArray3DCreate_v2"(&mut Handle, &ArrayDescriptor);
     array_destroy = c"cuArrayDestroy"(Handle);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use cruller_compiler::{Executable, Machine};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage,
+    Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
+    ImageShape, ImageStorage,
 };
 use parking_lot::Mutex;
 
@@ -47,7 +47,7 @@ impl Gpu {
         Some(Gpu { cuda, id, info: describe(cuda, id)?, machine: crate::machine(), context: Mutex::new(None) })
     }
 
-    fn context(&self) -> Result<Arc<Context>, Failure> {
+    pub fn context(&self) -> Result<Arc<Context>, Failure> {
         self.check_process()?;
         let mut context = self.context.lock();
         match &*context {
@@ -132,6 +132,10 @@ impl Device for Gpu {
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
         Ok(Arc::new(Image::new(&self.context()?, *shape, storage)?))
+    }
+
+    fn batcher(&self) -> Option<&dyn Batcher> {
+        Some(self)
     }
 
     fn check_process(&self) -> Result<(), Failure> {

@@ -1,5 +1,6 @@
 //! Fills a kernel's parameter block, and launches its range as one grid or several.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,28 @@ pub struct Kernel {
     pub copies: Mutex<Vec<Buffer>>,
 }
 
+/// One launch's parameters. They must live until the stream has passed the launch.
+pub struct Block<'a> {
+    kernel: &'a Kernel,
+    params: Vec<u8>,
+    copy: Option<Buffer>,
+}
+
+impl Block<'_> {
+    /// Puts the launch on this thread's stream.
+    pub fn send(&mut self, cuda: &Cuda, launch: &Launch) -> Result<(), Failure> {
+        self.kernel.submit(cuda, launch, &mut self.params, self.copy.as_ref().map(|copy| copy.memory.handle))
+    }
+}
+
+impl Drop for Block<'_> {
+    fn drop(&mut self) {
+        if let Some(copy) = self.copy.take() {
+            self.kernel.copies.lock().push(copy);
+        }
+    }
+}
+
 /// Consecutive groups of one size, along one dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Run {
@@ -58,6 +81,19 @@ fn put(params: &mut [u8], offset: u32, bytes: &[u8]) -> Result<(), Failure> {
 }
 
 impl Kernel {
+    pub fn of(kernel: &dyn DeviceKernel) -> &Kernel {
+        (kernel as &dyn Any).downcast_ref().expect("a device is only handed its own kernels")
+    }
+
+    pub fn block(&self, launch: &Launch) -> Result<Block<'_>, Failure> {
+        let for_copy = || {
+            let idle = self.copies.lock().pop();
+            idle.map_or_else(|| Buffer::new(&self.module.context, self.param_bytes), Ok)
+        };
+        let copy = self.fields.iter().any(|&(_, field)| field == Field::Copy).then(for_copy).transpose()?;
+        Ok(Block { kernel: self, params: self.params(launch, copy.as_ref().map(|copy| copy.memory.handle))?, copy })
+    }
+
     fn params(&self, launch: &Launch, copy: Option<Handle>) -> Result<Vec<u8>, Failure> {
         let mut params = vec![0; self.param_bytes];
         for &(offset, field) in &self.fields {
@@ -183,22 +219,9 @@ impl DeviceKernel for Kernel {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
-        if self.fields.iter().all(|&(_, field)| field != Field::Copy) {
-            return self.run(launch, None);
-        }
-        let idle = self.copies.lock().pop();
-        let copy = idle.map_or_else(|| Buffer::new(&self.module.context, self.param_bytes), Ok)?;
-        let outcome = self.run(launch, Some(copy.memory.handle));
-        self.copies.lock().push(copy);
-        outcome
-    }
-}
-
-impl Kernel {
-    fn run(&self, launch: &Launch<'_>, copy: Option<Handle>) -> Result<Option<Duration>, Failure> {
-        let (context, mut params) = (&self.module.context, self.params(launch, copy)?);
+        let (context, mut block) = (&self.module.context, self.block(launch)?);
         if !launch.timed {
-            return context.run(|cuda| self.submit(cuda, launch, &mut params, copy)).map(|()| None);
+            return context.run(|cuda| block.send(cuda, launch)).map(|()| None);
         }
         // SAFETY: the context is current.
         let event =
@@ -208,9 +231,7 @@ impl Kernel {
         let record =
             |cuda: &Cuda, event: &Object| cuda.check(unsafe { (cuda.event_record)(event.handle, THREAD_STREAM) });
         context.run(|cuda| {
-            record(cuda, &start)
-                .and_then(|()| self.submit(cuda, launch, &mut params, copy))
-                .and_then(|()| record(cuda, &end))
+            record(cuda, &start).and_then(|()| block.send(cuda, launch)).and_then(|()| record(cuda, &end))
         })?;
         // SAFETY: both events have been recorded and have passed.
         let milliseconds =

@@ -1,5 +1,6 @@
 //! Cruller's device for NVIDIA GPUs. The CUDA driver is loaded at run time; without one there is no device.
 
+mod batch;
 mod buffer;
 mod context;
 mod cuda;

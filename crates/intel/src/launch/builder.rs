@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
+use cruller_hw::cache::L3Use;
 use cruller_hw::isa::GRF_BYTES;
 use cruller_hw::{Gen, Layout, abi};
 use cruller_runtime::device::{Failure, Launch};
 use cruller_softgpu::Observer;
 use smallvec::SmallVec;
 
-use super::grid::Piece;
-use super::{Resources, payload};
+use super::{Job, Resources, payload};
 use crate::buffer::Buffer;
 use crate::device::Shared;
 use crate::program::Kernel;
 use crate::transport::{Batch, Object, PAGE, Relocation, Use};
 
-/// Room for the commands. Eight pieces on Gen9, the most there can be, take less than half of it.
+/// Room for one launch's commands. Eight pieces on Gen9, the most there can be, take less than half of it.
 const COMMAND_BYTES: usize = PAGE;
 
 /// Every state starts a cache line, which is the strictest alignment that any of them needs but the border colour.
@@ -25,7 +25,7 @@ pub(super) const STATE_ALIGNMENT: usize = 64;
 #[derive(Default)]
 pub(super) struct Staging {
     pub commands: Vec<u32>,
-    /// The heap from [`COMMAND_BYTES`] on.
+    /// The heap after the room for commands.
     state: Vec<u8>,
     relocations: Vec<Relocation>,
 }
@@ -41,32 +41,68 @@ impl Slot {
 pub(super) struct Builder<'a> {
     pub device: &'a Shared,
     pub generation: Gen,
+    /// The launch that is being added, and three parts of it.
+    pub job: &'a Job<'a>,
     pub kernel: &'a Kernel,
     pub abi: &'a abi::Kernel,
     pub launch: &'a Launch<'a>,
+    /// How the L3 is divided, once the batch has a launch.
+    pub l3: Option<L3Use>,
     pub resources: Resources<'a>,
     pub staging: &'a mut Staging,
     uses: SmallVec<[Use<'a>; 16]>,
+    command_room: usize,
+    /// Where this launch's segment starts in [`Staging::state`].
+    segment: usize,
 }
 
 /// No less than the bytes of heap that a launch takes.
-pub(super) fn heap_bound(generation: Gen, abi: &abi::Kernel, pieces: &[Piece]) -> usize {
+pub(super) fn heap_bound(Job { kernel, pieces, .. }: &Job<'_>) -> usize {
+    let (generation, abi) = (kernel.program.device.part.generation(), kernel.abi());
     let tables = (abi.bindings.len() + abi.samplers.len()) * (STATE_ALIGNMENT + 4) + abi.overflow.size as usize;
     let payloads: u32 = pieces.iter().map(|piece| payload::registers(generation, abi, piece.threads) * GRF_BYTES).sum();
     // One page covers the border colour, the descriptors and the padding.
-    COMMAND_BYTES + PAGE + tables + payloads as usize
+    COMMAND_BYTES + (PAGE + tables + payloads as usize).next_multiple_of(PAGE)
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>, resources: Resources<'a>, staging: &'a mut Staging) -> Self {
+    pub fn build(jobs: &'a [Job<'a>], resources: Resources<'a>, staging: &'a mut Staging) -> Result<Self, Failure> {
         staging.commands.clear();
         staging.state.clear();
         staging.relocations.clear();
-        let device = &*kernel.program.device;
-        let (generation, abi) = (device.part.generation(), kernel.abi());
-        let mut builder = Self { device, generation, kernel, abi, launch, resources, staging, uses: SmallVec::new() };
+        let (job @ &Job { kernel, launch, .. }, command_room) = (&jobs[0], jobs.len() * COMMAND_BYTES);
+        let (device, abi, uses) = (&*kernel.program.device, kernel.abi(), SmallVec::new());
+        let generation = device.part.generation();
+        let mut builder = Self {
+            device,
+            generation,
+            job,
+            kernel,
+            abi,
+            launch,
+            l3: None,
+            resources,
+            staging,
+            uses,
+            command_room,
+            segment: 0,
+        };
         builder.include(resources.heap, false);
-        builder
+        jobs.iter().try_for_each(|job| builder.add(job))?;
+        builder.end_commands();
+        Ok(builder)
+    }
+
+    fn add(&mut self, job: &'a Job<'a>) -> Result<(), Failure> {
+        (self.job, self.kernel, self.abi, self.launch) = (job, job.kernel, job.kernel.abi(), job.launch);
+        self.segment = self.staging.state.len().next_multiple_of(PAGE);
+        self.staging.state.resize(self.segment, 0);
+        let tables = self.tables(&job.pieces[0]);
+        self.commands(&job.pieces, tables)?;
+        if self.abi.uses_flat_addresses {
+            self.include_indirect();
+        }
+        Ok(())
     }
 
     /// Adds an object to the batch, if it is not there yet.
@@ -91,19 +127,24 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Appends zeros to the heap, and gives their offset.
+    /// The offset in the heap of this launch's base for states.
+    pub fn base(&self) -> usize {
+        self.command_room + self.segment - PAGE
+    }
+
+    /// Appends zeros to the segment, and gives their offset from the base.
     pub fn reserve(&mut self, bytes: usize) -> usize {
         let start = self.staging.state.len();
         self.staging.state.resize(start + bytes.next_multiple_of(STATE_ALIGNMENT), 0);
-        COMMAND_BYTES + start
+        PAGE + start - self.segment
     }
 
-    /// The reserved part of the heap from an offset on.
+    /// The reserved part of the segment from an offset on.
     pub fn state_at(&mut self, offset: usize) -> &mut [u8] {
-        &mut self.staging.state[offset - COMMAND_BYTES..]
+        &mut self.staging.state[self.segment + offset - PAGE..]
     }
 
-    /// Appends a state to the heap, and gives its offset.
+    /// Appends a state to the segment, and gives its offset.
     pub fn push<T: Layout>(&mut self, state: &T) -> usize {
         let (generation, offset) = (self.generation, self.reserve(T::bytes(self.generation)));
         state.write(generation, self.state_at(offset));
@@ -111,15 +152,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Copies the heap to its object and runs it.
-    pub fn submit(mut self, observer: Option<Observer>) -> Result<Option<Duration>, Failure> {
-        if self.abi.uses_flat_addresses {
-            self.include_indirect();
-        }
+    pub fn submit(self, observer: Option<Observer>) -> Result<Option<Duration>, Failure> {
         let Staging { commands, state, relocations } = &*self.staging;
         let bytes: SmallVec<[[u8; 4]; 256]> = commands.iter().map(|dword| dword.to_le_bytes()).collect();
         let heap = &self.resources.heap.host;
-        heap.slice(0, COMMAND_BYTES).write(0, bytes.as_flattened());
-        heap.write(COMMAND_BYTES, state);
+        heap.slice(0, self.command_room).write(0, bytes.as_flattened());
+        heap.write(self.command_room, state);
         self.device.transport.submit(&Batch {
             uses: &self.uses,
             command_bytes: 4 * commands.len() as u32,

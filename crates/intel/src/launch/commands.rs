@@ -34,14 +34,31 @@ impl Builder<'_> {
     pub fn commands(&mut self, pieces: &[Piece], tables: Tables) -> Result<(), Failure> {
         let local_memory = LocalMemorySize::at_least(self.generation, self.launch.local_size)
             .ok_or_else(|| Failure::OutOfResources("the kernel needs more than 64 KiB of local memory".to_owned()))?;
-        self.select_pipeline();
-        self.divide_l3(if local_memory.bytes() == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory });
+        let l3 = if local_memory.bytes() == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory };
+        let before = self.l3.replace(l3);
+        if before != Some(l3) {
+            if before.is_none() {
+                self.select_pipeline()
+            } else {
+                self.settle()
+            }
+            self.divide_l3(l3);
+        }
+        // Its drain and invalidation also let this launch see what the one before wrote.
         self.set_bases();
-        self.drain_and_time(0);
+        if before.is_none() {
+            self.drain_and_time(0)
+        } else {
+            self.wait(DRAIN_ALL)
+        }
         self.set_up_dispatcher(pieces);
         for piece in pieces {
             self.walk(piece, tables, local_memory);
         }
+        Ok(())
+    }
+
+    pub fn end_commands(&mut self) {
         self.drain_and_time(1);
         if self.generation < Gen::Gen8 {
             // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
@@ -51,7 +68,6 @@ impl Builder<'_> {
         let commands = &mut self.staging.commands;
         commands.push(cmd::BATCH_BUFFER_END);
         commands.resize(commands.len().next_multiple_of(2), cmd::NOOP);
-        Ok(())
     }
 
     /// Appends a command, and gives its offset in the heap.
@@ -85,12 +101,16 @@ impl Builder<'_> {
         self.relocate(offset + 4 * PipeControl::address_dword(self.generation), slot);
     }
 
+    fn settle(&mut self) {
+        self.wait(DRAIN_ALL);
+        self.invalidate();
+    }
+
     fn select_pipeline(&mut self) {
         if self.generation >= Gen::Gen8 {
             self.emit(&ColorCalcStatePointers::default());
         }
-        self.wait(DRAIN_ALL);
-        self.invalidate();
+        self.settle();
         self.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
     }
 
@@ -106,7 +126,8 @@ impl Builder<'_> {
     fn set_bases(&mut self) {
         self.wait(DRAIN_ALL);
         let code = self.include(&self.kernel.code, false);
-        let (heap, mocs, limit) = (self.address(Slot::HEAP), cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
+        let (heap, mocs, limit) =
+            (self.address(Slot::HEAP) + self.base() as u64, cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
         let offset = self.emit(&StateBaseAddress {
             surface: heap,
             dynamic: heap,
@@ -145,7 +166,8 @@ impl Builder<'_> {
         let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
         // Gen7 needs no URB entries for a walker. Later ones do not use them either, but forbid 0.
         let urb_entries = if self.generation >= Gen::Gen8 { 2 } else { 0 };
-        let scratch = self.resources.scratch.map(|(object, size)| (self.include(object, true), size));
+        let scratch =
+            self.resources.scratch.zip(self.job.scratch).map(|(object, size)| (self.include(object, true), size));
         let offset = self.emit(&VfeState {
             scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
             scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),

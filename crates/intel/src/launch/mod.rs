@@ -1,7 +1,7 @@
-//! Turns one launch into one batch, or into several if its private memory is large.
+//! Turns launches into batches.
 //!
-//! Everything that the batch is made of lies in one object, the heap: a page of commands, then the states and
-//! payloads. The heap is the base of both surface and dynamic state, so an offset into it serves as either.
+//! Everything that a batch is made of lies in one object, the heap: the commands, then a segment of states and payloads
+//! for each launch. While a launch runs, its surface and dynamic state share a base, a page before its segment.
 
 mod builder;
 mod commands;
@@ -18,6 +18,7 @@ use cruller_hw::abi;
 use cruller_hw::cmd::ScratchSize;
 use cruller_runtime::device::{Failure, Launch};
 use cruller_softgpu::Observer;
+use smallvec::SmallVec;
 
 use self::builder::{Builder, Staging};
 use self::grid::Piece;
@@ -28,7 +29,7 @@ use crate::device::Shared;
 use crate::program::Kernel;
 use crate::transport::{Object, PAGE, Purpose};
 
-/// The memory that a launch needs for itself. It only grows, so a launch like an earlier one allocates nothing.
+/// The memory that a batch needs for itself. It only grows, so a batch like an earlier one allocates nothing.
 #[derive(Default)]
 pub(crate) struct Workspace {
     heap: Option<Object>,
@@ -38,63 +39,83 @@ pub(crate) struct Workspace {
     staging: Staging,
 }
 
-/// What a [`Workspace`] provides for one launch.
+/// What a [`Workspace`] provides for one batch.
 #[derive(Clone, Copy)]
 struct Resources<'a> {
     heap: &'a Object,
-    scratch: Option<(&'a Object, ScratchSize)>,
-    private: Option<(&'a Object, Shares)>,
+    scratch: Option<&'a Object>,
+    private: Option<&'a Object>,
     /// Two `u64`s: the clock before the work and after it.
     timestamps: Option<&'a Object>,
 }
 
+/// A launch, or a part of one, with what it needs of a batch.
+pub(crate) struct Job<'a> {
+    kernel: &'a Kernel,
+    launch: &'a Launch<'a>,
+    pieces: SmallVec<[Piece; 1]>,
+    /// For each thread, if the kernel spills.
+    scratch: Option<ScratchSize>,
+    shares: Shares,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>) -> Result<Job<'a>, Failure> {
+        let (abi, part) = (kernel.abi(), &kernel.program.device.part);
+        let too_much = || Failure::OutOfResources(format!("kernel `{}` needs too much scratch", kernel.info().name));
+        let scratch = ScratchSize::at_least(part.generation(), abi.scratch_bytes).ok_or_else(too_much)?;
+        Ok(Job {
+            kernel,
+            launch,
+            pieces: grid::pieces(&launch.range, abi.simd_width)?,
+            scratch: (abi.scratch_bytes != 0).then_some(scratch),
+            shares: Shares::by_thread_id(abi, part.thread_ids()),
+        })
+    }
+
+    fn is_cut(&self) -> bool {
+        abi::has_large_private(self.kernel.info().private_size)
+            && self.shares.are_wasteful(self.kernel.abi(), &self.pieces)
+    }
+
+    /// One that may reach all shared memory does not, since it brings too many objects to sort out.
+    pub fn shares_batches(&self) -> bool {
+        !self.is_cut() && self.launch.indirect.is_empty()
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        let part = &self.kernel.program.device.part;
+        self.scratch.map_or(0, |size| size.bytes(part.generation()) as usize * part.thread_ids() as usize)
+    }
+}
+
 impl Workspace {
-    pub fn run(
-        &mut self,
-        kernel: &Kernel,
-        launch: &Launch<'_>,
-        observer: Option<Observer>,
-    ) -> Result<Option<Duration>, Failure> {
-        let abi = kernel.abi();
-        let pieces = grid::pieces(&launch.range, abi.simd_width)?;
-        let shares = Shares::by_thread_id(abi, kernel.program.device.part.thread_ids());
-        if !abi::has_large_private(kernel.info().private_size) || !shares.are_wasteful(abi, &pieces) {
-            return self.run_batch(kernel, launch, &pieces, shares, observer);
+    /// Runs one launch, in as many batches as its private memory asks for.
+    pub fn run(&mut self, job: &Job<'_>, observer: Option<Observer>) -> Result<Option<Duration>, Failure> {
+        if !job.is_cut() {
+            return self.run_batch(std::slice::from_ref(job), observer);
         }
-        let mut total = Some(Duration::ZERO);
-        for part in pieces.into_iter().flat_map(|piece| private::parts(abi, piece)) {
-            let time = self.run_batch(kernel, launch, &[part], Shares::by_place(abi, &part), observer.clone())?;
+        let (abi, mut total) = (job.kernel.abi(), Some(Duration::ZERO));
+        for part in job.pieces.iter().flat_map(|&piece| private::parts(abi, piece)) {
+            let job = Job { pieces: [part].into(), shares: Shares::by_place(abi, &part), ..*job };
+            let time = self.run_batch(&[job], observer.clone())?;
             total = total.zip(time).map(|(total, time)| total + time);
         }
         Ok(total)
     }
 
-    fn run_batch(
-        &mut self,
-        kernel: &Kernel,
-        launch: &Launch<'_>,
-        pieces: &[Piece],
-        shares: Shares,
-        observer: Option<Observer>,
-    ) -> Result<Option<Duration>, Failure> {
-        let (device, abi) = (&*kernel.program.device, kernel.abi());
-        let (generation, thread_ids) = (device.part.generation(), device.part.thread_ids() as usize);
-        let too_much = || Failure::OutOfResources(format!("kernel `{}` needs too much scratch", kernel.info().name));
-        let scratch_size = ScratchSize::at_least(generation, abi.scratch_bytes).ok_or_else(too_much)?;
-        let scratch_bytes =
-            if abi.scratch_bytes == 0 { 0 } else { scratch_size.bytes(generation) as usize * thread_ids };
-        let heap_bytes = builder::heap_bound(generation, abi, pieces);
+    /// There is at least one job. They take turns with the scratch and the private memory.
+    pub fn run_batch(&mut self, jobs: &[Job<'_>], observer: Option<Observer>) -> Result<Option<Duration>, Failure> {
+        let device = &*jobs[0].kernel.program.device;
+        let heap_bytes: usize = jobs.iter().map(builder::heap_bound).sum();
+        let most = |bytes: fn(&Job<'_>) -> usize| jobs.iter().map(bytes).max().unwrap_or(0);
         let resources = Resources {
             heap: reserve(device, &mut self.heap, heap_bytes.next_power_of_two())?.expect("a heap is never empty"),
-            scratch: reserve(device, &mut self.scratch, scratch_bytes)?.map(|object| (object, scratch_size)),
-            private: reserve(device, &mut self.private, shares.bytes)?.map(|object| (object, shares)),
+            scratch: reserve(device, &mut self.scratch, most(|job| job.scratch_bytes()))?,
+            private: reserve(device, &mut self.private, most(|job| job.shares.bytes))?,
             timestamps: reserve(device, &mut self.timestamps, if device.traits.has_clock { PAGE } else { 0 })?,
         };
-
-        let mut builder = Builder::new(kernel, launch, resources, &mut self.staging);
-        let tables = builder.tables(&pieces[0]);
-        builder.commands(pieces, tables)?;
-        let told = builder.submit(observer)?;
+        let told = Builder::build(jobs, resources, &mut self.staging)?.submit(observer)?;
         Ok(resources.timestamps.map(|timestamps| elapsed(device, timestamps)).or(told))
     }
 }

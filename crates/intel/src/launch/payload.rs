@@ -37,7 +37,7 @@ pub(crate) fn max_payload_threads(generation: Gen, abi: &abi::Kernel) -> u32 {
 }
 
 impl Builder<'_> {
-    /// Appends a piece's CURBE to the heap, and gives its offset.
+    /// Appends a piece's CURBE to the segment, and gives its offset.
     pub fn curbe(&mut self, piece: &Piece) -> usize {
         let abi = self.abi;
         let (shared, own) = split(self.generation, abi);
@@ -50,7 +50,7 @@ impl Builder<'_> {
         start
     }
 
-    /// Writes a block's fields at this offset of the heap.
+    /// Writes a block's fields at this offset from the base.
     pub fn fill(&mut self, block: &Block, start: usize, piece: &Piece) {
         for field in &block.fields {
             let (offset, size) = (start + field.offset as usize, field.size as usize);
@@ -69,13 +69,13 @@ impl Builder<'_> {
         }
     }
 
-    /// The value of a field that will lie at this offset of the heap.
+    /// The value of a field that will lie at this offset from the base.
     fn number(&mut self, source: Source, offset: usize, piece: &Piece) -> u64 {
         let (range, info) = (&self.launch.range, self.kernel.info());
         match source {
             Source::ArgBytes { .. } => unreachable!("an argument's bytes are not a number"),
             Source::Address(buffer) => self.window(buffer).map_or(0, |window| {
-                self.relocate(offset, window.slot);
+                self.relocate(self.base() + offset, window.slot);
                 self.address(window.slot) + (window.start + window.pointer) as u64
             }),
             Source::ArgOffset(arg) => match self.launch.args[arg as usize] {
@@ -96,9 +96,7 @@ impl Builder<'_> {
             Source::WorkDim => range.dimensions.into(),
             Source::Image(arg, property) => self.image_arg(arg).property(property),
             Source::SamplerBits(arg) => self.sampler_arg(arg).bits().into(),
-            Source::PrivateStride(term) => {
-                self.resources.private.map_or(0, |(_, shares)| shares.strides[term as usize].into())
-            }
+            Source::PrivateStride(term) => self.job.shares.strides[term as usize].into(),
             Source::Constant(number) => number,
         }
     }

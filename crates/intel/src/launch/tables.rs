@@ -11,7 +11,7 @@ use super::grid::Piece;
 use crate::buffer::Buffer;
 use crate::image::Image;
 
-/// The offsets of the two tables in the heap.
+/// The offsets of the two tables from the base.
 #[derive(Clone, Copy)]
 pub(super) struct Tables {
     pub bindings: u32,
@@ -30,7 +30,7 @@ pub(super) struct Window {
 }
 
 impl<'a> Builder<'a> {
-    /// Must come first in the heap: Haswell's border colour needs 512-byte alignment, and a binding table must lie
+    /// Must come first in the segment: Haswell's border colour needs 512-byte alignment, and a binding table must lie
     /// within 64 KiB of the base. `piece` is any one: the sizes that differ among them never overflow the registers.
     pub fn tables(&mut self, piece: &Piece) -> Tables {
         let samplers = self.samplers();
@@ -69,13 +69,13 @@ impl<'a> Builder<'a> {
         let target = match binding {
             Binding::Buffer(buffer) => self.window(buffer).map(|window| (window.slot, raw(window.start, window.size))),
             Binding::Private => {
-                self.resources.private.map(|(object, shares)| (self.include(object, true), raw(0, shares.bytes)))
+                self.resources.private.map(|object| (self.include(object, true), raw(0, self.job.shares.bytes)))
             }
             Binding::Overflow => {
                 let block = &self.abi.overflow;
                 let offset = self.reserve(block.size as usize);
                 self.fill(block, offset, piece);
-                (block.size != 0).then(|| (Slot::HEAP, raw(offset, block.size as usize)))
+                (block.size != 0).then(|| (Slot::HEAP, raw(self.base() + offset, block.size as usize)))
             }
             Binding::SampledImage(arg) | Binding::TypedImage(arg) => {
                 let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(_)));
@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
             return self.push(&SurfaceState::null());
         };
         let offset = self.push(&SurfaceState { address: self.address(slot) + state.address, mocs, ..state });
-        self.relocate(offset + 4 * SurfaceState::address_dword(self.generation), slot);
+        self.relocate(self.base() + offset + 4 * SurfaceState::address_dword(self.generation), slot);
         offset
     }
 

@@ -60,6 +60,8 @@ pub(crate) struct Traits {
     /// The GPU's clock times a launch better than the host's.
     pub has_clock: bool,
     pub imports_descriptors: bool,
+    /// A submission costs so much that launches should share one.
+    pub joins_launches: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

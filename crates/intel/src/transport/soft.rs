@@ -64,6 +64,7 @@ impl Transport for Soft {
             tiles_images: false,
             has_clock: false,
             imports_descriptors: false,
+            joins_launches: false,
         }
     }
 

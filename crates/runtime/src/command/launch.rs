@@ -1,14 +1,16 @@
 //! Launching a kernel.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::{Command, Outcome, uses};
-use crate::device::{Arg, Failure, Launch, NdRange};
+use super::work::Outcome;
+use super::{Action, Command, uses};
+use crate::device::{Arg, BufferRange, DeviceBuffer, DeviceKernel, Failure, Grant, Launch, NdRange};
 use crate::kernel::{Binding, Bindings, Compiled, Fitted};
-use crate::{Context, Error, Kernel, Memory, Queue, Result, printf, require};
+use crate::{Context, Error, Kernel, Memory, Queue, Result, SharedPointer, printf, require};
 
 /// The sizes of a launch as the application gives them, one number for each dimension.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,7 +21,7 @@ pub struct WorkSize<'a> {
 }
 
 /// A launch with all that it needs, whatever the application changes or releases afterwards.
-struct Prepared {
+pub(super) struct Prepared {
     context: Arc<Context>,
     compiled: Arc<Compiled>,
     range: NdRange,
@@ -28,6 +30,13 @@ struct Prepared {
     bindings: Arc<Bindings>,
     /// The memory objects among the arguments, in order.
     objects: SmallVec<[Arc<Memory>; 8]>,
+}
+
+/// What a launch passes, on one device.
+pub(super) struct Operands<'a> {
+    args: SmallVec<[Arg<'a>; 12]>,
+    grants: Vec<Grant>,
+    indirect: Vec<&'a dyn DeviceBuffer>,
 }
 
 impl Command {
@@ -62,37 +71,72 @@ impl Command {
             bindings,
             objects,
         };
-        Ok(Command::timed(cl::CL_COMMAND_NDRANGE_KERNEL, uses, move |device| prepared.run(device)))
+        Ok(Command::doing(cl::CL_COMMAND_NDRANGE_KERNEL, uses, Action::Launch(prepared)))
     }
 }
 
 impl Prepared {
-    fn run(&self, device: usize) -> Outcome {
-        let compiled = &self.compiled;
-        let args = self.args(device)?;
-        // Programs forget to list what their kernels reach, and hardware would then read zeros. So all of it counts.
-        let may_reach = compiled.code().follows_pointers() && compiled.device().info().shared_virtual_memory;
-        let shared = if may_reach { self.context.shared.all() } else { Vec::new() };
-        let listed = self.bindings.indirect.iter().filter(|_| may_reach);
-        let indirect = shared.iter().chain(listed).map(|pointer| Ok(pointer.range(device)?.buffer));
-        let indirect = indirect.collect::<Result<Vec<_>, Failure>>()?;
-        let grants = if compiled.info().checks.is_some() { self.bindings.grants() } else { Vec::new() };
-        let launch = Launch {
-            range: self.range,
-            args: &args,
-            grants: &grants,
-            local_size: self.local_size,
-            indirect: &indirect,
-            printf: None,
-            timed: self.timed,
-        };
-        let code = compiled.code();
-        if compiled.info().printf_sites.is_empty() {
+    pub fn run(&self, device: usize) -> Outcome {
+        let reachable = self.reachable();
+        let operands = self.operands(device, &reachable)?;
+        let (code, launch) = (self.code(), self.with(&operands));
+        if self.compiled.info().printf_sites.is_empty() {
             return code.launch(&launch);
         }
-        printf::around(&self.context, device, compiled, |buffer| {
-            code.launch(&Launch { printf: Some(buffer), ..launch })
+        let printing = |buffer: BufferRange<'_>| code.launch(&Launch { printf: Some(buffer), ..launch });
+        printf::around(&self.context, device, &self.compiled, printing)
+    }
+
+    pub fn code(&self) -> &dyn DeviceKernel {
+        self.compiled.code()
+    }
+
+    /// Programs forget to list the shared memory that their kernels reach, and hardware would then read zeros. So all
+    /// of it counts.
+    pub fn reachable(&self) -> Vec<SharedPointer> {
+        if !self.code().follows_pointers() || !self.compiled.device().info().shared_virtual_memory {
+            return Vec::new();
+        }
+        let mut all = self.context.shared.all();
+        all.extend_from_slice(&self.bindings.indirect);
+        all
+    }
+
+    pub fn operands<'a>(&'a self, device: usize, reachable: &'a [SharedPointer]) -> Result<Operands<'a>, Failure> {
+        Ok(Operands {
+            args: self.args(device)?,
+            grants: if self.compiled.info().checks.is_some() { self.bindings.grants() } else { Vec::new() },
+            indirect: reachable
+                .iter()
+                .map(|pointer| Ok(pointer.range(device)?.buffer))
+                .collect::<Result<_, Failure>>()?,
         })
+    }
+
+    pub fn with<'a>(&self, Operands { args, grants, indirect }: &'a Operands<'_>) -> Launch<'a> {
+        Launch {
+            range: self.range,
+            args,
+            grants,
+            local_size: self.local_size,
+            indirect,
+            printf: None,
+            timed: self.timed,
+        }
+    }
+
+    /// As [`Work::cost`](super::Work::cost). A kernel's first launch runs alone, to be timed.
+    pub fn cost(&self) -> Option<Duration> {
+        let is_plain = !self.timed && self.compiled.info().printf_sites.is_empty();
+        self.compiled.pace.time_for(self.range.global).filter(|_| is_plain)
+    }
+
+    pub fn set_pace(&self, time: Duration) {
+        self.compiled.pace.set(self.range.global, time);
+    }
+
+    pub fn limit_pace(&self, time: Duration) {
+        self.compiled.pace.limit(self.range.global, time);
     }
 
     /// The arguments on `device`.

@@ -4,17 +4,18 @@ mod launch;
 mod map;
 mod place;
 mod transfer;
+mod work;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use opencl_sys as cl;
-use smallvec::SmallVec;
 
 pub use launch::WorkSize;
 pub(crate) use map::Mapping;
 pub use map::{MapAccess, Mapped};
 pub use place::{Place, Rectangle};
+use work::{Action, Uses};
+pub(crate) use work::{BATCH_TIME, Work};
 
 use crate::device::Failure;
 use crate::memory::Storage;
@@ -36,24 +37,6 @@ pub(crate) enum Order {
     Barrier,
 }
 
-/// May hold the time that the device measured.
-type Outcome = Result<Option<Duration>, Failure>;
-type Uses = SmallVec<[Arc<Storage>; 2]>;
-
-pub(crate) struct Work {
-    /// What has to be on the device. Empty in a context of one device.
-    uses: Uses,
-    /// Takes the device's index in the context.
-    action: Box<dyn FnOnce(usize) -> Outcome + Send>,
-}
-
-impl Work {
-    pub fn run(self, device: usize) -> Outcome {
-        let _leases = self.uses.iter().map(|storage| storage.lease(device)).collect::<Result<Vec<_>, _>>()?;
-        (self.action)(device)
-    }
-}
-
 /// The storage that a command on `queue` has to lease, in the one order that all commands keep.
 fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>) -> Result<Uses> {
     if queue.context().devices().len() == 1 {
@@ -67,8 +50,8 @@ fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>)
 }
 
 impl Command {
-    fn timed(command_type: u32, uses: Uses, action: impl FnOnce(usize) -> Outcome + Send + 'static) -> Command {
-        Command { command_type, order: Order::Free, work: Some(Work { uses, action: Box::new(action) }) }
+    fn doing(command_type: u32, uses: Uses, action: Action) -> Command {
+        Command { command_type, order: Order::Free, work: Some(Work { uses, action }) }
     }
 
     fn new(
@@ -76,7 +59,7 @@ impl Command {
         uses: Uses,
         action: impl FnOnce(usize) -> Result<(), Failure> + Send + 'static,
     ) -> Command {
-        Command::timed(command_type, uses, move |device| action(device).map(|()| None))
+        Command::doing(command_type, uses, Action::Other(Box::new(action)))
     }
 
     /// A command with nothing to do but take its turn.

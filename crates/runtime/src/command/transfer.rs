@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 use super::place::{Resolved, Site};
-use super::{Command, Place, uses};
+use super::{Action, Command, Place, uses};
 use crate::device::{Failure, Layout, copy_rows};
 use crate::memory::{BASE_ALIGNMENT, pack_color, staging};
 use crate::{Error, HostMemory, Memory, Queue, Result, require};
@@ -30,9 +30,7 @@ impl Command {
             return Ok(Command::empty(command_type));
         }
         let uses = uses(queue, to.storage().into_iter().chain(from.storage()))?;
-        Ok(Command::new(command_type, uses, move |device| {
-            copy(to.resolve_target(device)?, from.resolve(device)?, to.extent)
-        }))
+        Ok(Command::doing(command_type, uses, Action::Copy { to, from }))
     }
 
     /// Repeats `pattern` over one row of a buffer or of shared virtual memory.
@@ -49,13 +47,8 @@ impl Command {
         if size == 0 {
             return Ok(Command::empty(command_type));
         }
-        let pattern = pattern.to_vec();
-        Ok(Command::new(command_type, uses(queue, place.storage())?, move |device| {
-            match place.resolve_target(device)? {
-                Resolved::Buffer(buffer, layout) => buffer.fill(layout.span(place.extent), &pattern),
-                resolved => repeat(resolved, place.extent, &pattern),
-            }
-        }))
+        let uses = uses(queue, place.storage())?;
+        Ok(Command::doing(command_type, uses, Action::Fill { place, pattern: pattern.into() }))
     }
 
     /// `color` is four floats, or four integers for an integer format.
@@ -101,7 +94,7 @@ pub(super) fn copy(to: Resolved, from: Resolved, extent: [usize; 3]) -> Result<(
 }
 
 /// Fills one row on the host, and copies it to every row.
-fn repeat(to: Resolved, extent: [usize; 3], pattern: &[u8]) -> Result<(), Failure> {
+pub(super) fn repeat(to: Resolved, extent: [usize; 3], pattern: &[u8]) -> Result<(), Failure> {
     let row = HostMemory::allocate(extent[0], 1)?;
     row.fill(pattern);
     copy(to, Resolved::Host(&row, Layout { offset: 0, row_pitch: 0, slice_pitch: 0 }), extent)

@@ -1,5 +1,6 @@
 //! Loaded programs, their kernels, and one launch.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ pub trait DeviceProgram: Send + Sync {
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure>;
 }
 
-pub trait DeviceKernel: Send + Sync {
+pub trait DeviceKernel: Any + Send + Sync {
     fn limits(&self) -> KernelLimits;
 
     /// Whether it may reach memory through pointers that it loads, and so needs [`Launch::indirect`].

@@ -4,6 +4,7 @@
 //! valid operations whose inputs are ready, and each call returns when its work is done. Calls come from any thread,
 //! several at once. A device is only handed objects that it made: cast them to `&dyn Any` to get its own types back.
 
+mod batch;
 mod foreign;
 mod format;
 mod info;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use cruller_compiler::{Executable, Machine, panic_text};
 use cruller_guest::Process;
 
+pub use batch::{Batcher, Side, Step};
 pub use foreign::{ForeignImage, Importer};
 pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
 pub use info::{DeviceInfo, DeviceKind, ImageLimits};
@@ -48,6 +50,11 @@ pub trait Device: Send + Sync + 'static {
 
     /// For a device that can use dma-bufs in place.
     fn importer(&self) -> Option<&dyn Importer> {
+        None
+    }
+
+    /// For a device that gains from taking several commands at once.
+    fn batcher(&self) -> Option<&dyn Batcher> {
         None
     }
 

@@ -6,6 +6,7 @@ use cruller_compiler::{Compiler, Executable, Kernel, Program};
 use cruller_ir::{KernelInfo, ProgramData, Variant};
 
 use super::group_size::{Room, items};
+use super::pace::Pace;
 use super::variants::Variants;
 use crate::device::{Device, DeviceKernel, KernelLimits};
 use crate::{Error, Result, require};
@@ -17,6 +18,7 @@ pub struct Compiled {
     index: usize,
     code: Arc<dyn DeviceKernel>,
     limits: KernelLimits,
+    pub(crate) pace: Pace,
     pub(super) variants: Variants,
 }
 
@@ -29,7 +31,16 @@ impl Compiled {
         index: usize,
         code: Arc<dyn DeviceKernel>,
     ) -> Compiled {
-        Compiled { device, program, executable, index, limits: code.limits(), code, variants: Variants::default() }
+        Compiled {
+            device,
+            program,
+            executable,
+            index,
+            limits: code.limits(),
+            pace: Pace::default(),
+            code,
+            variants: Variants::default(),
+        }
     }
 
     pub(super) fn build_variant(&self, variant: Variant) -> Option<Compiled> {

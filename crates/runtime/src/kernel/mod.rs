@@ -3,6 +3,7 @@
 mod args;
 mod compiled;
 mod group_size;
+mod pace;
 mod variants;
 
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Events: the state of one command, or one that the application completes itself.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock};
@@ -13,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::Queue;
 use crate::command::Work;
-use crate::device::Failure;
+use crate::device::{Batcher, Failure};
 use crate::object::objects;
 use crate::{Attachment, Context, Error, Result, require};
 
@@ -232,7 +233,7 @@ impl Event {
         if state.profile.queued == 0 { 0 } else { timestamp() }
     }
 
-    fn own_queue(&self) -> &Queue {
+    pub(super) fn own_queue(&self) -> &Queue {
         self.queue.as_ref().expect("only a command is scheduled")
     }
 
@@ -240,24 +241,55 @@ impl Event {
     pub(super) fn perform(&self) {
         let outcome = self.start().and_then(|work| {
             self.run_callbacks();
-            let Some(work) = work else { return Ok(None) };
-            allowing_forks(|| self.run(work))
+            work.map_or(Ok(None), |work| self.run(work))
         });
-        if let Err(Error::Device(failure)) = &outcome {
-            self.own_queue().failures.add(self.number, failure.clone());
-        }
         self.end(outcome);
+    }
+
+    /// For a command of a run that could not be one batch. It may have waited for one that has just failed.
+    pub(super) fn perform_alone(&self, work: Work) {
+        let error = self.state.lock().error.clone();
+        self.end(error.map_or_else(|| self.run(work), Err));
     }
 
     fn run(&self, work: Work) -> Result<Option<Duration>> {
         let queue = self.own_queue();
-        let run = || queue.device().check_process().and_then(|()| work.run(queue.device));
-        let outcome = panic::catch_unwind(AssertUnwindSafe(run));
+        allowing_forks(|| self.guarded(|| work.run(&**queue.device(), queue.device)))
+    }
+
+    /// Asks something of the device, and tells the context of a failure or a panic.
+    pub(super) fn guarded<T>(&self, call: impl FnOnce() -> Result<T, Failure>) -> Result<T> {
+        let call = || self.own_queue().device().check_process().and_then(|()| call());
+        let outcome = panic::catch_unwind(AssertUnwindSafe(call));
         outcome.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))).map_err(|why| self.context.report(why))
     }
 
+    /// About how long the command takes, if it can be part of a batch: nobody may want to know when it starts.
+    pub(super) fn cost(&self, batcher: &dyn Batcher) -> Option<Duration> {
+        let state = self.state.lock();
+        let is_watched = state.profile.queued != 0 || state.callbacks.iter().any(|&(status, _)| !status.is_over());
+        state.work.as_ref().filter(|_| !is_watched && state.error.is_none())?.cost(batcher)
+    }
+
+    /// Counts a link for each command that waits for this one. It refuses if a callback or another queue waits too,
+    /// since a longer batch would keep those waiting.
+    pub(super) fn count_dependents(&self, links: &mut BTreeMap<u64, usize>) -> bool {
+        let state = self.state.lock();
+        state.dependents.iter().for_each(|(dependent, _)| *links.entry(dependent.number).or_default() += 1);
+        let is_here = |dependent: &Event| std::ptr::eq(dependent.own_queue(), self.own_queue());
+        state.callbacks.is_empty() && state.dependents.iter().all(|(dependent, _)| is_here(dependent))
+    }
+
+    /// Joins a run, if the run holds all of its `blockers`. It then never becomes ready by itself.
+    pub(super) fn join_run(&self, blockers: usize) -> bool {
+        let mut state = self.state.lock();
+        let joins = state.blockers == blockers && state.error.is_none();
+        state.blockers += usize::from(joins);
+        joins
+    }
+
     /// The error is that of the wait list, or of [`Event::doom`].
-    fn start(&self) -> Result<Option<Work>> {
+    pub(super) fn start(&self) -> Result<Option<Work>> {
         let mut state = self.state.lock();
         let (work, error) = (state.work.take(), state.error.clone());
         if error.is_none() {
@@ -269,7 +301,10 @@ impl Event {
     }
 
     /// `Ok` may hold the time that the device measured.
-    fn end(&self, outcome: Result<Option<Duration>>) {
+    pub(super) fn end(&self, outcome: Result<Option<Duration>>) {
+        if let Err(Error::Device(failure)) = &outcome {
+            self.own_queue().failures.add(self.number, failure.clone());
+        }
         let mut state = self.state.lock();
         let ended = self.now(&state);
         state.profile.ended = ended;

@@ -3,6 +3,7 @@
 mod crew;
 mod event;
 mod failures;
+mod run;
 mod schedule;
 
 use std::sync::Arc;

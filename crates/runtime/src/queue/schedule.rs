@@ -1,12 +1,13 @@
 //! Which thread runs a queue's commands, and when.
 //!
-//! A queue runs one command at a time. A thread that waits for the queue runs them itself, which saves waking one
+//! A queue runs one [`Run`] of commands at a time. A thread that waits for the queue runs them itself, which saves waking one
 //! thread to start the work and another to report its end. Work that nobody waits for goes to the [`crew`]. A thread
 //! that only enqueues runs nothing, since it may hold a lock that a callback wants.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cruller_guest::Process;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -14,12 +15,15 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::Event;
 use super::crew::{self, When};
 use super::event::in_callback;
+use super::run::{MOST_COMMANDS, Run};
 use crate::device::Failure;
 
 /// With more commands pending than this, enqueueing waits for half of them. That bounds the memory of a long chain.
 const BACKLOG: usize = 4096;
 /// If no command ends in this time, the queue may be waiting for the thread that enqueues, so the backlog may double.
 const PATIENCE: Duration = Duration::from_millis(250);
+/// How long commands that keep coming are left to make a longer batch.
+const GATHERING: Duration = Duration::from_millis(1);
 
 /// What the crew is doing about a queue.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,9 +46,9 @@ pub(super) struct Schedule {
     /// The newest command that all after it wait for.
     pub last_barrier: u64,
     ready: VecDeque<Arc<Event>>,
-    /// The number of the command that some thread has claimed.
-    running: Option<u64>,
-    /// How many commands have left `pending`.
+    /// The numbers of the commands that some thread has claimed.
+    running: Option<RangeInclusive<u64>>,
+    /// How many runs have left `pending`.
     ended: u64,
     help: Help,
     /// Counts the calls to the crew. Only the last is answered.
@@ -67,11 +71,22 @@ impl Schedule {
         self.running.is_none() && !self.ready.is_empty()
     }
 
-    /// Claims the first ready command whose number is at most `last`.
-    fn claim(&mut self, last: u64) -> Option<Arc<Event>> {
+    /// Claims the first ready command whose number is at most `last`, and what can join it up to `limit`.
+    fn claim(&mut self, last: u64, limit: u64) -> Option<Run> {
         let index = self.ready.iter().position(|event| event.number <= last).filter(|_| self.running.is_none())?;
-        self.running = Some(self.ready[index].number);
-        self.ready.remove(index)
+        let first = self.ready.remove(index)?;
+        let number = first.number;
+        // Most devices take no batches, so the search for what follows is put off until it is wanted.
+        let following = std::iter::once_with(|| self.pending.range(number..=limit).skip(1)).flatten();
+        let run = Run::new(first, following.map(|(_, event)| event));
+        self.running = Some(number..=number + run.0.len() as u64 - 1);
+        Some(run)
+    }
+
+    /// Whether the device takes batches, and the next would be short.
+    fn wants_more(&self) -> bool {
+        let batches = |event: &Arc<Event>| event.own_queue().device().batcher().is_some();
+        !self.flushed && self.pending.len() < MOST_COMMANDS && self.ready.front().is_some_and(batches)
     }
 
     fn backlog(&self) -> usize {
@@ -87,7 +102,7 @@ impl Schedule {
     fn adopt(&mut self) {
         (self.process, self.help) = (Process::current(), Help::None);
         self.pending.retain(|_, event| !event.is_over());
-        if let Some(event) = self.running.take().and_then(|number| self.pending.get(&number)) {
+        for event in self.running.take().into_iter().flatten().rev().filter_map(|number| self.pending.get(&number)) {
             event.doom(Failure::Fault("the process forked while the command ran".into()));
             self.ready.push_front(event.clone());
         }
@@ -112,6 +127,8 @@ pub(super) struct Call {
     number: u64,
     /// The newest command at that time.
     seen: u64,
+    /// When the commands that have not run began to come.
+    since: Instant,
 }
 
 impl Call {
@@ -125,16 +142,23 @@ impl Call {
         schedule.help = Help::Present;
         // Newer commands get a grace period of their own, unless older ones show that nobody is waiting.
         let mut last = if schedule.flushed { u64::MAX } else { self.seen };
-        while let Some(event) = schedule.claim(last) {
+        let mut since = self.since;
+        while !(schedule.wants_more() && schedule.newest != self.seen && since.elapsed() < GATHERING)
+            && let Some(run) = schedule.claim(last, u64::MAX)
+        {
+            if run.0[0].own_queue().device().batcher().is_some() {
+                since = Instant::now();
+            }
             // A thread that was waiting takes over, so that it is not woken again after every command.
-            if scheduler.execute(&mut schedule, event) {
+            if scheduler.execute(&mut schedule, &run) {
                 break;
             }
             last = schedule.newest;
         }
         (schedule.flushed, schedule.help) = (false, Help::None);
         let is_lively = schedule.newest != self.seen || schedule.has_work();
-        is_lively.then(|| scheduler.call(&mut schedule, When::AfterGrace))
+        let since = if schedule.has_work() { since } else { Instant::now() };
+        is_lively.then(|| Call { since, ..scheduler.call(&mut schedule, When::AfterGrace) })
     }
 }
 
@@ -207,8 +231,8 @@ impl Scheduler {
     /// Runs commands up to number `last`, or waits for others to, until `done`.
     fn work_until(self: &Arc<Self>, schedule: &mut Locked, last: u64, done: impl Fn(&Schedule) -> bool) {
         while !done(schedule) {
-            match schedule.claim(last) {
-                Some(event) => drop(self.execute(schedule, event)),
+            match schedule.claim(last, last) {
+                Some(run) => drop(self.execute(schedule, &run)),
                 None => {
                     self.rouse(schedule, When::Now);
                     self.progress.wait(schedule);
@@ -232,20 +256,22 @@ impl Scheduler {
     fn call(self: &Arc<Self>, schedule: &mut Schedule, when: When) -> Call {
         schedule.help = Help::Called(when);
         schedule.calls += 1;
-        Call { scheduler: self.clone(), number: schedule.calls, seen: schedule.newest }
+        Call { scheduler: self.clone(), number: schedule.calls, seen: schedule.newest, since: Instant::now() }
     }
 
-    /// Runs a claimed command, then its callbacks. The queue is free for other threads during the callbacks.
+    /// Runs claimed commands, then their callbacks. The queue is free for other threads during the callbacks.
     /// Tells whether it woke a thread that waits for a command.
-    fn execute(self: &Arc<Self>, schedule: &mut Locked, event: Arc<Event>) -> bool {
-        MutexGuard::unlocked(schedule, || event.perform());
+    fn execute(self: &Arc<Self>, schedule: &mut Locked, run: &Run) -> bool {
+        MutexGuard::unlocked(schedule, || run.perform());
         schedule.running = None;
-        if event.has_callbacks() {
-            self.progress.notify_all();
-            self.rouse(schedule, When::AfterGrace);
-            MutexGuard::unlocked(schedule, || event.run_callbacks());
+        for event in &run.0 {
+            if event.has_callbacks() {
+                self.progress.notify_all();
+                self.rouse(schedule, When::AfterGrace);
+                MutexGuard::unlocked(schedule, || event.run_callbacks());
+            }
+            schedule.pending.remove(&event.number);
         }
-        schedule.pending.remove(&event.number);
         schedule.ended += 1;
         if schedule.pending.is_empty() {
             schedule.doublings = 0;

@@ -38,7 +38,7 @@ impl Context {
             match waited {
                 Ok(_) => return Ok(()),
                 Err(error) if error.raw_os_error() != Some(libc::ETIME) => {
-                    return Err(super::failure("waiting for the GPU", &error));
+                    return Err(Failure::Fault(format!("waiting for the GPU: {error}")));
                 }
                 Err(_) if start.elapsed() > PATIENCE => {
                     return Err(Failure::Fault(format!("the GPU did not finish in {} seconds", PATIENCE.as_secs())));
@@ -50,7 +50,8 @@ impl Context {
 
     fn check_for_reset(&self) -> Result<(), Failure> {
         let request = ResetStats { ctx_id: self.id, ..Default::default() };
-        let reason = match self.node.ask(request).map_err(|error| super::failure("asking about resets", &error))? {
+        let unanswered = |error| Failure::Fault(format!("asking about resets: {error}"));
+        let reason = match self.node.ask(request).map_err(unanswered)? {
             ResetStats { batch_active: 1.., .. } => "the kernel hung the GPU or ran too long, and the GPU was reset",
             ResetStats { batch_pending: 1.., .. } => {
                 "another program hung the GPU, and this work was lost in the reset"

@@ -193,6 +193,7 @@ impl Transport for I915 {
             tiles_images: self.identity.part.generation() >= Gen::Gen8,
             has_clock: true,
             imports_descriptors: true,
+            joins_launches: true,
         }
     }
 

@@ -1,0 +1,154 @@
+//! Random graphs of commands give what running them one by one would, however a device joins them into batches.
+
+use std::sync::Arc;
+
+use cruller_runtime::device::Device;
+use cruller_runtime::{
+    ArgValue, Command, Context, Error, Event, Kernel, Memory, MemoryFlags, Place, Program, Queue, Status, WorkSize,
+};
+use cruller_testkit::{Engine, Model, Setup};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+const CELLS: usize = 64;
+const OUT_OF_ORDER: u64 = 1;
+
+/// Between them they need local memory, a private array, constants, flat addresses and arguments in memory.
+const SOURCE: &str = "
+typedef struct { uint pad[400], n; } Wide;
+constant uint FACTORS[] = {3, 5};
+kernel void add(global uint *to, global uint *from, uint n) { int i = get_global_id(0); to[i] += from[i] * FACTORS[n & 1] + n; }
+__attribute__((reqd_work_group_size(64, 1, 1))) kernel void mirror(global uint *to, global uint *from, uint n) {
+    local uint cells[64];
+    int i = get_global_id(0);
+    cells[63 - i] = from[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    to[i] = cells[i] ^ n;
+}
+kernel void stash(global uint *to, global uint *from, uint n) {
+    volatile uint own[300];
+    volatile uintptr_t address = (uintptr_t)from;
+    int i = get_global_id(0);
+    own[n % 300] = ((global uint *)address)[i];
+    to[i] -= own[n % 300];
+}
+kernel void wide(global uint *to, global uint *from, Wide w) { int i = get_global_id(0); to[i] = from[i] + w.pad[from[i] % 400] + w.n; }";
+const KERNELS: [&str; 4] = ["add", "mirror", "stash", "wide"];
+
+type Cells = [u32; CELLS];
+
+/// What a kernel leaves in a cell. The kinds after the kernels are a copy and a fill.
+fn expected(kind: usize, to: Cells, from: Cells, n: u32) -> Cells {
+    std::array::from_fn(|i| match kind {
+        0 => to[i].wrapping_add(from[i].wrapping_mul([3, 5][n as usize & 1])).wrapping_add(n),
+        1 => from[CELLS - 1 - i] ^ n,
+        2 => to[i].wrapping_sub(from[i]),
+        3 => from[i].wrapping_add(n).wrapping_add(n),
+        4 => from[i],
+        _ => n,
+    })
+}
+
+struct Rig {
+    queues: Vec<Arc<Queue>>,
+    kernels: [Arc<Kernel>; 4],
+}
+
+impl Rig {
+    fn new(device: &Arc<dyn Device>, flags: &[u64]) -> Rig {
+        let context = Context::new(device.clone());
+        let program = Program::from_source(&context, SOURCE);
+        program.build(&[], "").unwrap_or_else(|_| panic!("{}", program.log()));
+        let queues = flags.iter().map(|&flags| Queue::with(&context, device, flags, Vec::new()).unwrap()).collect();
+        Rig { queues, kernels: KERNELS.map(|name| Kernel::new(&program, name).unwrap()) }
+    }
+
+    fn buffer(&self) -> Arc<Memory> {
+        Memory::buffer_from(self.queues[0].context(), &[0; 4 * CELLS]).unwrap()
+    }
+
+    fn command(&self, queue: &Queue, kind: usize, [to, from]: [&Arc<Memory>; 2], n: u32) -> Command {
+        let Some(kernel) = self.kernels.get(kind) else {
+            return match kind {
+                4 => Command::copy(queue, 0, Place::whole(to), Place::whole(from)).unwrap(),
+                _ => Command::fill(queue, 0, Place::whole(to), &n.to_le_bytes()).unwrap(),
+            };
+        };
+        let value = n.to_le_bytes().repeat(if kind == 3 { 401 } else { 1 });
+        let args = [ArgValue::Memory(to), ArgValue::Memory(from), ArgValue::Bytes(&value)];
+        args.into_iter().enumerate().for_each(|(index, arg)| kernel.set_arg(index, arg).unwrap());
+        Command::launch(queue, kernel, WorkSize { global: &[CELLS], ..WorkSize::default() }).unwrap()
+    }
+
+    fn read(&self, buffer: &Arc<Memory>) -> Cells {
+        let bytes = self.queues[0].read(buffer).unwrap();
+        std::array::from_fn(|cell| u32::from_le_bytes(bytes.as_chunks().0[cell]))
+    }
+}
+
+/// Each command waits for the last to use its buffers. Some also wait for a user event, and some of those fail.
+fn random_graph(rig: &Rig, seed: u64) {
+    let (mut random, context) = (SmallRng::seed_from_u64(seed), rig.queues[0].context());
+    let mut buffers: Vec<(Arc<Memory>, Cells, Option<Arc<Event>>)> =
+        (0..4).map(|_| (rig.buffer(), [0; CELLS], None)).collect();
+    let (mut queue, mut gates, mut doomed) = (&rig.queues[0], Vec::new(), Vec::new());
+    for _ in 0..400 {
+        if random.random_ratio(1, 15) {
+            queue = &rig.queues[random.random_range(0..rig.queues.len())];
+        }
+        let (to, kind, n) = (random.random_range(0..4), random.random_range(0..6), random.random());
+        let from = (to + random.random_range(1..4)) % 4;
+        if kind == 5 && random.random() {
+            buffers[to].0 = Memory::buffer(context, MemoryFlags::default(), 4 * CELLS, None).unwrap();
+        }
+        let mut after: Vec<_> = [to, from].iter().filter_map(|&index| buffers[index].2.clone()).collect();
+        let fails = kind != 5 && random.random_ratio(1, 60);
+        if fails || random.random_ratio(1, 40) {
+            after.push(Event::user(context));
+            gates.push((after[after.len() - 1].clone(), if fails { Status(-1) } else { Status::COMPLETE }));
+        }
+        let event = queue.enqueue(rig.command(queue, kind, [&buffers[to].0, &buffers[from].0], n), &after).unwrap();
+        if fails {
+            doomed.push(event);
+        } else {
+            buffers[to].1 = expected(kind, buffers[to].1, buffers[from].1, n);
+            (buffers[to].2, buffers[from].2) = (Some(event.clone()), Some(event));
+        }
+        if random.random_ratio(1, 50) {
+            gates.drain(..).rev().for_each(|(gate, status)| gate.set_status(status).unwrap());
+        }
+    }
+    gates.into_iter().for_each(|(gate, status)| gate.set_status(status).unwrap());
+    rig.queues.iter().for_each(|queue| queue.finish().unwrap());
+    assert!(doomed.iter().all(|event| event.wait() == Err(Error::FailedEventInWaitList)), "seed {seed}");
+    assert!(buffers.iter().all(|(buffer, cells, _)| rig.read(buffer) == *cells), "seed {seed}");
+}
+
+pub fn check(device: &Arc<dyn Device>) {
+    std::thread::scope(|scope| {
+        for first in [0, 10] {
+            scope.spawn(move || {
+                let rig = Rig::new(device, &[0, 0, OUT_OF_ORDER, Queue::PROFILING]);
+                (first..first + 3).for_each(|seed| random_graph(&rig, seed));
+            });
+        }
+    });
+}
+
+/// Enqueues launches behind a gate, opens it, and waits.
+pub fn chain(device: &Arc<dyn Device>, launches: u32) -> Result<(), Error> {
+    let rig = Rig::new(device, &[0]);
+    let (queue, [total, zeros]) = (&rig.queues[0], [rig.buffer(), rig.buffer()]);
+    let gate = Event::user(queue.context());
+    queue.enqueue(Command::marker(), std::slice::from_ref(&gate))?;
+    (0..launches).try_for_each(|n| queue.enqueue(rig.command(queue, 0, [&total, &zeros], n), &[]).map(drop))?;
+    gate.set_status(Status::COMPLETE)?;
+    queue.finish()?;
+    assert_eq!(rig.read(&total), [(0..launches).sum(); CELLS]);
+    Ok(())
+}
+
+#[test]
+fn random_graphs_agree_with_their_commands_one_by_one() {
+    check(&Setup::new(Model::Skl, Engine::Jit).device());
+}
