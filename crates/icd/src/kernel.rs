@@ -252,7 +252,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
                 Info::list(local.unwrap_or_default().into_iter().take(dimensions))
             }
             CL_KERNEL_MAX_NUM_SUB_GROUPS => compiled.sub_group_count(compiled.limits().max_work_group_size).into(),
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize.into(),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => (compiled.info().required_sub_groups.unwrap_or(0) as usize).into(),
             CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
                 (compiled.info().required_sub_group_size.unwrap_or(0) as usize).into()
             }

@@ -13,6 +13,8 @@ pub struct KernelInfo {
     pub args: Vec<ArgInfo>,
     pub required_work_group_size: Option<[u32; 3]>,
     pub required_sub_group_size: Option<u32>,
+    /// How many sub-groups a work-group must have.
+    pub required_sub_groups: Option<u32>,
     /// The attributes as `CL_KERNEL_ATTRIBUTES` gives them.
     pub attributes: String,
     /// Whether the local size must divide the global size, as before OpenCL C 2.0.

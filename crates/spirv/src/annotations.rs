@@ -28,9 +28,16 @@ impl<'a> Annotations<'a> {
     fn note(&mut self, op: Op, mut words: Words<'a>) -> Result<()> {
         match op {
             Op::Name => drop(self.names.insert(words.word()?, words)),
-            Op::Decorate => {
+            Op::Decorate | Op::DecorateId => {
                 let [id, decoration] = words.take()?;
                 self.add(id, &[(decoration, words)])?;
+            }
+            // Only `Volatile` means anything for a member, and it may as well cover the whole struct.
+            Op::MemberDecorate => {
+                let [id, _, decoration] = words.take()?;
+                if decoration == Decoration::Volatile as u32 && !self.has(id, Decoration::Volatile) {
+                    self.add(id, &[(decoration, words)])?;
+                }
             }
             Op::GroupDecorate => {
                 let group = self.decorations.get(&words.word()?).cloned().unwrap_or_default();
@@ -76,12 +83,5 @@ impl<'a> Annotations<'a> {
             Some(mut words) => (words.string()?, Linkage::External, words.word()? == spirv::LinkageType::Import as u32),
             None => (self.name(id).unwrap_or_else(|| format!("spirv.{id}")), Linkage::Internal, false),
         })
-    }
-
-    /// The alignment of a variable whose type has `natural`.
-    pub fn alignment(&self, id: Id, natural: u32) -> Result<u32> {
-        let align = self.number(id, Decoration::Alignment).unwrap_or(0).max(natural);
-        ensure!(align.is_power_of_two() && align <= 1 << 16, "%{id} cannot be aligned to {align} bytes");
-        Ok(align)
     }
 }

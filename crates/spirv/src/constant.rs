@@ -17,6 +17,8 @@ pub enum Leaf {
     Bits(u64),
     /// A variable's address plus this many bytes.
     Address(Global, i64),
+    /// This scalar of an `OpSpecConstantOp` that only the device can compute, such as the low bits of an address.
+    Late(Id, u32),
 }
 
 /// Anything declared outside functions that has a value. Composites are kept as trees, since they can be huge.
@@ -110,25 +112,41 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates an `OpSpecConstantOp` as the instruction that it names, and runs the result.
-    fn evaluate(&mut self, ty: &Ty, id: Id, mut words: Words<'a>) -> Result<Vec<Leaf>> {
-        let op = words.enumerant(Op::from_u32)?;
+    fn evaluate(&mut self, ty: &Ty, id: Id, words: Words<'a>) -> Result<Vec<Leaf>> {
         let mut body = Body::new(self, Function::default());
-        body.compute(op, ty, id, words)?;
-        let results = body.operand(id)?.values;
+        let results = body.specialization(ty, id, words)?;
         let function = body.finish();
         self.verify(&function)?;
         let mut known = FxHashMap::default();
         let leaf = |known: &FxHashMap<Value, Leaf>, value| {
             function.as_const(value).map(Leaf::Bits).or_else(|| known.get(&value).copied())
         };
-        let unknown = || Error(format!("Op{op:?} does not give a constant here"));
-        for inst in function.all_insts() {
+        for inst in function.all_insts().filter(|inst| inst.results().len() == 1) {
             let args: Option<Vec<_>> = inst.args.iter().map(|&arg| leaf(&known, arg)).collect();
-            let value = args.filter(|_| inst.results().len() == 1).and_then(|args| fold(&function, inst, &args));
-            let value = value.ok_or_else(unknown)?;
-            known.insert(inst.result(), value);
+            known.extend(args.and_then(|args| self.fold(&function, inst, &args)).map(|value| (inst.result(), value)));
         }
-        results.iter().map(|&value| leaf(&known, value).ok_or_else(unknown)).collect()
+        let leaves: Vec<Leaf> =
+            (0..).zip(results).map(|(index, value)| leaf(&known, value).unwrap_or(Leaf::Late(id, index))).collect();
+        if leaves.iter().any(|leaf| matches!(leaf, Leaf::Late(..))) {
+            self.late.insert(id, (ty.clone(), words));
+        }
+        Ok(leaves)
+    }
+
+    fn fold(&self, function: &Function, inst: &InstData, args: &[Leaf]) -> Option<Leaf> {
+        let (Ir::Call(callee), &[Leaf::Bits(a), Leaf::Bits(b)]) = (inst.op, args) else {
+            return fold_operation(function, inst.op, inst, args);
+        };
+        let ty = function.ty(inst.result());
+        match self.module.functions[callee].name.as_str() {
+            "__divide_rounded" => fold_operation(function, Ir::FDiv, inst, args),
+            // A remainder is exact, so a wider type gives the same one.
+            "fmod" => {
+                let rest = f64::from_bits(convert(a, ty, Type::F64)?) % f64::from_bits(convert(b, ty, Type::F64)?);
+                convert(rest.to_bits(), Type::F64, ty).map(Leaf::Bits)
+            }
+            _ => None,
+        }
     }
 
     /// Calls `visit` with the offset, type and value of each scalar. Without `zeroes`, parts that are null are left out.
@@ -184,6 +202,7 @@ impl<'a> Translator<'a> {
                     ensure!(size * 8 == self.target.pointer_bits as usize, "an address does not fit {size} bytes");
                     relocations.push(Relocation { offset, target, addend });
                 }
+                Leaf::Late(id, _) => bail!("%{id} is not known until run time, so it cannot initialise a variable"),
             }
             Ok(())
         })?;
@@ -191,11 +210,15 @@ impl<'a> Translator<'a> {
     }
 }
 
-fn fold(function: &Function, inst: &InstData, args: &[Leaf]) -> Option<Leaf> {
+fn convert(bits: u64, from: Type, to: Type) -> Option<u64> {
+    if from == to { Some(bits) } else { cruller_opt::evaluate(Ir::FConvert, from, &[bits], to) }
+}
+
+fn fold_operation(function: &Function, op: Ir, inst: &InstData, args: &[Leaf]) -> Option<Leaf> {
     use Leaf::{Address, Bits};
     let to = function.ty(inst.result());
     let signed = |bits| to.signed(bits);
-    Some(match (inst.op, args) {
+    Some(match (op, args) {
         (Ir::GlobalAddr(global), []) => Address(global, 0),
         (Ir::SpaceCast | Ir::PtrToInt | Ir::IntToPtr, &[same]) => same,
         (Ir::Select, &[Bits(condition), a, b]) => {
@@ -208,6 +231,10 @@ fn fold(function: &Function, inst: &InstData, args: &[Leaf]) -> Option<Leaf> {
         (Ir::PtrAdd | Ir::Add, &[Address(global, addend), Bits(bits)]) => {
             Address(global, addend.wrapping_add(function.ty(inst.args[1]).signed(bits)))
         }
+        (Ir::Add, &[Bits(bits), Address(global, addend)]) => Address(global, addend.wrapping_add(signed(bits))),
+        (Ir::Sub, &[Address(one, a), Address(other, b)]) if one == other => Bits(a.wrapping_sub(b) as u64 & to.mask()),
+        // These are undefined, which is no error: the application may set other values, or never use the result.
+        (Ir::DivS | Ir::DivU | Ir::RemS | Ir::RemU, [_, Bits(0)]) => Bits(0),
         (Ir::Sub, &[Address(global, addend), Bits(bits)]) => Address(global, addend.wrapping_sub(signed(bits))),
         (Ir::PtrAdd, &[Bits(base), Bits(offset)]) => Bits(base.wrapping_add(offset)),
         (op, _) => {

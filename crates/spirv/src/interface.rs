@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use cruller_ir::{ArgInfo, ArgKind, FuncId, Function, Kernel, KernelInfo, SourceType, Space, Type, TypeQualifiers};
+use cruller_ir::{
+    ArgInfo, ArgKind, FuncId, Function, Inline, Kernel, KernelInfo, SourceType, Space, Type, TypeQualifiers,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute as Attribute, Op};
+use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionControl, FunctionParameterAttribute as Attribute, Op};
 
 use crate::binary::{Id, Instruction, Words};
 use crate::module::Translator;
@@ -32,7 +34,7 @@ impl Translator<'_> {
 
     /// `header` is the operands of an `OpFunction`, and `rest` what lies between that and the first block.
     pub fn declare_function(&mut self, mut header: Words, rest: &[Instruction]) -> Result<Id> {
-        let [result, id] = header.take()?;
+        let [result, id, control] = header.take()?;
         let declared = rest.iter().filter(|each| each.op == Op::FunctionParameter);
         let parameters = declared.map(|each| self.parameter(each.operands)).collect::<Result<Rc<[_]>>>()?;
         let mut types = Vec::new();
@@ -41,7 +43,11 @@ impl Translator<'_> {
         }
         let (name, linkage, _) = self.annotations.symbol(id)?;
         self.spend(name.len() / 8)?;
-        let declaration = Function::declare(name, linkage, types, self.scalars(&self.ty(result)?)?);
+        let mut declaration = Function::declare(name, linkage, types, self.scalars(&self.ty(result)?)?);
+        // `DontInline` is not followed, since Clang puts it on every function that it does not optimise.
+        if FunctionControl::from_bits_truncate(control).contains(FunctionControl::INLINE) {
+            declaration.inline = Inline::Always;
+        }
         let function = self.module.functions.push(declaration);
         ensure!(self.signatures.insert(id, Signature { function, parameters }).is_none(), "%{id} is defined twice");
         Ok(id)
@@ -79,13 +85,24 @@ impl Translator<'_> {
                 ensure!(self.target.sub_group_sizes.contains(&size), "this device has no sub-groups of {size}");
                 info.required_sub_group_size = Some(size);
             }
-            mode @ (ExecutionMode::Initializer | ExecutionMode::Finalizer) => {
-                bail!("{mode:?} kernels are not supported")
+            ExecutionMode::SubgroupsPerWorkgroup => info.required_sub_groups = Some(words.word()?),
+            ExecutionMode::SubgroupsPerWorkgroupId => {
+                info.required_sub_groups = Some(u32::try_from(self.integer(words.word()?)?).unwrap_or(0));
             }
+            ExecutionMode::DenormPreserve if words.0 != [32] || self.target.float_denormals => {}
+            ExecutionMode::DenormFlushToZero if words.0 == [32] && !self.target.float_denormals => {}
+            mode @ (ExecutionMode::Initializer
+            | ExecutionMode::Finalizer
+            | ExecutionMode::DenormPreserve
+            | ExecutionMode::DenormFlushToZero
+            | ExecutionMode::RoundingModeRTZ
+            | ExecutionMode::RoundingModeRTPINTEL
+            | ExecutionMode::RoundingModeRTNINTEL) => bail!("the execution mode {mode:?} is not supported"),
             _ => {}
         }
         let items = info.required_work_group_size.map(|size| size.into_iter().try_fold(1, u32::checked_mul));
         ensure!(!matches!(items, Some(None | Some(0))), "no work-group has this size");
+        ensure!(info.required_sub_groups != Some(0), "no work-group has this many sub-groups");
         Ok(())
     }
 
@@ -97,6 +114,14 @@ impl Translator<'_> {
         ensure!(declared.is_defined() && declared.results.is_empty(), "a kernel must have a body and no result");
         let args = parameters.iter().map(|parameter| self.argument(parameter)).collect::<Result<_>>()?;
         let mut info = KernelInfo { name: words.string()?, args, ..modes.get(&id).cloned().unwrap_or_default() };
+        if let Some((count, size)) = info.required_sub_groups.zip(info.required_work_group_size) {
+            let items: u32 = size.into_iter().product();
+            let fits = |&size: &u32| {
+                items.div_ceil(size) == count && info.required_sub_group_size.is_none_or(|own| own == size)
+            };
+            info.required_sub_group_size = self.target.sub_group_sizes.iter().copied().rfind(fits);
+            ensure!(info.required_sub_group_size.is_some(), "{items} work-items cannot make {count} sub-groups");
+        }
         self.restore_signs(&mut info)?;
         Ok(Kernel { function, info })
     }
@@ -128,7 +153,11 @@ impl Translator<'_> {
             (Kind::Array(..) | Kind::Struct(_), _) => aggregate(ty),
             (&Kind::Number(scalar, lanes), _) if scalar != Type::I1 => ArgKind::Value { size: ty.size, lanes },
             (&Kind::Pointer(space @ (Space::Global | Space::Constant), _), _) => ArgKind::Buffer(space),
-            (Kind::Pointer(Space::Local, _), _) => ArgKind::Local { align: self.pointee(ty)?.align },
+            (Kind::Pointer(Space::Local, _), _) => {
+                // A pointer to bytes is how `void *` is written, and the widest vector may be kept behind it.
+                let pointee = self.pointee(ty)?;
+                ArgKind::Local { align: self.alignment(*id, if pointee.size <= 1 { 128 } else { pointee.align })? }
+            }
             (&Kind::Image { dim, access, depth }, _) => ArgKind::Image { dim, access, depth },
             (Kind::Sampler, _) => ArgKind::Sampler,
             _ => bail!("a kernel cannot have a parameter of the type of %{id}"),

@@ -36,6 +36,8 @@ pub struct Translator<'a> {
     pub module: Module,
     pub types: FxHashMap<Id, Ty>,
     pub constants: FxHashMap<Id, (Ty, Constant<'a>)>,
+    /// The type and the operands of each `OpSpecConstantOp` whose value is left to run time.
+    pub late: FxHashMap<Id, (Ty, Words<'a>)>,
     pub signatures: FxHashMap<Id, Signature>,
     pub builtins: FxHashMap<BuiltinKey, FuncId>,
     /// For each imported instruction set, whether it is OpenCL's. The others only carry debugging information.
@@ -43,7 +45,8 @@ pub struct Translator<'a> {
     pub strings: FxHashMap<Id, Words<'a>>,
     /// The strings that name files, with their places in the module's list.
     pub files: FxHashMap<Id, u16>,
-    initialisers: Vec<(Global, Ty, Id)>,
+    /// Each variable with its id, its type and its initialiser.
+    variables: Vec<(Global, Id, Ty, Option<Id>)>,
     steps_left: Cell<usize>,
 }
 
@@ -56,12 +59,13 @@ pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, optio
         module: Module::default(),
         types: FxHashMap::default(),
         constants: FxHashMap::default(),
+        late: FxHashMap::default(),
         signatures: FxHashMap::default(),
         builtins: FxHashMap::default(),
         instruction_sets: FxHashMap::default(),
         strings: FxHashMap::default(),
         files: FxHashMap::default(),
-        initialisers: Vec::new(),
+        variables: Vec::new(),
         steps_left: Cell::new(MOST_STEPS.min(STEPS + words * STEPS_PER_WORD)),
     };
     let (declarations, code) =
@@ -89,6 +93,15 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
+    /// The alignment of a variable, or of what a parameter points to, whose type has `natural`.
+    pub fn alignment(&self, id: Id, natural: u32) -> Result<u32> {
+        let by_id = self.annotations.number(id, Decoration::AlignmentId).map(|id| self.integer(id)).transpose()?;
+        let stated = by_id.or(self.annotations.number(id, Decoration::Alignment).map(u64::from));
+        let align = stated.unwrap_or(0).max(natural.into());
+        ensure!(align.is_power_of_two() && align <= 1 << 16, "%{id} cannot be aligned to {align} bytes");
+        Ok(align as u32)
+    }
+
     pub fn verify(&self, function: &Function) -> Result<()> {
         cruller_ir::verify(function, &self.module.functions, self.target)
             .map_err(|fault| Error(format!("invalid code {fault}")))
@@ -98,7 +111,6 @@ impl<'a> Translator<'a> {
         match op {
             Op::Capability => {
                 let capability = words.enumerant(Capability::from_u32)?;
-                ensure!(capability != Capability::Shader, "this is a shader, not an OpenCL module");
                 FEATURES.iter().filter(|row| row.0 == capability).try_for_each(|row| self.require_feature(row.1))?;
             }
             Op::MemoryModel => {
@@ -197,17 +209,19 @@ impl<'a> Translator<'a> {
         let ty = self.pointee(&pointer)?;
         let (name, linkage, imported) = self.annotations.symbol(id)?;
         self.spend(name.len() / 8 + ty.size as usize / 256)?;
-        let (size, align) = (ty.size, self.annotations.alignment(id, ty.align)?);
+        let (size, align) = (ty.size, ty.align);
         let init = (!imported).then(Vec::new);
         let global =
             self.module.globals.push(GlobalData { name, linkage, space, size, align, init, relocations: Vec::new() });
-        self.initialisers.extend(words.word().ok().filter(|_| !imported).map(|initial| (global, ty, initial)));
+        self.variables.push((global, id, ty, words.word().ok().filter(|_| !imported)));
         self.define_constant(id, pointer, Constant::Leaves(vec![Leaf::Address(global, 0)]))
     }
 
-    /// This waits for all declarations, since variables may hold each other's addresses.
+    /// This waits for all declarations, since variables may hold each other's addresses, and an alignment may be a later constant.
     fn initialise_variables(&mut self) -> Result<()> {
-        for (global, ty, initial) in std::mem::take(&mut self.initialisers) {
+        for (global, id, ty, initial) in std::mem::take(&mut self.variables) {
+            self.module.globals[global].align = self.alignment(id, ty.align)?;
+            let Some(initial) = initial else { continue };
             let (bytes, relocations) = self.initialiser(initial, &ty)?;
             let data = &mut self.module.globals[global];
             (data.init, data.relocations) = (Some(bytes), relocations);

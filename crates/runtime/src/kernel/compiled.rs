@@ -104,7 +104,9 @@ impl Compiled {
     pub(crate) fn local_size(&self, global: [usize; 3], given: Option<[usize; 3]>) -> Result<[usize; 3]> {
         let device = self.device.info();
         let required = self.required_size();
-        let Some(local) = given.or(required) else {
+        let sub_groups = self.info().required_sub_groups.map(|count| count as usize);
+        let Some(local) = given.or(required).or_else(|| self.size_for_sub_groups(sub_groups?)) else {
+            require(sub_groups.is_none(), Error::InvalidWorkGroupSize)?;
             return Ok(Room::new(global, self.info(), device, self.limits).even(global));
         };
         if global.contains(&0) {
@@ -114,6 +116,10 @@ impl Compiled {
         let allowed =
             required.is_none_or(|required| required == local) && (uniform || !self.info().uniform_work_groups);
         require(allowed && (1..=self.limits.max_work_group_size).contains(&items(local)), Error::InvalidWorkGroupSize)?;
+        require(
+            sub_groups.is_none_or(|count| self.sub_group_count(items(local)) == count),
+            Error::InvalidWorkGroupSize,
+        )?;
         require((0..3).all(|axis| local[axis] <= device.max_work_item_sizes[axis]), Error::InvalidWorkItemSize)?;
         Ok(local)
     }

@@ -143,6 +143,10 @@ fn unrolling(mut words: Words) -> Result<Unroll> {
     let [_, _, control] = words.take()?;
     Ok(match LoopControl::from_bits_truncate(control) {
         control if control.contains(LoopControl::DONT_UNROLL) => Unroll::By(1),
+        // Its operand comes after those of the other controls.
+        control if control.contains(LoopControl::PARTIAL_COUNT) => {
+            Unroll::By(words.0.last().map_or(1, |&by| by.max(1)))
+        }
         control if control.contains(LoopControl::UNROLL) => Unroll::Full,
         _ => Unroll::Auto,
     })

@@ -145,7 +145,7 @@ impl Body<'_, '_> {
         regrouped.into_iter().map(|value| self.reinterpret(value, to)).collect()
     }
 
-    fn join(&mut self, pieces: &[Value], ty: Type) -> Value {
+    pub(super) fn join(&mut self, pieces: &[Value], ty: Type) -> Value {
         let zero = self.ir.constant(ty, 0);
         (0..).zip(pieces).fold(zero, |all, (index, &piece)| {
             let wide = self.ir.resize(piece, ty, false);
@@ -154,7 +154,7 @@ impl Body<'_, '_> {
         })
     }
 
-    fn shift(&mut self, op: Ir, value: Value, bits: u32) -> Value {
+    pub(super) fn shift(&mut self, op: Ir, value: Value, bits: u32) -> Value {
         let count = self.ir.constant(Type::I32, bits.into());
         self.ir.op(op, &[value, count])
     }

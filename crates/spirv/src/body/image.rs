@@ -67,6 +67,8 @@ impl Body<'_, '_> {
                 };
                 properties.iter().map(|&property| self.query(&image, property, 0, ty)).collect::<Result<_>>()?
             }
+            // No image has mipmaps or several samples.
+            Op::ImageQueryLevels | Op::ImageQuerySamples => smallvec![self.ir.constant(ty.lanes()?.0, 1)],
             Op::ImageQueryOrder | Op::ImageQueryFormat => {
                 let [image] = self.operands(&mut words)?;
                 smallvec![match op {

@@ -2,7 +2,7 @@
 
 use cruller_ir::{Access, AtomicOp, Edge, Fence, IntCond, Op as Ir, Scope, Type, Value, Values};
 use smallvec::smallvec;
-use spirv::{MemoryAccess, MemorySemantics as Semantics, Op};
+use spirv::{Decoration, MemoryAccess, MemorySemantics as Semantics, Op};
 
 use super::{Body, Computation, Computed, Operand};
 use crate::binary::{Id, Words};
@@ -14,14 +14,6 @@ pub fn natural(ty: &Ty) -> Access {
     Access::aligned(ty.align)
 }
 
-/// Reads memory operands. `usual` is the alignment without them.
-fn access_of(words: &mut Words, usual: u32) -> Result<Access> {
-    let flags = MemoryAccess::from_bits_truncate(words.word().unwrap_or(0));
-    let align = if flags.contains(MemoryAccess::ALIGNED) { words.word()? } else { usual };
-    ensure!(align == 0 || align.is_power_of_two(), "the alignment {align} is not a power of two");
-    Ok(Access { volatile: flags.contains(MemoryAccess::VOLATILE), ..Access::aligned(align) })
-}
-
 /// The access for the part of a value at `offset`. Front ends overstate the alignment of images, which are smaller here.
 fn narrowed(access: Access, ty: &Ty, offset: u32) -> Access {
     let most = (ty.align | offset | 1 << 15).trailing_zeros();
@@ -29,19 +21,51 @@ fn narrowed(access: Access, ty: &Ty, offset: u32) -> Access {
 }
 
 impl Body<'_, '_> {
+    /// Reads the memory operands of an access through `pointer`. `usual` is the alignment without them.
+    fn access_of(&self, pointer: Id, words: &mut Words, usual: u32) -> Result<Access> {
+        let flags = MemoryAccess::from_bits_truncate(words.word().unwrap_or(0));
+        let align = if flags.contains(MemoryAccess::ALIGNED) { words.word()? } else { usual };
+        ensure!(align == 0 || align.is_power_of_two(), "the alignment {align} is not a power of two");
+        let volatile = flags.contains(MemoryAccess::VOLATILE) || self.is_volatile(pointer);
+        Ok(Access { volatile, ..Access::aligned(align) })
+    }
+
+    /// Whether a decoration makes every access through a pointer volatile.
+    fn is_volatile(&self, pointer: Id) -> bool {
+        let is_marked = |id| self.module.annotations.has(id, Decoration::Volatile);
+        let local = self.operands.get(&pointer).map(|operand| &operand.ty);
+        let ty = local.or_else(|| Some(&self.module.constants.get(&pointer)?.0));
+        let holds_marked = ty.is_some_and(|ty| matches!(ty.kind, Kind::Pointer(_, pointee) if is_marked(pointee)));
+        holds_marked || is_marked(pointer) || self.volatile.contains(&pointer)
+    }
+
+    pub(super) fn pass_on_volatility(&mut self, op: Op, result: Id, operands: Words) {
+        use Op::*;
+        let sources = match op {
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | Bitcast | CopyObject => 1,
+            PtrCastToGeneric | GenericCastToPtr | GenericCastToPtrExplicit => 1,
+            Select => 3,
+            _ => 0,
+        };
+        if operands.0.iter().take(sources).any(|&source| self.is_volatile(source)) {
+            self.volatile.insert(result);
+        }
+    }
+
     pub(super) fn address(&mut self, Computation { op, ty, id, mut words }: Computation) -> Computed {
         Ok(Some(match op {
             Op::Variable => {
                 let pointee = self.module.pointee(ty)?;
-                let address = self.temporary(&pointee, self.module.annotations.alignment(id, pointee.align)?)?;
+                let address = self.temporary(&pointee, self.module.alignment(id, pointee.align)?)?;
                 if let &[_, initial] = words.0 {
                     self.initialise(address, &pointee, initial)?;
                 }
                 smallvec![address]
             }
             Op::Load => {
-                let [pointer] = self.operands(&mut words)?;
-                self.load(pointer.scalar()?, ty, access_of(&mut words, ty.align)?)?
+                let pointer = words.word()?;
+                let address = self.operand(pointer)?.scalar()?;
+                self.load(address, ty, self.access_of(pointer, &mut words, ty.align)?)?
             }
             Op::AccessChain | Op::InBoundsAccessChain => smallvec![self.chain(words, false)?],
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => smallvec![self.chain(words, true)?],
@@ -127,9 +151,10 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn write(&mut self, op: Op, mut words: Words) -> Result<()> {
-        let [target, source] = self.operands(&mut words)?;
+        let [target_id, source_id] = words.take()?;
+        let (target, source) = (self.operand(target_id)?, self.operand(source_id)?);
         if op == Op::Store {
-            return self.store(target.scalar()?, &source, access_of(&mut words, source.ty.align)?);
+            return self.store(target.scalar()?, &source, self.access_of(target_id, &mut words, source.ty.align)?);
         }
         let (size, usual) = if op == Op::CopyMemory {
             let ty = self.module.pointee(&target.ty)?;
@@ -137,19 +162,21 @@ impl Body<'_, '_> {
         } else {
             (self.operand(words.word()?)?.scalar()?, 1)
         };
-        let (to, from, align) = (target.scalar()?, source.scalar()?, access_of(&mut words, usual)?.align);
+        let (to, from, mut first) = (target.scalar()?, source.scalar()?, words);
+        let writes = self.access_of(target_id, &mut words, usual)?;
         // A second set of memory operands is the source's.
-        let align = if words.0.is_empty() { align } else { align.min(access_of(&mut words, usual)?.align) };
-        match self.ir.func.as_const(size).and_then(|size| i32::try_from(size).ok()) {
+        let reads = self.access_of(source_id, if words.0.is_empty() { &mut first } else { &mut words }, usual)?;
+        let (align, volatile) = (writes.align.min(reads.align), writes.volatile || reads.volatile);
+        match self.ir.func.as_const(size).and_then(|size| i32::try_from(size).ok()).filter(|_| !volatile) {
             Some(0) => {}
             Some(size) => drop(self.ir.inst(Ir::Copy { size: size as u32, align }, &[to, from], &[])),
-            None => self.copy_bytes(to, from, size)?,
+            None => self.copy_bytes(to, from, size, Access { volatile, ..Access::aligned(1) })?,
         }
         Ok(())
     }
 
-    /// A loop, for a size that is only known at run time.
-    fn copy_bytes(&mut self, to: Value, from: Value, size: Value) -> Result<()> {
+    /// A loop, for a size that is only known at run time, or for volatile memory.
+    fn copy_bytes(&mut self, to: Value, from: Value, size: Value, access: Access) -> Result<()> {
         let size = self.resize(size, self.module.target.size_type(), false)?;
         let [head, step, exit] = [(); 3].map(|()| self.ir.func.add_block());
         let (zero, one) = (self.size(0), self.size(1));
@@ -160,8 +187,8 @@ impl Body<'_, '_> {
         self.ir.branch(more, Edge::from(step), exit);
         self.ir.block = step;
         let [to, from] = [to, from].map(|base| self.ir.op(Ir::PtrAdd, &[base, index]));
-        let byte = self.ir.load(Access::aligned(1), from, Type::I8, 1);
-        self.ir.store(Access::aligned(1), to, &byte);
+        let byte = self.ir.load(access, from, Type::I8, 1);
+        self.ir.store(access, to, &byte);
         let next = self.ir.op(Ir::Add, &[index, one]);
         self.ir.jump(head, &[next]);
         self.ir.block = exit;

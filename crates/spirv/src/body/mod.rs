@@ -1,6 +1,7 @@
 //! The instructions of one function.
 
 mod arithmetic;
+mod bits;
 mod builtin;
 mod composite;
 mod control;
@@ -11,7 +12,7 @@ mod image;
 mod memory;
 
 use cruller_ir::{Builder, Function, Op as Ir, Space, Type, Value, Values};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
 pub use control::define;
@@ -21,6 +22,9 @@ use crate::constant::{Constant, Leaf};
 use crate::module::Translator;
 use crate::types::Ty;
 use crate::{Result, bail, ensure};
+
+/// How many constants that are computed at run time may build on each other.
+const MOST_LATE_LEVELS: u32 = 64;
 
 /// A value, whose scalars are known to match its type.
 #[derive(Clone)]
@@ -52,18 +56,40 @@ pub struct Body<'m, 'a> {
     module: &'m mut Translator<'a>,
     ir: Builder,
     operands: FxHashMap<Id, Operand>,
+    /// The pointers that were derived from a `Volatile` one.
+    volatile: FxHashSet<Id>,
+    late_level: u32,
 }
 
 impl<'m, 'a> Body<'m, 'a> {
     pub fn new(module: &'m mut Translator<'a>, declaration: Function) -> Body<'m, 'a> {
-        Body { module, ir: Builder::new(declaration), operands: FxHashMap::default() }
+        Body {
+            module,
+            ir: Builder::new(declaration),
+            operands: FxHashMap::default(),
+            volatile: FxHashSet::default(),
+            late_level: 0,
+        }
     }
 
     pub fn finish(self) -> Function {
         self.ir.func
     }
 
-    pub fn compute(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<()> {
+    /// The value of an `OpSpecConstantOp`, whose operands start with the instruction that it stands for.
+    pub fn specialization(&mut self, ty: &Ty, id: Id, mut words: Words) -> Result<Values> {
+        let op = words.enumerant(Op::from_u32)?;
+        let values = self.evaluate(op, ty, id, words)?;
+        self.check_type(ty, &values).map(|()| values)
+    }
+
+    fn compute(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<()> {
+        let values = self.evaluate(op, ty, id, words)?;
+        self.pass_on_volatility(op, id, words);
+        self.define(id, ty, values)
+    }
+
+    fn evaluate(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<Values> {
         let families = [
             Body::address,
             Body::arithmetic,
@@ -74,18 +100,24 @@ impl<'m, 'a> Body<'m, 'a> {
             Body::atomic,
             Body::image,
             Body::group,
+            Body::bits,
         ];
         for family in families {
             if let Some(values) = family(self, Computation { op, ty, id, words })? {
-                return self.define(id, ty, values);
+                return Ok(values);
             }
         }
         bail!("this instruction is not supported")
     }
 
-    fn define(&mut self, id: Id, ty: &Ty, values: Values) -> Result<()> {
+    fn check_type(&self, ty: &Ty, values: &[Value]) -> Result<()> {
         let matches = self.module.scalars(ty)?.into_iter().eq(values.iter().map(|&value| self.ir.ty(value)));
         ensure!(matches, "the operands do not give the result's type");
+        Ok(())
+    }
+
+    fn define(&mut self, id: Id, ty: &Ty, values: Values) -> Result<()> {
+        self.check_type(ty, &values)?;
         ensure!(self.operands.insert(id, Operand { ty: ty.clone(), values }).is_none(), "%{id} is defined twice");
         Ok(())
     }
@@ -122,6 +154,7 @@ impl<'m, 'a> Body<'m, 'a> {
         let value = match leaf {
             Leaf::Bits(bits) if bits == 0 || ty.space().is_none() => return Ok(self.ir.constant(ty, bits)),
             Leaf::Bits(bits) => self.size(bits),
+            Leaf::Late(id, index) => self.late_scalar(id, index)?,
             Leaf::Address(global, addend) => {
                 let space = self.module.module.globals[global].space;
                 let start = self.ir.typed(Ir::GlobalAddr(global), &[], Type::Ptr(space));
@@ -129,6 +162,18 @@ impl<'m, 'a> Body<'m, 'a> {
             }
         };
         self.cast_pointer(value, ty)
+    }
+
+    fn late_scalar(&mut self, id: Id, index: u32) -> Result<Value> {
+        ensure!(
+            self.late_level < MOST_LATE_LEVELS,
+            "constants computed at run time nest more than {MOST_LATE_LEVELS} deep"
+        );
+        let (ty, words) = self.module.late[&id].clone();
+        self.late_level += 1;
+        let values = self.specialization(&ty, id, words);
+        self.late_level -= 1;
+        Ok(values?[index as usize])
     }
 
     /// A constant `size_t`.

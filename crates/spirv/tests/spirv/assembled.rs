@@ -1,6 +1,8 @@
 //! What other producers write and Clang does not.
 
-use cruller_spirv::{Specialization, specializations};
+use cruller_ir::Target;
+use cruller_runtime::WorkSize;
+use cruller_spirv::{Options, Specialization, specializations, translate};
 use cruller_testkit::{Engine, Model, Setup};
 
 use crate::tools::{assemble, build};
@@ -99,4 +101,104 @@ fn pointers_are_compared_and_subtracted() {
     let body = "%far = OpPtrAccessChain %global %out %c3 %apart = OpPtrDiff %uint %out %far
         %same = OpPtrEqual %bool %out %far %chosen = OpSelect %uint %same %c1 %c2";
     assert_eq!(results(&assemble("", "", &format!("{body} {}", stores(&["apart", "chosen"]))), &[]), [-3, 2]);
+}
+
+/// Each operation that a kernel's `OpSpecConstantOp` may name, with its type, its operands and the bits that it gives.
+const OPERATIONS: &str = "uint SConvert %byte = -2; uint UConvert %byte = 254; float FConvert %double = 0x40200000;
+    uint SNegate %c3 = -3; uint Not %c3 = -4; uint IAdd %c3 %c4 = 7; uint ISub %c3 %c4 = -1; uint IMul %c3 %c4 = 12;
+    uint UDiv %minus %c4 = 0x3ffffffe; uint SDiv %minus %c2 = -3; uint UMod %minus %c4 = 1; uint SRem %minus %c3 = -1;
+    uint SMod %minus %c3 = 2; uint UDiv %c1 %c0 = 0; uint ShiftRightLogical %minus %c4 = 0xfffffff;
+    uint ShiftRightArithmetic %minus %c1 = -4; uint ShiftLeftLogical %c3 %c2 = 12; uint BitwiseOr %c3 %c4 = 7;
+    uint BitwiseXor %c3 %c1 = 2; uint BitwiseAnd %c3 %c2 = 2; uint4 VectorShuffle %lanes %lanes 6 0 0 0 = 3;
+    uint CompositeExtract %lanes 3 = 4; uint4 CompositeInsert %minus %lanes 0 = -7; bool LogicalOr %yes %no = 1;
+    bool LogicalAnd %yes %no = 0; bool LogicalNot %no = 1; bool LogicalEqual %no %no = 1;
+    bool LogicalNotEqual %no %no = 0; uint Select %no %c1 %c2 = 2; bool IEqual %c1 %c1 = 1; bool INotEqual %c1 %c1 = 0;
+    bool ULessThan %minus %c1 = 0; bool SLessThan %minus %c1 = 1; bool UGreaterThan %minus %c1 = 1;
+    bool SGreaterThan %minus %c1 = 0; bool ULessThanEqual %c1 %c1 = 1; bool SLessThanEqual %c1 %minus = 0;
+    bool UGreaterThanEqual %c1 %minus = 0; bool SGreaterThanEqual %c1 %minus = 1; uint ConvertFToS %a = -7;
+    uint ConvertFToU %b = 3; float ConvertSToF %minus = 0xc0e00000; float ConvertUToF %c2 = 0x40000000;
+    uint Bitcast %b = 0x40400000; float FNegate %b = 0xc0400000; float FAdd %a %b = 0xc0800000;
+    float FSub %a %b = 0xc1200000; float FMul %a %b = 0xc1a80000; float FDiv %b %b = 0x3f800000;
+    float FRem %a %b = 0xbf800000; float FMod %a %b = 0x40000000; float QuantizeToF16 %tenth = 0x3dccc000";
+
+#[test]
+fn every_operation_on_specialisation_constants_can_initialise_a_variable() {
+    for (operation, bits) in OPERATIONS.split(';').map(|row| row.trim().split_once(" = ").unwrap()) {
+        let as_word = match operation.split(' ').next().unwrap() {
+            "bool" => "Select %x %c1 %c0",
+            "uint4" => "CompositeExtract %x 0",
+            "float" => "Bitcast %x",
+            _ => "IAdd %x %c0",
+        };
+        let declarations = format!(
+            "%f64 = OpTypeFloat 64 %double = OpSpecConstant %f64 2.5 %byte = OpSpecConstant %uchar 254
+            %minus = OpSpecConstant %uint 0xfffffff9 %yes = OpSpecConstantTrue %bool %no = OpSpecConstantFalse %bool
+            %a = OpSpecConstant %float -7 %b = OpSpecConstant %float 3 %tenth = OpSpecConstant %float 0.1
+            %lanes = OpSpecConstantComposite %uint4 %c1 %c2 %c3 %c4 %x = OpSpecConstantOp %{operation}
+            %word = OpSpecConstantOp %uint {as_word} %variable = OpVariable %global CrossWorkgroup %word"
+        );
+        let module = assemble("", &declarations, "%value = OpLoad %uint %variable OpStore %out %value");
+        let expected = bits.strip_prefix("0x").map_or_else(|| bits.parse(), |hex| i64::from_str_radix(hex, 16));
+        assert_eq!(results(&module, &[]), [expected.unwrap() as i32], "{operation}");
+    }
+}
+
+#[test]
+fn specialisation_constants_compute_with_addresses() {
+    let declarations = "%vectors = OpTypePointer CrossWorkgroup %uint4 %generic = OpTypePointer Generic %uint
+        %lanes = OpConstantComposite %uint4 %c1 %c2 %c3 %c4 %v = OpVariable %vectors CrossWorkgroup %lanes
+        %first = OpSpecConstantOp %global AccessChain %v %c0 %third = OpSpecConstantOp %global PtrAccessChain %first %c2
+        %any = OpSpecConstantOp %generic PtrCastToGeneric %third %back = OpSpecConstantOp %global GenericCastToPtr %any
+        %start = OpSpecConstantOp %ulong ConvertPtrToU %v %end = OpSpecConstantOp %ulong ConvertPtrToU %back
+        %gap = OpSpecConstantOp %ulong ISub %end %start %apart = OpSpecConstantOp %uint UConvert %gap
+        %array = OpTypeArray %uint %apart %again = OpSpecConstantOp %global ConvertUToPtr %end
+        %low = OpSpecConstantOp %uint UConvert %end %c64 = OpConstant %uint 64 %offset = OpSpecConstantOp %uint UMod %low %c64";
+    let body = format!("%value = OpLoad %uint %again {}", stores(&["apart", "value", "offset"]));
+    assert_eq!(results(&assemble("OpDecorateId %v AlignmentId %c64", declarations, &body), &[]), [8, 3, 8]);
+}
+
+#[test]
+fn bit_fields_and_dot_products() {
+    let declarations = "%x = OpConstant %uint 0x80ff0263 %c32 = OpConstant %uint 32 %most = OpConstant %uint 0x7ffffff0
+        %byte = OpConstant %uchar 3 %lanes = OpConstantComposite %uint4 %c1 %c2 %c3 %c4";
+    let body = "%signed = OpBitFieldSExtract %uint %x %c4 %c3 %plain = OpBitFieldUExtract %uint %x %c4 %c3
+        %all = OpBitFieldSExtract %uint %x %c0 %c32 %put = OpBitFieldInsert %uint %c1 %x %c4 %c3
+        %mirror = OpBitReverse %uchar %byte %reversed = OpUConvert %uint %mirror";
+    let module =
+        assemble("", declarations, &format!("{body} {}", stores(&["signed", "plain", "all", "put", "reversed"])));
+    assert_eq!(results(&module, &[]), [-2, 6, 0x80ff_0263_u32 as i32, 0x31, 0xc0]);
+    let body = "%u = OpUDot %uint %lanes %lanes %s = OpSDot %uint %x %x PackedVectorFormat4x8Bit
+        %mixed = OpSUDot %uint %x %x PackedVectorFormat4x8Bit %sat = OpSDotAccSat %uint %lanes %lanes %most";
+    let module = assemble("", declarations, &format!("{body} {}", stores(&["u", "s", "mixed", "sat"])));
+    assert_eq!(results(&module, &[]), [30, 99 * 99 + 4 + 1 + 128 * 128, 99 * 99 + 4 - 255 - 128 * 128, i32::MAX]);
+}
+
+#[test]
+fn a_volatile_decoration_covers_derived_pointers() {
+    let body = "%at = OpPtrAccessChain %global %out %c1 %x = OpLoad %uint %at OpStore %at %x OpCopyMemory %out %at";
+    for (annotation, expected) in [("", 0), ("OpDecorate %out Volatile", 4)] {
+        let module =
+            translate(&assemble(annotation, "", body), &Target::with_features(&[]), Options::default()).unwrap();
+        let accesses = module.functions.values().flat_map(|func| func.all_insts()).filter_map(|inst| inst.op.access());
+        assert_eq!(accesses.filter(|access| access.volatile).count(), expected);
+    }
+}
+
+#[test]
+fn a_kernel_may_require_a_number_of_sub_groups() {
+    let declarations = "%input = OpTypePointer Input %uint %count = OpVariable %input Input";
+    let module = |modes: &str| {
+        let annotations =
+            format!("OpExecutionMode %k SubgroupsPerWorkgroup 4 {modes} OpDecorate %count BuiltIn NumSubgroups");
+        assemble(&annotations, declarations, "%n = OpLoad %uint %count OpStore %out %n")
+    };
+    let setup = Setup::new(Model::Skl, Engine::Interpret);
+    for modes in ["", "OpExecutionMode %k LocalSize 32 1 1", "OpExecutionMode %k LocalSize 64 1 1"] {
+        let program = build(setup, &module(modes), &[]).unwrap();
+        let out = program.output::<u32>(1);
+        program.run("k", &[256], None, &[&out]);
+        assert_eq!(out.read(), [4], "{modes}");
+        assert!(program.try_run("k", WorkSize { global: &[256], local: Some(&[8]), offset: None }, &[&out]).is_err());
+    }
+    assert!(build(setup, &module("OpExecutionMode %k LocalSize 8 1 1"), &[]).is_err());
 }

@@ -27,7 +27,12 @@ fn mistakes_are_named() {
         ("", "OpBranch %next %next = OpLabel %x = OpPhi %uint %c1 %next", "no value from"),
         ("", "%x = OpDPdx %float %c1", "not supported"),
         ("%v = OpConstantNull %uint4", "%x = OpCompositeExtract %uint %v 4", "no part 4"),
-        ("%x = OpSpecConstantOp %uint UDiv %c1 %c0", "", "does not give a constant"),
+        (
+            "%v = OpVariable %global CrossWorkgroup %low = OpSpecConstantOp %uint ConvertPtrToU %v
+            %w = OpVariable %global CrossWorkgroup %low",
+            "",
+            "not known until run time",
+        ),
         ("%n = OpConstant %uint 4000000000 %a = OpTypeArray %uint %n", "", "more than 2147483647 bytes"),
         ("%n = OpConstant %uint 400000000 %a = OpTypeArray %uint %n", "%x = OpUndef %a", "past the limit"),
         (&format!("%s0 = OpTypeStruct {doubling}"), "%x = OpUndef %s39", "past the limit"),
@@ -53,5 +58,13 @@ fn the_benchmarks_translate() {
     for path in listed("bench/kernels", "cl") {
         let module = compile(&path, "-target spir64 -O2").or_else(|_| compile(&path, "-target spir64 -O0")).unwrap();
         translate(&module, &target(), Options::default()).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    }
+}
+
+#[test]
+fn a_mode_that_would_change_results_is_not_ignored() {
+    for mode in ["RoundingModeRTZ 32", "DenormFlushToZero 64", "Initializer"] {
+        let module = assemble(&format!("OpExecutionMode %k {mode}"), "", "");
+        assert!(error(&module, &target()).contains("execution mode"), "{mode}");
     }
 }
