@@ -19,6 +19,11 @@ pub enum Gen {
 impl Gen {
     pub const ALL: [Gen; 4] = [Gen::Gen7, Gen::Gen75, Gen::Gen8, Gen::Gen9];
 
+    /// The parts of its number, before and after the point.
+    pub const fn number(self) -> (u32, u32) {
+        [(7, 0), (7, 5), (8, 0), (9, 0)][self as usize]
+    }
+
     /// The width of a kernel's pointers and of `size_t`.
     pub const fn pointer_bits(self) -> u32 {
         match self {

@@ -1,7 +1,7 @@
 //! Device queries.
 
 use cruller_ir::Target;
-use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, ImageLimits, MAX_PLANAR_HEIGHT};
+use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, ImageLimits, MAX_PLANAR_HEIGHT, Topology};
 use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
 use opencl_sys::*;
 
@@ -33,6 +33,7 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| images(&info.images, name))
             .or_else(|| language(&*device, name))
             .or_else(|| arithmetic(target, name))
+            .or_else(|| topology(info.topology?, name))
             .or_else(|| not_offered(name))
             .ok_or(Error::InvalidValue)
     })
@@ -55,6 +56,21 @@ fn identity(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
+        _ => return None,
+    })
+}
+
+/// oneDNN, and so OpenVINO, gives up on an Intel GPU that does not answer these.
+fn topology(topology: Topology, name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_IP_VERSION_INTEL => make_version(topology.version.0, topology.version.1, 0).into(),
+        CL_DEVICE_ID_INTEL => topology.pci_id.into(),
+        CL_DEVICE_NUM_SLICES_INTEL => topology.slices.into(),
+        CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL => topology.subslices_per_slice.into(),
+        CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL => topology.eus_per_subslice.into(),
+        CL_DEVICE_NUM_THREADS_PER_EU_INTEL => topology.threads_per_eu.into(),
+        // Dot products and systolic arrays came with later generations.
+        CL_DEVICE_FEATURE_CAPABILITIES_INTEL => 0u64.into(),
         _ => return None,
     })
 }
@@ -145,6 +161,7 @@ pub fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
             .any(|support| support.format.order == ChannelOrder::Nv12)
             .then_some("cl_intel_planar_yuv"),
         device.importer().map(|_| va::EXTENSION),
+        device.info().topology.map(|_| "cl_intel_device_attribute_query"),
     ];
     let own =
         platform::EXTENSIONS.iter().copied().chain(optional.into_iter().flatten()).filter(|name| !target.has(name));

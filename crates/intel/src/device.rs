@@ -9,7 +9,7 @@ use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
-    ImageShape, ImageStorage, Importer, reclaiming,
+    ImageShape, ImageStorage, Importer, Topology, reclaiming,
 };
 use parking_lot::Mutex;
 
@@ -71,6 +71,7 @@ impl GenDevice {
         let Identity { part, eus, max_clock_mhz, .. } = transport.identity;
         let mut device = Self::new(part, Box::new(transport), None);
         device.info.compute_units = eus;
+        device.info.topology = Some(topology(&part));
         device.info.clock_mhz = max_clock_mhz.unwrap_or(device.info.clock_mhz);
         device
     }
@@ -130,7 +131,14 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
             max_write_args: 64,
             max_samplers: MAX_SAMPLERS as u32,
         },
+        topology: None,
     }
+}
+
+fn topology(part: &Part) -> Topology {
+    let &Part { slices, subslices_per_slice, eus_per_subslice, threads_per_eu, .. } = part;
+    let (version, pci_id) = (part.model.generation().number(), part.pci_id.into());
+    Topology { version, pci_id, slices, subslices_per_slice, eus_per_subslice, threads_per_eu }
 }
 
 #[allow(unsafe_code)]

@@ -71,6 +71,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
     // SAFETY: the device came from the driver.
     let memory = cuda.get(|bytes| unsafe { (cuda.device_memory)(bytes, id) }).ok()? as u64;
     Some(DeviceInfo {
+        topology: None,
         name: CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into(),
         vendor: "NVIDIA Corporation".into(),
         vendor_id: 0x10de,

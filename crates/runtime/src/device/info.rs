@@ -37,6 +37,20 @@ pub struct DeviceInfo {
     pub shared_virtual_memory: bool,
 
     pub images: ImageLimits,
+    /// Only for Intel's hardware.
+    pub topology: Option<Topology>,
+}
+
+/// What `cl_intel_device_attribute_query` reports.
+#[derive(Clone, Copy, Debug)]
+pub struct Topology {
+    /// The generation: Haswell's is 7 and 5.
+    pub version: (u32, u32),
+    pub pci_id: u32,
+    pub slices: u32,
+    pub subslices_per_slice: u32,
+    pub eus_per_subslice: u32,
+    pub threads_per_eu: u32,
 }
 
 /// Sizes and alignments are in pixels.

@@ -21,7 +21,7 @@ use cruller_guest::Process;
 pub use batch::{Batcher, Side, Step};
 pub use foreign::{ForeignImage, Importer};
 pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
-pub use info::{DeviceInfo, DeviceKind, ImageLimits};
+pub use info::{DeviceInfo, DeviceKind, ImageLimits, Topology};
 pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, Grant, KernelLimits, Launch, NdRange};
 pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
 pub use sampler::{Addressing, Filter, SamplerMode};
