@@ -1,11 +1,11 @@
 //! The order of the passes before lowering, and the means to run one.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use cruller_ir::{FuncId, Function, Module, Target};
+use cruller_ir::{FuncId, Function, Inline, Module, Target};
 
 use crate::call_graph::{CallGraph, callees};
 use crate::lower::helpers;
-use crate::passes::inline::{compact, inline_calls, is_worthwhile};
+use crate::passes::inline::{compact, growth, inline_calls, is_worthwhile};
 use crate::passes::{
     drop_needless_watches, expand_copies, index_by_select, promote, remove_dead_code, simplify_branches, unroll, watch,
 };
@@ -14,6 +14,20 @@ use crate::{Env, Error, MOST_INSTRUCTIONS, Settings, count_instructions, groups}
 
 /// Each round of unrolling opens one level of a nest, and each round of promotion one level of pointers to pointers.
 const MOST_ROUNDS: usize = 8;
+
+/// How often code is optimised anew on its way up a chain of functions that are each called once.
+const MOST_LIFTS: u8 = 16;
+
+/// What becomes of the calls to a function.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Calls {
+    #[default]
+    Kept,
+    /// Some of its code has been inlined this many times already.
+    Inlined(u8),
+    /// Its one call is inlined at the top of the chain, since doing so at each level would be quadratic.
+    Deferred,
+}
 
 /// Runs passes on one function, and blames the first that breaks it.
 pub struct Runner<'a> {
@@ -83,7 +97,7 @@ impl Runner<'_> {
 
     pub fn inline(&mut self, chosen: impl Fn(FuncId) -> bool) -> Result<(), Error> {
         let functions = self.functions;
-        let growth: usize = callees(&self.func).filter(|&id| chosen(id)).map(|id| functions[id].inst_count() + 1).sum();
+        let growth = growth(&self.func, functions, &chosen, MOST_INSTRUCTIONS);
         if self.func.size() + growth > MOST_INSTRUCTIONS {
             return Err(Error::TooLarge(self.func.name.clone()));
         }
@@ -104,34 +118,55 @@ pub fn optimise(module: &mut Module, settings: Settings) -> Result<(), Error> {
             remove_dead_code(func);
         }
     });
-    let graph = CallGraph::new(&module.functions, roots)?;
+    let graph = CallGraph::new(&module.functions, roots.iter().copied())?;
     // Probes name their work-group.
     if !settings.target.has(Target::CHECKS) {
         groups::mark_kernels(module, &graph.order);
     }
     let mut serves = SecondaryMap::new();
     module.kernels.iter().for_each(|kernel| serves[kernel.function] = Some(&kernel.info));
-    let mut inlined = SecondaryMap::<FuncId, bool>::new();
+    let mut is_link = SecondaryMap::<FuncId, bool>::new();
+    for &id in &graph.order {
+        is_link[id] = graph.calls[id] == 1 && module.functions[id].inline != Inline::Never;
+    }
+    roots.iter().for_each(|&id| is_link[id] = false);
+    let mut calls = SecondaryMap::<FuncId, Calls>::new();
     let mut total = 0;
     for &id in &graph.order {
         let env = Env::new(settings, &module.globals, serves[id].filter(|_| graph.calls[id] == 0));
-        Runner::on(&mut module.functions, id, &env, |runner| optimise_function(runner, &inlined))?;
+        let lifts = |callee| if let Calls::Inlined(lifts) = calls[callee] { lifts + 1 } else { 0 };
+        let lifts = callees(&module.functions[id]).map(lifts).max().unwrap_or(0);
+        let waits = |callee| is_link[id] && calls[callee] == Calls::Deferred;
+        let inlined = |callee| calls[callee] != Calls::Kept && !waits(callee);
+        Runner::on(&mut module.functions, id, &env, |runner| optimise_function(runner, inlined, waits))?;
         count_instructions(&mut total, &module.functions[id])?;
-        inlined[id] = is_worthwhile(&module.functions[id], graph.calls[id]);
+        let func = &module.functions[id];
+        calls[id] = match is_link[id] {
+            true if lifts >= MOST_LIFTS => Calls::Deferred,
+            true => Calls::Inlined(lifts),
+            false if is_worthwhile(func, graph.calls[id]) => Calls::Inlined(0),
+            false => Calls::Kept,
+        };
     }
     Ok(())
 }
 
-fn optimise_function(runner: &mut Runner, inlined: &SecondaryMap<FuncId, bool>) -> Result<(), Error> {
+/// Inlines the callees that are `inlined`. Those that wait are inlined into a caller of this function.
+fn optimise_function(
+    runner: &mut Runner,
+    inlined: impl Fn(FuncId) -> bool,
+    waits: impl Fn(FuncId) -> bool,
+) -> Result<(), Error> {
     runner.run("the front end", |_, _| ())?;
     if runner.env.checks {
         let functions = runner.functions;
         runner.run("watch", |func, env| watch(func, functions, env))?;
     }
     pass!(runner, expand_copies);
-    runner.inline(|callee| inlined[callee])?;
+    runner.inline(inlined)?;
     runner.clean()?;
-    if runner.env.optimise {
+    // Unrolling must see what a loop will hold.
+    if runner.env.optimise && !callees(&runner.func).any(waits) {
         for _ in 0..MOST_ROUNDS {
             if !pass!(runner, unroll) {
                 break;

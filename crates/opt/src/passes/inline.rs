@@ -2,10 +2,12 @@
 
 use cranelift_entity::PrimaryMap;
 use cruller_ir::{
-    Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Linkage, Loc, Op, Slot, Space, Terminator, Type, Values,
+    Block, Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Linkage, Loc, Op, Slot, Space, Terminator, Type,
+    Values,
 };
 
-use crate::edit::{Copier, contains, expand};
+use crate::call_graph::callees;
+use crate::edit::{Copier, build, contains};
 use crate::lower::handle_count;
 
 /// A body this small costs no more than a call to it.
@@ -29,15 +31,51 @@ pub fn is_worthwhile(func: &Function, calls: usize) -> bool {
     fits && func.inline != Inline::Never || contains(func, is_required)
 }
 
-/// Inlines the calls to functions that are `chosen`.
+/// Inlines the calls to functions that are `chosen`, and such calls in what that brings in.
 pub fn inline_calls(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, chosen: impl Fn(FuncId) -> bool) {
     let mut copier = Copier::default();
-    expand(func, |builder, call| match call.op {
-        Op::Call(callee) if chosen(callee) => Some(inline(builder, &mut copier, &functions[callee], call)),
-        _ => None,
+    let mut waiting: Vec<Block> = Cfg::new(func).order().iter().rev().copied().collect();
+    build(func, Function::ENTRY, |builder| {
+        while let Some(block) = waiting.pop() {
+            builder.block = block;
+            let terminator = std::mem::take(&mut builder.func[block].terminator);
+            for inst in std::mem::take(&mut builder.func[block].insts) {
+                match builder.func[inst].op {
+                    Op::Call(callee) if chosen(callee) => {
+                        let (call, first) = (builder.func[inst].clone(), builder.func.blocks.len());
+                        let values = inline(builder, &mut copier, &functions[callee], &call);
+                        call.results().zip(values).for_each(|(old, new)| builder.func.replace(old, new));
+                        if callees(&functions[callee]).any(&chosen) {
+                            waiting.extend((first as u32..builder.block.as_u32()).map(Block::from_u32));
+                        }
+                    }
+                    _ => builder.func[builder.block].insts.push(inst),
+                }
+            }
+            builder.terminate(terminator);
+        }
     });
+    func.resolve_aliases();
 }
 
+/// How many instructions [`inline_calls`] would add. The count stops once it is past `most`.
+pub fn growth(
+    func: &Function,
+    functions: &PrimaryMap<FuncId, Function>,
+    chosen: impl Fn(FuncId) -> bool,
+    most: usize,
+) -> usize {
+    let (mut total, mut waiting) = (0, vec![func]);
+    while let Some(caller) = waiting.pop().filter(|_| total <= most) {
+        for callee in callees(caller).filter(|&id| chosen(id)) {
+            total += functions[callee].inst_count() + 1;
+            waiting.push(&functions[callee]);
+        }
+    }
+    total
+}
+
+/// Gives the results. The builder is left in the last new block.
 fn inline(builder: &mut Builder, copier: &mut Copier, callee: &Function, call: &InstData) -> Values {
     let first_slot = builder.func.slots.len() as u32;
     callee.slots.values().for_each(|slot| _ = builder.func.slots.push(slot.clone()));
