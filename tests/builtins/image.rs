@@ -17,8 +17,8 @@ kernel void k(read_only image2d_t ints, read_only image2d_t floats, sampler_t sa
 
 const BLOCKS: &str = "
 __attribute__((intel_reqd_sub_group_size(8))) kernel void k(read_only image2d_t from, write_only image2d_t to) {
-    intel_sub_group_block_write2(to, (int2)(0, 0), intel_sub_group_block_read2(from, (int2)(4, 1)));
-    intel_sub_group_block_write_us(to, (int2)(8, 2), intel_sub_group_block_read_us(from, (int2)(3, 0)));
+    intel_sub_group_block_write2(to, (int2)(0, 0), intel_sub_group_block_read2(from, (int2)(4, 1 + get_local_id(0))));
+    intel_sub_group_block_write_us(to, (int2)(16, 2), intel_sub_group_block_read_us(from, (int2)(3, 0)));
 }";
 
 fn image(program: &Program, order: ChannelOrder, channel_type: ChannelType, rows: usize, bytes: &[u8]) -> Arc<Memory> {
@@ -53,21 +53,22 @@ fn nearest_filtering_finds_the_texel_at_every_edge() {
 
 #[test]
 fn blocks_move_raw_bytes_in_any_format() {
-    const PITCH: usize = 40;
-    let program = Setup::new(Model::Skl, Engine::Interpret).build(BLOCKS, "");
-    // As floats, these bytes make neither NaNs nor denormals.
+    const PITCH: usize = 48;
+    // These make NaNs, denormals and the most negative value of a normalised channel.
     let bytes: Vec<u8> =
-        (0..3 * PITCH).map(|index| 0x21 + (index * 7 % 64) as u8 + 0x80 * u8::from(index % 3 == 0)).collect();
+        (0..3 * PITCH).map(|index| [0x80, 0x7f, 0xff, 0, 0x80, 0x7c, index as u8][index % 7]).collect();
     let mut expected = vec![0; bytes.len()];
-    for (to, from, length) in [(0, PITCH + 4, 32), (PITCH, 2 * PITCH + 4, 32), (2 * PITCH + 8, 3, 16)] {
+    for (to, from, length) in [(0, PITCH + 4, 32), (PITCH, 2 * PITCH + 4, 32), (2 * PITCH + 16, 3, 16)] {
         expected[to..to + length].copy_from_slice(&bytes[from..from + length]);
     }
-    let formats = program.queue().device().info().images.formats.iter().filter(|support| support.write);
-    let formats = formats.map(|support| support.format);
-    for format in formats.filter(|format| format.pixel_size() <= 4 && format.order != ChannelOrder::Depth) {
-        let [from, to] =
-            [&bytes, &vec![0; bytes.len()]].map(|bytes| image(&program, format.order, format.channel_type, 3, bytes));
-        program.run("k", &[8], Some(&[8]), &[&from, &to]);
-        assert_eq!(program.queue().read(&to).unwrap(), expected, "{format:?}");
+    for setup in [Setup::new(Model::Skl, Engine::Interpret), Setup::new(Model::Ivb, Engine::Jit)] {
+        let program = setup.build(BLOCKS, "");
+        let formats = program.queue().device().info().images.formats.iter().filter(|support| support.write);
+        for format in formats.map(|support| support.format).filter(|format| format.order != ChannelOrder::Depth) {
+            let [from, to] = [&bytes, &vec![0; bytes.len()]]
+                .map(|bytes| image(&program, format.order, format.channel_type, 3, bytes));
+            program.run("k", &[8], Some(&[8]), &[&from, &to]);
+            assert_eq!(program.queue().read(&to).unwrap(), expected, "{setup}: {format:?}");
+        }
     }
 }

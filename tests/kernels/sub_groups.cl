@@ -26,3 +26,16 @@ kernel void barrier_under_a_branch(volatile global int *data) {
         data[lane] = table[15 - lane];
     }
 }
+
+// The pointer of the first lane that runs names the block, whatever the others say.
+//! run blocks global=8 local=8
+//!   in    uint[64] i * 3
+//!   out   uint[16] i * 3 + 12
+//!   inout uint[8]  0 -> i < 2 ? 0 : (i + 4) * 3
+__attribute__((intel_reqd_sub_group_size(8)))
+kernel void blocks(global uint *in, global uint *copy, global uint *late) {
+    uint lane = get_sub_group_local_id();
+    intel_sub_group_block_write2(copy + lane, intel_sub_group_block_read2(in + 4 + 2 * lane));
+    if (lane >= 2)
+        late[lane] = intel_sub_group_block_read(in + 2 * lane);
+}

@@ -21,94 +21,92 @@ $T intel_sub_group_broadcast($T x, uint lane) = shuffle;
 @ T: short ushort; K: reduce scan_inclusive scan_exclusive; F: add min max; needs cl_intel_subgroups_short
 $T intel_sub_group_$K_$F($T x) { return __$K_$F(x); }
 
-@ T,X: uint,~ uint,_ui ushort,_us; N: ~ 2 4 8 16; A: global local; needs cl_intel_subgroups
-$T$N intel_sub_group_block_read$X$N(const $A $T *p) { return ($T$N)($each(, p[$index * __lanes() + __lane()])); }
-void intel_sub_group_block_write$X$N($A $T *p, $T$N data) { $each(; p[$index * __lanes() + __lane()] = data$lane); }
+// Every lane should name the same block. Where they do not, the first one's counts, as on Intel's driver.
+@ T: uint ushort; A: global local
+$A $T *__shuffle_pointer($A $T *p, uint lane) = shuffle;
+$A $T *__block_of(const $A $T *p) { return __shuffle_pointer(($A $T *)p, __first_lane()) + __lane(); }
 
-// Blocks of an image are raw bytes. They are rebuilt from texels of at most four bytes, by the image's format.
+@
+int2 __block_at(int2 start) { return (int2)(__shuffle(start.x, __first_lane()), __shuffle(start.y, __first_lane())); }
+
+@ T,X: uint,~ uint,_ui ushort,_us; N: ~ 2 4 8 16; A: global local; needs cl_intel_subgroups
+$T$N intel_sub_group_block_read$X$N(const $A $T *p) {
+    const $A $T *own = __block_of(p);
+    return ($T$N)($each(, own[$index * __lanes()]));
+}
+
+void intel_sub_group_block_write$X$N($A $T *p, $T$N data) {
+    $A $T *own = __block_of(p);
+    $each(; own[$index * __lanes()] = data$lane);
+}
+
+// Blocks of an image are its bytes, whatever its format.
 @ T,X: uint,~ uint,_ui ushort,_us; N: ~ 2 4 8 16; A: read_only read_write; needs cl_intel_subgroups
 $T$N intel_sub_group_block_read$X$N($A image2d_t image, int2 start) {
-    int x = start.x + __lane() * ($bitsT / 8);
-    return ($T$N)($each(, ($T)__read_bytes(image, x, start.y + $index, $bitsT / 8)));
+    int2 at = __block_at(start);
+    int x = at.x + __lane() * ($bitsT / 8);
+    return ($T$N)($each(, ($T)__read_bytes(image, x, at.y + $index, $bitsT / 8)));
 }
 
 @ X: ~ _ui; N: ~ 2 4 8 16; A: write_only read_write; needs cl_intel_subgroups
 void intel_sub_group_block_write$X$N($A image2d_t image, int2 start, uint$N data) {
-    $each(; __write_bytes(image, start.x + 4 * (int)__lane(), start.y + $index, data$lane));
+    int2 at = __block_at(start);
+    $each(; __write_word(image, at.x + 4 * (int)__lane(), at.y + $index, data$lane, 1u));
 }
 
 @ N: ~ 2 4 8 16; A: write_only read_write; needs cl_intel_subgroups
 void intel_sub_group_block_write_us$N($A image2d_t image, int2 start, ushort$N data) {
+    int2 at = __block_at(start);
     uint$N words = upsample(intel_sub_group_shuffle_xor(data, 1u), data);
-    if (__lane() % 2 == 0) {
-        $each(; __write_bytes(image, start.x + 2 * (int)__lane(), start.y + $index, words$lane));
-    }
+    $each(; __write_word(image, at.x + 2 * (int)__lane(), at.y + $index, words$lane, 2u));
 }
 
 @
-bool __is_snorm_type(int type) { return (type == CLK_SNORM_INT8) | (type == CLK_SNORM_INT16); }
-bool __is_unorm_type(int type) { return (type == CLK_UNORM_INT8) | (type == CLK_UNORM_INT16); }
-
-int __channel_bits(int type) {
+int __channel_bytes(int type) {
     if (type == CLK_FLOAT || type == CLK_SIGNED_INT32 || type == CLK_UNSIGNED_INT32)
-        return 32;
+        return 4;
     return type == CLK_UNORM_INT8 || type == CLK_SNORM_INT8 || type == CLK_SIGNED_INT8 || type == CLK_UNSIGNED_INT8
-        ? 8 : 16;
+        ? 1 : 2;
 }
 
-// The bits that stand for 1.0 in a normalised channel.
-float __channel_one(int type) { return (1 << (__channel_bits(type) - __is_snorm_type(type))) - 1; }
-
-int __channel_count(int order) { return order == CLK_RGBA || order == CLK_BGRA ? 4 : order == CLK_RG ? 2 : 1; }
-
-// Between red, green, blue, alpha and the order in memory, either way.
-uint4 __reorder(uint4 channels, int order) {
-    return order == CLK_BGRA ? channels.zyxw : order == CLK_A ? channels.wyzx : channels;
+int __channel_count(int order) {
+    return order == CLK_RGBA || order == CLK_BGRA || order == CLK_sRGBA || order == CLK_sBGRA ? 4
+        : order == CLK_RG ? 2 : 1;
 }
 
 @ A: read_only write_only read_write
 int __texel_bytes($A image2d_t image) {
-    return __channel_count(get_image_channel_order(image)) * __channel_bits(get_image_channel_data_type(image)) / 8;
+    return __channel_count(get_image_channel_order(image)) * __channel_bytes(get_image_channel_data_type(image));
 }
 
 @ A: read_only read_write
-uint __read_texel($A image2d_t image, int2 at) {
-    int type = get_image_channel_data_type(image), order = get_image_channel_order(image);
-    uint4 channels = read_imageui(image, clamp(at, (int2)(0), get_image_dim(image) - 1));
-    if (type == CLK_HALF_FLOAT)
-        channels = convert_uint4(__half_bits(as_float4(channels)));
-    else if (__is_unorm_type(type) | __is_snorm_type(type))
-        channels = as_uint4(convert_int4_rte(as_float4(channels) * __channel_one(type)));
-    uint bits = __channel_bits(type), count = __channel_count(order);
-    channels = (__reorder(channels, order) & (~0u >> (32 - bits))) << ((uint4)(0, 1, 2, 3) * bits);
-    return channels.x | (count > 1 ? channels.y : 0) | (count > 2 ? channels.z | channels.w : 0);
-}
+uint4 __texel($A image2d_t image, int x, int y) = texel_load;
 
+// It takes a texel at a time, or four bytes of a larger one. Past an edge, the texel at the edge repeats.
 uint __read_bytes($A image2d_t image, int x, int y, int count) {
-    int size = __texel_bytes(image), shift = ctz(size);
+    int size = __texel_bytes(image), step = min(size, 4), row = clamp(y, 0, get_image_height(image) - 1);
     uint bytes = 0;
-    for (int done = -(x & (size - 1)); done < count; done += size) {
-        uint texel = __read_texel(image, (int2)((x + done) >> shift, y));
-        bytes |= done < 0 ? texel >> -8 * done : texel << 8 * done;
+    for (int done = -(x & (step - 1)); done < count; done += step) {
+        uint4 texel = __texel(image, clamp((x + done) >> ctz(size), 0, get_image_width(image) - 1), row);
+        uint piece = shuffle(texel, (uint2)(((x + done) & (size - 1)) >> 2)).x;
+        bytes |= done < 0 ? piece >> -8 * done : piece << 8 * done;
     }
     return bytes;
 }
 
 @ A: write_only read_write
-void __write_texel($A image2d_t image, int2 at, uint texel) {
-    int type = get_image_channel_data_type(image), bits = __channel_bits(type);
-    uint4 top = (uint4)(texel) >> ((uint4)(0, 1, 2, 3) * bits) << (32 - bits);
-    bool is_signed = __is_snorm_type(type) | ((type >= CLK_SIGNED_INT8) & (type <= CLK_SIGNED_INT32));
-    uint4 channels = is_signed ? as_uint4(as_int4(top) >> (32 - bits)) : top >> (32 - bits);
-    if (type == CLK_HALF_FLOAT)
-        channels = as_uint4(__half_value(convert_ushort4(channels)));
-    else if (__is_unorm_type(type) | __is_snorm_type(type))
-        channels = as_uint4(convert_float4(as_int4(channels)) / __channel_one(type));
-    write_imageui(image, at, __reorder(channels, get_image_channel_order(image)));
-}
+void __set_texel($A image2d_t image, int x, int y, uint4 bytes) = texel_store;
 
-void __write_bytes($A image2d_t image, int x, int y, uint bytes) {
-    int size = __texel_bytes(image);
-    for (int done = 0; done < 4; done += size)
-        __write_texel(image, (int2)((x + done) >> ctz(size), y), bytes >> 8 * done);
+// One lane in each `apart` has a word. A texel of several words is written by the lane that has its first.
+void __write_word($A image2d_t image, int x, int y, uint word, uint apart) {
+    int size = __texel_bytes(image), step = min(size, 4);
+    bool is_first = (__lane() % apart == 0) & (size <= 4 || (x & (size - 1)) == 0);
+    uint4 texel = word;
+    if (size > 4)
+        texel.yzw = (uint3)(__shuffle(word, __lane() + apart), __shuffle(word, __lane() + 2 * apart),
+                            __shuffle(word, __lane() + 3 * apart));
+    for (int done = 0; is_first && done < 4; done += step) {
+        texel.x = word >> 8 * done & ~0u >> (32 - 8 * step);
+        __set_texel(image, (x + done) >> ctz(size), y, texel);
+    }
 }

@@ -4,6 +4,7 @@
 uint __lane(void) = sub_group_local_id;
 uint __lanes(void) = sub_group_max_size;
 uint __ballot(bool holds) = ballot;
+uint __first_lane(void) { return ctz(__ballot(true)); }
 uint __in_sub_groups(uint items) { return items >> (31 - clz(__lanes())); }
 uint __sub_group(void) { return __in_sub_groups(__local_linear_id()); }
 uint __sub_groups(void) { return __in_sub_groups(__local_linear_size() + __lanes() - 1); }
@@ -79,18 +80,18 @@ $T sub_group_shuffle_xor($T x, uint mask) { return __shuffle(x, __lane() ^ mask)
 $T sub_group_shuffle_$F($T x, uint delta) { return __shuffle(x, __lane() $O delta); }
 
 @ needs cl_khr_subgroup_non_uniform_vote
-int sub_group_elect(void) { return __lane() == ctz(__ballot(true)); }
+int sub_group_elect(void) { return __lane() == __first_lane(); }
 int sub_group_non_uniform_any(int holds) { return sub_group_any(holds); }
 int sub_group_non_uniform_all(int holds) { return sub_group_all(holds); }
 
 @ T: numbers; needs cl_khr_subgroup_non_uniform_vote
-int sub_group_non_uniform_all_equal($T x) { return sub_group_all(x == __shuffle(x, ctz(__ballot(true)))); }
+int sub_group_non_uniform_all_equal($T x) { return sub_group_all(x == __shuffle(x, __first_lane())); }
 
 @ T: numbers; lanes except lane; needs cl_khr_subgroup_ballot
 $T sub_group_non_uniform_broadcast($T x, uint lane) = shuffle;
 
 @ T: numbers; needs cl_khr_subgroup_ballot
-$T sub_group_broadcast_first($T x) { return __shuffle(x, ctz(__ballot(true))); }
+$T sub_group_broadcast_first($T x) { return __shuffle(x, __first_lane()); }
 
 @ needs cl_khr_subgroup_ballot
 // The bits that count are those of the largest sub-group, even in a smaller one.

@@ -90,7 +90,7 @@ impl Args<'_> {
     fn can_bind(self, binding: Binding) -> bool {
         match binding {
             Binding::Buffer(Buffer::Arg(arg)) => self.kind(arg).is_some(),
-            Binding::SampledImage(arg) | Binding::TypedImage(arg) => self.is_image(arg),
+            Binding::SampledImage(arg, _) | Binding::TypedImage(arg, _) => self.is_image(arg),
             _ => true,
         }
     }
@@ -145,7 +145,7 @@ mod tests {
             |code| code.cross_thread.fields.push(field(4, Source::ArgOffset(2))),
             |code| code.cross_thread.fields.push(field(4, Source::ArgBytes { arg: 0, start: 0 })),
             |code| code.bindings.push(Binding::Buffer(Buffer::Arg(2))),
-            |code| code.bindings.push(Binding::SampledImage(0)),
+            |code| code.bindings.push(Binding::SampledImage(0, cruller_hw::abi::View::Colours)),
             |code| code.bindings.extend([Binding::Overflow; 2]),
             |code| code.samplers.push(Sampler::Arg(1)),
         ];

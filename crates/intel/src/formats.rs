@@ -56,6 +56,12 @@ pub(crate) fn surface_format(format: ImageFormat) -> Result<Format, Failure> {
         .ok_or_else(|| Failure::OutOfResources(format!("no surface format holds {format:?}")))
 }
 
+/// The format that moves this one's texels unchanged.
+pub(crate) fn bits_of(format: Format) -> Format {
+    let plain = [R8Uint, R16Uint, R32Uint, R32G32Uint, R32G32B32A32Uint];
+    plain.into_iter().find(|plain| plain.bytes() == format.bytes()).unwrap_or(format)
+}
+
 /// Kernels read every image through the sampler, so whatever they can write they can also read and write.
 pub(crate) fn supported() -> Vec<FormatSupport> {
     let support = |(format, surface): (ImageFormat, Format)| {

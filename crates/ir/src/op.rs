@@ -154,12 +154,16 @@ ops! {
         Select = "select" Special, Pure;
         /// A pointer plus a byte offset of the target's `size_t`. The result points into the same object.
         PtrAdd = "ptr_add" Special, Pure;
-        /// `value, i32 lane`: that lane's value, of 8 to 64 bits. The lane is taken modulo the sub-group size.
+        /// `value, i32 lane`: that lane's pointer, or number of 8 to 64 bits. The lane is taken modulo the sub-group size.
         Shuffle = "shuffle" Special, Lanes;
         /// `i1` to an `i32` with a bit for each active lane of the sub-group where it holds.
         Ballot = "ballot" Special, Lanes;
         /// A `constant` pointer to the format, then the arguments as scalars. Gives an `i32`: 0, or -1 if full.
         Printf = "printf" Special, Write;
+        /// `image, x, y` within a 2D image, to four `i32`s that start with the texel's bytes, whatever its format.
+        TexelLoad = "texel_load" Special, Read;
+        /// `image, x, y`, then four `i32`s that start with the texel's bytes. A texel under four bytes must fit them.
+        TexelStore = "texel_store" Special, Write;
         /// A sampler to its `CLK_` bits.
         SamplerBits = "sampler_bits" Special, Pure;
     }

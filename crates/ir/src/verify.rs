@@ -139,7 +139,9 @@ impl Verifier<'_> {
         match (op, args, results) {
             (Op::Select, &[I1, a, b], &[ty]) => a == ty && b == ty,
             (Op::PtrAdd, &[base @ Ptr(_), offset], &[ty]) => base == ty && offset == size,
-            (Op::Shuffle, &[value, I32], &[ty]) => value == ty && ty != I1 && ty.space().is_none(),
+            (Op::TexelLoad, [I32, I32, I32], [I32, I32, I32, I32]) => true,
+            (Op::TexelStore, [I32, I32, I32, I32, I32, I32, I32], []) => true,
+            (Op::Shuffle, &[value, I32], &[ty]) => value == ty && ty != I1,
             (Op::ICmp(_), &[a, b], [I1]) => a == b && a != I1 && !a.is_float(),
             (Op::FCmp(_), &[a, b], [I1]) => a == b && a.is_float(),
             (Op::SlotAddr(slot), [], [Ptr(Space::Private)]) => self.func.slots.is_valid(slot),

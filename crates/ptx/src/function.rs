@@ -188,6 +188,8 @@ impl<'k> Emitter<'_, 'k> {
             Op::Ballot => self.ballot(results[0], args[0]),
             Op::ImageLoad(dim) | Op::ImageSample(dim) => self.read_image(dim, data, &args, &results),
             Op::ImageStore(dim) => self.write_image(dim, data, &args),
+            Op::TexelLoad => self.read_texel(data, &args, &results),
+            Op::TexelStore => self.write_texel(data, &args),
             op => self.compute(op, results[0], &args),
         }
     }

@@ -7,7 +7,7 @@ use cruller_ir::{ImageDim, ImageProperty, InstData, Op, Query, SamplerRef, Type}
 use crate::function::{Emitter, Reg, braces, emit};
 use crate::params::{Field, ImageField};
 
-/// Each size of pixel, with its store's shape and the registers that hold it.
+/// Each size of pixel, with its access's shape and the registers that hold it.
 const PIXELS: [(u32, &str, &str); 5] = [
     (1, "b8", "{%sh0}"),
     (2, "b16", "{%sh0}"),
@@ -15,6 +15,12 @@ const PIXELS: [(u32, &str, &str); 5] = [
     (8, "v2.b32", "{%sr0, %sr1}"),
     (16, "v4.b32", "{%sr0, %sr1, %sr2, %sr3}"),
 ];
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Load,
+    Store,
+}
 
 /// The geometry's name, and the coordinates in PTX's order: the layer first, and never three of them.
 fn address(dim: ImageDim, at: &[String]) -> (&'static str, String) {
@@ -75,6 +81,27 @@ impl Emitter<'_, '_> {
         let image = self.handle(data, 0) as u16;
         let (at, colour) = args[1..].split_at(dim.coordinates());
         self.pack_texel(image, colour);
+        self.move_pixel(Direction::Store, dim, image, at);
+    }
+
+    pub fn read_texel(&mut self, data: &InstData, args: &[Reg], results: &[Reg]) {
+        self.move_pixel(Direction::Load, ImageDim::D2, self.handle(data, 0) as u16, &args[1..]);
+        emit!(self, "setp.lt.u32 %sp0, %sr8, 4");
+        emit!(self, "@%sp0 cvt.u32.u16 %sr0, %sh0");
+        emit!(self, "setp.eq.b32 %sp0, %sr8, 1");
+        emit!(self, "@%sp0 and.b32 %sr0, %sr0, 0xff");
+        results.iter().enumerate().for_each(|(index, result)| emit!(self, "mov.b32 {result}, %sr{index}"));
+    }
+
+    pub fn write_texel(&mut self, data: &InstData, args: &[Reg]) {
+        let (at, words) = args[1..].split_at(2);
+        words.iter().enumerate().for_each(|(index, word)| emit!(self, "mov.b32 %sr{index}, {word}"));
+        emit!(self, "cvt.u16.u32 %sh0, %sr0");
+        self.move_pixel(Direction::Store, ImageDim::D2, self.handle(data, 0) as u16, at);
+    }
+
+    /// Moves a pixel between the image and the registers of [`PIXELS`]. Leaves its size in `%sr8`.
+    fn move_pixel(&mut self, direction: Direction, dim: ImageDim, image: u16, at: &[Reg]) {
         self.image_field("%sd0", image, ImageField::Storage);
         self.image_field("%sr8", image, ImageField::PixelBytes);
         self.image_field("%sr9", image, ImageField::Pitch);
@@ -84,7 +111,10 @@ impl Emitter<'_, '_> {
                 std::iter::once("%sr10".into()).chain(at[1..].iter().map(Reg::to_string)).collect();
             let (geometry, place) = address(dim, &in_bytes);
             emit!(self, "setp.eq.b32 %sp1, %sr9, 0");
-            self.store_pixel(|shape, regs| format!("sust.b.{geometry}.{shape}.zero [%sd0, {place}], {regs}"));
+            self.for_pixel_size(|shape, regs| match direction {
+                Direction::Load => format!("suld.b.{geometry}.{shape}.zero {regs}, [%sd0, {place}]"),
+                Direction::Store => format!("sust.b.{geometry}.{shape}.zero [%sd0, {place}], {regs}"),
+            });
         }
         if matches!(dim, ImageDim::D1Buffer | ImageDim::D2) {
             emit!(self, "setp.ne.b32 %sp1, %sr9, 0");
@@ -95,15 +125,18 @@ impl Emitter<'_, '_> {
             at.iter()
                 .zip(["%sr8", "%sr9"])
                 .for_each(|(coordinate, step)| emit!(self, "mad.wide.u32 %sd0, {coordinate}, {step}, %sd0"));
-            self.store_pixel(|shape, regs| format!("st.global.{shape} [%sd0], {regs}"));
+            self.for_pixel_size(|shape, regs| match direction {
+                Direction::Load => format!("ld.global.{shape} {regs}, [%sd0]"),
+                Direction::Store => format!("st.global.{shape} [%sd0], {regs}"),
+            });
         }
     }
 
-    /// Where `%sp1` holds, does the store for the pixel size in `%sr8`.
-    fn store_pixel(&mut self, store: impl Fn(&str, &str) -> String) {
+    /// Where `%sp1` holds, does the access for the pixel size in `%sr8`.
+    fn for_pixel_size(&mut self, access: impl Fn(&str, &str) -> String) {
         for (bytes, shape, regs) in PIXELS {
             emit!(self, "setp.eq.and.b32 %sp0, %sr8, {bytes}, %sp1");
-            emit!(self, "@%sp0 {}", store(shape, regs));
+            emit!(self, "@%sp0 {}", access(shape, regs));
         }
     }
 

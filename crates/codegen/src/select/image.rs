@@ -1,7 +1,7 @@
 //! Images: read through the sampler, which knows every format, and written by typed messages.
 
 use cruller_hw::Gen;
-use cruller_hw::abi::{Binding, Sampler};
+use cruller_hw::abi::{Binding, Sampler, View};
 use cruller_hw::message::{Access, Channels, Message, SamplerOp, SamplerParam, Simd, SlotGroup};
 use cruller_ir::{ArgKind, ImageAccess, InstData, Op, SamplerRef, Value};
 
@@ -11,6 +11,10 @@ use crate::Error;
 use crate::mir::Exec;
 
 const CHANNELS: usize = 4;
+
+fn view(op: Op) -> View {
+    if matches!(op, Op::TexelLoad | Op::TexelStore) { View::Bits } else { View::Colours }
+}
 
 impl Selector<'_> {
     fn handle(&self, inst: &InstData, index: usize) -> Result<u64, Error> {
@@ -22,7 +26,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn read_image(&mut self, inst: &InstData) -> Result<(), Error> {
-        let image = self.handle(inst, 0)? as u16;
+        let arg = self.handle(inst, 0)? as u16;
+        // One that is also written has a single entry, or the table could not hold as many as the device promises.
+        let is_written =
+            matches!(self.info.args[usize::from(arg)].kind, ArgKind::Image { access: ImageAccess::ReadWrite, .. });
+        let image = if is_written { Binding::TypedImage } else { Binding::SampledImage }(arg, view(inst.op));
         let is_uniform = self.exec_for(&inst.args).is_scalar();
         let exec = if is_uniform { Exec::REGISTER } else { self.code.simd };
         let has_zero_level_forms = self.code.generation() >= Gen::Gen9;
@@ -46,7 +54,7 @@ impl Selector<'_> {
 
     pub(super) fn write_image(&mut self, inst: &InstData) -> Result<(), Error> {
         let image = self.handle(inst, 0)? as u16;
-        let surface = self.code.interface.binding(Binding::TypedImage(image));
+        let surface = self.code.interface.binding(Binding::TypedImage(image, view(inst.op)));
         let parts = self.parts(&inst.args[1..]);
         let (access, channels, coords) = (Access::Write, Channels::XYZW, (parts.len() - CHANNELS) as u8);
         self.code.send(self.code.simd, Simd::Simd8.lanes(), &parts, |piece| {
@@ -56,12 +64,8 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn sample(&mut self, exec: Exec, op: SamplerOp, image: u16, sampler: u8, coordinates: &[Value]) -> Parts {
-        // One that is also written has a single entry, or the table could not hold as many as the device promises.
-        let is_written =
-            matches!(self.info.args[usize::from(image)].kind, ArgKind::Image { access: ImageAccess::ReadWrite, .. });
-        let surface =
-            self.code.interface.binding(if is_written { Binding::TypedImage } else { Binding::SampledImage }(image));
+    fn sample(&mut self, exec: Exec, op: SamplerOp, image: Binding, sampler: u8, coordinates: &[Value]) -> Parts {
+        let surface = self.code.interface.binding(image);
         let mut parts = self.parts(coordinates);
         let level = op.params(self.code.generation()).iter().position(|&param| param == SamplerParam::Lod);
         if let Some(index) = level.filter(|&index| index < parts.len()) {

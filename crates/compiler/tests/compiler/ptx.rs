@@ -62,6 +62,14 @@ fn ptxas_takes_every_kind_of_image() {
 }
 
 #[test]
+fn ptxas_takes_blocks_of_images() {
+    let source = "kernel void k(read_only image2d_t in, write_only image2d_t out, int2 at) {
+        intel_sub_group_block_write(out, at, intel_sub_group_block_read(in, at));
+    }";
+    assemble("blocks", &modules(Input::Source(source.as_bytes()), "")[0]);
+}
+
+#[test]
 fn the_text_is_as_it_was_and_holds_none_of_the_users() {
     let source =
         "kernel void secret(global float4 *x, float a) { x[get_local_id(0)] *= sub_group_broadcast(a * x->x, 1); }";

@@ -100,9 +100,18 @@ pub enum Binding {
     /// A raw buffer surface that holds [`Kernel::overflow`].
     Overflow,
     /// This image argument, for the sampler.
-    SampledImage(u16),
+    SampledImage(u16, View),
     /// This image argument, for typed writes.
-    TypedImage(u16),
+    TypedImage(u16, View),
+}
+
+/// Which format an image's surface has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum View {
+    /// The image's own.
+    Colours,
+    /// The unsigned one of the same size that has the fewest channels.
+    Bits,
 }
 
 /// What an entry of the sampler state table describes.

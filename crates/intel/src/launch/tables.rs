@@ -9,6 +9,7 @@ use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
 use super::builder::{Builder, Slot};
 use super::grid::Piece;
 use crate::buffer::Buffer;
+use crate::formats;
 use crate::image::Image;
 
 /// The offsets of the two tables from the base.
@@ -77,13 +78,15 @@ impl<'a> Builder<'a> {
                 self.fill(block, offset, piece);
                 (block.size != 0).then(|| (Slot::HEAP, raw(self.base() + offset, block.size as usize)))
             }
-            Binding::SampledImage(arg) | Binding::TypedImage(arg) => {
-                let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(_)));
+            Binding::SampledImage(arg, view) | Binding::TypedImage(arg, view) => {
+                let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(..)));
                 let kind = self.kernel.info().args[arg as usize].kind;
                 if !matches!(kind, ArgKind::Image { access: ImageAccess::Write, .. }) {
                     mocs = cache::texture_mocs(self.generation);
                 }
-                Some((self.include(image.object(), typed), image.state))
+                let format =
+                    if view == abi::View::Bits { formats::bits_of(image.state.format) } else { image.state.format };
+                Some((self.include(image.object(), typed), SurfaceState { format, ..image.state }))
             }
         };
         let Some((slot, state)) = target else {

@@ -137,7 +137,7 @@ impl<'a> Solver<'a> {
                     Op::Query(Query::LocalId(dimension)) => !shared_ids[usize::from(dimension)],
                     Op::Query(Query::SubGroupLocalId) | Op::Atomic(..) | Op::Printf | Op::SlotAddr(_) => true,
                     Op::Load(access) => access.surface.is_private() || self.loops.irreducible,
-                    Op::Shuffle | Op::Ballot | Op::ImageLoad(_) => self.loops.irreducible,
+                    Op::Shuffle | Op::Ballot | Op::ImageLoad(_) | Op::TexelLoad => self.loops.irreducible,
                     Op::Call(_) => true,
                     _ => false,
                 };

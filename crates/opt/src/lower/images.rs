@@ -11,7 +11,9 @@ use crate::{Env, Error};
 pub fn handle_count(op: Op) -> usize {
     match op {
         Op::ImageSample(_) => 2,
-        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageQuery(_) | Op::SamplerBits => 1,
+        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageQuery(_) | Op::TexelLoad | Op::TexelStore | Op::SamplerBits => {
+            1
+        }
         _ => 0,
     }
 }

@@ -175,7 +175,7 @@ impl Origins {
     fn visit_inst(&mut self, id: FuncId, func: &Function, data: &InstData, env: &Env) {
         let origin = |origins: &Origins, value: Value| origins.functions[id].of(func, value);
         match data.op {
-            Op::PtrAdd | Op::Select => {
+            Op::PtrAdd | Op::Select | Op::Shuffle => {
                 data.args.iter().for_each(|&arg| self.flow(id, origin(self, arg), data.result()))
             }
             Op::SpaceCast => {

@@ -173,9 +173,9 @@ impl Lowerer<'_> {
                 let step = builder.resize(builder.func.resolve(data.args[1]), builder.ty(base), true);
                 builder.op(Op::Add, &[base, step])
             }
-            Op::Select if result.is_some() => {
+            Op::Select | Op::Shuffle if result.is_some() => {
                 let args: Values = data.args.iter().map(|&arg| self.get(builder, arg, result)).collect();
-                builder.op(Op::Select, &args)
+                builder.op(data.op, &args)
             }
             Op::ICmp(cond) => self.compare(builder, data, cond, first?),
             Op::SpaceCast => self.get(builder, data.args[0], result),
