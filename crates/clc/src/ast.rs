@@ -237,6 +237,7 @@ pub(crate) struct Function {
     /// Whether every declaration says `inline` and none `extern`, so that other objects do not see it.
     pub(crate) is_inline_only: bool,
     pub(crate) is_overloadable: bool,
+    pub(crate) never_returns: bool,
     pub(crate) inline: Inline,
     pub(crate) kernel: Option<Box<KernelInfo>>,
     /// The function of the same name that was declared before it.
@@ -249,8 +250,8 @@ pub(crate) struct Body {
     pub(crate) block: StmtId,
     /// Whether it has a label or a `case`, through which a jump could pass over an initialiser.
     pub(crate) has_entries: bool,
-    /// The closing brace.
-    pub(crate) end: Loc,
+    /// The closing brace, if control can reach it.
+    pub(crate) reached_end: Option<Loc>,
 }
 
 /// An overload from the library, with its signature in the front end's types.

@@ -109,6 +109,7 @@ impl Unit {
             (ExprKind::Const(bits), _) => return Some(smallvec![bits]),
             (ExprKind::Convert(from), Type::Atomic(_)) => return self.lanes(from),
             (_, Type::Number(scalar, count)) => (scalar, usize::from(count)),
+            (_, Type::Wide { .. }) => (Scalar::ULong, 2),
             _ => return None,
         };
         let truth = |bit: u64| if count > 1 { bit.wrapping_neg() } else { bit };

@@ -4,6 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::lexer;
 use crate::limits;
+use crate::lint::{Lint, Lints};
 use crate::options::Warnings;
 use crate::source::{Loc, Pos, Sources};
 use crate::symbol::Names;
@@ -14,6 +15,7 @@ pub(crate) struct Reported(());
 
 pub(crate) type Result<T> = std::result::Result<T, Reported>;
 
+#[derive(Clone)]
 struct Diagnostic {
     is_error: bool,
     loc: Loc,
@@ -21,10 +23,12 @@ struct Diagnostic {
     notes: Vec<(Loc, String)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Diagnostics {
     list: Vec<Diagnostic>,
     errors: usize,
     warnings: Warnings,
+    pub(crate) silenced: Lints,
     stopped: bool,
     /// Whether the last report was kept, so that its notes are too.
     last_kept: bool,
@@ -37,7 +41,14 @@ const EXCERPT_REACH: usize = 2000;
 
 impl Diagnostics {
     pub(crate) fn new(warnings: Warnings) -> Self {
-        Diagnostics { list: Vec::new(), errors: 0, warnings, stopped: false, last_kept: false }
+        Diagnostics {
+            list: Vec::new(),
+            errors: 0,
+            warnings,
+            silenced: Lints::default(),
+            stopped: false,
+            last_kept: false,
+        }
     }
 
     #[cold]
@@ -60,13 +71,15 @@ impl Diagnostics {
     }
 
     #[cold]
-    pub(crate) fn warning(&mut self, loc: Loc, message: impl Into<String>) {
-        match self.warnings {
-            Warnings::AsErrors => drop(self.error(loc, message)),
-            Warnings::Shown if self.list.len() - self.errors.min(self.list.len()) < limits::WARNINGS => {
-                self.push(false, loc, message.into());
-            }
-            _ => self.last_kept = false,
+    pub(crate) fn warning(&mut self, lint: Lint, loc: Loc, message: impl Into<String>) {
+        self.last_kept = false;
+        if self.warnings == Warnings::Hidden || self.silenced.contains(lint) {
+            return;
+        }
+        if self.warnings == Warnings::AsErrors && lint != Lint::Remark {
+            self.error(loc, message);
+        } else if self.list.len().saturating_sub(self.errors) < limits::WARNINGS {
+            self.push(false, loc, message.into());
         }
     }
 

@@ -73,7 +73,8 @@ pub(crate) fn unary(op: UnaryOp, scalar: Scalar, bits: u64) -> u64 {
 /// A comparison gives 0 or 1. `None` is an integer division by zero.
 pub(crate) fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     if !is_float(scalar) {
-        return op.on_integers(a, b, scalar.ty().bits(), scalar.is_signed_int()).map(|bits| narrow(scalar, bits));
+        let [a, b] = [a, b].map(|bits| integer_value(scalar, bits) as u128);
+        return Some(narrow(scalar, op.on_integers(a, b, scalar.ty().bits(), scalar.is_signed_int())? as u64));
     }
     // An `f64` has over twice the digits of the narrower types, so rounding twice does no harm.
     let (x, y) = (to_f64(scalar, a), to_f64(scalar, b));
@@ -82,7 +83,8 @@ pub(crate) fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> Option<u64
         BinaryOp::Sub => x - y,
         BinaryOp::Mul => x * y,
         BinaryOp::Div => x / y,
-        BinaryOp::And | BinaryOp::Or => return op.on_integers((x != 0.0).into(), (y != 0.0).into(), 64, false),
+        BinaryOp::And => return Some((x != 0.0 && y != 0.0).into()),
+        BinaryOp::Or => return Some((x != 0.0 || y != 0.0).into()),
         _ => return Some(op.holds(x.partial_cmp(&y)).into()),
     };
     Some(from_f64(scalar, value))

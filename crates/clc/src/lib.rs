@@ -3,7 +3,7 @@
 //! [`preprocess`] turns source into tokens. [`Preprocessed::compile`] parses and checks them in one pass, then lowers
 //! what the kernels reach. Built-ins are compiled from the library as they are called.
 //!
-//! Every entry point needs a stack of [`STACK_BYTES`] for the deepest program that the limits allow.
+//! Every entry point needs a stack of [`STACK_BYTES`].
 
 #![forbid(unsafe_code)]
 
@@ -14,6 +14,7 @@ mod fold;
 mod lexer;
 mod library;
 mod limits;
+mod lint;
 mod literal;
 mod lower;
 mod operator;
@@ -22,14 +23,16 @@ mod parse;
 mod preprocess;
 mod session;
 mod source;
+mod stack;
 mod symbol;
 mod types;
 
 use cruller_ir::{BuiltinKey, Module, Target};
 
-pub use limits::STACK_BYTES;
 pub use options::{Header, MacroOption, Options, Version, Warnings};
 use session::Session;
+pub use stack::STACK_BYTES;
+use stack::with_enough_stack;
 
 /// A program that is wrong.
 #[derive(Clone, Debug)]
@@ -62,7 +65,11 @@ pub struct Preprocessed<'a> {
 
 pub fn preprocess<'a>(source: &[u8], options: &'a Options, target: &'a Target) -> Result<Preprocessed<'a>, Error> {
     let mut session = Session::new(options, target);
-    match preprocess::user_tokens(&mut session, source) {
+    let read = |session: &mut Session| {
+        session.sources = source::Sources::default();
+        preprocess::user_tokens(session, source)
+    };
+    match with_enough_stack(&mut session, read) {
         Ok(tokens) => Ok(Preprocessed { session, tokens }),
         Err(_) => Err(Error { log: session.log() }),
     }
@@ -82,10 +89,12 @@ impl Preprocessed<'_> {
 
     pub fn compile(self) -> Result<Compiled, Error> {
         let Preprocessed { mut session, tokens } = self;
-        let (mut unit, dialect) = (ast::Unit::new(session.target, tokens.len()), session.user_dialect());
-        let parsed = parse::parse(&mut session, &mut unit, &tokens, dialect);
-        drop(tokens);
-        match parsed.and_then(|_| lower::program(&mut session, &mut unit)) {
+        let translate = |session: &mut Session| {
+            let (mut unit, dialect) = (ast::Unit::new(session.target, tokens.len()), session.user_dialect());
+            parse::parse(session, &mut unit, &tokens, dialect)?;
+            lower::program(session, &mut unit)
+        };
+        match with_enough_stack(&mut session, translate) {
             Ok(module) => Ok(Compiled { module, log: session.log() }),
             Err(_) => Err(Error { log: session.log() }),
         }

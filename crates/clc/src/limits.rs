@@ -1,8 +1,5 @@
 //! What bounds the time, memory and stack of a build. `docs/limits.md` lists the same figures.
 
-/// The stack that the deepest accepted program needs, in an unoptimised build of this crate.
-pub const STACK_BYTES: usize = 256 << 20;
-
 /// Open `#include`s.
 pub(crate) const INCLUDE_DEPTH: usize = 200;
 /// `#include`s that open a file.

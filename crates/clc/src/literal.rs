@@ -6,10 +6,11 @@ use rustc_apfloat::{Float, Round};
 pub(crate) type Result<T> = std::result::Result<T, String>;
 
 pub(crate) struct Integer {
-    pub(crate) value: u64,
+    pub(crate) value: u128,
     pub(crate) decimal: bool,
     pub(crate) unsigned: bool,
-    pub(crate) long: bool,
+    /// How many `l`s the suffix has.
+    pub(crate) longs: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,11 +41,11 @@ pub(crate) fn integer(text: &str) -> Result<Integer> {
     if !matches!(length, "" | "l" | "L" | "ll" | "LL") {
         return Err(format!("invalid suffix `{suffix}` on an integer constant"));
     }
-    let value = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
+    let value = u128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => format!("`{text}` is too large for any integer type"),
         _ => format!("`{text}` has a digit that base {radix} lacks"),
     })?;
-    Ok(Integer { value, decimal: radix == 10, unsigned: length.len() != suffix.len(), long: !length.is_empty() })
+    Ok(Integer { value, decimal: radix == 10, unsigned: length.len() != suffix.len(), longs: length.len() })
 }
 
 /// Splits a floating constant into its digits and the precision that its suffix names.

@@ -103,21 +103,21 @@ impl BinaryOp {
         }
     }
 
-    /// Works on integers of `width` bits, extended to 64 by their sign. The caller narrows the result.
+    /// Works on integers of `width` bits, extended to 128 by their sign. The caller narrows the result.
     /// Shift counts wrap, as OpenCL says. `None` is a division by zero.
-    pub(crate) fn on_integers(self, a: u64, b: u64, width: u32, signed: bool) -> Option<u64> {
+    pub(crate) fn on_integers(self, a: u128, b: u128, width: u32, signed: bool) -> Option<u128> {
         let count = b as u32 & (width - 1);
         Some(match self {
             Add => a.wrapping_add(b),
             Sub => a.wrapping_sub(b),
             Mul => a.wrapping_mul(b),
             Div | Rem if b == 0 => return None,
-            Div if signed => (a as i64).wrapping_div(b as i64) as u64,
-            Rem if signed => (a as i64).wrapping_rem(b as i64) as u64,
+            Div if signed => (a as i128).wrapping_div(b as i128) as u128,
+            Rem if signed => (a as i128).wrapping_rem(b as i128) as u128,
             Div => a / b,
             Rem => a % b,
             Shl => a << count,
-            Shr if signed => (a as i64 >> count) as u64,
+            Shr if signed => (a as i128 >> count) as u128,
             Shr => a >> count,
             BitAnd => a & b,
             BitOr => a | b,
@@ -125,7 +125,7 @@ impl BinaryOp {
             And => (a != 0 && b != 0).into(),
             Or => (a != 0 || b != 0).into(),
             Eq | Ne | Lt | Le | Gt | Ge => {
-                self.holds(Some(if signed { (a as i64).cmp(&(b as i64)) } else { a.cmp(&b) })).into()
+                self.holds(Some(if signed { (a as i128).cmp(&(b as i128)) } else { a.cmp(&b) })).into()
             }
         })
     }

@@ -13,6 +13,8 @@ pub struct Options {
     pub source_path: Option<PathBuf>,
     pub version: Version,
     pub warnings: Warnings,
+    /// What follows each `-Wno-`.
+    pub silenced: Vec<String>,
     /// `-cl-single-precision-constant`.
     pub single_precision_constants: bool,
     /// `-cl-fast-relaxed-math`, which implies the next two.

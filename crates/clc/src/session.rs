@@ -5,6 +5,7 @@ use cruller_ir::Target;
 use crate::diagnostic::Diagnostics;
 use crate::options::{Options, Version};
 use crate::source::Sources;
+use crate::stack::Stack;
 use crate::symbol::Names;
 
 pub(crate) struct Session<'a> {
@@ -13,12 +14,14 @@ pub(crate) struct Session<'a> {
     pub(crate) names: Names,
     pub(crate) sources: Sources,
     pub(crate) diagnostics: Diagnostics,
+    pub(crate) stack: Stack,
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(options: &'a Options, target: &'a Target) -> Self {
-        let diagnostics = Diagnostics::new(options.warnings);
-        Session { options, target, names: Names::new(), sources: Sources::default(), diagnostics }
+        let mut diagnostics = Diagnostics::new(options.warnings);
+        options.silenced.iter().for_each(|name| diagnostics.silenced.add(name));
+        Session { options, target, names: Names::new(), sources: Sources::default(), diagnostics, stack: Stack::Usual }
     }
 
     pub(crate) fn log(&self) -> String {

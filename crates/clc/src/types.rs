@@ -25,6 +25,10 @@ pub(crate) enum Type {
     Void,
     /// A scalar, or a vector of this many lanes.
     Number(Scalar, u8),
+    /// `long long`, which has 128 bits as in Clang. It is carried as two `ulong`s, the low one first.
+    Wide {
+        signed: bool,
+    },
     Pointer(PointerId),
     Array(ArrayId),
     Record(RecordId),
@@ -54,6 +58,15 @@ impl Type {
         self.scalar().is_some_and(|scalar| !is_float(scalar))
     }
 
+    pub(crate) fn is_wide(self) -> bool {
+        matches!(self, Type::Wide { .. })
+    }
+
+    /// Whether it is one number, of any width.
+    pub(crate) fn is_arithmetic(self) -> bool {
+        matches!(self, Type::Number(_, 1) | Type::Wide { .. })
+    }
+
     pub(crate) fn is_vector(self) -> bool {
         matches!(self, Type::Number(_, 2..))
     }
@@ -70,6 +83,7 @@ impl Type {
     pub(crate) fn lanes(self) -> usize {
         match self {
             Type::Number(_, lanes) => lanes.into(),
+            Type::Wide { .. } => 2,
             Type::Void | Type::Array(_) | Type::Record(_) => 0,
             _ => 1,
         }
@@ -244,6 +258,7 @@ impl Types {
         let size = match ty {
             Type::Void => return None,
             Type::Number(scalar, lanes) => scalar_size(scalar) * u32::from(lanes).next_power_of_two(),
+            Type::Wide { .. } => 16,
             Type::Atomic(scalar) => scalar_size(scalar),
             Type::Pointer(_) | Type::Event => self.pointer_bytes,
             Type::Image { .. } | Type::Sampler => 4,
@@ -314,6 +329,7 @@ impl Types {
         match ty {
             Type::Void => "void".into(),
             Type::Number(scalar, lanes) => SourceType::Number(scalar, lanes).to_string(),
+            Type::Wide { signed } => if signed { "long long" } else { "unsigned long long" }.into(),
             Type::Atomic(scalar) => Pointee::Atomic(scalar).to_string(),
             Type::Image { dim, access, depth } => SourceType::Image { dim, access, depth }.to_string(),
             Type::Sampler => SourceType::Sampler.to_string(),

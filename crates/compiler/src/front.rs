@@ -114,7 +114,12 @@ impl Options {
             macros: self.macros.clone(),
             include_dirs: self.include_dirs.clone(),
             headers: headers.iter().cloned().map(|(name, source)| clc::Header { name, source }).collect(),
-            source_path: if let Input::File { path, .. } = input { Some(path.into()) } else { None },
+            source_path: if let Input::File { path, .. } = input {
+                Some(path.into())
+            } else {
+                self.source_path.clone()
+            },
+            silenced: self.silenced.clone(),
             version: self.version.unwrap_or_default(),
             warnings: match () {
                 () if self.has(Switch::NoWarnings) => clc::Warnings::Hidden,

@@ -70,6 +70,7 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-mad-enable", COMPILE, &[]),
     ("-cl-strict-aliasing", COMPILE, &[]),
     ("-g", BOTH, &[]),
+    ("-gline-tables-only", BOTH, &[]),
 ];
 
 /// How the options start that tune a vendor's own compiler. Programs choose them by the device's vendor, and they
@@ -80,6 +81,10 @@ const VENDOR_PREFIXES: [&str; 2] = ["-cl-intel-", "-cl-nv-"];
 pub struct Options {
     pub(crate) macros: Vec<MacroOption>,
     pub(crate) include_dirs: Vec<PathBuf>,
+    /// `-s`: the file that the source text came from.
+    pub(crate) source_path: Option<PathBuf>,
+    /// The names of the warnings that are turned off.
+    pub(crate) silenced: Vec<String>,
     pub(crate) version: Option<Version>,
     switches: u16,
 }
@@ -114,6 +119,10 @@ impl Options {
                 options.version = Some(Version::from_std(name).ok_or_else(unknown)?);
                 continue;
             }
+            if let Some(warning) = word.strip_prefix("-W") {
+                options.configure_warning(warning);
+                continue;
+            }
             let (name, attached) = word.split_at_checked(2).ok_or_else(unknown)?;
             let mut value = || match attached {
                 "" => words.next().ok_or_else(|| OptionsError::MissingValue(word.clone())),
@@ -123,6 +132,7 @@ impl Options {
                 "-D" => options.macros.push(MacroOption::Define(value()?)),
                 "-U" => options.macros.push(MacroOption::Undefine(value()?)),
                 "-I" => options.include_dirs.push(value()?.into()),
+                "-s" if attached.is_empty() => options.source_path = Some(value()?.into()),
                 _ => return Err(unknown()),
             }
         }
@@ -130,6 +140,15 @@ impl Options {
             return Err(OptionsError::LinkOptionsWithoutLibrary);
         }
         Ok(options)
+    }
+
+    /// Every warning is on already, so only the options that turn one off have an effect.
+    fn configure_warning(&mut self, option: &str) {
+        match option.strip_prefix("no-") {
+            Some("error") => self.switches &= !(1 << Switch::WarningsAreErrors as u16),
+            Some(name) => self.silenced.push(name.trim_start_matches("error=").to_owned()),
+            None => {}
+        }
     }
 
     /// Whether `-cl-kernel-arg-info` was given.
@@ -163,22 +182,50 @@ impl Options {
 fn split_words(text: &str) -> Result<Vec<String>, OptionsError> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
-    let mut quote = None;
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
+    let mut in_quotes = false;
+    let mut rest = text;
+    while let Some(c) = rest.chars().next() {
+        if let Some((piece, after)) = (!in_quotes).then(|| in_apostrophes(word.as_deref(), rest)).flatten() {
+            word.get_or_insert_default().push_str(piece);
+            rest = after;
+            continue;
+        }
+        rest = &rest[c.len_utf8()..];
         match c {
-            '\\' if matches!(chars.peek(), Some('"' | '\'' | ' ')) => word.get_or_insert_default().extend(chars.next()),
-            _ if quote == Some(c) => quote = None,
-            '"' | '\'' if quote.is_none() => {
-                quote = Some(c);
+            '\\' if rest.starts_with(['"', '\'', ' ']) => {
+                word.get_or_insert_default().push_str(&rest[..1]);
+                rest = &rest[1..];
+            }
+            '"' => {
+                in_quotes = !in_quotes;
                 word.get_or_insert_default();
             }
-            _ if quote.is_none() && (c.is_whitespace() || c == '\0') => words.extend(word.take()),
+            _ if !in_quotes && ends_word(c) => words.extend(word.take()),
             _ => word.get_or_insert_default().push(c),
         }
     }
     words.extend(word);
-    if quote.is_some() { Err(OptionsError::UnclosedQuote) } else { Ok(words) }
+    if in_quotes { Err(OptionsError::UnclosedQuote) } else { Ok(words) }
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || c == '\0'
+}
+
+/// What apostrophes at the start of `text` add to a word that begins with `start`, and the text after them.
+///
+/// To Clang's drivers an apostrophe is an ordinary character. So a pair quotes only where that reading makes no
+/// sense: around a whole value, or around a macro's whole body that holds a space or a string.
+fn in_apostrophes<'a>(start: Option<&str>, text: &'a str) -> Option<(&'a str, &'a str)> {
+    let body = text.strip_prefix('\'')?;
+    let is_whole_value = matches!(start, None | Some("-D" | "-U" | "-I"));
+    let character = ["'\\''", "'\\\"'", "'\"'", "' '"].into_iter().find(|constant| text.starts_with(constant));
+    if let Some(constant) = character.filter(|_| !is_whole_value) {
+        return Some(text.split_at(constant.len()));
+    }
+    let (inside, after) = body.split_once('\'')?;
+    let is_whole_body = start.is_some_and(|start| start.ends_with('=')) && inside.contains([' ', '\t', '"']);
+    ((is_whole_value || is_whole_body) && after.chars().next().is_none_or(ends_word)).then_some((inside, after))
 }
 
 #[cfg(test)]
@@ -193,6 +240,26 @@ mod tests {
             Options::parse(r#"-I "my dir" -I'a b' -Ic\ d -D F(x)=#x -DS=\"s\" -U X"#, Stage::Compile).unwrap();
         assert_eq!(options.include_dirs, ["my dir", "a b", "c d"].map(PathBuf::from));
         assert_eq!(options.macros, [Define("F(x)=#x".into()), Define("S=\"s\"".into()), Undefine("X".into())]);
+    }
+
+    #[test]
+    fn an_apostrophe_is_mostly_a_character() {
+        for word in ["-DZERO='0'", "-DPAIR='ab'", "-DSPACE=' '", r"-DC='\''", "-DQ='\"'", "-DF(c)=c-'a'+'A'", "-I/it's"]
+        {
+            assert_eq!(split_words(&format!("{word} {word} -w")).unwrap(), [word, word, "-w"]);
+        }
+        let quoted = split_words(r#"-D 'A=1 + 2' -DB='3 + 4' -DS='"s"' -I "/it's here""#).unwrap();
+        assert_eq!(quoted, ["-D", "A=1 + 2", "-DB=3 + 4", "-DS=\"s\"", "-I", "/it's here"]);
+    }
+
+    #[test]
+    fn options_of_intels_tools_and_of_clang() {
+        let text = "-g -s \"/my dir/k.cl\" -Wall -Werror -Wno-unused-value -Wno-error=return-type";
+        let options = Options::parse(text, Stage::Compile).unwrap();
+        assert_eq!(options.source_path, Some("/my dir/k.cl".into()));
+        assert_eq!(options.silenced, ["unused-value", "return-type"]);
+        assert!(options.has(Switch::WarningsAreErrors));
+        assert!(!Options::parse("-Werror -Wno-error", Stage::Compile).unwrap().has(Switch::WarningsAreErrors));
     }
 
     #[test]

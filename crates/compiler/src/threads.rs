@@ -6,13 +6,42 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use crate::Failure;
 
+/// The compiler's threads in this process.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts as one of [`RUNNING`] until it is dropped.
+struct Seat;
+
+impl Seat {
+    fn take() -> Seat {
+        RUNNING.fetch_add(1, Ordering::Relaxed);
+        Seat
+    }
+
+    /// A thread costs a stack and a heap of address space, so builds that run at once share the cores.
+    fn spare(cores: usize) -> Option<Seat> {
+        let one_more = |running| (running < cores).then_some(running + 1);
+        RUNNING.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).ok().map(|_| Seat)
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
-    stack_bytes: usize,
+    seat: Seat,
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, T>, Failure> {
-    let builder = thread::Builder::new().name("cruller-compile".into()).stack_size(stack_bytes);
-    builder.spawn_scoped(scope, work).map_err(|error| Failure::new(format!("cannot start the compiler: {error}")))
+    let builder = thread::Builder::new().name("cruller-compile".into()).stack_size(cruller_clc::STACK_BYTES);
+    let seated = move || {
+        let _seat = seat;
+        work()
+    };
+    builder.spawn_scoped(scope, seated).map_err(|error| Failure::new(format!("cannot start the compiler: {error}")))
 }
 
 fn join<T>(handle: ScopedJoinHandle<T>) -> Result<T, Failure> {
@@ -27,7 +56,7 @@ pub fn panic_text(panic: &(dyn Any + Send)) -> &str {
 /// Gives what `work` made, if it succeeded, and its log.
 pub fn guarded<T: Send>(work: impl FnOnce(&mut String) -> Result<T, Failure> + Send) -> (Option<T>, String) {
     let mut log = String::new();
-    match thread::scope(|scope| join(spawn(scope, cruller_clc::STACK_BYTES, || work(&mut log))?)?) {
+    match thread::scope(|scope| join(spawn(scope, Seat::take(), || work(&mut log))?)?) {
         Ok(made) => (Some(made), log),
         Err(Failure(text)) => (None, log + &text),
     }
@@ -43,11 +72,10 @@ pub fn map_parallel<T: Send>(
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         turns.take_while(|&index| index < count).map(|index| (index, work(index))).collect::<Vec<_>>()
     };
-    let threads = if count > 1 { thread::available_parallelism().map_or(1, usize::from).min(count) } else { 1 };
+    let cores = if count > 1 { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
     let mut results = thread::scope(|scope| {
         // If no more threads can be had, this one does it all.
-        let others: Vec<_> =
-            (1..threads).filter_map(|_| spawn(scope, cruller_clc::STACK_BYTES, take_turns).ok()).collect();
+        let others: Vec<_> = (1..count).map_while(|_| spawn(scope, Seat::spare(cores)?, take_turns).ok()).collect();
         let mut results = take_turns();
         for other in others.into_iter().map(join).collect::<Vec<_>>() {
             results.extend(other?);

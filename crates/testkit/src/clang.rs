@@ -1,16 +1,27 @@
-//! Makes SPIR-V with Debian's `clang-15`, `llvm-spirv-15` and `spirv-as`.
+//! Runs Debian's `clang-15`, `llvm-spirv-15` and `spirv-as`.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
-/// Runs a tool that reads all its input before it writes. The error is what the tool said.
-fn filter(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
+/// Runs a tool that reads all its input before it writes.
+fn feed(command: &mut Command, input: &[u8]) -> Output {
     command.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let written = child.stdin.take().expect("it is piped").write_all(input);
-    let output = child.wait_with_output().map_err(|error| error.to_string())?;
-    written.map_err(|error| error.to_string())?;
+    // A tool that stops reading says why in its output.
+    let _ = child.stdin.take().expect("it is piped").write_all(input);
+    child.wait_with_output().unwrap_or_else(|error| panic!("{command:?}: {error}"))
+}
+
+/// The error is what the tool said.
+fn filter(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
+    let output = feed(command, input);
     if output.status.success() { Ok(output.stdout) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+}
+
+/// Clang's output and its log, for OpenCL C that may be wrong.
+pub fn run(source: &str, options: &str) -> (String, String) {
+    let output = feed(Command::new("clang-15").args(["-x", "cl"]).args(options.split_whitespace()), source.as_bytes());
+    [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).into()
 }
 
 /// The error is the refusal of one of the tools: the translator to SPIR-V lacks some of what LLVM makes.

@@ -147,6 +147,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
     fn lane_type(&self, unit: &Unit, ty: Type) -> ir::Type {
         match ty {
             Type::Number(scalar, _) | Type::Atomic(scalar) => scalar.ty(),
+            Type::Wide { .. } => ir::Type::I64,
             Type::Event => self.session.target.size_type(),
             _ => unit.types.pointee(ty).map_or(ir::Type::I32, |pointee| ir::Type::Ptr(pointee.space())),
         }

@@ -1,6 +1,5 @@
 //! Function bodies and control flow.
 
-use cranelift_entity::SecondaryMap;
 use cruller_ir::{self as ir, Block, Builder, Edge, FuncId, IntCond, Linkage, Op, Terminator, Value, Values};
 use rustc_hash::FxHashMap;
 
@@ -8,6 +7,7 @@ use super::Lowering;
 use super::memory::{Place, Target};
 use crate::ast::{Body, ExprId, FunctionId, LabelId, Loop, Stmt, StmtId, Switch, Unit, VarId};
 use crate::limits;
+use crate::lint::Lint;
 use crate::source::{Loc, Pos};
 use crate::types::Type;
 
@@ -93,21 +93,15 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
     }
 
     fn fall_off_end(&mut self, body: &Body, result: Type) {
-        if result != Type::Void && !self.is_library && self.is_reachable(self.builder.block) {
-            self.outer.session.diagnostics.warning(body.end, "this function can end without returning a value");
+        if let Some(end) = body.reached_end.filter(|_| result != Type::Void && !self.is_library) {
+            self.outer.session.diagnostics.warning(
+                Lint::MissingReturn,
+                end,
+                "this function can end without returning a value",
+            );
         }
         let zeros = self.builder.func.results.clone().into_iter().map(|ty| self.builder.constant(ty, 0)).collect();
         self.builder.terminate(Terminator::Return(zeros));
-    }
-
-    fn is_reachable(&self, goal: Block) -> bool {
-        let (mut seen, mut waiting) = (SecondaryMap::<Block, bool>::new(), vec![ir::Function::ENTRY]);
-        while let Some(block) = waiting.pop() {
-            if !std::mem::replace(&mut seen[block], true) {
-                waiting.extend(self.builder.func[block].terminator.edges().iter().map(|edge| edge.to));
-            }
-        }
-        seen[goal]
     }
 
     /// Gives the instructions that follow this place in the user's source.

@@ -9,6 +9,7 @@ use crate::constant::Address;
 use crate::diagnostic::Result;
 use crate::fold;
 use crate::lexer::Token;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::types::{Field, Qualified, Type, is_vector_width};
 
@@ -109,8 +110,8 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn subscript(&mut self, base: ExprId, index: ExprId, loc: Loc) -> Result<ExprId> {
-        let (base, index) = if self.ty(base).is_integer() { (index, base) } else { (base, index) };
-        let index = self.value(index)?;
+        let (base, index) = if self.ty(base).is_arithmetic() { (index, base) } else { (base, index) };
+        let index = self.value(index).map(|index| self.narrowed(index))?;
         let whole = self.unit[base];
         let (element, length) = match whole.ty {
             Type::Pointer(_) => (Type::Void, None),
@@ -129,7 +130,8 @@ impl Parser<'_, '_> {
             }
             // A last member of one element often stands for more, and the element after the last has an address.
             (Some(known), Some(length @ 2..)) if !(0..=length.into()).contains(&known) => {
-                self.warning(self.loc(index), format!("index {known} is outside `{}`", self.show(whole.ty)));
+                let lint = if whole.ty.is_vector() { Lint::Remark } else { Lint::ArrayBounds };
+                self.warn_if_live(lint, self.loc(index), format!("index {known} is outside `{}`", self.show(whole.ty)));
             }
             _ => {}
         }

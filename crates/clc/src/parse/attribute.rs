@@ -5,6 +5,7 @@ use cruller_ir::{Inline, Unroll};
 use super::Parser;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
+use crate::lint::Lint;
 use crate::symbol::sym;
 use crate::types::{Qualified, Type, is_vector_width, scalar_size};
 
@@ -12,16 +13,29 @@ use crate::types::{Qualified, Type, is_vector_width, scalar_size};
 const WIDEST_ALIGNMENT: u32 = 128;
 const LARGEST_ALIGNMENT: u64 = 1 << 28;
 
-/// Attributes that are accepted and change nothing.
-const IGNORED: &str = "annotate artificial cold const convergent deprecated endian fallthrough flatten format hot leaf \
-    malloc may_alias maybe_unused minsize nodebug noduplicate nonnull noreturn nosvm nothrow optnone pure \
-    returns_nonnull unused used visibility warn_unused_result weak";
+/// The attributes that Clang knows and that change no result: hints, checks, calling conventions and other targets' own.
+const IGNORED: &str = "align_value alloc_align alloc_size amdgpu_flat_work_group_size amdgpu_num_sgpr amdgpu_num_vgpr \
+    amdgpu_waves_per_eu analyzer_noreturn annotate artificial assume assume_aligned availability btf_decl_tag \
+    btf_type_tag cdecl cold common const convergent deprecated diagnose_as_builtin diagnose_if \
+    disable_sanitizer_instrumentation disable_tail_calls endian enum_extensibility error fallthrough fastcall \
+    flag_enum flatten format format_arg gnu_inline hot internal_linkage launch_bounds leaf loader_uninitialized malloc \
+    max_work_group_size may_alias maybe_unused min_vector_width minsize musttail no_builtin no_instrument_function \
+    no_profile_instrument_function no_sanitize no_sanitize_address no_sanitize_memory no_sanitize_thread \
+    no_speculative_load_hardening no_split_stack no_stack_protector no_thread_safety_analysis nocommon nodebug noderef \
+    noduplicate noescape nomerge nonnull nosvm not_tail_called nothrow optnone preserve_all preserve_most pure \
+    regcall retain returns_nonnull section selectany sentinel speculative_load_hardening stdcall target unavailable \
+    uninitialized unused used vectorcall visibility warn_unused warn_unused_result warning weak weak_import";
+
+/// Those that would change a result, and so cannot be ignored.
+const UNSUPPORTED: &str = "address_space alias cleanup constructor destructor enable_if matrix_type mode \
+    opencl_constant opencl_generic opencl_global opencl_local opencl_private transparent_union weakref";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Attribute {
     Aligned,
     Packed,
     Overloadable,
+    NoReturn,
     Inline(Inline),
     VectorLanes,
     VectorBytes,
@@ -38,6 +52,7 @@ fn attribute_named(name: &str) -> Option<Attribute> {
         "aligned" => Attribute::Aligned,
         "packed" => Attribute::Packed,
         "overloadable" => Attribute::Overloadable,
+        "noreturn" => Attribute::NoReturn,
         "always_inline" => Attribute::Inline(Inline::Always),
         "noinline" => Attribute::Inline(Inline::Never),
         "ext_vector_type" => Attribute::VectorLanes,
@@ -60,6 +75,7 @@ pub(super) struct Attributes {
     pub(super) align: Option<u32>,
     pub(super) packed: bool,
     pub(super) overloadable: bool,
+    pub(super) never_returns: bool,
     pub(super) inline: Inline,
     pub(super) unroll: Unroll,
     rare: Option<Box<RareAttributes>>,
@@ -114,8 +130,16 @@ impl Parser<'_, '_> {
 
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         let name = self.take();
+        let text = self.text(name.symbol).trim_matches('_');
+        if UNSUPPORTED.split(' ').any(|known| known == text) {
+            return Err(self.error(name.loc, format!("Cruller does not support the attribute `{text}`")));
+        }
         let attribute = attribute_named(self.text(name.symbol)).unwrap_or_else(|| {
-            self.warning(name.loc, format!("unknown attribute `{}` is ignored", self.text(name.symbol)));
+            self.warning(
+                Lint::UnknownAttribute,
+                name.loc,
+                format!("unknown attribute `{}` is ignored", self.text(name.symbol)),
+            );
             Attribute::Ignored
         });
         let has_operands = self.at(sym::LPAREN);
@@ -126,6 +150,7 @@ impl Parser<'_, '_> {
             }
             Attribute::Packed => attributes.packed = true,
             Attribute::Overloadable => attributes.overloadable = true,
+            Attribute::NoReturn => attributes.never_returns = true,
             Attribute::Inline(inline) => attributes.inline = inline,
             Attribute::UnrollHint if has_operands => {
                 attributes.unroll = Unroll::By(self.parenthesized(Self::positive)?)

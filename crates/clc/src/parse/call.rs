@@ -1,39 +1,16 @@
-//! Calls, and the choice among overloads. The ranks are those of Clang's `overloadable`.
+//! Calls.
 
-use cruller_ir::Scalar;
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::conversion::encloses;
 use super::expression::Arguments;
+use super::overload::Candidate;
 use super::scope::Entity;
-use crate::ast::{BuiltinId, ExprId, ExprKind, FunctionId};
+use crate::ast::{ExprId, ExprKind, FunctionId};
 use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Token};
 use crate::source::Loc;
 use crate::types::Type;
-
-#[derive(Clone, Copy)]
-enum Candidate {
-    Function(FunctionId),
-    Builtin(BuiltinId),
-}
-
-/// How well an argument fits a parameter, best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Exact,
-    AddsQualifier,
-    Promotion,
-    Conversion,
-    /// A scalar goes to every lane, once it has the lanes' type.
-    Widening,
-    ConvertedWidening,
-    /// A pointer to another type. C allows it with a warning, so it serves if there is just one candidate.
-    Dubious,
-}
-
-type Ranks = SmallVec<[Rank; 8]>;
 
 /// How many overloads an error lists.
 const SHOWN_OVERLOADS: usize = 4;
@@ -82,80 +59,39 @@ impl Parser<'_, '_> {
     ) -> Result<ExprId> {
         let builtins = self.unit.builtins_named(name.symbol, self.session.names.get(name.symbol), self.session.target);
         let functions = std::iter::successors(last, |&id| self.unit.functions[id].previous_overload);
-        let mut viable = SmallVec::<[(Candidate, Ranks); 8]>::new();
         let types: SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.ty(argument)).collect();
-        let candidates = functions.map(Candidate::Function).chain(builtins.map(Candidate::Builtin));
-        if let Some(exact) = candidates.clone().find(|&candidate| self.signature(candidate).0 == &types[..]) {
+        let builtins = builtins.filter(|&builtin| !functions.clone().any(|function| self.replaces(function, builtin)));
+        let candidates = functions.clone().map(Candidate::Function).chain(builtins.map(Candidate::Builtin));
+        let exact = candidates.clone().find(|&candidate| self.signature(candidate).0 == &types[..]);
+        if let Some(exact) = exact {
             return self.call_candidate(exact, name, arguments);
         }
-        for candidate in candidates.clone() {
-            let parameters = self.signature(candidate).0;
-            if parameters.len() == arguments.len() {
-                let ranks =
-                    arguments.iter().zip(parameters).map(|(&argument, &parameter)| self.rank(argument, parameter));
-                viable.extend(ranks.collect::<Option<Ranks>>().map(|ranks| (candidate, ranks)));
-            }
+        let candidates: Vec<Candidate> = candidates.collect();
+        let best = self.best_overloads(&candidates, &arguments);
+        // The library's atomics would take such a pointer with a warning, and then update half of the number.
+        let is_library = best.iter().all(|candidate| matches!(candidate, Candidate::Builtin(_)));
+        if let Some(extension) = self.missing_extension(name, &types).filter(|_| is_library) {
+            let text = self.text(name.symbol);
+            let message = format!("`{text}` on 64 bits needs `{extension}`, which Cruller does not support");
+            return Err(self.error(name.loc, message));
         }
-        if viable.len() > 1 {
-            viable.retain(|(_, ranks)| !ranks.contains(&Rank::Dubious));
-        }
-        // Programs that never mention `half` should not be made ambiguous by a device that has it.
-        let has_half = |types: &[Type]| types.iter().any(|ty| matches!(ty, Type::Number(Scalar::Half, _)));
-        if !has_half(&types) && viable.iter().any(|(candidate, _)| !has_half(self.signature(*candidate).0)) {
-            viable.retain(|(candidate, _)| !has_half(self.signature(*candidate).0));
-        }
-        let no_worse = |a: &Ranks, b: &Ranks| a.iter().zip(b).all(|(a, b)| a <= b);
-        let is_beaten = |ranks: &Ranks| viable.iter().any(|(_, other)| other != ranks && no_worse(other, ranks));
-        let best: Vec<Candidate> =
-            viable.iter().filter(|(_, ranks)| !is_beaten(ranks)).map(|(candidate, _)| *candidate).collect();
         match best[..] {
-            [] => {
-                let all: Vec<Candidate> = candidates.collect();
-                Err(self.no_overload(name, &types, "has no overload for", &all))
-            }
-            // The user's own version of a built-in comes first.
-            [first, ref rest @ ..] if rest.iter().all(|&other| self.signature(other).0 == self.signature(first).0) => {
-                self.call_candidate(first, name, arguments)
-            }
+            [] => Err(self.no_overload(name, &types, "has no overload for", &candidates)),
+            [only] => self.call_candidate(only, name, arguments),
             _ => Err(self.no_overload(name, &types, "is ambiguous for", &best)),
         }
     }
 
-    fn signature(&self, candidate: Candidate) -> (&[Type], Type) {
-        match candidate {
-            Candidate::Function(id) => (&self.unit.functions[id].parameters, self.unit.functions[id].result),
-            Candidate::Builtin(id) => (&self.unit.builtins[id].parameters, self.unit.builtins[id].result),
-        }
+    /// Calls a function that the library has on every target, for exactly these arguments.
+    pub(super) fn call_helper(&mut self, name: &str, arguments: Arguments, loc: Loc) -> ExprId {
+        let name = Token::new(Kind::Name, self.session.names.intern(name), loc);
+        self.call_overloaded(name, None, arguments).expect("the library has this helper")
     }
 
-    fn rank(&self, argument: ExprId, parameter: Type) -> Option<Rank> {
-        let (ty, types) = (self.ty(argument), &self.unit.types);
-        Some(match (ty, parameter) {
-            _ if ty == parameter => Rank::Exact,
-            (Type::Number(from, 1), Type::INT) if from < Scalar::Int => Rank::Promotion,
-            (Type::Number(Scalar::Float, 1), Type::Number(Scalar::Double, 1)) => Rank::Promotion,
-            (Type::Number(Scalar::Half, 1), Type::Number(Scalar::Float, 1)) => Rank::Promotion,
-            (Type::Number(_, 1), Type::Number(_, 1)) | (Type::Pointer(_), Type::BOOL) => Rank::Conversion,
-            (Type::Number(from, 1), Type::Number(to, _)) if from == to => Rank::Widening,
-            (Type::Number(_, 1), Type::Number(..)) => Rank::ConvertedWidening,
-            (_, Type::Pointer(_) | Type::Event) if self.is_null(argument) => Rank::Conversion,
-            (_, Type::Sampler) if ty.is_integer() && self.as_const(argument).is_some() => Rank::Conversion,
-            _ => {
-                let (from, to) = (types.pointee(ty)?, types.pointee(parameter)?);
-                let (had, has) = (from.qualifiers, to.qualifiers);
-                match (from.ty == to.ty, from.space() == to.space()) {
-                    _ if !encloses(to.space(), from.space()) => return None,
-                    (true, true) if has.is_const >= had.is_const && has.is_volatile >= had.is_volatile => {
-                        Rank::AddsQualifier
-                    }
-                    (true, true) => Rank::Promotion,
-                    (true, false) => Rank::Conversion,
-                    (false, true) if from.ty == Type::Void || to.ty == Type::Void => Rank::Widening,
-                    (false, false) if from.ty == Type::Void || to.ty == Type::Void => Rank::ConvertedWidening,
-                    (false, same_space) => same_space.then_some(Rank::Dubious)?,
-                }
-            }
-        })
+    fn missing_extension(&self, name: Token, given: &[Type]) -> Option<&'static str> {
+        let target = self.unit.types.pointee(*given.first()?)?.ty;
+        let has_64_bits = matches!(target, Type::Number(_, 1) | Type::Atomic(_)) && self.unit.types.size(target) == 8;
+        extension_for_64_bits(self.text(name.symbol)).filter(|_| has_64_bits)
     }
 
     fn call_candidate(&mut self, candidate: Candidate, name: Token, mut arguments: Arguments) -> Result<ExprId> {
@@ -181,7 +117,10 @@ impl Parser<'_, '_> {
         }
         let list = self.list(&arguments);
         let kind = match candidate {
-            Candidate::Function(id) => ExprKind::Call(id, list),
+            Candidate::Function(id) => {
+                self.flow.is_dead |= self.unit.functions[id].never_returns;
+                ExprKind::Call(id, list)
+            }
             Candidate::Builtin(id) => ExprKind::Builtin(id, list),
         };
         Ok(self.node(kind, result, name.loc))
@@ -200,14 +139,6 @@ impl Parser<'_, '_> {
         let spell =
             |parser: &Self, types: &[Type]| types.iter().map(|&ty| parser.show(ty)).collect::<Vec<_>>().join(", ");
         let text = self.text(name.symbol).to_owned();
-        let types = &self.unit.types;
-        let is_wide = given.first().and_then(|&ty| types.pointee(ty)).is_some_and(|pointee| {
-            matches!(pointee.ty, Type::Number(_, 1) | Type::Atomic(_)) && types.size(pointee.ty) == 8
-        });
-        if let Some(extension) = extension_for_64_bits(&text).filter(|_| is_wide) {
-            let message = format!("`{text}` on 64 bits needs `{extension}`, which Cruller does not support");
-            return self.error(name.loc, message);
-        }
         let reported = self.error(name.loc, format!("`{text}` {problem} `({})`", spell(self, given)));
         let mut nearest = candidates.to_vec();
         nearest.sort_by_key(|&candidate| {

@@ -3,6 +3,7 @@
 use cruller_ir::Scalar;
 
 use super::intrinsic::Intrinsic;
+use crate::operator::BinaryOp;
 
 /// Functions of C's library that OpenCL has under the same name. With an `f` at the end they take `float`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 \
@@ -16,21 +17,6 @@ const TESTS: &str =
 macro_rules! bit_function {
     ($signature:literal, $value:literal) => {
         Intrinsic::Source(concat!("static ", $signature, " { return ", $value, "; }"))
-    };
-}
-
-/// `__builtin_add_overflow` and its kin, for operands of the result's type.
-macro_rules! overflow_function {
-    ($result:literal, $overflowed:literal) => {
-        Intrinsic::Source(concat!(
-            "#define F(S, T) static __attribute__((overloadable)) bool f(T a, T b, S T *out)",
-            "{ T r = ",
-            $result,
-            "; *out = r; return ",
-            $overflowed,
-            "; }\n",
-            "#define G(S) F(S, int) F(S, uint) F(S, long) F(S, ulong)\n G(private) G(global) G(local) G(generic)"
-        ))
     };
 }
 
@@ -59,8 +45,10 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
         "inf" | "huge_val" => Constant(double, f64::INFINITY),
         "nanf" => Constant(Scalar::Float, f64::NAN),
         "nan" => Constant(double, f64::NAN),
-        "expect" | "expect_with_probability" | "unpredictable" | "assume_aligned" => Expect,
-        "assume" | "unreachable" | "prefetch" => Ignore,
+        "expect" | "expect_with_probability" | "unpredictable" => Expect(Some(Scalar::Long)),
+        "assume_aligned" => Expect(None),
+        "assume" | "prefetch" => Ignore,
+        "unreachable" => Unreachable,
         "nontemporal_load" | "nontemporal_store" => NonTemporal,
         "constant_p" => IsConstant,
         "astype" => AsType,
@@ -71,17 +59,23 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
         "choose_expr" => ChooseExpr,
         "printf" => Printf,
         "clz" => bit_function!("int f(uint x)", "clz(x)"),
-        "clzl" | "clzll" => bit_function!("int f(ulong x)", "clz(x)"),
+        "clzll" => bit_function!("int f(unsigned long long x)", "x >> 64 ? clz((ulong)(x >> 64)) : 64 + clz((ulong)x)"),
+        "clzl" => bit_function!("int f(ulong x)", "clz(x)"),
         "ctz" => bit_function!("int f(uint x)", "ctz(x)"),
-        "ctzl" | "ctzll" => bit_function!("int f(ulong x)", "ctz(x)"),
+        "ctzll" => bit_function!("int f(unsigned long long x)", "(ulong)x ? ctz((ulong)x) : 64 + ctz((ulong)(x >> 64))"),
+        "ctzl" => bit_function!("int f(ulong x)", "ctz(x)"),
         "ffs" => bit_function!("int f(uint x)", "x ? ctz(x) + 1 : 0"),
-        "ffsl" | "ffsll" => bit_function!("int f(ulong x)", "x ? ctz(x) + 1 : 0"),
+        "ffsll" => bit_function!("int f(unsigned long long x)", "x ? __builtin_ctzll(x) + 1 : 0"),
+        "ffsl" => bit_function!("int f(ulong x)", "x ? ctz(x) + 1 : 0"),
         "popcount" => bit_function!("int f(uint x)", "popcount(x)"),
-        "popcountl" | "popcountll" => bit_function!("int f(ulong x)", "popcount(x)"),
+        "popcountll" => bit_function!("int f(unsigned long long x)", "popcount((ulong)x) + popcount((ulong)(x >> 64))"),
+        "popcountl" => bit_function!("int f(ulong x)", "popcount(x)"),
         "parity" => bit_function!("int f(uint x)", "popcount(x) & 1"),
-        "parityl" | "parityll" => bit_function!("int f(ulong x)", "popcount(x) & 1"),
+        "parityll" => bit_function!("int f(unsigned long long x)", "__builtin_popcountll(x) & 1"),
+        "parityl" => bit_function!("int f(ulong x)", "popcount(x) & 1"),
         "abs" => bit_function!("int f(int x)", "abs(x)"),
-        "labs" | "llabs" => bit_function!("long f(long x)", "abs(x)"),
+        "llabs" => bit_function!("long long f(long long x)", "x < 0 ? -x : x"),
+        "labs" => bit_function!("long f(long x)", "abs(x)"),
         "bswap16" => bit_function!("ushort f(ushort x)", "x << 8 | x >> 8"),
         "bswap32" => bit_function!("uint f(uint x)", "as_uint(as_uchar4(x).wzyx)"),
         "bswap64" => bit_function!("ulong f(ulong x)", "as_ulong(as_uchar8(x).s76543210)"),
@@ -92,19 +86,22 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
              static uint f(uint x) { return __builtin_bswap32(swap(swap(swap(x, 0x55555555, 1), 0x33333333, 2), 0x0f0f0f0f, 4)); }",
         ),
         "bitreverse64" => bit_function!("ulong f(ulong x)", "upsample(__builtin_bitreverse32(x), __builtin_bitreverse32(x >> 32))"),
+        "rotateleft8" => bit_function!("uchar f(uchar x, uchar n)", "rotate(x, n)"),
+        "rotateleft16" => bit_function!("ushort f(ushort x, ushort n)", "rotate(x, n)"),
         "rotateleft32" => bit_function!("uint f(uint x, uint n)", "rotate(x, n)"),
         "rotateleft64" => bit_function!("ulong f(ulong x, ulong n)", "rotate(x, n)"),
+        "rotateright8" => bit_function!("uchar f(uchar x, uchar n)", "rotate(x, (uchar)-n)"),
+        "rotateright16" => bit_function!("ushort f(ushort x, ushort n)", "rotate(x, (ushort)-n)"),
         "rotateright32" => bit_function!("uint f(uint x, uint n)", "rotate(x, -n)"),
         "rotateright64" => bit_function!("ulong f(ulong x, ulong n)", "rotate(x, -n)"),
-        "add_overflow" => overflow_function!("a + b", "r != add_sat(a, b)"),
-        "sub_overflow" => overflow_function!("a - b", "r != sub_sat(a, b)"),
-        "mul_overflow" => overflow_function!("a * b", "mul_hi(a, b) != (r < 0 ? (T)-1 : 0)"),
-        _ if let Some(typed) = name.strip_suffix("_overflow").and_then(|name| name.strip_prefix(['s', 'u'])) => {
-            let operation = ["add", "sub", "mul"].into_iter().find(|known| matches!(typed.strip_prefix(known), Some("" | "l" | "ll")))?;
-            clang_builtin(&format!("{operation}_overflow"), double)?
-        }
+        _ if let Some(operation) = name.strip_suffix("_overflow") => overflow(operation)?,
         "memset" => memory_function!("int byte", "", "for (size_t i = 0; i < n; i++) d[i] = byte;"),
-        "memcpy" => memory_function!(
+        "memmove" => memory_function!(
+            "S const void *from",
+            "F(D, private) F(D, global) F(D, local) F(D, generic)",
+            "for (size_t k = 0; k < n; k++) { size_t i = (size_t)to < (size_t)from ? k : n - 1 - k; d[i] = ((S const uchar *)from)[i]; }"
+        ),
+        "memcpy" | "memcpy_inline" => memory_function!(
             "S const void *from",
             "F(D, private) F(D, global) F(D, local) F(D, generic)",
             "for (size_t i = 0; i < n; i++) d[i] = ((S const uchar *)from)[i];"
@@ -115,6 +112,15 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
             let exact = find(MATH, name).map(|name| Library(name, Some(double)));
             exact.or(single).or_else(|| find(TESTS, name).map(|name| Library(name, None)))?
         }
+    })
+}
+
+/// `add`, or a typed form such as `uaddl`.
+fn overflow(name: &str) -> Option<Intrinsic> {
+    [("add", BinaryOp::Add), ("sub", BinaryOp::Sub), ("mul", BinaryOp::Mul)].into_iter().find_map(|(known, op)| {
+        let around = name.split_once(known)?;
+        let is_typed = matches!(around, ("s" | "u", "" | "l" | "ll"));
+        (is_typed || around == ("", "")).then_some(Intrinsic::Overflow { op, is_typed })
     })
 }
 

@@ -3,9 +3,11 @@
 use cruller_ir::{Scalar, Space};
 
 use super::Parser;
+use super::wide::common_with_wide;
 use crate::ast::{Expr, ExprId, ExprKind, Var};
 use crate::diagnostic::Result;
 use crate::fold;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
 use crate::types::{Qualified, Qualifiers, Type, is_float};
@@ -88,7 +90,11 @@ impl Parser<'_, '_> {
 
     fn change_type(&mut self, mut expr: ExprId, to: Type) -> ExprId {
         let Expr { kind, ty: from, loc, .. } = self.unit[expr];
-        if let (Type::Number(scalar, 2..), Type::Number(_, 1)) = (to, from) {
+        if to.is_wide() {
+            return self.widen(expr, to);
+        } else if from.is_wide() && to != Type::Void {
+            return self.convert_wide(expr, to);
+        } else if let (Type::Number(scalar, 2..), Type::Number(_, 1)) = (to, from) {
             expr = self.convert(expr, Type::Number(scalar, 1));
         } else if let (ExprKind::Const(bits), Some(source), Some(target)) = (kind, self.held_as(from), self.held_as(to))
         {
@@ -98,6 +104,14 @@ impl Parser<'_, '_> {
             }
         }
         self.node(ExprKind::Convert(expr), to, loc)
+    }
+
+    /// Converts for an assignment or a cast. There, though not beside an operator, `true` is -1 in a vector.
+    fn convert_whole(&mut self, mut expr: ExprId, to: Type) -> Result<ExprId> {
+        if self.ty(expr) == Type::BOOL && to.is_vector() {
+            expr = self.negated(expr, self.loc(expr))?;
+        }
+        Ok(self.convert(expr, to))
     }
 
     /// The scalar that a constant of this type is kept as.
@@ -119,7 +133,7 @@ impl Parser<'_, '_> {
     pub(super) fn truth(&mut self, expr: ExprId) -> Result<ExprId> {
         let expr = self.value(expr)?;
         match self.ty(expr) {
-            Type::Number(_, 1) | Type::Pointer(_) => Ok(self.convert(expr, Type::BOOL)),
+            Type::Number(_, 1) | Type::Wide { .. } | Type::Pointer(_) => Ok(self.convert(expr, Type::BOOL)),
             ty => {
                 let hint = if ty.is_vector() { "; use `any` or `all`" } else { "" };
                 Err(self.error(self.loc(expr), format!("a condition must be a scalar, not `{}`{hint}", self.show(ty))))
@@ -140,7 +154,7 @@ impl Parser<'_, '_> {
         if self.ty(expr) == to {
             return Ok(expr);
         }
-        self.check_implicit(expr, to).map(|()| self.change_type(expr, to))
+        self.check_implicit(expr, to).and_then(|()| self.convert_whole(expr, to))
     }
 
     fn check_implicit(&mut self, expr: ExprId, to: Type) -> Result<()> {
@@ -148,24 +162,33 @@ impl Parser<'_, '_> {
         let is_constant = self.as_const(expr).is_some();
         let types = &self.unit.types;
         let hint = match (from, to) {
-            (Type::Number(source, 1), Type::Number(target, _)) => {
+            (Type::Number(source, 1), Type::Number(target, 1)) => {
                 self.warn_if_value_changes(expr, source, target);
                 return Ok(());
             }
-            (Type::Number(_, 1), Type::Atomic(_)) | (Type::Pointer(_), Type::BOOL) => return Ok(()),
+            (_, Type::Number(..) | Type::Wide { .. } | Type::Atomic(_)) if from.is_arithmetic() => return Ok(()),
+            (Type::Pointer(_), Type::BOOL) => return Ok(()),
             (_, Type::Pointer(_) | Type::Event) if self.is_null(expr) => return Ok(()),
             (_, Type::Sampler) if from.is_integer() && is_constant => return Ok(()),
             _ if let (Some(source), Some(target)) = (types.pointee(from), types.pointee(to)) => {
                 if encloses(target.space(), source.space()) {
                     if let Some(problem) = self.pointee_mismatch(source, target) {
-                        self.warning(loc, format!("converting `{}` to `{}` {problem}", self.show(from), self.show(to)));
+                        self.warning(
+                            Lint::MismatchedPointers,
+                            loc,
+                            format!("converting `{}` to `{}` {problem}", self.show(from), self.show(to)),
+                        );
                     }
                     return Ok(());
                 }
                 ": the address spaces differ".into()
             }
             _ if (from.is_pointer() && to.is_integer()) || (from.is_integer() && to.is_pointer()) => {
-                self.warning(loc, format!("converting `{}` to `{}` needs a cast", self.show(from), self.show(to)));
+                self.warning(
+                    Lint::IntegerAsPointer,
+                    loc,
+                    format!("converting `{}` to `{}` needs a cast", self.show(from), self.show(to)),
+                );
                 return Ok(());
             }
             _ => self.vector_hint(from, to),
@@ -196,30 +219,30 @@ impl Parser<'_, '_> {
         let width = to.ty().bits() as i32;
         // Taking the same bits with the other sign is too common to warn of.
         let fits = !is_float(from) && old >= -(2_f64.powi(width)) && old <= 2_f64.powi(width) - 1.0;
-        if old != new && !fits {
-            self.warning(self.loc(expr), format!("converting to `{to}` changes this value from {old} to {new}"));
+        if old != new && !fits && (!is_float(from) || self.last_literal == Some(expr)) {
+            self.warn_if_live(
+                Lint::ChangedValue,
+                self.loc(expr),
+                format!("converting to `{to}` changes this value from {old} to {new}"),
+            );
         }
     }
 
     pub(super) fn explicit_cast(&mut self, expr: ExprId, to: Type, loc: Loc) -> Result<ExprId> {
-        let mut expr = self.value(expr)?;
+        let expr = self.value(expr)?;
+        self.last_literal = None;
         let (from, types) = (self.ty(expr), &self.unit.types);
         let allowed = match (from, to) {
             (_, Type::Void) => true,
-            (_, Type::Number(Scalar::Half, _)) => self.dialect.half && (from == to || from.scalar().is_some()),
+            (_, Type::Number(Scalar::Half, _)) => self.dialect.half && (from == to || from.is_arithmetic()),
             _ if from == to => true,
-            // OpenCL's `true` is all ones in a vector.
-            (Type::BOOL, Type::Number(scalar, 2..)) if !is_float(scalar) => {
-                expr = self.negated(expr, loc)?;
-                true
-            }
-            (Type::Number(_, 1), Type::Number(..)) => true,
+            (_, Type::Number(..) | Type::Wide { .. }) if from.is_arithmetic() => true,
             (_, Type::Pointer(_) | Type::Event) if self.is_null(expr) => true,
             (_, Type::Sampler) => from.is_integer() && self.as_const(expr).is_some(),
             _ => match (types.pointee(from).map(Qualified::space), types.pointee(to).map(Qualified::space)) {
                 (Some(a), Some(b)) => encloses(a, b) || encloses(b, a),
-                (Some(_), None) => to.is_integer(),
-                (None, Some(_)) => from.is_integer(),
+                (Some(_), None) => to.is_integer() || to.is_wide(),
+                (None, Some(_)) => from.is_integer() || from.is_wide(),
                 (None, None) => false,
             },
         };
@@ -231,7 +254,7 @@ impl Parser<'_, '_> {
             };
             return Err(self.error(loc, format!("`{}` cannot be cast to `{}`{hint}", self.show(from), self.show(to))));
         }
-        let converted = self.convert(expr, to);
+        let converted = self.convert_whole(expr, to)?;
         Ok(self.not_lvalue(converted))
     }
 
@@ -244,6 +267,7 @@ impl Parser<'_, '_> {
         };
         match (self.ty(a), self.ty(b)) {
             (Type::Number(x, 1), Type::Number(y, 1)) => Some(Type::Number(promote(x.max(y)), 1)),
+            (wide @ Type::Wide { .. }, other) | (other, wide @ Type::Wide { .. }) => common_with_wide(wide, other),
             (Type::Number(scalar, 1), vector @ Type::Number(element, _)) => {
                 widens(a, scalar, element).then_some(vector)
             }
@@ -268,7 +292,7 @@ impl Parser<'_, '_> {
                 return other
                     .is_integer()
                     .then_some(pointer)
-                    .inspect(|_| self.warning(loc, "a pointer is mixed with an integer"));
+                    .inspect(|_| self.warning(Lint::IntegerAsPointer, loc, "a pointer is mixed with an integer"));
             }
         };
         let (outer, inner) = if encloses(first.space(), second.space()) { (first, second) } else { (second, first) };
@@ -277,7 +301,11 @@ impl Parser<'_, '_> {
         }
         let same = self.unit.types.compatible(first.ty, second.ty);
         if !same && first.ty != Type::Void && second.ty != Type::Void {
-            self.warning(loc, format!("`{}` and `{}` point to different types", self.show(x), self.show(y)));
+            self.warning(
+                Lint::MismatchedPointers,
+                loc,
+                format!("`{}` and `{}` point to different types", self.show(x), self.show(y)),
+            );
         }
         let pointee = if same { first.ty } else { Type::Void };
         Some(self.unit.types.pointer_to(pointee.with(inner.qualifiers.within(outer.qualifiers))))

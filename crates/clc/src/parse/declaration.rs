@@ -21,13 +21,9 @@ impl Parser<'_, '_> {
         match token.symbol {
             _ if token.kind == Kind::Pragma => self.pragma().map(drop),
             sym::SEMI => self.expect_semicolon(),
-            sym::ASM | sym::ASM_ | sym::ASM__ => Err(self.assembly_unsupported()),
+            sym::ASM | sym::ASM_ | sym::ASM__ => Err(self.assembly_unsupported(token.loc)),
             _ => self.declaration(&mut Vec::new()),
         }
-    }
-
-    pub(super) fn assembly_unsupported(&mut self) -> crate::diagnostic::Reported {
-        self.error(self.peek().loc, "Cruller does not support inline assembly")
     }
 
     /// declaration: specifiers (declarator (`=` initialiser)?),* `;` | specifiers declarator block

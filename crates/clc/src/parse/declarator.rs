@@ -145,7 +145,7 @@ impl Parser<'_, '_> {
         if declarator.parameters.is_some() {
             return Err(self.error(loc, "OpenCL C has no function pointers"));
         }
-        if self.unit.types.depth(inner.ty) >= limits::NESTING {
+        if self.session.stack.stops_at(self.unit.types.depth(inner.ty), limits::NESTING) {
             return Err(self.too_deep(loc, "this type"));
         }
         match derivation {

@@ -49,14 +49,16 @@ impl Parser<'_, '_> {
 
     fn conditional_tail(&mut self, condition: ExprId) -> Result<ExprId> {
         let loc = self.take().loc;
+        let condition = self.value(condition)?;
+        let known = self.known_truth(condition);
         if self.eat(sym::COLON) {
-            let (first, again) = self.value(condition).and_then(|condition| self.evaluated_once(condition))?;
-            let otherwise = self.conditional()?;
+            let (first, again) = self.evaluated_once(condition)?;
+            let otherwise = self.dead_if(known == Some(true), Self::conditional)?;
             return self.choice(first, again, otherwise, loc);
         }
-        let then = self.expression()?;
+        let then = self.dead_if(known == Some(false), Self::expression)?;
         self.expect(sym::COLON)?;
-        let otherwise = self.conditional()?;
+        let otherwise = self.dead_if(known == Some(true), Self::conditional)?;
         self.choice(condition, then, otherwise, loc)
     }
 
@@ -64,13 +66,25 @@ impl Parser<'_, '_> {
     fn binary_tail(&mut self, mut left: ExprId, above: Precedence) -> Result<ExprId> {
         while let Some((op, precedence)) = BinaryOp::infix(self.peek().symbol).filter(|found| found.1 > above) {
             let operator = self.take();
-            let mut right = self.cast()?;
-            if BinaryOp::infix(self.peek().symbol).is_some_and(|next| next.1 > precedence) {
-                right = self.nested(|parser| parser.binary_tail(right, precedence))?;
-            }
+            let right = if op.is_logical() {
+                left = self.value(left)?;
+                let is_decided = self.known_truth(left) == Some(op == BinaryOp::Or);
+                self.dead_if(is_decided, |parser| parser.right_operand(precedence))?
+            } else {
+                self.right_operand(precedence)?
+            };
             left = self.binary(op, operator, left, right)?;
         }
         Ok(left)
+    }
+
+    #[inline]
+    fn right_operand(&mut self, precedence: Precedence) -> Result<ExprId> {
+        let first = self.cast()?;
+        if BinaryOp::infix(self.peek().symbol).is_some_and(|next| next.1 > precedence) {
+            return self.nested(|parser| parser.binary_tail(first, precedence));
+        }
+        Ok(first)
     }
 
     /// cast: `(` type `)` (cast | `{` … `}` | `(` assignment,+ `)`) | unary
@@ -87,6 +101,11 @@ impl Parser<'_, '_> {
         if ty.ty.is_vector() && self.at(sym::LPAREN) && !self.starts_type(1) && !self.peek_ahead(1).is(sym::LBRACE) {
             let parts = self.arguments()?;
             let vector = match parts[..] {
+                [only] if self.ty(only) == Type::BOOL => {
+                    // In brackets it is a vector's one component, and so `true` is 1.
+                    let number = self.convert(only, Type::INT);
+                    self.explicit_cast(number, ty.ty, loc)
+                }
                 [only] => self.explicit_cast(only, ty.ty, loc),
                 _ => self.vector_literal(ty.ty, &parts, loc),
             };
@@ -145,15 +164,15 @@ impl Parser<'_, '_> {
 
     fn type_query(&mut self) -> Result<ExprId> {
         let keyword = self.take();
-        let Qualified { ty, qualifiers } = self.queried_type()?;
-        let (value, result) = match (keyword.symbol, ty) {
-            (sym::VEC_STEP, Type::Number(_, lanes)) => (lanes.next_power_of_two().into(), Type::INT),
+        let Qualified { ty, qualifiers } = self.dead_if(true, Self::queried_type)?;
+        let value = match (keyword.symbol, ty) {
+            (sym::VEC_STEP, Type::Number(_, lanes)) => lanes.next_power_of_two().into(),
+            (sym::VEC_STEP, Type::Wide { .. }) | (_, Type::Void) => 1,
             (sym::VEC_STEP, _) => return Err(self.error(keyword.loc, "`vec_step` needs a scalar or a vector")),
-            (_, Type::Void) => (1, self.unit.types.size_t()),
-            (sym::SIZEOF, _) => (self.complete(ty, keyword.loc)?.size, self.unit.types.size_t()),
-            _ => (self.unit.types.align(ty.with(qualifiers)), self.unit.types.size_t()),
+            (sym::SIZEOF, _) => self.complete(ty, keyword.loc)?.size,
+            _ => self.unit.types.align(ty.with(qualifiers)),
         };
-        Ok(self.node(ExprKind::Const(value.into()), result, keyword.loc))
+        Ok(self.node(ExprKind::Const(value.into()), self.unit.types.size_t(), keyword.loc))
     }
 
     fn queried_type(&mut self) -> Result<Qualified> {
@@ -209,6 +228,9 @@ impl Parser<'_, '_> {
 
     pub(super) fn integer_value(&mut self, expr: ExprId) -> Result<Option<i128>> {
         let expr = self.value(expr)?;
+        if let Some(bits) = self.as_wide_const(expr) {
+            return Ok(Some(bits as i128));
+        }
         let scalar = self.ty(expr).scalar().filter(|_| self.ty(expr).is_integer());
         Ok(scalar.and_then(|scalar| Some(fold::integer_value(scalar, self.unit.lanes(expr)?[0]))))
     }

@@ -38,6 +38,7 @@ impl Parser<'_, '_> {
             is_static: specifiers.storage == Storage::Static,
             is_inline_only: specifiers.is_inline && specifiers.storage != Storage::Extern,
             is_overloadable: declarator.attributes.overloadable,
+            never_returns: declarator.attributes.never_returns,
             inline: declarator.attributes.inline,
             kernel: None,
             previous_overload: None,
@@ -84,6 +85,7 @@ impl Parser<'_, '_> {
             return Err(self.conflict(name, "was declared with another type", earlier));
         }
         old.is_static |= new.is_static;
+        old.never_returns |= new.never_returns;
         old.is_inline_only &= new.is_inline_only;
         if new.inline != Inline::Auto {
             old.inline = new.inline;
@@ -121,10 +123,10 @@ impl Parser<'_, '_> {
                 parameters,
                 block: parser.sequence(&statements),
                 has_entries,
-                end: parser.tokens[parser.at - 1].loc,
+                reached_end: (!parser.flow.is_dead).then(|| parser.tokens[parser.at - 1].loc),
             })
         });
-        (self.body, self.last_defined) = (None, Some(id));
+        (self.body, self.last_defined, self.flow.is_dead) = (None, Some(id), false);
         self.unit.functions[id].body = Some(body?);
         Ok(())
     }

@@ -7,6 +7,7 @@ use crate::ast::{ExprId, ExprKind, Initializer};
 use crate::diagnostic::Result;
 use crate::lexer::Kind;
 use crate::limits;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
 use crate::types::Type;
@@ -86,7 +87,7 @@ impl Parser<'_, '_> {
         };
         let room = room.unwrap_or(text.len() as u32);
         if text.len() > room as usize + 1 {
-            self.warning(loc, "this string is too long for the array");
+            self.warning(Lint::ExcessInitializers, loc, "this string is too long for the array");
         }
         for (index, &byte) in (0..room).zip(&text) {
             out.parts.push((offset + index, self.node(ExprKind::Const(byte as i8 as u64), Type::CHAR, loc)));
@@ -108,8 +109,8 @@ impl Parser<'_, '_> {
         }
         if !ty.is_aggregate() || (is_lone_string && !self.peek_ahead(1).is(sym::LBRACKET)) {
             let length = self.fill(ty, offset, out)?;
-            while self.eat(sym::COMMA) && !self.at(sym::RBRACE) {
-                self.excess_element()?;
+            if self.eat(sym::COMMA) && !self.at(sym::RBRACE) {
+                self.excess_elements()?;
             }
             return Ok(length);
         }
@@ -137,20 +138,46 @@ impl Parser<'_, '_> {
         self.vector_literal(ty, &parts, loc)
     }
 
-    fn excess_element(&mut self) -> Result<()> {
-        self.warning(self.peek().loc, "this initialiser has more elements than its object");
-        self.skip_initializer()
+    /// Skips to the closing brace. As in Clang, not even a designator brings the list back to its object.
+    fn excess_elements(&mut self) -> Result<()> {
+        self.warning(Lint::ExcessInitializers, self.peek().loc, "this initialiser has more elements than its object");
+        self.skip_elements()
     }
 
-    fn skip_initializer(&mut self) -> Result<()> {
-        if !self.eat(sym::LBRACE) {
-            return self.assignment().map(drop);
-        }
+    fn skip_elements(&mut self) -> Result<()> {
         while !self.at(sym::RBRACE) {
-            self.nested(Self::skip_initializer)?;
-            self.eat(sym::COMMA);
+            self.skip_designators()?;
+            if self.eat(sym::LBRACE) {
+                self.nested(Self::skip_elements)?;
+                self.expect(sym::RBRACE)?;
+            } else {
+                self.assignment()?;
+            }
+            if !self.eat(sym::COMMA) {
+                break;
+            }
         }
-        self.expect(sym::RBRACE)
+        Ok(())
+    }
+
+    fn skip_designators(&mut self) -> Result<()> {
+        loop {
+            if self.eat(sym::DOT) {
+                self.identifier()?;
+            } else if self.eat(sym::LBRACKET) {
+                self.index_range()?;
+            } else {
+                self.eat(sym::ASSIGN);
+                return Ok(());
+            }
+        }
+    }
+
+    /// constant (`...` constant)? `]`
+    fn index_range(&mut self) -> Result<(i128, i128)> {
+        let first = self.nested(Self::integer_constant)?;
+        let last = if self.eat(sym::ELLIPSIS) { self.nested(Self::integer_constant)? } else { first };
+        self.expect(sym::RBRACKET).map(|()| (first, last))
     }
 
     /// The type and offset of a frame's next element, unless it is full.
@@ -194,7 +221,7 @@ impl Parser<'_, '_> {
         let designated = matches!(self.peek().symbol, sym::DOT | sym::LBRACKET) || self.peek_ahead(1).is(sym::COLON);
         out.has_gaps |= designated;
         let repeats = if designated { self.designators(cursor)? } else { 0 };
-        let Some((ty, offset)) = self.settle(cursor) else { return self.excess_element() };
+        let Some((ty, offset)) = self.settle(cursor) else { return self.excess_elements() };
         let (first, level) = (out.parts.len(), cursor.len() - 1);
         if self.at(sym::LBRACE) {
             if designated {
@@ -206,7 +233,7 @@ impl Parser<'_, '_> {
         } else {
             let expr = self.assignment()?;
             let Some((inner, offset)) = self.descend(cursor, expr) else {
-                self.warning(loc, "this initialiser has more elements than its object");
+                self.warning(Lint::ExcessInitializers, loc, "this initialiser has more elements than its object");
                 return Ok(());
             };
             self.place_part(inner, offset, expr, out)?;
@@ -304,9 +331,7 @@ impl Parser<'_, '_> {
 
     fn designate_index(&mut self, cursor: &mut Cursor) -> Result<u32> {
         let bracket = self.take();
-        let first = self.nested(Self::integer_constant)?;
-        let last = if self.eat(sym::ELLIPSIS) { self.nested(Self::integer_constant)? } else { first };
-        self.expect(sym::RBRACKET)?;
+        let (first, last) = self.index_range()?;
         let top = cursor.len() - 1;
         let frame = cursor[top];
         let exists =

@@ -10,6 +10,7 @@ use super::scope::Entity;
 use crate::ast::{ExprId, ExprKind};
 use crate::diagnostic::Result;
 use crate::lexer::Token;
+use crate::operator::BinaryOp;
 use crate::session::Dialect;
 use crate::symbol::sym;
 use crate::types::{Qualifiers, Type, is_float, is_vector_width};
@@ -27,8 +28,14 @@ pub(super) enum Intrinsic {
     /// A function written in OpenCL C, with any overloads before it. Reading it makes the name an ordinary one.
     Source(&'static str),
     Constant(Scalar, f64),
-    /// Gives its first argument.
-    Expect,
+    /// Gives its first argument, as this type if there is one.
+    Expect(Option<Scalar>),
+    /// `__builtin_add_overflow` and its kin. The typed forms first convert their operands to the result's type.
+    Overflow {
+        op: BinaryOp,
+        is_typed: bool,
+    },
+    Unreachable,
     /// A hint that is checked, then dropped.
     Ignore,
     /// A load through a pointer or, with a value before the pointer, a store.
@@ -74,15 +81,16 @@ impl Parser<'_, '_> {
         let function = self.text(name.symbol).strip_prefix("__builtin_")?;
         let ExprKind::Call(_, arguments) = self.unit[call].kind else { return None };
         let &[argument] = self.unit.list(arguments) else { return None };
-        let (bits, unused) = (self.as_const(argument)?, 64 - 8 * self.unit.types.size(self.ty(argument)));
+        let bits = self.as_const(argument).map(u128::from).or_else(|| self.as_wide_const(argument))?;
+        let unused = u128::BITS - 8 * self.unit.types.size(self.ty(argument));
         let value = match function.trim_end_matches(|c: char| c == 'l' || c.is_ascii_digit()) {
             "clz" => (bits.leading_zeros() - unused).into(),
-            "ctz" => bits.trailing_zeros().min(64 - unused).into(),
-            "ffs" => ((bits.trailing_zeros() + 1) % 65).into(),
+            "ctz" => bits.trailing_zeros().min(u128::BITS - unused).into(),
+            "ffs" => ((bits.trailing_zeros() + 1) % (u128::BITS + 1)).into(),
             "popcount" => bits.count_ones().into(),
             "parity" => (bits.count_ones() % 2).into(),
-            "bswap" => bits.swap_bytes() >> unused,
-            "bitreverse" => bits.reverse_bits() >> unused,
+            "bswap" => (bits.swap_bytes() >> unused) as u64,
+            "bitreverse" => (bits.reverse_bits() >> unused) as u64,
             _ => return None,
         };
         Some(self.node(ExprKind::Const(value), self.ty(call), name.loc))
@@ -98,18 +106,25 @@ impl Parser<'_, '_> {
         match (intrinsic, &arguments[..]) {
             (As(ty), &[value]) => self.reinterpret(value, ty, name),
             (ToSpace(space), &[pointer]) => self.narrow_pointer(pointer, space, name),
-            (IsConstant, &[value]) => Ok(self.int(self.as_const(value).is_some().into(), name.loc)),
+            (IsConstant, &[value]) => {
+                let is_known = self.as_const(value).is_some() || self.as_wide_const(value).is_some();
+                Ok(self.int(is_known.into(), name.loc))
+            }
             (NonTemporal, &[pointer]) => self.dereference(pointer, name.loc).map(|object| self.not_lvalue(object)),
             (NonTemporal, &[value, pointer]) => {
                 self.dereference(pointer, name.loc).and_then(|object| self.assign(object, value, name.loc))
             }
-            (Expect, &[value, ..]) => Ok(self.not_lvalue(value)),
+            (Expect(scalar), &[value, ..]) => {
+                self.explicit_cast(value, scalar.map_or(self.ty(value), |scalar| Type::Number(scalar, 1)), name.loc)
+            }
+            (Overflow { op, is_typed }, &[a, b, result]) => self.overflow(op, is_typed, [a, b], result, name),
             (Printf, [_, ..]) => self.printf(arguments, name),
             (ShuffleVector, [_, _, _, ..]) => self.shuffle_vector(&arguments, name),
             (Constant(scalar, value), _) => {
                 Ok(self.node(ExprKind::Const(fold::from_f64(scalar, value)), Type::Number(scalar, 1), name.loc))
             }
-            (Ignore, _) => {
+            (Ignore | Unreachable, _) => {
+                self.flow.is_dead |= matches!(intrinsic, Unreachable);
                 let zero = self.int(0, name.loc);
                 Ok(self.convert(zero, Type::Void))
             }
@@ -137,8 +152,8 @@ impl Parser<'_, '_> {
             }
             Intrinsic::ChooseExpr => {
                 let condition = self.integer_constant()?;
-                let mut next = || self.expect(sym::COMMA).and_then(|()| self.assignment());
-                let (then, otherwise) = (next()?, next()?);
+                let mut next = |is_dead| self.expect(sym::COMMA).and_then(|()| self.dead_if(is_dead, Self::assignment));
+                let (then, otherwise) = (next(condition == 0)?, next(condition != 0)?);
                 Ok(if condition != 0 { then } else { otherwise })
             }
             _ => {
@@ -152,6 +167,38 @@ impl Parser<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Works in a type that holds the exact result. Only a product of two large unsigned numbers wraps there, and it
+    /// lands below every narrower type's range.
+    fn overflow(
+        &mut self,
+        op: BinaryOp,
+        is_typed: bool,
+        mut operands: [ExprId; 2],
+        pointer: ExprId,
+        name: Token,
+    ) -> Result<ExprId> {
+        let target = self.dereference(pointer, name.loc)?;
+        let result = self.ty(target);
+        for operand in &mut operands {
+            if is_typed {
+                *operand = self.assigned(*operand, result)?;
+            } else if self.as_wide_const(*operand).is_some_and(|bits| bits <= u64::MAX.into()) {
+                *operand = self.convert(*operand, Type::Number(Scalar::ULong, 1));
+            }
+        }
+        let types = [self.ty(operands[0]), self.ty(operands[1]), result];
+        if !types.iter().all(|ty| ty.is_integer()) {
+            return Err(self.error(name.loc, format!("`{}` takes integers of up to 64 bits", self.text(name.symbol))));
+        }
+        let are_short = types.iter().all(|&ty| self.unit.types.size(ty) <= 4);
+        let roomy = if are_short { Type::Number(Scalar::Long, 1) } else { Type::Wide { signed: true } };
+        let [a, b] = operands.map(|operand| self.convert(operand, roomy));
+        let (exact, again) = self.binary(op, name, a, b).and_then(|exact| self.evaluated_once(exact))?;
+        let cut = self.convert(exact, result);
+        let stored = self.assign(target, cut, name.loc)?;
+        self.binary(BinaryOp::Ne, name, stored, again).and_then(|differs| self.truth(differs))
     }
 
     /// type `,` name (`.` name | `[` expression `]`)*
@@ -168,7 +215,11 @@ impl Parser<'_, '_> {
 
     fn reinterpret(&mut self, value: ExprId, to: Type, name: Token) -> Result<ExprId> {
         let (from, types) = (self.ty(value), &self.unit.types);
-        let is_plain = |ty| matches!(ty, Type::Number(..)) && ty != Type::BOOL;
+        let is_plain = |ty| matches!(ty, Type::Number(..) | Type::Wide { .. }) && ty != Type::BOOL;
+        if from.is_wide() && types.size(to) == 8 {
+            let low = self.narrowed(value);
+            return self.reinterpret(low, to, name);
+        }
         if from.is_pointer() && is_plain(to) {
             let address = self.convert(value, types.size_t());
             return self.reinterpret(address, to, name);
@@ -214,6 +265,7 @@ impl Parser<'_, '_> {
             match self.ty(*argument) {
                 // The runtime reads floats at their own width, so only integers are promoted.
                 Type::Number(scalar, 1) if !is_float(scalar) => *argument = self.promoted(*argument)?,
+                Type::Wide { .. } => *argument = self.narrowed(*argument),
                 Type::Number(..) | Type::Pointer(_) => {}
                 ty => return Err(self.error(self.loc(*argument), format!("`printf` cannot print `{}`", self.show(ty)))),
             }

@@ -10,6 +10,7 @@ use super::specifier::{Specifiers, Spelling};
 use crate::ast::FunctionId;
 use crate::diagnostic::Result;
 use crate::lexer::Token;
+use crate::lint::Lint;
 use crate::options::Version;
 use crate::symbol::sym;
 use crate::types::Type;
@@ -62,6 +63,9 @@ impl Parser<'_, '_> {
 
     fn argument(&mut self, parameter: &Parameter) -> Result<ArgInfo> {
         let kind = self.argument_kind(parameter).map_err(|problem| self.error(parameter.loc, problem))?;
+        if self.holds(self.unit.types.pointee(parameter.ty.ty).map_or(parameter.ty.ty, |to| to.ty), Type::is_wide) {
+            self.warning(Lint::Remark, parameter.loc, "`long long` has 128 bits here; the host's is OpenCL's `long`");
+        }
         let qualifiers = self.unit.types.pointee(parameter.ty.ty).map(|pointee| TypeQualifiers {
             is_const: pointee.qualifiers.is_const || pointee.space() == Space::Constant,
             is_restrict: parameter.ty.qualifiers.is_restrict,
@@ -99,7 +103,8 @@ impl Parser<'_, '_> {
             Type::Number(_, lanes) if ty != Type::BOOL && !is_address_sized => {
                 ArgKind::Value { size: types.size(ty), lanes }
             }
-            Type::Record(_) if before_2 && self.holds_pointer(ty) => {
+            Type::Wide { .. } => ArgKind::Value { size: types.size(ty), lanes: 2 },
+            Type::Record(_) if before_2 && self.holds(ty, Type::is_pointer) => {
                 return Err("a kernel cannot take a struct or union that holds a pointer before OpenCL C 2.0".into());
             }
             Type::Record(_) => ArgKind::Aggregate { size: types.size(ty), align: types.align(ty.into()) },
@@ -109,11 +114,11 @@ impl Parser<'_, '_> {
         })
     }
 
-    fn holds_pointer(&self, ty: Type) -> bool {
+    fn holds(&self, ty: Type, is_sought: fn(Type) -> bool) -> bool {
         let (mut seen, mut waiting) = (FxHashSet::default(), vec![ty]);
         while let Some(ty) = waiting.pop() {
             match self.unit.types.innermost(ty) {
-                Type::Pointer(_) => return true,
+                part if is_sought(part) => return true,
                 Type::Record(id) if seen.insert(id) => {
                     waiting.extend(self.unit.types.records[id].fields.iter().map(|field| field.ty.ty));
                 }

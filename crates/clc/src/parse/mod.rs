@@ -4,6 +4,7 @@
 //! declaration that it is in, and parsing goes on after that.
 
 mod access;
+mod assembly;
 mod attribute;
 mod call;
 mod clang;
@@ -11,11 +12,13 @@ mod conversion;
 mod declaration;
 mod declarator;
 mod expression;
+mod flow;
 mod function;
 mod initializer;
 mod intrinsic;
 mod kernel;
 mod operation;
+mod overload;
 mod parameter;
 mod pragma;
 mod predeclared;
@@ -24,11 +27,13 @@ mod record;
 mod scope;
 mod specifier;
 mod statement;
+mod wide;
 
 use crate::ast::{Expr, ExprId, ExprKind, ExprList, FunctionId, Unit};
 use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Token};
 use crate::limits;
+use crate::lint::Lint;
 use crate::session::{Dialect, Session};
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
@@ -55,6 +60,8 @@ pub(crate) fn parse(
         scopes: scope::Scopes::default(),
         body: None,
         last_defined: None,
+        flow: flow::Flow::default(),
+        last_literal: None,
         nesting: 0,
         tallest: 0,
         data_bytes: 0,
@@ -78,6 +85,9 @@ struct Parser<'p, 'a> {
     /// The function being defined.
     body: Option<statement::BodyState>,
     last_defined: Option<FunctionId>,
+    flow: flow::Flow,
+    /// The latest number that was written out. Some warnings are not for other constants.
+    last_literal: Option<ExprId>,
     nesting: u32,
     /// The height of the tallest expression so far, which a statement expression counts as its own.
     tallest: u16,
@@ -182,7 +192,7 @@ impl Parser<'_, '_> {
     /// Every cycle in the grammar passes through here, which bounds the stack.
     #[inline]
     fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.nesting == limits::NESTING {
+        if self.session.stack.stops_at(self.nesting, limits::NESTING) {
             return Err(self.too_deep(self.peek().loc, "the program"));
         }
         self.nesting += 1;
@@ -269,9 +279,9 @@ impl Parser<'_, '_> {
         reported
     }
 
-    fn warning(&mut self, loc: Loc, message: impl Into<String>) {
+    fn warning(&mut self, lint: Lint, loc: Loc, message: impl Into<String>) {
         if !self.dialect.is_library {
-            self.session.diagnostics.warning(loc, message);
+            self.session.diagnostics.warning(lint, loc, message);
         }
     }
 
@@ -304,7 +314,7 @@ impl Parser<'_, '_> {
     fn object(&mut self, kind: ExprKind, qualified: Qualified, is_lvalue: bool, loc: Loc) -> ExprId {
         let depth = self.operand_depth(kind).saturating_add(1);
         self.tallest = self.tallest.max(depth);
-        if depth == limits::EXPRESSION_DEPTH {
+        if self.session.stack.stops_at(depth.into(), limits::EXPRESSION_DEPTH.into()) {
             let message =
                 format!("this expression exceeds the limit of {} operators in a chain", limits::EXPRESSION_DEPTH);
             self.session.diagnostics.fatal(loc, message);

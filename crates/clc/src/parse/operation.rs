@@ -4,10 +4,12 @@ use cruller_ir::Scalar;
 
 use super::Parser;
 use super::conversion::promote;
+use super::wide::narrow_type;
 use crate::ast::{ExprId, ExprKind, UnaryOp};
 use crate::diagnostic::{Reported, Result};
 use crate::fold;
 use crate::lexer::Token;
+use crate::lint::Lint;
 use crate::operator::BinaryOp;
 use crate::source::Loc;
 use crate::symbol::sym;
@@ -22,7 +24,7 @@ fn truth_type(operand: Type) -> Type {
 }
 
 fn has_integer_lanes(ty: Type) -> bool {
-    matches!(ty, Type::Number(scalar, _) if !is_float(scalar))
+    matches!(ty, Type::Number(scalar, _) if !is_float(scalar)) || ty.is_wide()
 }
 
 impl Parser<'_, '_> {
@@ -33,6 +35,12 @@ impl Parser<'_, '_> {
             _ => self.promoted(operand)?,
         };
         let ty = self.ty(operand);
+        if ty.is_wide() {
+            // `~x` is `-1 - x`.
+            let from =
+                self.wide_constant(if op == Some(UnaryOp::Complement) { u128::MAX } else { 0 }, ty, operator.loc);
+            return Ok(self.wide_operation(op.map_or(BinaryOp::Add, |_| BinaryOp::Sub), from, operand, operator.loc));
+        }
         let (Type::Number(scalar, _), true) = (ty, op != Some(UnaryOp::Complement) || has_integer_lanes(ty)) else {
             return Err(self.bad_operand(operator, ty));
         };
@@ -55,12 +63,16 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, operator: Token, left: ExprId, right: ExprId) -> Result<ExprId> {
-        let (left, right, loc) = (self.value(left)?, self.value(right)?, operator.loc);
+        let (left, mut right, loc) = (self.value(left)?, self.value(right)?, operator.loc);
+        if op.is_shift() {
+            right = self.narrowed(right);
+        }
         let (a, b) = (self.ty(left), self.ty(right));
         if op.is_logical() && !a.is_vector() && !b.is_vector() {
             return self.logical(op, left, right, loc);
         }
         if a.is_pointer() || b.is_pointer() {
+            let (left, right) = (self.narrowed(left), self.narrowed(right));
             return self.pointer_operation(op, operator, left, right);
         }
         let operands = match (a, b) {
@@ -69,16 +81,20 @@ impl Parser<'_, '_> {
                 let shifted = if lanes == 1 { Type::Number(promote(scalar), 1) } else { a };
                 (counts == 1 || counts == lanes).then_some((shifted, Type::Number(count, lanes)))
             }
+            (Type::Wide { .. }, _) if op.is_shift() => b.is_integer().then_some((a, Type::Number(Scalar::UInt, 1))),
             _ => self.common_type(left, right).map(|ty| (ty, ty)),
         };
         let Some((ty, right_ty)) = operands else { return Err(self.bad_operands(operator, left, right)) };
         let (left, right) = (self.convert(left, ty), self.convert(right, right_ty));
+        if ty.is_wide() {
+            return Ok(self.wide_operation(op, left, right, loc));
+        }
         let mut kind = ExprKind::Binary { op, left, right, contract: self.contract };
         if let (Type::Number(scalar, 1), Some(y)) = (ty, self.as_const(right)) {
             if let Some(bits) = self.as_const(left).and_then(|x| fold::binary(op, scalar, x, y)) {
                 kind = ExprKind::Const(bits);
             } else if y == 0 && matches!(op, BinaryOp::Div | BinaryOp::Rem) && !is_float(scalar) {
-                self.warning(loc, "division by zero");
+                self.warn_if_live(Lint::DivisionByZero, loc, "division by zero");
             }
         }
         Ok(self.node(kind, if op.gives_truth() { truth_type(ty) } else { ty }, loc))
@@ -86,9 +102,15 @@ impl Parser<'_, '_> {
 
     fn logical(&mut self, op: BinaryOp, left: ExprId, right: ExprId, loc: Loc) -> Result<ExprId> {
         let (left, right) = (self.truth(left)?, self.truth(right)?);
+        let deciding = op == BinaryOp::Or;
         Ok(match self.as_const(left) {
-            Some(known) if (known != 0) == (op == BinaryOp::Or) => self.int(known, loc),
+            Some(known) if (known != 0) == deciding => self.int(known, loc),
             Some(_) => self.convert(right, Type::INT),
+            None if [left, right].iter().any(|&operand| self.known_truth(operand) == Some(deciding)) => {
+                let whole = self.node(ExprKind::Binary { op, left, right, contract: false }, Type::INT, loc);
+                let known = self.int(deciding.into(), loc);
+                self.node(ExprKind::Comma(whole, known), Type::INT, loc)
+            }
             None => self.node(ExprKind::Binary { op, left, right, contract: false }, Type::INT, loc),
         })
     }
@@ -212,7 +234,7 @@ impl Parser<'_, '_> {
 
     /// The result has the mask's number and size of lanes. Two scalars widen without being promoted.
     fn lane_choice_type(&self, mask: Type, then: ExprId, otherwise: ExprId) -> Option<Type> {
-        let ty = match (self.ty(then).scalar(), self.ty(otherwise).scalar()) {
+        let ty = match (narrow_type(self.ty(then)).scalar(), narrow_type(self.ty(otherwise)).scalar()) {
             (Some(a), Some(b)) => Type::Number(a.max(b).max(Scalar::Char), mask.lanes() as u8),
             _ => self.common_type(then, otherwise)?,
         };

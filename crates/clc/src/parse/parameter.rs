@@ -8,6 +8,7 @@ use super::specifier::{Specifiers, Spelling, Storage};
 use super::{Parser, is_identifier};
 use crate::diagnostic::Result;
 use crate::lexer::Token;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
 use crate::types::{Qualified, Qualifiers, Type};
@@ -49,7 +50,7 @@ impl Parser<'_, '_> {
 
     /// Those of a K&R definition, which then serves as a prototype. A name that is not declared is an `int`.
     fn old_style_parameters(&mut self) -> Result<Vec<Parameter>> {
-        self.warning(self.peek().loc, "a definition without a prototype is deprecated");
+        self.warning(Lint::OldStyleDefinition, self.peek().loc, "a definition without a prototype is deprecated");
         let ty = Type::INT.with(Qualifiers::in_space(Space::Private));
         let (mut parameters, mut undeclared) = (Vec::new(), FxHashMap::default());
         while !self.take().is(sym::RPAREN) {

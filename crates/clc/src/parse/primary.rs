@@ -83,12 +83,19 @@ impl Parser<'_, '_> {
         let token = self.take();
         let text = self.text(token.symbol);
         let value = match token.kind {
-            Kind::Char => literal::character(text).map(|value| (Scalar::Int, value as u64)),
-            _ if literal::is_float(text) => self.float_value(text),
+            Kind::Char => literal::character(text).map(|value| (Type::INT, value as u128)),
+            _ if literal::is_float(text) => {
+                self.float_value(text).map(|(scalar, bits)| (Type::Number(scalar, 1), bits.into()))
+            }
             _ => literal::integer(text).map(|integer| (integer_type(&integer), integer.value)),
         };
-        let (scalar, bits) = value.map_err(|message| self.error(token.loc, message))?;
-        Ok(self.node(ExprKind::Const(bits), Type::Number(scalar, 1), token.loc))
+        let (ty, bits) = value.map_err(|message| self.error(token.loc, message))?;
+        if ty.is_wide() {
+            return Ok(self.wide_constant(bits, ty, token.loc));
+        }
+        let number = self.node(ExprKind::Const(bits as u64), ty, token.loc);
+        self.last_literal = Some(number);
+        Ok(number)
     }
 
     fn float_value(&self, text: &str) -> literal::Result<(Scalar, u64)> {
@@ -166,16 +173,20 @@ impl Parser<'_, '_> {
 
     /// assignment (`,` (type | `default`) `:` assignment)+
     fn generic_selection(&mut self) -> Result<ExprId> {
-        let selector = self.assignment().and_then(|selector| self.value(selector))?;
+        let selector = self.dead_if(true, Self::assignment).and_then(|selector| self.value(selector))?;
         let (mut chosen, mut default) = (None, None);
         while self.eat(sym::COMMA) {
-            let ty = if self.eat(sym::DEFAULT) { None } else { Some(self.type_name()?.ty) };
+            let loc = self.peek().loc;
+            let ty = if self.eat(sym::DEFAULT) { None } else { Some(self.type_name()?) };
             self.expect(sym::COLON)?;
-            let expr = Some(self.assignment()?);
-            match ty {
-                None => default = expr,
-                Some(ty) if ty == self.ty(selector) => chosen = expr,
-                Some(_) => {}
+            // A value has no qualifiers.
+            let matches = ty
+                .is_some_and(|ty| ty.ty == self.ty(selector) && !ty.qualifiers.is_const && !ty.qualifiers.is_volatile);
+            let expr = self.dead_if(!matches, Self::assignment)?;
+            if ty.is_none() {
+                default = Some(expr);
+            } else if matches && chosen.replace(expr).is_some() {
+                return Err(self.error(loc, format!("`_Generic` has two cases for `{}`", self.show(self.ty(selector)))));
             }
         }
         let message = |parser: &Self| format!("`_Generic` has no case for `{}`", parser.show(parser.ty(selector)));
@@ -188,7 +199,7 @@ impl Parser<'_, '_> {
         let (mut converted, mut count) = (SmallVec::<[ExprId; 16]>::new(), 0);
         for &part in parts {
             let part = self.value(part)?;
-            let wanted = Type::Number(scalar, self.ty(part).lanes().max(1) as u8);
+            let wanted = Type::Number(scalar, if self.ty(part).is_vector() { self.ty(part).lanes() as u8 } else { 1 });
             converted.push(self.assigned(part, wanted)?);
             count += wanted.lanes();
         }
@@ -201,12 +212,15 @@ impl Parser<'_, '_> {
 }
 
 /// The first type that holds the constant, as C99 orders them.
-fn integer_type(integer: &literal::Integer) -> Scalar {
-    let literal::Integer { value, decimal, unsigned, long } = *integer;
-    match value {
-        ..=0x7fff_ffff if !long && !unsigned => Scalar::Int,
-        ..=0xffff_ffff if !long && (unsigned || !decimal) => Scalar::UInt,
-        ..=0x7fff_ffff_ffff_ffff if !unsigned => Scalar::Long,
-        _ => Scalar::ULong,
-    }
+fn integer_type(integer: &literal::Integer) -> Type {
+    let literal::Integer { value, decimal, unsigned, longs } = *integer;
+    let may_be_unsigned = unsigned || !decimal;
+    let scalar = match value {
+        ..=0x7fff_ffff if longs == 0 && !unsigned => Scalar::Int,
+        ..=0xffff_ffff if longs == 0 && may_be_unsigned => Scalar::UInt,
+        ..=0x7fff_ffff_ffff_ffff if longs < 2 && !unsigned => Scalar::Long,
+        ..=0xffff_ffff_ffff_ffff if longs < 2 && may_be_unsigned => Scalar::ULong,
+        _ => return Type::Wide { signed: !unsigned && i128::try_from(value).is_ok() },
+    };
+    Type::Number(scalar, 1)
 }

@@ -11,6 +11,7 @@ use super::specifier::Storage;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
 use crate::limits;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
 use crate::types::{Field, Layout, Qualified, Record, RecordId, Type, integer};
@@ -103,7 +104,7 @@ impl Parser<'_, '_> {
                         loc: start.loc,
                     });
                 }
-                _ => self.warning(start.loc, "this declares no member"),
+                _ => self.warning(Lint::EmptyDeclaration, start.loc, "this declares no member"),
             }
             return Ok(());
         }
@@ -157,7 +158,7 @@ impl Parser<'_, '_> {
             self.add_field(id, member, offset as u32);
         }
         let size = self.checked_size(size.next_multiple_of(align.into()).into(), loc)?;
-        if depth >= limits::NESTING {
+        if self.session.stack.stops_at(depth, limits::NESTING) {
             return Err(self.too_deep(loc, "this type"));
         }
         let record = &mut self.unit.types.records[id];
@@ -209,9 +210,15 @@ impl Parser<'_, '_> {
                 None => Ok(fixed.unwrap_or(Scalar::UInt)),
             };
         }
-        let (least, most) = self.nested(|parser| parser.enumerators(fixed))?;
+        let enumerators = self.nested(|parser| parser.enumerators(fixed))?;
         self.attributes(&mut attributes)?;
+        let values: Vec<i128> = enumerators.iter().map(|&(_, value)| value).collect();
+        let (least, most) = values.iter().fold((0, 0), |(least, most), &value| (value.min(least), value.max(most)));
         let scalar = fixed.unwrap_or_else(|| holder(least, most, if attributes.packed { 1 } else { 4 }, least < 0));
+        self.flow.add_enumeration(values);
+        for (name, value) in enumerators.into_iter().filter(|&(_, value)| i32::try_from(value).is_err()) {
+            self.scopes.names.bind(name, Entity::Enumerator(scalar, crate::fold::narrow(scalar, value as u64)));
+        }
         if let Some(tag) = tag {
             if let Some(earlier) = self.scopes.tags.in_this_scope(tag.symbol) {
                 return Err(self.conflict(tag, "is already defined", earlier.loc));
@@ -221,9 +228,9 @@ impl Parser<'_, '_> {
         Ok(scalar)
     }
 
-    /// Reads up to and including the `}`. Returns the range of the values, with zero.
-    fn enumerators(&mut self, fixed: Option<Scalar>) -> Result<(i128, i128)> {
-        let (mut value, mut least, mut most) = (0, 0, 0);
+    /// Reads up to and including the `}`. A value that no `int` holds gets its final type afterwards.
+    fn enumerators(&mut self, fixed: Option<Scalar>) -> Result<Vec<(Token, i128)>> {
+        let (mut value, mut enumerators) = (0, Vec::new());
         loop {
             let name = self.identifier()?;
             self.attributes(&mut Attributes::default())?;
@@ -232,9 +239,10 @@ impl Parser<'_, '_> {
             }
             let scalar = fixed.unwrap_or_else(|| holder(value, value, 4, value <= i32::MAX.into()));
             self.declare(name, Entity::Enumerator(scalar, crate::fold::narrow(scalar, value as u64)))?;
-            (least, most, value) = (least.min(value), most.max(value), value + 1);
+            enumerators.push((name, value));
+            value = value.saturating_add(1);
             if !self.eat(sym::COMMA) || self.at(sym::RBRACE) {
-                return self.expect(sym::RBRACE).map(|()| (least, most));
+                return self.expect(sym::RBRACE).map(|()| enumerators);
             }
         }
     }

@@ -7,6 +7,7 @@ use super::scope::Entity;
 use super::{Parser, is_identifier};
 use crate::diagnostic::Result;
 use crate::lexer::Token;
+use crate::lint::Lint;
 use crate::options::Version;
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
@@ -47,14 +48,14 @@ struct Words {
     base: Option<Qualified>,
     signed: Option<bool>,
     short: bool,
-    long: bool,
+    longs: u8,
     qualifiers: Qualifiers,
     access: Option<(ImageAccess, Loc)>,
 }
 
 impl Words {
     fn name_a_type(&self) -> bool {
-        self.base.is_some() || self.signed.is_some() || self.short || self.long
+        self.base.is_some() || self.signed.is_some() || self.short || self.longs > 0
     }
 }
 
@@ -111,7 +112,7 @@ impl Parser<'_, '_> {
             if self.at == first {
                 return Err(self.expected("a declaration"));
             }
-            self.warning(start, "no type is given, so it is `int`");
+            self.warning(Lint::ImplicitInt, start, "no type is given, so it is `int`");
         }
         let base = self.combine(&words, start)?;
         specifiers.base = self.apply_vector_attribute(base, &mut specifiers.attributes)?;
@@ -138,7 +139,8 @@ impl Parser<'_, '_> {
             sym::TYPEDEF => self.set_storage(specifiers, Storage::Typedef, token)?,
             sym::EXTERN => self.set_storage(specifiers, Storage::Extern, token)?,
             sym::STATIC => self.set_storage(specifiers, Storage::Static, token)?,
-            sym::AUTO | sym::REGISTER | sym::NORETURN | sym::EXTENSION => {}
+            sym::AUTO | sym::REGISTER | sym::EXTENSION => {}
+            sym::NORETURN => specifiers.attributes.never_returns = true,
             sym::INLINE | sym::INLINE_ | sym::INLINE__ => specifiers.is_inline = true,
             sym::KERNEL | sym::KERNEL_ => specifiers.is_kernel = true,
             sym::READ_ONLY | sym::READ_ONLY_ => words.access = Some((ImageAccess::Read, token.loc)),
@@ -146,8 +148,8 @@ impl Parser<'_, '_> {
             sym::READ_WRITE | sym::READ_WRITE_ => words.access = Some((ImageAccess::ReadWrite, token.loc)),
             sym::SIGNED | sym::SIGNED_ | sym::SIGNED__ if words.signed != Some(false) => words.signed = Some(true),
             sym::UNSIGNED if words.signed != Some(true) => words.signed = Some(false),
-            sym::SHORT if !words.long => words.short = true,
-            sym::LONG if !words.short => words.long = true,
+            sym::SHORT if words.longs == 0 => words.short = true,
+            sym::LONG if !words.short && words.longs < 2 => words.longs += 1,
             sym::ALIGNAS => {
                 specifiers.attributes.align =
                     specifiers.attributes.align.max(Some(self.parenthesized(Self::alignment)?));
@@ -227,7 +229,7 @@ impl Parser<'_, '_> {
             if parser.at_type() {
                 return parser.type_name();
             }
-            let expr = parser.expression()?;
+            let expr = parser.dead_if(true, Self::expression)?;
             let mut ty = parser.unit[expr].qualified();
             ty.qualifiers.space.take_if(|space| *space == Space::Private);
             Ok(ty)
@@ -268,11 +270,11 @@ impl Parser<'_, '_> {
 
     fn combine(&mut self, words: &Words, loc: Loc) -> Result<Qualified> {
         let Qualified { mut ty, mut qualifiers } = words.base.unwrap_or(Type::INT.into());
-        if words.signed.is_some() || words.short || words.long {
+        if words.signed.is_some() || words.short || words.longs > 0 {
             let bytes = match ty {
-                Type::CHAR if !words.short && !words.long => 1,
+                Type::CHAR if !words.short && words.longs == 0 => 1,
                 Type::INT if words.short => 2,
-                Type::INT if words.long => 8,
+                Type::INT if words.longs > 0 => 8,
                 Type::INT => 4,
                 _ => {
                     return Err(
@@ -280,7 +282,8 @@ impl Parser<'_, '_> {
                     );
                 }
             };
-            ty = Type::Number(integer(bytes, words.signed != Some(false)), 1);
+            let signed = words.signed != Some(false);
+            ty = if words.longs == 2 { Type::Wide { signed } } else { Type::Number(integer(bytes, signed), 1) };
         }
         match (&mut ty, words.access) {
             (Type::Image { access, .. }, Some((given, _))) => *access = given,

@@ -12,6 +12,7 @@ use crate::ast::{Case, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId
 use crate::diagnostic::Result;
 use crate::fold;
 use crate::lexer::{Kind, Token};
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
 use crate::types::Type;
@@ -41,6 +42,10 @@ struct NamedLabel {
 
 struct OpenSwitch {
     scalar: Scalar,
+    /// Whether the `switch` itself is in dead code.
+    is_dead: bool,
+    /// The selector, if it is constant.
+    known: Option<u64>,
     cases: Vec<Case>,
     default: Option<(LabelId, Loc)>,
 }
@@ -172,7 +177,7 @@ impl Parser<'_, '_> {
             sym::SWITCH => self.switch_statement()?,
             sym::LABEL => return self.local_labels().map(|()| None),
             sym::ASM | sym::ASM_ | sym::ASM__ if self.lookup(keyword.symbol).is_none() => {
-                return Err(self.assembly_unsupported());
+                return self.assembly_statement().map(Some);
             }
             _ => {
                 let stmt = self.simple_statement(keyword)?;
@@ -190,7 +195,7 @@ impl Parser<'_, '_> {
         }
         self.take();
         let target = match keyword.symbol {
-            sym::RETURN => return self.return_statement(keyword.loc),
+            sym::RETURN => return self.return_statement(keyword.loc).inspect(|_| self.flow.is_dead = true),
             sym::BREAK => self.state().on_break.ok_or("`break` is outside any loop or `switch`"),
             sym::CONTINUE => self.state().on_continue.ok_or("`continue` is outside any loop"),
             _ => {
@@ -200,7 +205,9 @@ impl Parser<'_, '_> {
                 Ok(label.id)
             }
         };
-        target.map(Stmt::Goto).map_err(|problem| self.error(keyword.loc, problem))
+        let target = target.map_err(|problem| self.error(keyword.loc, problem))?;
+        self.flow.jump(target);
+        Ok(Stmt::Goto(target))
     }
 
     fn expression_statement(&mut self) -> Result<Stmt> {
@@ -210,11 +217,15 @@ impl Parser<'_, '_> {
         }
         let ends_statement_expression = self.peek_ahead(1).is(sym::RBRACE) && self.peek_ahead(2).is(sym::RPAREN);
         let node = self.unit[expr];
-        let is_idle = matches!(node.kind, ExprKind::Binary { op, .. } if !op.is_logical())
-            || matches!(node.kind, ExprKind::Const(_) | ExprKind::Var(_) | ExprKind::Unary(..) | ExprKind::Index(..));
+        let is_idle = match node.kind {
+            ExprKind::Binary { op, .. } => !op.is_logical(),
+            ExprKind::Const(_) => self.last_literal == Some(expr),
+            ExprKind::Var(_) | ExprKind::Index(..) => node.is_lvalue,
+            kind => matches!(kind, ExprKind::Unary(..)),
+        };
         let is_spelled_here = self.session.sources.expansion(node.loc.expansion).is_none();
         if is_idle && is_spelled_here && !ends_statement_expression && !node.qualifiers.is_volatile {
-            self.warning(node.loc, "the result of this expression is unused");
+            self.warn_if_live(Lint::UnusedValue, node.loc, "the result of this expression is unused");
         }
         Ok(Stmt::Expr(expr))
     }
@@ -238,7 +249,11 @@ impl Parser<'_, '_> {
     fn condition(&mut self) -> Result<ExprId> {
         let (is_bracketed, expr) = (self.at(sym::LPAREN), self.expression()?);
         if matches!(self.unit[expr].kind, ExprKind::Assign(..)) && !is_bracketed {
-            self.warning(self.loc(expr), "this condition is an assignment; put it in brackets if `==` is not meant");
+            self.warning(
+                Lint::AssignedCondition,
+                self.loc(expr),
+                "this condition is an assignment; put it in brackets if `==` is not meant",
+            );
         }
         self.truth(expr)
     }
@@ -248,8 +263,12 @@ impl Parser<'_, '_> {
         self.take();
         let condition = self.parenthesized(Self::condition)?;
         let entries = self.state().entries;
+        let (is_dead, known) = (self.flow.is_dead, self.known_truth(condition));
+        self.flow.is_dead |= known == Some(false);
         let then = self.substatement()?;
+        let then_ends_dead = std::mem::replace(&mut self.flow.is_dead, is_dead || known == Some(true));
         let otherwise = if self.eat(sym::ELSE) { Some(self.substatement()?) } else { None };
+        self.flow.is_dead &= then_ends_dead;
         let taken = match self.as_const(condition).filter(|_| self.state().entries == entries) {
             Some(0) => otherwise,
             Some(_) => Some(then),
@@ -272,14 +291,20 @@ impl Parser<'_, '_> {
         };
         let (next, end) = (self.unit.labels.push(()), self.unit.labels.push(()));
         let outer = (self.state().on_continue.replace(next), self.state().on_break.replace(end));
+        let mut test_is_dead = self.flow.is_dead;
+        self.flow.is_dead |= condition.is_some_and(|condition| self.known_truth(condition) == Some(false));
         let body = self.substatement();
         (self.state().on_continue, self.state().on_break) = outer;
         let body = body?;
         if keyword == sym::DO {
+            self.flow.place(next);
+            test_is_dead = self.flow.is_dead;
             self.expect(sym::WHILE)?;
             condition = Some(self.parenthesized(Self::condition)?);
             self.expect_semicolon()?;
         }
+        self.flow.is_dead = test_is_dead || condition.is_none_or(|condition| self.known_truth(condition) == Some(true));
+        self.flow.place(end);
         let tests_first = keyword != sym::DO;
         statements.push(self.add(Stmt::Loop(Box::new(Loop { condition, tests_first, body, step, next, end, unroll }))));
         Ok(self.sequence(&statements))
@@ -303,7 +328,7 @@ impl Parser<'_, '_> {
     fn switch_statement(&mut self) -> Result<Stmt> {
         self.take();
         let selector = self.parenthesized(Self::expression)?;
-        let selector = self.promoted(selector)?;
+        let selector = self.promoted(selector).map(|selector| self.saturated(selector))?;
         let Some(scalar) = self.ty(selector).scalar().filter(|_| self.ty(selector).is_integer()) else {
             return Err(self.error(
                 self.loc(selector),
@@ -312,7 +337,9 @@ impl Parser<'_, '_> {
         };
         let end = self.unit.labels.push(());
         let outer_break = self.state().on_break.replace(end);
-        let outer_switch = self.state().switch.replace(OpenSwitch { scalar, cases: Vec::new(), default: None });
+        let (is_dead, known) = (std::mem::replace(&mut self.flow.is_dead, true), self.as_const(selector));
+        let outer_switch =
+            self.state().switch.replace(OpenSwitch { scalar, is_dead, known, cases: Vec::new(), default: None });
         let body = self.substatement();
         self.state().on_break = outer_break;
         let open = std::mem::replace(&mut self.state().switch, outer_switch);
@@ -324,6 +351,10 @@ impl Parser<'_, '_> {
             self.error(pair[1].loc, format!("there are two cases for {}", value(pair[1].first)));
             self.note(pair[0].loc, "the other is here");
         }
+        let values: Vec<i128> = cases.iter().map(|case| value(case.first)).collect();
+        let is_covered = default.is_some() || known.is_some() || self.flow.is_enumeration(&values);
+        self.flow.is_dead &= is_dead || is_covered;
+        self.flow.place(end);
         let default = default.map_or(end, |(label, _)| label);
         Ok(Stmt::Switch(Box::new(Switch { selector, cases, default, body: body?, end })))
     }
@@ -342,19 +373,27 @@ impl Parser<'_, '_> {
             let label = self.named_label(token.symbol);
             return match (label.id, label.definition.replace(at)) {
                 (_, Some(earlier)) => Err(self.conflict(token, "is already a label", self.tokens[earlier].loc)),
-                (id, None) => Ok(id),
+                (id, None) => {
+                    self.flow.place(id);
+                    Ok(id)
+                }
             };
         }
         let label = self.unit.labels.push(());
         let Some(switch) = &mut self.state().switch else {
             return Err(self.error(token.loc, format!("`{}` is outside any `switch`", self.text(token.symbol))));
         };
+        let is_chosen = |known| {
+            range.is_some_and(|(first, last)| (first..=last).contains(&fold::integer_value(switch.scalar, known)))
+        };
+        let is_dead = switch.is_dead || !switch.known.is_none_or(is_chosen);
         if let Some((first, last)) = range {
             let [first, last] = [first, last].map(|value| fold::narrow(switch.scalar, value as u64));
             switch.cases.push(Case { first, last, label, loc: token.loc });
         } else if let Some((_, earlier)) = switch.default.replace((label, token.loc)) {
             return Err(self.conflict(token, "is repeated", earlier));
         }
+        self.flow.is_dead &= is_dead;
         Ok(label)
     }
 

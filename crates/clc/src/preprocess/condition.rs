@@ -7,9 +7,10 @@ use crate::operator::{BinaryOp, Precedence};
 use crate::symbol::{Symbol, sym};
 use crate::{limits, literal};
 
+/// An `intmax_t`, which is a `long long`.
 #[derive(Clone, Copy)]
 struct Number {
-    bits: u64,
+    bits: u128,
     unsigned: bool,
 }
 
@@ -58,7 +59,7 @@ impl Reader<'_, '_, '_> {
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Number>) -> Result<Number> {
-        if self.depth == limits::NESTING {
+        if self.preprocessor.session.stack.stops_at(self.depth, limits::NESTING) {
             let message = format!("this condition nests beyond the limit of {} levels", limits::NESTING);
             return Err(self.preprocessor.fatal(self.tokens[0].loc, message));
         }
@@ -98,7 +99,7 @@ impl Reader<'_, '_, '_> {
             let decided = (op == BinaryOp::And && left.bits == 0) || (op == BinaryOp::Or && left.bits != 0);
             let right = self.binary(precedence, live && !decided)?;
             let unsigned = left.unsigned || (right.unsigned && !op.is_shift());
-            left = match op.on_integers(left.bits, right.bits, 64, !unsigned) {
+            left = match op.on_integers(left.bits, right.bits, u128::BITS, !unsigned) {
                 None if live => return Err(self.preprocessor.error(loc, "division by zero in a condition")),
                 bits => Number { bits: bits.unwrap_or(0), unsigned: unsigned && !op.gives_truth() },
             };
@@ -114,9 +115,9 @@ impl Reader<'_, '_, '_> {
             (Kind::Number, _) if literal::is_float(text) => Err("a condition cannot use a floating constant".into()),
             (Kind::Number, _) => literal::integer(text).map(|integer| Number {
                 bits: integer.value,
-                unsigned: integer.unsigned || (integer.value as i64) < 0,
+                unsigned: integer.unsigned || (integer.value as i128) < 0,
             }),
-            (Kind::Char, _) => literal::character(text).map(|value| Number { bits: value as u64, unsigned: false }),
+            (Kind::Char, _) => literal::character(text).map(|value| Number { bits: value as u128, unsigned: false }),
             (_, sym::LPAREN) => {
                 let value = self.nested(|reader| reader.expression(live))?;
                 return self.expect(sym::RPAREN, "expected `)` in this condition").map(|()| value);

@@ -5,6 +5,7 @@ use super::macros::Binding;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
 use crate::limits;
+use crate::lint::Lint;
 use crate::literal;
 use crate::source::Loc;
 use crate::symbol::sym;
@@ -46,7 +47,7 @@ impl Preprocessor<'_, '_> {
                 if name.symbol == sym::ERROR {
                     self.error(name.loc, message.trim_end());
                 } else {
-                    self.warning(name.loc, message.trim_end());
+                    self.warning(Lint::WarningDirective, name.loc, message.trim_end());
                 }
                 Ok(())
             }
@@ -97,7 +98,11 @@ impl Preprocessor<'_, '_> {
 
     fn warn_of_extra(&mut self, rest: &[Token], directive: Token) {
         if let Some(extra) = rest.first() {
-            self.warning(extra.loc, format!("extra tokens at the end of `#{}`", self.spelling(directive)));
+            self.warning(
+                Lint::ExtraTokens,
+                extra.loc,
+                format!("extra tokens at the end of `#{}`", self.spelling(directive)),
+            );
         }
     }
 

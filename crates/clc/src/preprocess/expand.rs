@@ -67,7 +67,7 @@ impl Preprocessor<'_, '_> {
     /// Expands `tokens` on their own, and appends the result to `out`.
     pub(super) fn expand_into(&mut self, tokens: &[Token], out: &mut Vec<Token>) -> Result<()> {
         let loc = tokens.first().map_or(Loc::NONE, |token| token.loc);
-        if self.nesting == limits::MACRO_NESTING {
+        if self.session.stack.stops_at(self.nesting, limits::MACRO_NESTING) {
             let message = format!("macro calls nest beyond the limit of {} levels", limits::MACRO_NESTING);
             return Err(self.fatal(loc, message));
         }

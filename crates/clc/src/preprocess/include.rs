@@ -38,6 +38,13 @@ pub(super) struct HeaderName {
     quoted: bool,
 }
 
+impl HeaderName {
+    /// Whether it is one of Clang's headers, which declare only what every program has already.
+    pub(super) fn is_standard(&self) -> bool {
+        matches!(self.name.as_str(), "opencl-c.h" | "opencl-c-base.h")
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Includes {
     texts: FxHashMap<Place, Arc<Text>>,
@@ -78,6 +85,9 @@ impl Preprocessor<'_, '_> {
             None => self.header_name(&line, loc)?,
         };
         let Some((place, next_dir)) = self.find_header(&header, directive.symbol == sym::INCLUDE_NEXT) else {
+            if header.is_standard() {
+                return Ok(());
+            }
             return Err(self.fatal(loc, format!("cannot find the header `{}`", header.name)));
         };
         if !self.includes.once.is_empty() && self.includes.once.contains(&place.identity()) {

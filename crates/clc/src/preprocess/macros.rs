@@ -9,6 +9,7 @@ use super::special::Special;
 use super::{Preprocessor, predefined};
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Lexer, Token};
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
 
@@ -113,7 +114,9 @@ impl Preprocessor<'_, '_> {
             let old = &self.macros.definitions[old];
             if !self.macros.same(old, &new) {
                 let previous = old.name.loc;
-                self.warning(name.loc, format!("macro `{}` is redefined", self.spelling(name)));
+                // Clang may spell a predefined macro as this program does.
+                let lint = if previous == Loc::NONE { Lint::Remark } else { Lint::RedefinedMacro };
+                self.warning(lint, name.loc, format!("macro `{}` is redefined", self.spelling(name)));
                 if previous != Loc::NONE {
                     self.session.diagnostics.note(previous, "it was defined here");
                 }

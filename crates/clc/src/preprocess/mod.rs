@@ -18,6 +18,7 @@ use std::sync::Arc;
 use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Lexer, Token};
 use crate::limits;
+use crate::lint::Lint;
 use crate::options::MacroOption;
 use crate::session::{Dialect, Session};
 use crate::source::{Loc, Pos, Text};
@@ -228,8 +229,8 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
         self.session.diagnostics.fatal(loc, message)
     }
 
-    fn warning(&mut self, loc: Loc, message: impl Into<String>) {
-        self.session.diagnostics.warning(loc, message);
+    fn warning(&mut self, lint: Lint, loc: Loc, message: impl Into<String>) {
+        self.session.diagnostics.warning(lint, loc, message);
     }
 
     fn source_too_large(&mut self, loc: Loc) -> Reported {

@@ -3,6 +3,7 @@
 use super::Preprocessor;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
+use crate::lint::Lint;
 use crate::symbol::{Symbol, sym};
 
 /// The line that starts preprocessed text, and turns every macro off.
@@ -31,11 +32,17 @@ impl Preprocessor<'_, '_> {
             }
             ["FP_CONTRACT", _] => return self.pass_on(sym::FP_CONTRACT, line[0], &line[1..]),
             ["OPENCL", "EXTENSION", name, ":", "enable"] if name != "all" && !self.session.target.has(name) => {
-                self.warning(line[2].loc, format!("the device does not support the extension `{name}`"));
+                self.warning(Lint::Remark, line[2].loc, format!("the device does not support the extension `{name}`"));
             }
             ["OPENCL", "EXTENSION", _, ":", "enable" | "disable" | "begin" | "end", ..] => {}
-            ["OPENCL", "EXTENSION", ..] => self.warning(line[1].loc, "expected `NAME : enable` or `NAME : disable`"),
-            ["message", ..] | ["GCC", "warning", ..] => self.warning(line[0].loc, self.spell(line)),
+            ["OPENCL", "EXTENSION", ..] => {
+                self.warning(Lint::Remark, line[1].loc, "expected `NAME : enable` or `NAME : disable`")
+            }
+            ["message", ..] | ["GCC", "warning", ..] => self.warning(Lint::Remark, line[0].loc, self.spell(line)),
+            ["clang" | "GCC", "diagnostic", "ignored" | "warning", option] => {
+                let name = option.trim_matches('"').trim_start_matches("-W").to_owned();
+                self.session.diagnostics.silenced.add(&name);
+            }
             ["GCC", "error", ..] => return Err(self.error(line[0].loc, self.spell(line))),
             [action @ ("push_macro" | "pop_macro"), "(", name, ")"] => {
                 let (push, name) = (action == "push_macro", name.trim_matches('"').to_owned());

@@ -31,7 +31,7 @@ fn value(name: &str, session: &Session, dialect: Dialect) -> Option<String> {
     let text = match name.split_once('_') {
         Some(("CLK", rest)) => return enumerated(rest).map(|value| format!("{value:#x}")),
         Some(("FLT", limit)) => float_limit(limit, 0),
-        Some(("DBL", limit)) if dialect.double => float_limit(limit, 1),
+        Some(("DBL", limit)) => float_limit(limit, 1),
         Some(("HALF", limit)) if dialect.half => float_limit(limit, 2),
         _ => constant(name, dialect),
     };
@@ -53,6 +53,8 @@ fn environment(name: &str, session: &Session, dialect: Dialect) -> Option<String
         "SIZEOF_SHORT__" => 2,
         "SIZEOF_INT__" | "SIZEOF_FLOAT__" => 4,
         "SIZEOF_LONG__" | "SIZEOF_DOUBLE__" => 8,
+        "SIZEOF_LONG_LONG__" => 16,
+        "LP64__" if target.pointer_bits == 64 => 1,
         "SIZEOF_POINTER__" | "SIZEOF_SIZE_T__" | "SIZEOF_PTRDIFF_T__" => target.pointer_bits / 8,
         "BYTE_ORDER__" | "ORDER_LITTLE_ENDIAN__" => 1234,
         "ORDER_BIG_ENDIAN__" => 4321,
@@ -71,9 +73,14 @@ fn environment(name: &str, session: &Session, dialect: Dialect) -> Option<String
                 "UINT16_TYPE__" => "unsigned short",
                 "UINT32_TYPE__" => "unsigned int",
                 "UINT64_TYPE__" => "unsigned long",
-                _ => name.strip_suffix("__").and_then(|name| {
-                    name.strip_prefix("FLT_").map_or_else(|| constant(name, dialect), |limit| float_limit(limit, 0))
-                })?,
+                "FLT_DENORM_MIN__" => "0x1.0p-149f",
+                "DBL_DENORM_MIN__" => "0x1.0p-1074",
+                _ => match name.strip_suffix("__")?.split_once('_')? {
+                    ("FLT", limit) => float_limit(limit, 0)?,
+                    ("DBL", limit) => float_limit(limit, 1)?,
+                    ("FLT16", limit) => float_limit(limit, 2)?,
+                    _ => constant(name.strip_suffix("__")?, dialect)?,
+                },
             };
             return Some(text.to_owned());
         }
@@ -105,7 +112,8 @@ fn constant(name: &str, dialect: Dialect) -> Option<&'static str> {
         "MAXFLOAT" => return float_limit("MAX", 0),
         "HUGE_VALF" | "INFINITY" => "(__builtin_inff())",
         "HUGE_VAL" => "(__builtin_inf())",
-        "NAN" => "(__builtin_nanf(\"\"))",
+        "NAN" if dialect.is_library => "(__builtin_nanf(\"\"))",
+        "NAN" => "(__builtin_astype(0x7fffffff, float))",
         "FP_FAST_FMAF" => "1",
         "FP_FAST_FMA" if dialect.double => "1",
         "FP_FAST_FMA_HALF" if dialect.half => "1",
@@ -137,7 +145,8 @@ fn mathematical(name: &str, dialect: Dialect) -> Option<String> {
     let (name, suffix, offered) = match name.rsplit_once('_') {
         Some((name, "F")) => (name, "f", true),
         Some((name, "H")) => (name, "h", dialect.half),
-        _ => (name, "", dialect.double),
+        // Without doubles, these are floats like any other literal.
+        _ => (name, "", true),
     };
     let value = match name {
         "E" => consts::E,

@@ -77,7 +77,7 @@ impl Preprocessor<'_, '_> {
         Ok(match special {
             Special::HasInclude { next } => {
                 let header = self.header_name(&operand, name.loc)?;
-                self.find_header(&header, next).is_some()
+                header.is_standard() || self.find_header(&header, next).is_some()
             }
             Special::HasAttribute => crate::parse::is_known_attribute(&text),
             Special::HasBuiltin => crate::parse::is_known_intrinsic(&text),

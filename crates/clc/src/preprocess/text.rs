@@ -14,6 +14,9 @@ const BLANK_LINES: u32 = 8;
 pub(crate) fn write_text(session: &Session, tokens: &[Token]) -> String {
     let mut text = String::with_capacity(tokens.len() * 5);
     text.push_str(PREPROCESSED);
+    for name in session.diagnostics.silenced.names() {
+        let _ = writeln!(text, "#pragma clang diagnostic ignored \"-W{name}\"");
+    }
     let mut line: Option<Line> = None;
     let mut in_pragma = false;
     // Where the last token ended in the source, if it came straight from there.

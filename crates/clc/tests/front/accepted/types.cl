@@ -76,3 +76,13 @@ CHECK(sizeof(Grid) == 24 && sizeof(Pointers) == 32 && sizeof(*(Row)0) == 20 && s
 typedef unsigned int uint;
 long unsigned int typedef Backwards;
 IS((Backwards)0, ulong);
+
+IS(9223372036854775808, long long); IS(1ULL + 1l, unsigned long long); IS(1LL + 1ul, long long); IS(1LL * 1.0f, float);
+IS(1 << 1LL, int); IS(vec_step(int2), size_t); IS(__builtin_expect(1, 1), long);
+CHECK(sizeof(long long) == 16 && -9223372036854775808 < 0 && 18446744073709551615 + 1 == 1ULL << 64);
+CHECK(__builtin_clzll(1) == 127 && (0xffffffffffffffffULL * 3 >> 64) == 2 && -7LL / 2 == -3);
+enum Straddling { NEGATIVE = -1, PAST_INT = 0x80000000 };
+IS(PAST_INT, long); IS(NEGATIVE, int);
+#if 0xffffffffffffffff + 1 == 0 || -1 > 0xffffffffffffffff
+#error conditions are computed in `long long`
+#endif
