@@ -39,6 +39,15 @@ kernel void overflow_between_types(global int *line, int n) {
     *line = -1;
 }
 
+//! run braces_start_afresh global=1
+//!   out   int[1] -1
+//!   value int[1] 5
+kernel void braces_start_afresh(global int *line, int n) {
+    int rows[3][2] = {[2] = {n, n}, [1] = {n, n}, [0] = {n}, {1}, [2][0] = 2};
+    CHECK(rows[1][0] == 1 && rows[1][1] == 0 && rows[2][0] == 2 && rows[2][1] == 5);
+    *line = -1;
+}
+
 //! run empty_assembly global=1
 //!   out   int[1] -1
 //!   value int[1] 5

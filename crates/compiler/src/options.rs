@@ -40,7 +40,6 @@ pub(crate) enum Switch {
     UnsafeMath,
     FastMath,
     UniformWorkGroups,
-    ArgInfo,
     CreateLibrary,
     LinkOptions,
 }
@@ -59,7 +58,7 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-finite-math-only", BOTH, &[Switch::FiniteMath]),
     ("-cl-fast-relaxed-math", BOTH, &[Switch::FiniteMath, Switch::UnsafeMath, Switch::FastMath]),
     ("-cl-uniform-work-group-size", COMPILE, &[Switch::UniformWorkGroups]),
-    ("-cl-kernel-arg-info", COMPILE, &[Switch::ArgInfo]),
+    ("-cl-kernel-arg-info", COMPILE, &[]),
     ("-create-library", LINK, &[Switch::CreateLibrary]),
     ("-enable-link-options", LINK, &[Switch::LinkOptions]),
     ("-cl-denorms-are-zero", BOTH, &[Switch::FlushDenormals]),
@@ -149,11 +148,6 @@ impl Options {
             Some(name) => self.silenced.push(name.trim_start_matches("error=").to_owned()),
             None => {}
         }
-    }
-
-    /// Whether `-cl-kernel-arg-info` was given.
-    pub fn wants_arg_info(&self) -> bool {
-        self.has(Switch::ArgInfo)
     }
 
     pub(crate) fn has(&self, switch: Switch) -> bool {

@@ -8,7 +8,7 @@ use crate::ast::{Expr, ExprId, ExprKind, Var};
 use crate::diagnostic::Result;
 use crate::fold;
 use crate::lint::Lint;
-use crate::source::Loc;
+use crate::source::{Loc, Pos};
 use crate::symbol::sym;
 use crate::types::{Qualified, Qualifiers, Type, is_float};
 
@@ -219,7 +219,9 @@ impl Parser<'_, '_> {
         let width = to.ty().bits() as i32;
         // Taking the same bits with the other sign is too common to warn of.
         let fits = !is_float(from) && old >= -(2_f64.powi(width)) && old <= 2_f64.powi(width) - 1.0;
-        if old != new && !fits && (!is_float(from) || self.last_literal == Some(expr)) {
+        // The values of predefined macros have no place in the source.
+        let is_users = self.loc(expr).pos != Pos::NONE && (!is_float(from) || self.last_literal == Some(expr));
+        if old != new && !fits && is_users {
             self.warn_if_live(
                 Lint::ChangedValue,
                 self.loc(expr),

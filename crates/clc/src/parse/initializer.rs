@@ -1,5 +1,8 @@
 //! Initialisers: braces, designators and elided braces, flattened to offsets.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -23,15 +26,48 @@ struct Frame {
 /// The aggregate of the innermost brace, then those entered without one.
 type Cursor = SmallVec<[Frame; 4]>;
 
+/// An initialiser that is being read.
+#[derive(Default)]
+struct Draft {
+    parts: SmallVec<[(u32, ExprId); 1]>,
+    has_designators: bool,
+    /// Braces start an object afresh: each entry is how many parts came before, and the object's bytes.
+    restarts: Vec<(usize, Range<u32>)>,
+}
+
+impl Draft {
+    /// Drops the parts that later braces replace.
+    fn finish(mut self) -> Initializer {
+        // Disjoint ranges, from start to end.
+        let mut replaced = BTreeMap::<u32, u32>::new();
+        let mut kept = SmallVec::new();
+        for (index, part) in self.parts.into_iter().enumerate().rev() {
+            while let Some((_, Range { mut start, mut end })) = self.restarts.pop_if(|(before, _)| *before > index) {
+                while let Some((&from, &to)) = replaced.range(..=end).next_back().filter(|&(_, &to)| to >= start) {
+                    replaced.remove(&from);
+                    (start, end) = (start.min(from), end.max(to));
+                }
+                replaced.insert(start, end);
+            }
+            if replaced.range(..=part.0).next_back().is_none_or(|(_, &end)| end <= part.0) {
+                kept.push(part);
+            }
+        }
+        kept.reverse();
+        Initializer { parts: kept, has_gaps: self.has_designators }
+    }
+}
+
 impl Parser<'_, '_> {
     /// Returns the type too, with its length if it was an array without one.
     pub(super) fn initializer(&mut self, ty: Type) -> Result<(Type, Initializer)> {
         let loc = self.peek().loc;
-        let mut initializer = Initializer::default();
+        let mut draft = Draft::default();
         if !matches!(ty, Type::Array(_)) {
             self.complete(ty, loc)?;
         }
-        let length = self.fill(ty, 0, &mut initializer)?;
+        let length = self.fill(ty, 0, &mut draft)?;
+        let mut initializer = draft.finish();
         let ty = match ty {
             Type::Array(id) if self.unit.types.layout(ty).is_none() => {
                 self.array_of(self.unit.types.arrays[id].element, Some(length), loc)?
@@ -45,7 +81,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads the initialiser of one object. Returns how many elements it reached.
-    fn fill(&mut self, ty: Type, offset: u32, out: &mut Initializer) -> Result<u32> {
+    fn fill(&mut self, ty: Type, offset: u32, out: &mut Draft) -> Result<u32> {
         if self.eat(sym::LBRACE) {
             let length = self.nested(|parser| parser.braced(ty, offset, out))?;
             return self.expect(sym::RBRACE).map(|()| length);
@@ -75,7 +111,7 @@ impl Parser<'_, '_> {
         matches!(self.unit[expr].kind, ExprKind::Var(var) | ExprKind::Literal(var) if self.unit.vars[var].name == sym::EMPTY)
     }
 
-    fn place_part(&mut self, ty: Type, offset: u32, expr: ExprId, out: &mut Initializer) -> Result<u32> {
+    fn place_part(&mut self, ty: Type, offset: u32, expr: ExprId, out: &mut Draft) -> Result<u32> {
         let Type::Array(id) = ty else {
             out.parts.push((offset, self.assigned(expr, ty)?));
             return Ok(1);
@@ -96,7 +132,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads what is inside a pair of braces.
-    fn braced(&mut self, ty: Type, offset: u32, out: &mut Initializer) -> Result<u32> {
+    fn braced(&mut self, ty: Type, offset: u32, out: &mut Draft) -> Result<u32> {
         if self.at(sym::RBRACE) {
             return Ok(0);
         }
@@ -130,7 +166,11 @@ impl Parser<'_, '_> {
         let loc = self.peek().loc;
         let mut parts = SmallVec::<[ExprId; 16]>::new();
         while !self.at(sym::RBRACE) {
+            let is_braced = self.eat(sym::LBRACE);
             parts.push(self.assignment()?);
+            if is_braced {
+                self.expect(sym::RBRACE)?;
+            }
             if !self.eat(sym::COMMA) {
                 break;
             }
@@ -216,18 +256,17 @@ impl Parser<'_, '_> {
     }
 
     /// element: (designator+ `=`)? initialiser
-    fn element(&mut self, cursor: &mut Cursor, out: &mut Initializer) -> Result<()> {
+    fn element(&mut self, cursor: &mut Cursor, out: &mut Draft) -> Result<()> {
         let loc = self.peek().loc;
         let designated = matches!(self.peek().symbol, sym::DOT | sym::LBRACKET) || self.peek_ahead(1).is(sym::COLON);
-        out.has_gaps |= designated;
+        out.has_designators |= designated;
         let repeats = if designated { self.designators(cursor)? } else { 0 };
         let Some((ty, offset)) = self.settle(cursor) else { return self.excess_elements() };
         let (first, level) = (out.parts.len(), cursor.len() - 1);
         if self.at(sym::LBRACE) {
-            if designated {
-                self.forget_parts(offset, ty, out);
+            if out.has_designators {
+                out.restarts.push((first, offset..offset + (repeats + 1) * self.unit.types.size(ty)));
             }
-            let first = out.parts.len();
             self.fill(ty, offset, out)?;
             self.repeat_parts(first, repeats, ty, out, loc)?;
         } else {
@@ -261,23 +300,8 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Braces after a designator start the object afresh.
-    fn forget_parts(&self, offset: u32, ty: Type, out: &mut Initializer) {
-        if out.parts.last().is_some_and(|&(last, _)| last >= offset) {
-            let range = offset..offset + self.unit.types.size(ty);
-            out.parts.retain(|(at, _)| !range.contains(at));
-        }
-    }
-
     /// Copies the parts from `first` on to the next `repeats` elements, for `[a ... b]`.
-    fn repeat_parts(
-        &mut self,
-        first: usize,
-        repeats: u32,
-        element: Type,
-        out: &mut Initializer,
-        loc: Loc,
-    ) -> Result<()> {
+    fn repeat_parts(&mut self, first: usize, repeats: u32, element: Type, out: &mut Draft, loc: Loc) -> Result<()> {
         let (end, stride) = (out.parts.len(), self.unit.types.size(element));
         if repeats == 0 || end == first {
             return Ok(());

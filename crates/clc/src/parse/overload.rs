@@ -56,9 +56,15 @@ impl Fit {
 
 type Fits = SmallVec<[Fit; 8]>;
 
+/// One dubious argument outweighs any number of merely worse ones.
 fn beats(a: &Fits, b: &Fits) -> bool {
-    let orders = || a.iter().zip(b).map(|(a, &b)| a.compare(b));
-    orders().all(Ordering::is_le) && orders().any(Ordering::is_lt)
+    let is_dubious = |fit: &Fit| fit.rank == Rank::Dubious;
+    let by_doubt = a.iter().zip(b).map(|(a, b)| is_dubious(a).cmp(&is_dubious(b)));
+    is_better(by_doubt) || is_better(a.iter().zip(b).map(|(a, &b)| a.compare(b)))
+}
+
+fn is_better(mut orders: impl Iterator<Item = Ordering> + Clone) -> bool {
+    orders.clone().all(Ordering::is_le) && orders.any(Ordering::is_lt)
 }
 
 fn has_half(types: &[Type]) -> bool {
@@ -105,11 +111,7 @@ impl Parser<'_, '_> {
             let each = arguments.iter().zip(parameters).map(|(&from, &to)| self.fit(from, to, candidate, rules));
             Some((candidate, each.collect::<Option<Fits>>()?))
         };
-        let mut viable: SmallVec<[(Candidate, Fits); 8]> = candidates.iter().filter_map(fits).collect();
-        let is_sound = |fits: &Fits| fits.iter().all(|fit| fit.rank != Rank::Dubious);
-        if rules == Rules::Lenient && viable.iter().any(|(_, fits)| is_sound(fits)) {
-            viable.retain(|(_, fits)| is_sound(fits));
-        }
+        let viable: SmallVec<[(Candidate, Fits); 8]> = candidates.iter().filter_map(fits).collect();
         let best = viable.iter().filter(|(_, fits)| !viable.iter().any(|(_, other)| beats(other, fits)));
         best.map(|&(candidate, _)| candidate).collect()
     }
