@@ -105,7 +105,7 @@ impl Run {
         let command = Command::launch(queue, kernel, WorkSize { global: &global.0, local, offset: None });
         let command = command.map_err(|error| match (error, local) {
             (runtime::Error::InvalidWorkGroupSize | runtime::Error::InvalidWorkItemSize, Some(local)) => {
-                let most = kernel.compiled(None).map_or(0, |compiled| compiled.limits().max_work_group_size);
+                let most = kernel.compiled(None).map_or(0, |compiled| compiled.max_work_group_size());
                 Error::new(format_args!(
                     "groups of {} do not suit the global size {global}: they must divide it, hold at most {most} \
                      work-items and match any reqd_work_group_size",

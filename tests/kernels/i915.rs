@@ -11,7 +11,7 @@ use cruller_runtime::{ArgValue, Context, Error, HostMemory, Kernel, Memory, Memo
 use cruller_testkit::paths::{built, in_checkout};
 use cruller_testkit::{Engine, Model, Program, Setup};
 
-use crate::{files, graphs, images};
+use crate::{files, graphs, images, sizes};
 
 /// Set in the process that has the virtual device.
 const INSIDE: &str = "CRULLER_TEST_INSIDE";
@@ -66,6 +66,12 @@ pub fn everything_runs(model: Model) {
         images::check(&build(model, &device, Input::Source(images::SOURCE.as_bytes()), ""));
         host_memory_is_used_in_place(&device);
         graphs::check(&device);
+        let from_source =
+            |source: &str, options: &str| build(model, &device, Input::Source(source.as_bytes()), options);
+        sizes::groups_of(if model == Model::Byt { 512 } else { 1024 }, from_source);
+        if device.info().shared_virtual_memory {
+            sizes::large_buffers(from_source);
+        }
     });
 }
 

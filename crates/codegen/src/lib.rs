@@ -48,8 +48,6 @@ const WIDTHS: [u32; 2] = [16, 8];
 const SPREAD_SPARE: i64 = 32;
 /// The pressure counts an instruction's result beside its sources, which it may replace.
 const PRESSURE_ERROR: i64 = 4;
-/// What the offset in a scratch message reaches.
-const SCRATCH_REACH: u32 = 4096 * GRF_BYTES;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -121,7 +119,7 @@ fn private_bytes(info: &KernelInfo, width: u32) -> u32 {
 
 fn widths(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Vec<u32>, Error> {
     let needed = Some(options.least_width).filter(|&width| width > WIDTHS[1]);
-    let widest = if rules::has_simd32_masks(model.generation()) { WIDE } else { HALF };
+    let widest = rules::widest_thread(model.generation());
     let chosen = options.simd_width.map(|width| width.min(widest));
     match kernel.info.required_sub_group_size.or(needed.max(chosen)) {
         None => Ok(WIDTHS.to_vec()),
@@ -178,7 +176,7 @@ impl Selected {
     fn wants_upper_half(&self, kernel: &LoweredKernel, options: &Options) -> bool {
         let fills_both = kernel.info.required_items().is_none_or(|items| items > HALF.into());
         let is_free = kernel.info.required_sub_group_size.or(options.simd_width).is_none();
-        let is_possible = self.kernel.simd_width == HALF && rules::has_simd32_masks(self.model.generation());
+        let is_possible = self.kernel.simd_width == HALF && rules::widest_thread(self.model.generation()) == WIDE;
         (fills_both && is_free && is_possible)
             && matches!(&self.functions[..], [only] if widen::is_worthwhile(only, self.pressure))
             && !widen::observes_width(kernel)
@@ -248,7 +246,7 @@ impl Selected {
 }
 
 fn check_scratch(model: Model, bytes: u32) -> Result<(), Error> {
-    let limit = model.max_scratch_bytes().min(SCRATCH_REACH);
+    let limit = abi::max_spill_bytes(model);
     if bytes <= limit {
         return Ok(());
     }

@@ -8,10 +8,16 @@ use crate::link::Linker;
 use crate::options::Switch;
 use crate::threads::map_parallel;
 use crate::variant::{Lowered, worth_keeping};
-use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options};
+use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options, unsupported};
 
 impl Compiler {
-    pub(crate) fn executable(&self, mut module: Module, options: &Options) -> Result<Executable, Failure> {
+    pub(crate) fn executable(
+        &self,
+        mut module: Module,
+        options: &Options,
+        log: &mut String,
+    ) -> Result<Executable, Failure> {
+        *log += &unsupported::warnings(&module, &self.machine.target);
         let (files, lines) = (module.files.clone(), std::mem::take(&mut module.lines));
         let (both, data) = self.lower(module, options, |kernel| {
             Ok((Kernel { code: self.generate(&kernel, options)?, info: kernel.info.clone() }, worth_keeping(kernel)))
@@ -24,11 +30,21 @@ impl Compiler {
     /// Optimises a module, and gives each of its lowered kernels to `back_end`.
     pub(crate) fn lower<T: Send>(
         &self,
-        mut module: Module,
+        module: Module,
         options: &Options,
         back_end: impl Fn(LoweredKernel) -> Result<T, Failure> + Sync,
     ) -> Result<(Vec<T>, ProgramData), Failure> {
+        let (module, target) = (self.optimised(module, options)?, self.target(options));
+        let lowering = Lowering::new(&module, self.settings(&target, options)).map_err(Failure::new)?;
+        let kernels =
+            map_parallel(module.kernels.len(), |index| back_end(lowering.kernel(index).map_err(Failure::new)?))?;
+        Ok((kernels, lowering.into_data()))
+    }
+
+    /// With its built-ins, and only the kernels that the device can run.
+    pub(crate) fn optimised(&self, mut module: Module, options: &Options) -> Result<Module, Failure> {
         let target = self.target(options);
+        unsupported::leave_out(&mut module, &target)?;
         module.kernels.iter().try_for_each(|kernel| check_arguments(&kernel.info, target.pointer_bits / 8))?;
         let settings = self.settings(&target, options);
         module = self.link_builtins(module, options)?;
@@ -36,10 +52,7 @@ impl Compiler {
         cruller_opt::declare_helpers(&mut module);
         module = self.link_builtins(module, options)?;
         cruller_opt::optimise(&mut module, settings).map_err(Failure::new)?;
-        let lowering = Lowering::new(&module, settings).map_err(Failure::new)?;
-        let kernels =
-            map_parallel(module.kernels.len(), |index| back_end(lowering.kernel(index).map_err(Failure::new)?))?;
-        Ok((kernels, lowering.into_data()))
+        Ok(module)
     }
 
     pub(crate) fn settings<'a>(&self, target: &'a Target, options: &Options) -> Settings<'a> {

@@ -14,6 +14,7 @@ mod options;
 mod program;
 mod shape;
 mod threads;
+mod unsupported;
 mod variant;
 
 use std::path::PathBuf;
@@ -85,7 +86,7 @@ impl Compiler {
                     executable
                 }
                 None => {
-                    let executable = self.executable(front.translate(log)?, options)?;
+                    let executable = self.executable(front.translate(log)?, options, log)?;
                     cache.inspect(|cache| cache.store(log, &executable));
                     executable
                 }
@@ -107,7 +108,7 @@ impl Compiler {
 
     /// `clLinkProgram`: gives an executable, or a library under `-create-library`.
     pub fn link(&self, parts: &[&Program], options: &Options) -> Outcome {
-        outcome(|_| {
+        outcome(|log| {
             let units: Vec<_> = parts.iter().flat_map(|part| part.units.iter().cloned()).collect();
             if units.len() > binary::MOST_UNITS {
                 return Err(Failure::new(format!("the link exceeds the limit of {} units", binary::MOST_UNITS)));
@@ -116,7 +117,7 @@ impl Compiler {
             if options.has(Switch::CreateLibrary) {
                 return Ok(self.program(BinaryType::Library, units, None));
             }
-            let executable = self.executable(linker.finish(), &shared)?;
+            let executable = self.executable(linker.finish(), &shared, log)?;
             Ok(self.program(BinaryType::Executable, units, Some(executable)))
         })
     }

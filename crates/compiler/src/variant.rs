@@ -3,10 +3,14 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use cruller_ir::{LoweredKernel, ProgramData, SourceLine, Variant};
+use cruller_ir::{LoweredKernel, Needs, ProgramData, SourceLine, Variant};
+use cruller_opt::Lowering;
 
 use crate::cache::Cache;
 use crate::{Compiler, Executable, Failure, Kernel, Options, Program, threads};
+
+/// A binary's code need not have come from its units.
+const MISMATCH: &str = "the program's code does not match its source";
 
 /// What variants are made from. An executable that came from the cache or a binary gets it back from its units.
 #[derive(Clone, Default)]
@@ -41,15 +45,31 @@ impl Compiler {
     /// An executable with just this variant of the kernel at `index`. It has no data: it uses the program's.
     /// The error is a build log.
     pub fn variant(&self, program: &Program, index: usize, variant: Variant) -> Result<Executable, String> {
+        self.variant_for(program, index, &Needs::default(), Some(variant))
+    }
+
+    /// Like [`Compiler::variant`], for a launch with needs of its own, which may be all that sets it apart.
+    pub fn variant_for(
+        &self,
+        program: &Program,
+        index: usize,
+        needs: &Needs,
+        variant: Option<Variant>,
+    ) -> Result<Executable, String> {
         let (executable, log) = threads::guarded(|_| {
             let units: Vec<_> = program.units.iter().map(AsRef::as_ref).collect();
-            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(units, index, variant)));
+            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(units, index, needs, variant)));
             if let Some((_, executable)) = cache.as_ref().and_then(Cache::load) {
                 return Ok(executable);
             }
-            let (kernel, lowered) = self.rearranged(program, index, variant)?;
+            let usual = program.executable.as_deref().ok_or_else(|| Failure::new("the program is no executable"))?;
+            let (lowered, index) = match *needs == Needs::default() {
+                true => (self.origins(program, usual)?, index),
+                false => (&self.lower_for(program, usual, index, needs)?, 0),
+            };
+            let kernel = self.rearranged(lowered, index, variant)?;
             let kernels = vec![Kernel { code: self.generate(&kernel, &lowered.options)?, info: kernel.info }];
-            let lines = program.executable.as_deref().map(|usual| lines_for(usual, &lowered.files)).unwrap_or_default();
+            let lines = lines_for(usual, &lowered.files);
             let (data, files, origins) = (ProgramData::default(), lowered.files.clone(), Origins::default());
             let executable = Executable { data, kernels, files, lines, origins };
             cache.inspect(|cache| cache.store("", &executable));
@@ -58,20 +78,39 @@ impl Compiler {
         executable.ok_or(log)
     }
 
-    fn rearranged<'a>(
-        &self,
-        program: &'a Program,
-        index: usize,
-        variant: Variant,
-    ) -> Result<(LoweredKernel, &'a Lowered), Failure> {
-        let usual = program.executable.as_deref().ok_or_else(|| Failure::new("the program is no executable"))?;
-        let lowered = usual.origins.0.get_or_init(|| self.lower_again(program, usual).map_err(|Failure(text)| text));
-        let lowered = lowered.as_ref().map_err(|text| Failure(text.clone()))?;
+    fn rearranged(&self, lowered: &Lowered, index: usize, variant: Option<Variant>) -> Result<LoweredKernel, Failure> {
         let kernel = lowered.kernels.get(index).and_then(Option::as_ref);
         let kernel = kernel.ok_or_else(|| Failure::new("the kernel can have no variants"))?;
+        let Some(variant) = variant else { return Ok(kernel.clone()) };
         let target = self.target(&lowered.options);
-        let kernel = cruller_opt::rearrange(kernel, variant, self.settings(&target, &lowered.options));
-        Ok((kernel.map_err(Failure::new)?, lowered))
+        cruller_opt::rearrange(kernel, variant, self.settings(&target, &lowered.options)).map_err(Failure::new)
+    }
+
+    fn origins<'a>(&self, program: &Program, usual: &'a Executable) -> Result<&'a Lowered, Failure> {
+        let lowered = usual.origins.0.get_or_init(|| self.lower_again(program, usual).map_err(|Failure(text)| text));
+        lowered.as_ref().map_err(|text| Failure(text.clone()))
+    }
+
+    /// Just the kernel at `index`. Needs take effect in lowering, so the program's data stays as it is.
+    fn lower_for(
+        &self,
+        program: &Program,
+        usual: &Executable,
+        index: usize,
+        needs: &Needs,
+    ) -> Result<Lowered, Failure> {
+        let (linker, options) = self.join(&program.units)?;
+        let (module, target) = (linker.finish(), self.target(&options));
+        let files = module.files.clone();
+        let module = self.optimised(module, &options)?;
+        let both = module.kernels.get(index).zip(usual.kernels.get(index));
+        both.filter(|(own, usual)| own.info.args == usual.info.args).ok_or_else(|| Failure::new(MISMATCH))?;
+        let lowering = Lowering::new(&module, self.settings(&target, &options)).map_err(Failure::new)?;
+        let kernel = lowering.kernel_for(index, needs).map_err(Failure::new)?;
+        if lowering.into_data() != usual.data || kernel.info.local_size > usual.kernels[index].info.local_size {
+            return Err(Failure::new(MISMATCH));
+        }
+        Ok(Lowered { kernels: vec![Some(kernel)], options, files })
     }
 
     fn lower_again(&self, program: &Program, usual: &Executable) -> Result<Lowered, Failure> {
@@ -79,10 +118,9 @@ impl Compiler {
         let module = linker.finish();
         let files = module.files.clone();
         let (kernels, data) = self.lower(module, &options, Ok)?;
-        // A binary's code need not have come from its units.
         let infos = kernels.iter().map(|kernel| &kernel.info);
         if data != usual.data || !infos.eq(usual.kernels.iter().map(|kernel| &kernel.info)) {
-            return Err(Failure::new("the program's code does not match its source"));
+            return Err(Failure::new(MISMATCH));
         }
         Ok(Lowered { kernels: kernels.into_iter().map(worth_keeping).collect(), options, files })
     }

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 
 use crate::Model::{self, Bdw, Bxt, Byt, Chv, Hsw, Ivb, Skl};
+use crate::abi::THREAD_ID_MASK;
+use crate::isa::rules;
 use crate::{Gen, UnknownModel};
 
 /// One GPU as sold. From Gen8 on, a unit may have execution units fused off; only the kernel knows which.
@@ -16,8 +18,8 @@ pub struct Part {
     pub subslices_per_slice: u32,
     pub eus_per_subslice: u32,
     pub threads_per_eu: u32,
-    /// Whether a work-group's threads must fit one subslice, as in every part that was sold.
-    pub confines_groups: bool,
+    /// Only in software: it runs this many threads, and a work-group may take any of them.
+    pooled_threads: Option<u32>,
 }
 
 /// Model, name, \[slices, subslices a slice, EUs a subslice, threads an EU\], PCI ids.
@@ -93,7 +95,7 @@ impl Part {
                 subslices_per_slice,
                 eus_per_subslice,
                 threads_per_eu,
-                confines_groups: true,
+                pooled_threads: None,
             })
         })
     }
@@ -114,6 +116,13 @@ impl Part {
         self
     }
 
+    /// This part without the bounds of its subslices, and with room for so many of the largest work-groups at once, as far
+    /// as thread ids reach.
+    pub fn with_room_for(self, groups: usize) -> Part {
+        let wanted = groups.saturating_mul(Part::MOST_GROUP_THREADS as usize).min(THREAD_ID_MASK as usize + 1);
+        Part { pooled_threads: Some(self.thread_ids().max(wanted as u32)), ..self }
+    }
+
     pub const fn subslices(&self) -> u32 {
         self.slices * self.subslices_per_slice
     }
@@ -123,32 +132,31 @@ impl Part {
     }
 
     /// How many hardware threads can run at once.
-    pub const fn threads(&self) -> u32 {
-        self.eus() * self.threads_per_eu
+    pub fn threads(&self) -> u32 {
+        self.pooled_threads.unwrap_or(self.eus() * self.threads_per_eu)
     }
 
     /// The most threads in one work-group.
     pub fn max_group_threads(&self) -> u32 {
-        let room = if self.confines_groups { self.eus_per_subslice * self.threads_per_eu } else { self.threads() };
-        room.min(Part::MOST_GROUP_THREADS)
+        self.pooled_threads.unwrap_or(self.eus_per_subslice * self.threads_per_eu).min(Part::MOST_GROUP_THREADS)
     }
 
-    /// The largest work-group that every kernel can run: the power of two that fits at SIMD8.
+    /// The power of two that fits the widest threads, up to what OpenCL programs expect at most.
     pub fn max_work_group_size(&self) -> u32 {
-        1 << (self.max_group_threads() * 8).ilog2()
+        (1 << (self.max_group_threads() * rules::widest_thread(self.generation())).ilog2()).min(1024)
     }
 
     /// One more than the highest id that a thread can get. Scratch is indexed by that id, and ids are sparse.
     /// Source: `init_max_scratch_ids` in Mesa's `intel_device_info.c`.
     pub fn thread_ids(&self) -> u32 {
-        match self.model {
+        self.pooled_threads.unwrap_or(match self.model {
             Hsw => self.subslices() * 16 * 8,
             Bdw => self.subslices() * 8 * 7,
             Chv => 2 * 8 * 7,
             Skl => self.slices * 4 * 8 * 7,
             Bxt => 4 * 6 * 6,
             Ivb | Byt => self.threads(),
-        }
+        })
     }
 
     pub const fn generation(&self) -> Gen {
@@ -200,10 +208,10 @@ mod tests {
     }
 
     #[test]
-    fn every_part_has_one_row_and_room_for_256_work_items() {
+    fn every_part_has_one_row_and_room_for_512_work_items() {
         for part in Part::all() {
             assert_eq!(Part::from_pci_id(part.pci_id), Some(part));
-            assert!(matches!(part.max_work_group_size(), 256 | 512), "{part:?}");
+            assert!(matches!(part.max_work_group_size(), 512 | 1024), "{part:?}");
             assert!(part.thread_ids() >= part.threads(), "{part:?}");
         }
     }

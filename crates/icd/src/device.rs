@@ -86,13 +86,11 @@ fn execution(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(info.max_work_item_sizes),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => info.max_work_group_size.into(),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            (*target.sub_group_sizes.iter().max().unwrap_or(&1) as usize).into()
-        }
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (target.usual_sub_group_size as usize).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            narrowest.map_or(0, |&size| (info.max_work_group_size as u32).div_ceil(size)).into()
-        }
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => narrowest
+            .map_or(0, |&size| (info.max_work_group_size as u32).div_ceil(size).min(target.most_sub_groups))
+            .into(),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => target.has("cl_khr_subgroups").into(),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if target.has("cl_intel_required_subgroup_size") => {
             Info::list(target.sub_group_sizes.iter().map(|&size| size as usize))

@@ -209,7 +209,7 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
         let compiled = compiled_on(&kernel, device)?;
         let limits = compiled.limits();
         Ok(match name {
-            CL_KERNEL_WORK_GROUP_SIZE => limits.max_work_group_size.into(),
+            CL_KERNEL_WORK_GROUP_SIZE => compiled.max_work_group_size().into(),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(compiled.required_size().unwrap_or_default()),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory(compiled).into(),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.sub_group_size.into(),
@@ -243,7 +243,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
         let compiled = compiled_on(&kernel, device)?;
         let items = || Ok::<_, Error>(input.list(dimensions_in(input_size)? as u32)?.fold(1, usize::saturating_mul));
         Ok(match name {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => items().map(|_| compiled.limits().sub_group_size)?.into(),
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => compiled.sub_group_size(items()?).into(),
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => compiled.sub_group_count(items()?).into(),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT if input_size == size_of::<usize>() => {
                 let dimensions = if value.is_null() && room == 0 { 3 } else { dimensions_in(room)? };

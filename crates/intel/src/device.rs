@@ -11,6 +11,7 @@ use cruller_runtime::device::{
     Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
     ImageShape, ImageStorage, Importer, Topology, reclaiming,
 };
+use cruller_softgpu::Config;
 use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
@@ -22,8 +23,8 @@ use crate::transport::i915::{I915, Identity};
 use crate::transport::{Object, PAGE, Purpose, Soft, Traits, Transport};
 use crate::{Cancel, Settings, features, formats};
 
-/// The largest buffer: whole pages whose every offset is a positive `int`.
-const MAX_BUFFER: u64 = SurfaceState::MAX_RAW_BYTES - PAGE as u64;
+/// The largest buffer that is a surface: whole pages whose every offset is a positive `int`.
+pub(crate) const MAX_SURFACE: u64 = SurfaceState::MAX_RAW_BYTES - PAGE as u64;
 
 /// What a device's programs and kernels need of it.
 pub(crate) struct Shared {
@@ -77,9 +78,11 @@ impl GenDevice {
     }
 
     pub fn software(settings: &Settings, cancel: Option<Arc<Cancel>>) -> Self {
-        let part = settings.config.part;
+        // A group runs on one host thread, so no subslice need hold it, and SIMD16 code serves groups of 1,024.
+        let part = settings.config.part.with_room_for(cruller_softgpu::host_threads());
+        let config = Config { part, ..settings.config.clone() };
         let debugger = settings.tool.clone().map(|(tool, file)| Debugger::new(tool, file));
-        let mut device = Self::new(part, Box::new(Soft::new(settings.config.clone(), cancel)), debugger);
+        let mut device = Self::new(part, Box::new(Soft::new(config, cancel)), debugger);
         device.info = DeviceInfo {
             name: format!("Cruller Software GPU ({}, {})", part.model, part.name),
             vendor: "Cruller".to_owned(),
@@ -97,7 +100,8 @@ impl GenDevice {
 fn describe(part: &Part, traits: Traits) -> DeviceInfo {
     // The rest of both is left to the host and to the driver's own objects.
     let global_memory_size = host_memory().min(1 << traits.address_bits) / 4 * 3;
-    let max_allocation = (global_memory_size / 2 / PAGE as u64 * PAGE as u64).min(MAX_BUFFER);
+    let max_allocation = global_memory_size / 2 / PAGE as u64 * PAGE as u64;
+    let max_surface = max_allocation.min(MAX_SURFACE);
     DeviceInfo {
         name: format!("Intel {} ({:#06x})", part.name, part.pci_id),
         vendor: "Intel(R) Corporation".to_owned(),
@@ -112,7 +116,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         max_parameter_size: 2048,
         global_memory_size,
         max_allocation,
-        max_constant_buffer_size: max_allocation,
+        max_constant_buffer_size: max_surface,
         local_memory_size: part.model.local_memory_bytes().into(),
         cache_size: 256 << 10,
         cache_line_size: 64,
@@ -123,7 +127,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
             max_2d: [16384; 2],
             max_3d: [2048; 3],
             max_array_size: 2048,
-            max_buffer_size: (max_allocation / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,
+            max_buffer_size: (max_surface / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,
             pitch_alignment: 4,
             base_alignment: 4,
             offset_alignment: 1,

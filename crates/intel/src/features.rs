@@ -2,8 +2,8 @@
 
 use cruller_compiler::{Backend, Machine};
 use cruller_hw::Gen::{self, Gen7, Gen8};
-use cruller_hw::Model;
 use cruller_hw::isa::rules;
+use cruller_hw::{Model, Part};
 use cruller_ir::Target;
 
 /// What three quarters of the register file hold for each lane of SIMD8.
@@ -54,9 +54,9 @@ pub fn machine(model: Model) -> Machine {
         float_denormals: generation >= Gen8,
         surfaces: true,
         register_array_bytes: REGISTER_ARRAY_BYTES,
-        sub_group_sizes: if rules::has_simd32_masks(generation) { vec![8, 16, 32] } else { vec![8, 16] },
+        sub_group_sizes: [8, 16, 32].into_iter().filter(|&size| size <= rules::widest_thread(generation)).collect(),
         usual_sub_group_size: 16,
-        most_sub_groups: model.default_part().max_group_threads(),
+        most_sub_groups: Part::MOST_GROUP_THREADS,
         features: offered.map(|&(name, _)| name.to_owned()).collect(),
     };
     Machine { backend: Backend::Gen(model), target }

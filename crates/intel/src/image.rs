@@ -12,7 +12,7 @@ use cruller_runtime::device::{
 };
 
 use crate::buffer::Buffer;
-use crate::device::Shared;
+use crate::device::{MAX_SURFACE, Shared};
 use crate::formats;
 use crate::transport::{Foreign, Object};
 
@@ -35,6 +35,12 @@ pub(crate) struct Image {
 impl Image {
     pub fn new(device: &Shared, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
         let generation = device.part.generation();
+        // A buffer may be larger than a surface, but an image may not.
+        let [row, rows, slices] = shape.format.extent(shape.size);
+        let pitch = storage.as_ref().map_or(row, |storage| storage.layout.row_pitch.max(row));
+        if pitch.saturating_mul(rows).saturating_mul(slices) as u64 > MAX_SURFACE {
+            return Err(Failure::OutOfDeviceMemory);
+        }
         let Some(storage) = storage else {
             let is_flat = matches!(shape.kind, ImageKind::D1 | ImageKind::D1Array);
             let tiling = if device.traits.tiles_images && !is_flat { Tiling::Y } else { Tiling::Linear };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use cruller_compiler::{Code, Executable};
 use cruller_hw::abi;
+use cruller_hw::isa::{GRF_BYTES, GRF_COUNT, rules};
 use cruller_ir::{KernelInfo, ProgramData};
 use cruller_runtime::device::{DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
 
@@ -75,15 +76,20 @@ impl Kernel {
             _ => unreachable!("only Gen code is loaded"),
         }
     }
+
+    fn max_group_threads(&self) -> u32 {
+        let (abi, part) = (self.abi(), &self.program.device.part);
+        // A power of two, since programs halve the largest group in their reductions.
+        let threads: u32 = 1 << part.max_group_threads().ilog2();
+        threads.min(launch::max_payload_threads(part.generation(), abi)).min(launch::max_private_threads(abi))
+    }
 }
 
 impl DeviceKernel for Kernel {
     fn limits(&self) -> KernelLimits {
         let (abi, part) = (self.abi(), &self.program.device.part);
-        let threads = part.max_group_threads().min(launch::max_payload_threads(part.generation(), abi));
-        let threads = threads.min(launch::max_private_threads(abi));
         KernelLimits {
-            max_work_group_size: (threads * abi.simd_width).min(part.max_work_group_size()) as usize,
+            max_work_group_size: (self.max_group_threads() * abi.simd_width).min(part.max_work_group_size()) as usize,
             sub_group_size: abi.simd_width as usize,
             private_size: (u64::from(abi.private_bytes) + u64::from(abi.scratch_bytes)) / u64::from(abi.simd_width),
         }
@@ -91,6 +97,20 @@ impl DeviceKernel for Kernel {
 
     fn follows_pointers(&self) -> bool {
         self.abi().uses_flat_addresses
+    }
+
+    fn largest_sub_group(&self) -> usize {
+        let (abi, model) = (self.abi(), self.program.device.part.model);
+        if self.info().required_sub_group_size.is_some() {
+            return abi.simd_width as usize;
+        }
+        let growths = [
+            rules::widest_thread(model.generation()) / abi.simd_width,
+            // At worst, all that is in registers now would be spilled too.
+            abi::max_spill_bytes(model) / abi.scratch_bytes.saturating_add(GRF_COUNT * GRF_BYTES),
+            launch::max_private_threads(abi) / self.max_group_threads().max(1),
+        ];
+        (abi.simd_width << growths.into_iter().fold(u32::MAX, u32::min).max(1).ilog2()) as usize
     }
 
     fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {

@@ -50,7 +50,7 @@ pub use op::{
 pub use target::Target;
 pub use text::ParseError;
 pub use types::{Space, Type};
-pub use variant::{Arrangement, Habits, Variant};
+pub use variant::{Arrangement, Habits, Needs, Variant};
 pub use verify::{VerifyError, verify};
 pub use watch::{AccessKind, Checks, Event, Site, SyncKind, Variable};
 

@@ -375,6 +375,8 @@ pub enum Surface {
 impl Surface {
     /// The most surfaces and images that lowering leaves a kernel with, if its images allow.
     pub const MOST: usize = 240;
+    /// A surface is smaller than this, so that every offset in it is a positive `i32`.
+    pub const BYTES_LIMIT: u64 = 1 << 31;
 
     /// Whether each work-item has one of its own.
     pub fn is_private(self) -> bool {

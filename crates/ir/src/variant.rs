@@ -39,6 +39,15 @@ pub enum Arrangement {
     Spread,
 }
 
+/// What a launch needs that a kernel's usual code lacks.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Needs {
+    /// As if the kernel required it.
+    pub sub_group_size: Option<u32>,
+    /// The arguments whose buffers are too large for [surfaces](crate::Surface::BYTES_LIMIT).
+    pub large_buffers: Vec<u16>,
+}
+
 impl Variant {
     /// The most of a group's local memory that lies together, when groups are packed.
     pub const LOCAL_GRAIN: u32 = 8;

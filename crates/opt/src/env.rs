@@ -19,7 +19,10 @@ pub struct Env<'a> {
     pub args: &'a [ArgInfo],
     pub group_size: Option<[u32; 3]>,
     pub sub_group_size: Option<u32>,
+    /// Known only from lowering on, since a launch may need larger sub-groups than usual.
     pub largest_sub_group: Option<u32>,
+    /// The arguments that must be reached by their addresses.
+    pub large_buffers: &'a [u16],
     /// No group is smaller than the others.
     pub whole_groups: bool,
 }
@@ -40,7 +43,8 @@ impl<'a> Env<'a> {
             args: kernel.map_or(&[], |info| &info.args),
             group_size: kernel.and_then(|info| info.required_work_group_size),
             sub_group_size: kernel.and_then(|info| info.required_sub_group_size),
-            largest_sub_group: kernel.map(|info| *settings.target.sub_group_range(info).end()),
+            largest_sub_group: None,
+            large_buffers: &[],
             whole_groups: kernel.is_some_and(|info| info.uniform_work_groups),
         }
     }

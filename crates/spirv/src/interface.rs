@@ -80,11 +80,7 @@ impl Translator<'_> {
                 let [x, y, z] = words.take()?.map(|id| self.integer(id).map(|size| u32::try_from(size).unwrap_or(0)));
                 info.required_work_group_size = Some([x?, y?, z?]);
             }
-            ExecutionMode::SubgroupSize => {
-                let size = words.word()?;
-                ensure!(self.target.sub_group_sizes.contains(&size), "this device has no sub-groups of {size}");
-                info.required_sub_group_size = Some(size);
-            }
+            ExecutionMode::SubgroupSize => info.required_sub_group_size = Some(words.word()?),
             ExecutionMode::SubgroupsPerWorkgroup => info.required_sub_groups = Some(words.word()?),
             ExecutionMode::SubgroupsPerWorkgroupId => {
                 info.required_sub_groups = Some(u32::try_from(self.integer(words.word()?)?).unwrap_or(0));

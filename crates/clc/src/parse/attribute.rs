@@ -173,17 +173,12 @@ impl Parser<'_, '_> {
 
     /// Reads the operands, and returns their spelling.
     fn kernel_attribute(&mut self, attribute: Attribute, kernel: &mut KernelAttributes) -> Result<String> {
-        let loc = self.peek().loc;
         if attribute == Attribute::VectorTypeHint {
             let ty = self.type_name()?.ty;
             return Ok(self.show(ty));
         }
         let x = self.positive()?;
         if attribute == Attribute::SubGroupSize {
-            let offered = &self.session.target.sub_group_sizes;
-            if !offered.contains(&x) {
-                return Err(self.error(loc, format!("the device's sub-group sizes are {offered:?}, not {x}")));
-            }
             kernel.sub_group_size = Some(x);
             return Ok(x.to_string());
         }

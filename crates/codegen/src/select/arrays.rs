@@ -5,6 +5,7 @@
 
 use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Op as Alu};
 use cruller_ir::{self as ir, InstData, PrivateArray, Surface};
+use rustc_hash::FxHashMap;
 
 use super::message::Parts;
 use super::{Selector, gen_type};
@@ -12,6 +13,19 @@ use crate::mir::{Exec, Inst, Opcode, Operand, VarKind, int_type};
 use crate::placement::{pitch, registers};
 
 const UD: GenType = GenType::UD;
+
+#[derive(Default)]
+pub struct Arrays {
+    by_number: FxHashMap<u16, RegisterArray>,
+    /// What this block has made of an offset, for an element size and a bound.
+    distances: FxHashMap<(Operand, u32, u32), Operand>,
+}
+
+impl Arrays {
+    pub fn start_block(&mut self) {
+        self.distances.clear();
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct RegisterArray {
@@ -49,13 +63,15 @@ impl Selector<'_> {
             });
             let var = self.code.var(VarKind::Array, registers(shape, lanes) * GRF_BYTES);
             let first_row = Operand { ty: int_type(pitch, false), ..var };
-            self.arrays.insert(number, RegisterArray { shape, first_row, row_bytes: pitch * lanes, lane_offsets });
+            self.arrays
+                .by_number
+                .insert(number, RegisterArray { shape, first_row, row_bytes: pitch * lanes, lane_offsets });
         }
     }
 
     pub(super) fn register_array(&self, access: ir::Access) -> Option<RegisterArray> {
         let Surface::Array(number) = access.surface else { return None };
-        self.arrays.get(&number).copied()
+        self.arrays.by_number.get(&number).copied()
     }
 
     /// The bytes from the first row to the one at an offset in the array, or at `last` if that comes first.
@@ -64,19 +80,26 @@ impl Selector<'_> {
         if let Some(offset) = offset.as_imm() {
             return ((offset as u32 & whole_elements).min(last) * array.scale()).into();
         }
+        let key = (offset, array.shape.element, last);
+        if let Some(&known) = self.arrays.distances.get(&key) {
+            return known;
+        }
         let exec = if offset.is_scalar() { Exec::SCALAR } else { self.code.simd };
         let aligned = match array.shape.element {
             1 => offset,
             _ => self.code.op(exec, Alu::And, UD, &[offset, whole_elements.into()]),
         };
         let bounded = self.code.extreme(exec, CondMod::Lt, UD, [aligned, last.into()]);
-        self.code.op(exec, Alu::Shl, UD, &[bounded, array.scale().ilog2().into()])
+        let distance = self.code.op(exec, Alu::Shl, UD, &[bounded, array.scale().ilog2().into()]);
+        self.arrays.distances.insert(key, distance);
+        distance
     }
 
     pub(super) fn load_from_registers(&mut self, inst: &InstData, array: RegisterArray) {
         let (simd, ty) = (self.code.simd, gen_type(self.func.ty(inst.result())));
         let total = inst.results().len() as u32 * ty.bytes();
-        let Some(last) = array.shape.size.checked_sub(total) else {
+        // It may read the spare row, so that a load and a store of one element share their bound.
+        let Some(last) = (array.shape.size + array.shape.element).checked_sub(total) else {
             return inst.results().for_each(|value| self.bind(value, Operand::imm(ty, 0)));
         };
         let offset = self.operand(inst.args[0]);

@@ -69,6 +69,7 @@ impl Selector<'_> {
 
     fn start_node(&mut self, node: Node) {
         self.code.start_block();
+        self.arrays.start_block();
         self.flags.forget();
         self.mark(Marker::Node(node));
     }

@@ -22,7 +22,6 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::Model;
 use cruller_hw::isa::GenType;
 use cruller_ir::{self as ir, Block, InstData, KernelInfo, Op, Shape, Type, Uniformity, Value};
-use rustc_hash::FxHashMap;
 
 pub use calls::CallArea;
 
@@ -64,7 +63,7 @@ struct Selector<'a> {
     results: Vec<Operand>,
     /// Each lane's offset into the private buffer, where the lanes take turns by 1, 2 and 4 bytes.
     private_bases: [Operand; 3],
-    arrays: FxHashMap<u16, arrays::RegisterArray>,
+    arrays: arrays::Arrays,
     /// What every barrier sends.
     barrier_payload: Operand,
 }
@@ -84,7 +83,7 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
         flags: flags::Flags::new(shared.width == WIDE),
         results: Vec::new(),
         private_bases: [Operand::NULL; 3],
-        arrays: FxHashMap::default(),
+        arrays: arrays::Arrays::default(),
         barrier_payload: Operand::NULL,
     };
     selector.code.func.code.reserve(func.size() * 2 + prepared.plan.steps.len());

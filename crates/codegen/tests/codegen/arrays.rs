@@ -8,7 +8,7 @@ use crate::{instructions, sends, setups};
 const ITEMS: usize = 40;
 
 fn every_width() -> impl Iterator<Item = Setup> {
-    let widest = Model::ALL.into_iter().filter(|model| rules::has_simd32_masks(model.generation()));
+    let widest = Model::ALL.into_iter().filter(|model| rules::widest_thread(model.generation()) == 32);
     setups().chain(widest.map(|model| Setup::new(model, Engine::Interpret).simd(32)))
 }
 

@@ -3,6 +3,7 @@ mod cache;
 mod groups;
 mod linking;
 mod ptx;
+mod sub_groups;
 mod tag;
 mod variants;
 

@@ -40,6 +40,11 @@ pub const MAX_BINDINGS: usize = 240;
 /// The most of [`Kernel::cross_thread`]. It leaves room for the local ids and some registers to compute in.
 pub const MAX_CROSS_THREAD_BYTES: u32 = 104 * crate::isa::GRF_BYTES;
 
+/// The most of [`Kernel::scratch_bytes`]: what the model has, and the offset in a scratch message reaches.
+pub fn max_spill_bytes(model: crate::Model) -> u32 {
+    model.max_scratch_bytes().min(4096 * crate::isa::GRF_BYTES)
+}
+
 /// Samplers that a message descriptor can name.
 pub const MAX_SAMPLERS: usize = 16;
 

@@ -38,11 +38,11 @@ pub const fn registers_per_address(generation: Gen) -> u32 {
     if matches!(generation, Gen::Gen7 | Gen::Gen75) { 1 } else { 2 }
 }
 
-/// Whether the upper 16 lanes of a SIMD32 thread can have an execution mask of their own.
+/// The most lanes that can each have a bit of the execution mask.
 /// Source: Ivy Bridge PRM, vol. 4 part 3, p. 72, where the low 16 bits serve both halves; Intel's compiler builds SIMD32
 /// kernels from Broadwell on.
-pub fn has_simd32_masks(generation: Gen) -> bool {
-    generation >= Gen::Gen8
+pub fn widest_thread(generation: Gen) -> u32 {
+    if generation >= Gen::Gen8 { 32 } else { 16 }
 }
 
 /// Whether an indirect operand's offset carries out of its low five bits into the register number.

@@ -173,7 +173,7 @@ fn a_prime_range_is_covered_once_whatever_groups_it_gets() {
         assert!(s.read::<i32>(out).into_iter().eq(expected), "{options} {global:?}");
     }
     let observer = s.kernel("kernel void k(global int *out) { out[get_global_id(0)] = get_local_size(0); }");
-    assert_eq!(s.results(observer, 521), [1; 521]);
+    assert_eq!(s.results(observer, 1031), [1; 1031]);
 }
 
 #[test]

@@ -44,6 +44,7 @@ pub fn bind(func: &mut Function, env: &Env) -> Vec<Root> {
                         root(match pointer {
                             ArgKind::Aggregate { .. } => Origin::ByValue(arg),
                             ArgKind::Local { .. } => Origin::In(Surface::Local),
+                            _ if env.large_buffers.contains(&arg) => Origin::In(Surface::Flat),
                             _ => Origin::of_buffer(surfaces.next().map_or(Surface::Flat, |_| Surface::Arg(arg)), env),
                         });
                         continue;

@@ -15,7 +15,7 @@ mod probes;
 mod unaligned;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use cruller_ir::{FuncId, Function, KernelInfo, LoweredKernel, Module, Op, ProgramData};
+use cruller_ir::{FuncId, Function, KernelInfo, LoweredKernel, Module, Needs, Op, ProgramData};
 pub use division::{declare_helpers, helpers};
 pub use images::handle_count;
 pub use int64::split_int64;
@@ -61,9 +61,19 @@ impl<'a> Lowering<'a> {
 
     /// Lowers the kernel at this index of the module's list.
     pub fn kernel(&self, index: usize) -> Result<LoweredKernel, Error> {
+        self.kernel_for(index, &Needs::default())
+    }
+
+    pub fn kernel_for(&self, index: usize, needs: &Needs) -> Result<LoweredKernel, Error> {
         let kernel = &self.module.kernels[index];
-        let env = Env::new(self.settings, &self.module.globals, Some(&kernel.info));
         let mut info = kernel.info.clone();
+        info.required_sub_group_size = info.required_sub_group_size.or(needs.sub_group_size);
+        let env = Env {
+            sub_group_size: info.required_sub_group_size,
+            largest_sub_group: Some(*self.settings.target.sub_group_range(&info).end()),
+            large_buffers: &needs.large_buffers,
+            ..Env::new(self.settings, &self.module.globals, Some(&kernel.info))
+        };
         let mut functions = self.extract(kernel.function, &env)?;
         self.lower_pointers(&mut functions, &mut info, &env)?;
         for id in functions.keys() {

@@ -51,7 +51,8 @@ fn lower(mut module: Module, settings: Settings) -> Result<String, Error> {
 fn run(input: &str) -> Result<String, Error> {
     let passes = input.lines().next().unwrap().strip_prefix("// passes: ").unwrap();
     let mut module: Module = input.parse().unwrap();
-    let target = super::target(if passes == "lower32" { 32 } else { 64 });
+    let mut target = super::target(if passes == "lower32" { 32 } else { 64 });
+    target.register_array_bytes = if passes == "lower_arrays" { 256 } else { 0 };
     let settings = Settings { target: &target, optimise: true, verify: true };
     if passes.starts_with("lower") {
         return lower(module, settings);

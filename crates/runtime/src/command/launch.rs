@@ -61,7 +61,10 @@ impl Command {
         }
         let uses = uses(queue, objects.iter().map(|memory| &memory.storage))?;
         let timed = queue.flags() & Queue::PROFILING != 0;
-        let Fitted { compiled, range, local_bytes } = compiled.fit(range, |form| bindings.local_size(form.info()));
+        let large_buffers =
+            if queue.device().machine().target.surfaces { bindings.large_buffers() } else { Vec::new() };
+        let fitted = compiled.fit(range, large_buffers, |form| bindings.local_size(form.info()));
+        let Fitted { compiled, range, local_bytes } = fitted.map_err(|failure| queue.context().report(failure))?;
         let prepared = Prepared {
             context: queue.context().clone(),
             compiled,

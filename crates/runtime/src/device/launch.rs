@@ -14,7 +14,13 @@ pub trait DeviceProgram: Send + Sync {
 }
 
 pub trait DeviceKernel: Any + Send + Sync {
+    /// Those of this code.
     fn limits(&self) -> KernelLimits;
+
+    /// The largest sub-groups that a variant could have. It would run as many of them in a group as this code does.
+    fn largest_sub_group(&self) -> usize {
+        self.limits().sub_group_size
+    }
 
     /// Whether it may reach memory through pointers that it loads, and so needs [`Launch::indirect`].
     fn follows_pointers(&self) -> bool {

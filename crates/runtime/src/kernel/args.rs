@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo};
+use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo, Surface};
 use smallvec::SmallVec;
 
 use crate::device::{ChannelOrder, DeviceInfo, FormatSupport, Grant, ImageKind, SamplerMode};
@@ -76,6 +76,17 @@ impl Bindings {
             (Binding::Shared(pointer), _) => pointer.storage.check_on(device),
             _ => Ok(()),
         })
+    }
+
+    /// The arguments whose memory no surface can cover. A shared pointer may move anywhere in its allocation.
+    pub fn large_buffers(&self) -> Vec<u16> {
+        let size = |binding: &Option<Binding>| match binding {
+            Some(Binding::Buffer(memory)) => memory.upgrade().map_or(0, |memory| memory.size()),
+            Some(Binding::Shared(pointer)) => pointer.offset + pointer.len(),
+            _ => 0,
+        };
+        let large = (0..).zip(&self.args).filter(|(_, binding)| size(binding) as u64 >= Surface::BYTES_LIMIT);
+        large.map(|(index, _)| index).collect()
     }
 
     pub fn grants(&self) -> Vec<Grant> {

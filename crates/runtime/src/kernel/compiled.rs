@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use cruller_compiler::{Compiler, Executable, Kernel, Program};
-use cruller_ir::{KernelInfo, ProgramData, Variant};
+use cruller_ir::{KernelInfo, Needs, ProgramData, Variant};
 
 use super::group_size::{Room, items};
 use super::pace::Pace;
 use super::variants::Variants;
-use crate::device::{Device, DeviceKernel, KernelLimits};
+use crate::device::{Device, DeviceKernel, Failure, KernelLimits};
 use crate::{Error, Result, require};
 
 pub struct Compiled {
@@ -19,6 +19,7 @@ pub struct Compiled {
     code: Arc<dyn DeviceKernel>,
     limits: KernelLimits,
     pub(crate) pace: Pace,
+    largest_sub_group: usize,
     pub(super) variants: Variants,
 }
 
@@ -37,19 +38,20 @@ impl Compiled {
             executable,
             index,
             limits: code.limits(),
+            largest_sub_group: code.largest_sub_group(),
             pace: Pace::default(),
             code,
             variants: Variants::default(),
         }
     }
 
-    pub(super) fn build_variant(&self, variant: Variant) -> Option<Compiled> {
-        let built = Compiler::new(self.device.machine().clone()).variant(&self.program, self.index, variant);
+    pub(super) fn build_variant(&self, needs: &Needs, variant: Option<Variant>) -> Result<Compiled, Failure> {
+        let built = Compiler::new(self.device.machine().clone()).variant_for(&self.program, self.index, needs, variant);
         // The usual code serves a user just as rightly, but tests should hear of the compiler's faults.
         debug_assert!(!built.as_ref().is_err_and(|log| log.contains("internal")), "{built:?}");
-        let executable = Arc::new(built.ok()?);
-        let code = self.code.variant(&executable).ok()?;
-        Some(Compiled::new(self.device.clone(), self.program.clone(), executable, 0, code))
+        let executable = Arc::new(built.map_err(Failure::OutOfResources)?);
+        let code = self.code.variant(&executable)?;
+        Ok(Compiled::new(self.device.clone(), self.program.clone(), executable, 0, code))
     }
 
     pub(super) fn kernel(&self) -> &Kernel {
@@ -60,8 +62,22 @@ impl Compiled {
         &self.kernel().info
     }
 
+    /// Those of this code. Larger groups may run through a variant.
     pub fn limits(&self) -> KernelLimits {
         self.limits
+    }
+
+    /// With the largest sub-groups that the kernel can have.
+    pub fn max_work_group_size(&self) -> usize {
+        let growth = self.largest_sub_group / self.limits.sub_group_size;
+        (self.limits.max_work_group_size * growth).min(self.device.info().max_work_group_size)
+    }
+
+    /// The usual size, unless a group of this many work-items would have too many such sub-groups.
+    pub fn sub_group_size(&self, items: usize) -> usize {
+        let KernelLimits { max_work_group_size, sub_group_size: usual, .. } = self.limits;
+        let growth = items.div_ceil(max_work_group_size.max(1)).min(self.largest_sub_group / usual);
+        usual * growth.next_power_of_two()
     }
 
     pub(crate) fn device(&self) -> &dyn Device {
@@ -82,7 +98,7 @@ impl Compiled {
 
     /// How many sub-groups a group of this many work-items has.
     pub fn sub_group_count(&self, items: usize) -> usize {
-        items.div_ceil(self.limits.sub_group_size)
+        items.div_ceil(self.sub_group_size(items))
     }
 
     /// A local size that gives `count` whole sub-groups, if there is one.
@@ -115,7 +131,7 @@ impl Compiled {
         let uniform = (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
         let allowed =
             required.is_none_or(|required| required == local) && (uniform || !self.info().uniform_work_groups);
-        require(allowed && (1..=self.limits.max_work_group_size).contains(&items(local)), Error::InvalidWorkGroupSize)?;
+        require(allowed && (1..=self.max_work_group_size()).contains(&items(local)), Error::InvalidWorkGroupSize)?;
         require(
             sub_groups.is_none_or(|count| self.sub_group_count(items(local)) == count),
             Error::InvalidWorkGroupSize,

@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use cruller_compiler::{Plan, Shape};
-use cruller_ir::{Arrangement, Variant};
+use cruller_ir::{Arrangement, Needs, Variant};
 use parking_lot::Mutex;
 
 use super::Compiled;
-use crate::device::NdRange;
+use super::group_size::items;
+use crate::device::{Failure, NdRange};
 
 /// How many variants a kernel keeps loaded.
 const MOST_VARIANTS: usize = 16;
 
 /// Those used last come last. One that could not be built is remembered too.
 #[derive(Default)]
-pub(super) struct Variants(Mutex<Vec<(Variant, Option<Arc<Compiled>>)>>);
+pub(super) struct Variants(Mutex<Vec<(Key, Built)>>);
+
+type Key = (Needs, Option<Variant>);
+type Built = Result<Arc<Compiled>, Failure>;
 
 /// What really runs.
 pub(crate) struct Fitted {
@@ -25,25 +29,33 @@ pub(crate) struct Fitted {
 }
 
 impl Variants {
-    fn get(&self, variant: Variant, build: impl FnOnce() -> Option<Compiled>) -> Option<Arc<Compiled>> {
+    fn get(&self, key: Key, build: impl FnOnce(&Key) -> Result<Compiled, Failure>) -> Built {
         let mut known = self.0.lock();
-        let compiled = match known.iter().position(|(other, _)| *other == variant) {
+        let compiled = match known.iter().position(|(other, _)| *other == key) {
             Some(index) => known.remove(index).1,
-            None => build().map(Arc::new),
+            None => build(&key).map(Arc::new),
         };
         if known.len() == MOST_VARIANTS {
-            known.remove(0);
+            drop(known.remove(0));
         }
-        known.push((variant, compiled.clone()));
+        known.push((key, compiled.clone()));
         compiled
     }
 }
 
 impl Compiled {
     /// `local_bytes` gives a group's local memory, with its arguments, for some form of the kernel.
-    pub(crate) fn fit(self: &Arc<Self>, range: NdRange, local_bytes: impl Fn(&Compiled) -> u64) -> Fitted {
-        let device = self.device().info();
-        let usual = |range| Fitted { compiled: self.clone(), range, local_bytes: local_bytes(self) };
+    pub(crate) fn fit(
+        self: &Arc<Self>,
+        range: NdRange,
+        large_buffers: Vec<u16>,
+        local_bytes: impl Fn(&Compiled) -> u64,
+    ) -> Result<Fitted, Failure> {
+        let (device, needs) = (self.device().info(), Needs { sub_group_size: None, large_buffers });
+        let usual = |range: NdRange| {
+            let compiled = self.form_for(items(range.local), &needs)?;
+            Ok(Fitted { local_bytes: local_bytes(&compiled), compiled, range })
+        };
         let shape = Shape {
             global: range.global,
             local: range.local,
@@ -54,13 +66,38 @@ impl Compiled {
         match self.kernel().plan(self.device().machine(), &shape) {
             Plan::AsAsked => usual(range),
             Plan::Regroup => usual(NdRange { local: self.unseen_size(range.global).unwrap_or(range.local), ..range }),
-            Plan::Variant(variant) => self.through(variant, range, &local_bytes).unwrap_or_else(|| usual(range)),
+            Plan::Variant(variant) => {
+                self.through(&needs, variant, range, &local_bytes).map_or_else(|| usual(range), Ok)
+            }
         }
     }
 
+    /// The code for groups of this many work-items. Its sub-groups have the size that queries report.
+    fn form_for(self: &Arc<Self>, items: usize, needs: &Needs) -> Built {
+        if items <= self.limits().max_work_group_size && needs.large_buffers.is_empty() {
+            return Ok(self.clone());
+        }
+        let compiled =
+            self.built(Needs { sub_group_size: Some(self.sub_group_size(items) as u32), ..needs.clone() }, None)?;
+        if items > compiled.limits().max_work_group_size {
+            return Err(Failure::OutOfResources(format!("`{}` has no room for groups of {items}", self.info().name)));
+        }
+        Ok(compiled)
+    }
+
+    fn built(&self, needs: Needs, variant: Option<Variant>) -> Built {
+        self.variants.get((needs, variant), |(needs, variant)| self.build_variant(needs, *variant))
+    }
+
     /// The launch of a variant, unless the device has no room for it. The usual code can always run instead.
-    fn through(&self, variant: Variant, range: NdRange, local_bytes: impl Fn(&Compiled) -> u64) -> Option<Fitted> {
-        let compiled = self.variants.get(variant, || self.build_variant(variant))?;
+    fn through(
+        &self,
+        needs: &Needs,
+        variant: Variant,
+        range: NdRange,
+        local_bytes: impl Fn(&Compiled) -> u64,
+    ) -> Option<Fitted> {
+        let compiled = self.built(needs.clone(), Some(variant)).ok()?;
         let (mut global, local) = (range.global, compiled.required_size()?);
         if variant.arrangement == Arrangement::Spread {
             global[0] = global[0].checked_mul(local[0]).filter(|&items| u32::try_from(items).is_ok())?;

@@ -63,7 +63,7 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
 
 fn check(seed: u64) -> Result<(), String> {
     let model = Model::ALL[seed as usize % Model::ALL.len()];
-    let width = 8 << (seed % if isa::rules::has_simd32_masks(model.generation()) { 3 } else { 2 });
+    let width = 8 << (seed % if isa::rules::widest_thread(model.generation()) == 32 { 3 } else { 2 });
     let kernel = LoweredKernel { info: info(), functions: generate::functions(seed, model.generation() >= Gen::Gen8) };
     let fail = |what: &dyn Display| format!("seed {seed}, {model} SIMD{width}: {what}");
     let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true, ..Options::default() });
