@@ -54,6 +54,17 @@ kernel void chunks(global const uint16 *in, global uint16 *out, global char4 *fl
     atomic_add(total, sum.s0);
 }
 
+//! run climb global=2
+//!   inout int[16]    i * i -> i < 8 ? (i * i + 60) * (i + 1) : i * i * (i - 7)
+//!   out   int[4]     60, 11, 0, 0
+kernel void climb(global int8 *x, global int2 *steps) {
+    int8 v = x[get_global_id(0)];
+    int2 count = 0;
+    for (; any(v < 60); v++) count += (int2)(1, all(v < 60));
+    x[get_global_id(0)] = v * (int8)(1, 2, 3, 4, 5, 6, 7, 8);
+    steps[get_global_id(0)] = count;
+}
+
 // Each group waits for the one before it, so no two may share a thread.
 //! run in_turn global=40 local=1
 //!   inout int[1]     0 -> 40

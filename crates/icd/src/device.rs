@@ -1,7 +1,7 @@
 //! Device queries.
 
 use cruller_ir::Target;
-use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, ImageLimits, MAX_PLANAR_HEIGHT, Topology};
+use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, DeviceKind, ImageLimits, MAX_PLANAR_HEIGHT, Topology};
 use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
 use opencl_sys::*;
 
@@ -110,6 +110,8 @@ fn memory(info: &DeviceInfo, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => info.max_constant_buffer_size.into(),
         // Any pointer argument may be `constant`.
         CL_DEVICE_MAX_CONSTANT_ARGS => (info.max_parameter_size as u32 / 8).into(),
+        // A CPU's local memory is ordinary memory, so programs that know it save copying their tables there.
+        CL_DEVICE_LOCAL_MEM_TYPE if info.kind == DeviceKind::Cpu => CL_GLOBAL.into(),
         CL_DEVICE_LOCAL_MEM_TYPE => CL_LOCAL.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => info.local_memory_size.into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),

@@ -97,6 +97,8 @@ fn vectors_get_lanes_where_that_pays() {
         ("float16 sum = 0; for (int i = 0; i < n; i++) sum += wide[i] * wide[i]; x[0] = sum.s3 + sum.sf;", 16),
         ("for (int i = 0; i < n; i++) wide[i].lo = wide[i].lo.s76543210 * 3 + n;", 8),
         ("int4 v = (int4)(x[0], x[2], x[4], x[6]); while (n--) v ^= v * v + 7 >> 1; x[0] = v.x + v.y + v.z + v.w;", 4),
+        ("for (int i = 0; i < n; i++) vstore8(vload8(i, x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7), i, x);", 8),
+        ("float16 v = *wide; while (any(v < 9)) v += 1; *wide = v;", 16),
         (BY_GROUP, 1),
     ];
     let compiler = compiler(Model::Skl);

@@ -20,11 +20,14 @@ pub fn move_private_memory(kernel: &mut LoweredKernel) {
         return;
     }
     (kernel.info.local_size, kernel.info.private_size) = (end, 0);
+    let arrays = std::mem::take(&mut kernel.info.arrays);
     for func in kernel.functions.values_mut() {
         expand(func, |builder, data| {
-            let access = data.op.access().filter(|access| access.surface == Surface::Private)?;
+            let access = data.op.access().filter(|access| access.surface.is_private())?;
+            let offset =
+                if let Surface::Array(number) = access.surface { arrays[usize::from(number)].offset } else { 0 };
             let (mut args, types) = (data.args.clone(), result_types(&builder.func, data));
-            args[0] = builder.with(Op::Add, args[0], start.into());
+            args[0] = builder.with(Op::Add, args[0], (start + offset).into());
             Some(builder.multi(data.op.with_access(Access { surface: Surface::Local, ..access }), &args, &types))
         });
     }

@@ -18,8 +18,8 @@ use crate::edit::{BuildWithConst, build, expand, first_that_holds};
 pub fn spread(func: &mut Function, vectors: &Vectors, lanes: u32) {
     let cfg = Cfg::new(func);
     build(func, Function::ENTRY, |builder| {
-        let (wide, computed, params, taken) = Default::default();
-        let mut spreader = Spreader { builder, vectors, lanes, wide, computed, params, taken };
+        let (wide, computed, params, taken, votes, outcomes) = Default::default();
+        let mut spreader = Spreader { builder, vectors, lanes, wide, computed, params, taken, votes, outcomes };
         spreader.add_params();
         cfg.order().iter().for_each(|&block| spreader.block(block));
     });
@@ -68,6 +68,10 @@ struct Spreader<'a> {
     params: SecondaryMap<Block, Vec<Vec<usize>>>,
     /// The elements that this block has taken from their lanes.
     taken: FxHashMap<Value, Value>,
+    /// The conditions that join some of a vector's by `or` or by `and`, with a bit for each lane that they have.
+    votes: FxHashMap<(Op, Value), (Vector, u32)>,
+    /// What stands for those that have every lane.
+    outcomes: SecondaryMap<Value, Option<Value>>,
 }
 
 impl Spreader<'_> {
@@ -78,8 +82,8 @@ impl Spreader<'_> {
             data.params.iter().enumerate().for_each(|(index, &param)| indices[param] = index);
         }
         for (vector, data) in &self.vectors.all {
-            if let ValueDef::Param(block) = func.def(data.elements[0]) {
-                self.wide[vector] = Some(func.add_param(block, func.ty(data.elements[0])));
+            if let ValueDef::Param(block) = func.def(data.model) {
+                self.wide[vector] = Some(func.add_param(block, func.ty(data.model)));
                 self.params[block].push(data.elements.iter().map(|&param| indices[param]).collect());
             }
         }
@@ -123,12 +127,36 @@ impl Spreader<'_> {
         }
         self.builder.func[inst].args = data.args.iter().map(|&arg| self.scalar(arg)).collect();
         self.builder.func[self.builder.block].insts.push(inst);
-        let Some(vector) = vector else { return };
+        let Some(vector) = vector else { return self.vote(&data) };
         self.computed[vector] += 1;
         let found = &self.vectors.all[vector];
-        if self.computed[vector] == found.elements.len() {
+        if self.computed[vector] == self.vectors.members(vector) {
             let args: Values = found.operands.iter().map(|elements| self.in_lanes(elements)).collect();
             self.wide[vector] = Some(self.builder.typed(data.op, &args, self.builder.ty(data.result())));
+        }
+    }
+
+    /// Follows an `or` or an `and` of the conditions in one vector. Once it has them all, one ballot stands for it.
+    fn vote(&mut self, data: &InstData) {
+        if !matches!(data.op, Op::Or | Op::And) || self.builder.ty(data.result()) != Type::I1 {
+            return;
+        }
+        let votes = |value: Value| match self.vectors.places[value] {
+            Some((vector, lane)) => Some((vector, 1 << lane)),
+            None => self.votes.get(&(data.op, value)).copied(),
+        };
+        let (Some((vector, some)), Some((other, more))) = (votes(data.args[0]), votes(data.args[1])) else { return };
+        if vector != other {
+            return;
+        }
+        self.votes.insert((data.op, data.result()), (vector, some | more));
+        let has_all = (some | more).count_ones() as usize == self.vectors.all[vector].elements.len();
+        if let Some(wide) = self.wide[vector].filter(|_| has_all) {
+            let is_any = data.op == Op::Or;
+            let decisive = if is_any { wide } else { self.builder.with(Op::Xor, wide, 1) };
+            let ballot = self.builder.op(Op::Ballot, &[decisive]);
+            let outcome = self.builder.with(Op::ICmp(if is_any { IntCond::Ne } else { IntCond::Eq }), ballot, 0);
+            self.outcomes[data.result()] = Some(outcome);
         }
     }
 
@@ -154,7 +182,7 @@ impl Spreader<'_> {
 
     /// The same value in all lanes.
     fn scalar(&mut self, value: Value) -> Value {
-        let Some((wide, lane)) = self.place(value) else { return value };
+        let Some((wide, lane)) = self.place(value) else { return self.outcomes[value].unwrap_or(value) };
         let lane = self.builder.constant(Type::I32, lane.into());
         *self.taken.entry(value).or_insert_with(|| shuffle(self.builder, wide, lane))
     }
@@ -166,28 +194,39 @@ impl Spreader<'_> {
         Some((source, lanes.collect::<Option<_>>()?))
     }
 
+    /// The wide value of the same length that has most of these in their own lanes already.
+    fn nearest(&self, elements: &[Value]) -> Option<Value> {
+        let in_own_lane = |(&element, own): (&Value, u8)| {
+            let (vector, _) = self.vectors.places[element].filter(|&(_, lane)| lane == own)?;
+            self.wide[vector].filter(|_| self.vectors.all[vector].elements.len() == elements.len())
+        };
+        let sources: Values = elements.iter().zip(0..).filter_map(in_own_lane).collect();
+        let has_most = |source: &Value| 2 * sources.iter().filter(|&other| other == source).count() > elements.len();
+        sources.iter().copied().find(has_most)
+    }
+
     /// Whether these can be had in lanes without moving each there.
     fn is_at_hand(&self, elements: &[Value]) -> bool {
-        elements.iter().all(|&other| other == elements[0]) || self.common_source(elements).is_some()
+        let is_one_value = elements.iter().all(|&other| other == elements[0]);
+        is_one_value || self.nearest(elements).is_some() || self.common_source(elements).is_some()
     }
 
     /// A value with these in its lanes.
     fn in_lanes(&mut self, elements: &[Value]) -> Value {
-        let first = elements[0];
-        if let Some((source, lanes)) = self.common_source(elements) {
-            let is_whole =
-                self.vectors.places[first].is_some_and(|(it, _)| self.vectors.all[it].elements[..] == *elements);
-            if is_whole {
-                return source;
-            }
-            if lanes.iter().any(|&lane| lane != lanes[0]) {
-                let table = self.table(&lanes);
-                return shuffle(self.builder, source, table);
-            }
+        let nearest = self.nearest(elements);
+        let is_missing = |this: &Self, lane: usize| match nearest {
+            Some(wide) => this.place(elements[lane]) != Some((wide, lane as u8)),
+            None => elements[lane] != elements[0],
+        };
+        let missing: Vec<usize> = (0..elements.len()).filter(|&lane| is_missing(self, lane)).collect();
+        if let Some((source, lanes)) = self.common_source(elements).filter(|_| !missing.is_empty()) {
+            let table = self.table(&lanes);
+            return shuffle(self.builder, source, table);
         }
-        let (lane, mut gathered) = (self.lane(elements.len()), self.scalar(first));
-        for (&element, index) in elements.iter().zip(0..).filter(|&(&element, _)| element != first) {
-            let (is_here, element) = (self.builder.with(Op::ICmp(IntCond::Eq), lane, index), self.scalar(element));
+        let mut gathered = nearest.unwrap_or_else(|| self.scalar(elements[0]));
+        for index in missing {
+            let (lane, element) = (self.lane(elements.len()), self.scalar(elements[index]));
+            let is_here = self.builder.with(Op::ICmp(IntCond::Eq), lane, index as u64);
             gathered = self.builder.op(Op::Select, &[is_here, element, gathered]);
         }
         gathered

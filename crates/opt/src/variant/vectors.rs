@@ -4,7 +4,7 @@
 //! Any answer is safe, because [`spread`](super::spread) keeps the scalars for whatever cannot use the vector.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use cruller_ir::{Block, Cfg, Effect, Function, Inst, InstData, Op, Surface, Value, ValueDef, Values};
+use cruller_ir::{Block, Cfg, Effect, Function, Inst, InstData, Op, Value, ValueDef, Values};
 use smallvec::SmallVec;
 
 pub const MOST_LANES: usize = 16;
@@ -19,6 +19,8 @@ entity_impl!(Vector, "vector");
 pub struct VectorData {
     /// The results of one load, parameters of one block, or the results of like instructions in one block.
     pub elements: Values,
+    /// A few of the last kind may be strangers, as where `x + 0` was folded. Their lanes repeat this one, and are not used.
+    pub model: Value,
     /// For the last kind, the elements of each operand.
     pub operands: Vec<Values>,
 }
@@ -26,7 +28,7 @@ pub struct VectorData {
 #[derive(Default)]
 pub struct Vectors {
     pub all: PrimaryMap<Vector, VectorData>,
-    /// Each element's vector and lane.
+    /// Each element's vector and lane, unless it is a stranger there.
     pub places: SecondaryMap<Value, Option<(Vector, u8)>>,
 }
 
@@ -45,6 +47,11 @@ impl Vectors {
         search.found
     }
 
+    /// How many of a vector's elements are no strangers, counting each once.
+    pub fn members(&self, vector: Vector) -> usize {
+        self.all[vector].elements.iter().zip(0..).filter(|&(&it, lane)| self.places[it] == Some((vector, lane))).count()
+    }
+
     pub fn widest(&self) -> u32 {
         self.all.values().map(|data| data.elements.len() as u32).fold(1, u32::max)
     }
@@ -57,7 +64,7 @@ fn is_vector_length(length: usize) -> bool {
 /// Whether a load or a store can have a lane for each value. In private memory each lane has a copy of its own.
 pub fn is_wide_access(data: &InstData) -> bool {
     let count = if matches!(data.op, Op::Store(_)) { data.args.len().saturating_sub(1) } else { data.results().len() };
-    is_vector_length(count) && data.op.access().is_some_and(|it| !it.volatile && it.surface != Surface::Private)
+    is_vector_length(count) && data.op.access().is_some_and(|it| !it.volatile && !it.surface.is_private())
 }
 
 fn is_lanewise(data: &InstData) -> bool {
@@ -141,21 +148,37 @@ impl<'a> Search<'a> {
     }
 
     fn add(&mut self, elements: Values) {
-        let is_new =
-            |(index, value): (usize, &Value)| self.found.places[*value].is_none() && !elements[..index].contains(value);
-        if !elements.iter().enumerate().all(is_new) {
-            return;
-        }
-        let producer = self.func.producer(elements[0]);
-        let operands = match producer {
-            Some(data) if is_wide_access(data) && data.results().eq(elements.iter().copied()) => Vec::new(),
-            _ if !elements.iter().all(|&other| self.are_alike(elements[0], other)) => return,
-            Some(_) => self.operands(&elements),
-            None => Vec::new(),
-        };
+        let Some((model, members)) = self.members(&elements) else { return };
         let vector = self.found.all.next_key();
-        elements.iter().zip(0..).for_each(|(&value, lane)| self.found.places[value] = Some((vector, lane)));
-        self.found.all.push(VectorData { elements, operands });
+        let is_computed = self.func.producer(model).is_some_and(is_lanewise);
+        let operands = if is_computed { self.operands(&members) } else { Vec::new() };
+        for (lane, (&element, member)) in elements.iter().zip(members).enumerate().rev() {
+            if element == member {
+                self.found.places[element] = Some((vector, lane as u8));
+            }
+        }
+        self.found.all.push(VectorData { elements, model, operands });
+    }
+
+    /// A model for a new vector of these, and the list with that in place of each stranger.
+    fn members(&self, elements: &Values) -> Option<(Value, Values)> {
+        let is_new = |value: Value| self.found.places[value].is_none();
+        let (first, last) = (elements[0], elements[elements.len() - 1]);
+        if self.func.producer(first).is_some_and(|it| is_wide_access(it) && it.results().eq(elements.iter().copied())) {
+            return is_new(first).then(|| (first, elements.clone()));
+        }
+        // Identities are in the first lanes as a rule, and powers of two in the last.
+        [last, elements[elements.len() - 2]].into_iter().find_map(|model| {
+            let belongs = |lane: usize| {
+                let value = elements[lane];
+                is_new(value) && !elements[..lane].contains(&value) && self.are_alike(model, value)
+            };
+            let lanes = 0..elements.len();
+            let strangers = lanes.clone().filter(|&lane| !belongs(lane)).count();
+            let most = if self.func.producer(model).is_some() { elements.len() / 3 } else { 0 };
+            let members = lanes.map(|lane| if belongs(lane) { elements[lane] } else { model });
+            (is_new(model) && strangers <= most).then(|| (model, members.collect()))
+        })
     }
 
     /// Whether one instruction, or one parameter, could stand for both.
@@ -197,8 +220,8 @@ impl<'a> Search<'a> {
 
     /// The lists of values that a vector is made from.
     fn sources(&self, vector: Vector) -> Vec<Values> {
-        let VectorData { elements, operands } = &self.found.all[vector];
-        let ValueDef::Param(block) = self.func.def(elements[0]) else { return operands.clone() };
+        let VectorData { elements, model, operands } = &self.found.all[vector];
+        let ValueDef::Param(block) = self.func.def(*model) else { return operands.clone() };
         let edges = self.cfg.predecessors(block).iter().flat_map(|&from| self.func[from].terminator.edges());
         let edges = edges.filter(|edge| edge.to == block);
         edges.map(|edge| elements.iter().map(|&param| edge.args[self.indices[param]]).collect()).collect()
@@ -225,7 +248,7 @@ impl<'a> Search<'a> {
     fn keeps_to_lane(&self, first: Value, user: Value, lane: u8) -> bool {
         let (Some(first), Some(user)) = (self.func.producer(first), self.func.producer(user)) else { return true };
         first.args.iter().zip(self.lined_up(first, user)).all(|(&model, arg)| match self.found.places[model] {
-            Some((vector, 0)) => arg == model || self.found.places[arg] == Some((vector, lane)),
+            Some((vector, 0)) => arg == model || self.found.all[vector].elements.get(usize::from(lane)) == Some(&arg),
             _ => true,
         })
     }

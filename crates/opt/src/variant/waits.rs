@@ -28,7 +28,7 @@ struct Graph<'a> {
 }
 
 fn is_shared(surface: Surface) -> bool {
-    !matches!(surface, Surface::Local | Surface::Private)
+    surface != Surface::Local && !surface.is_private()
 }
 
 impl<'a> Waits<'a> {
