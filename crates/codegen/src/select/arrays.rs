@@ -155,11 +155,13 @@ impl Selector<'_> {
             }
             (Opcode::WriteRow, distance)
         } else {
-            // Disabled lanes write too, so they keep the spare row's place.
+            // Disabled lanes write too, each to its own place in the spare row.
             let of_lanes = self.code.temp(simd, UD);
             self.code.keep_apart(of_lanes);
-            self.code.mov(Exec::unmasked(simd.lanes), of_lanes, to_spare.into());
-            (Opcode::Scatter, self.code.push(Inst::new(Alu::Add, simd, of_lanes, &[array.lane_offsets, distance])))
+            let all = Exec::unmasked(simd.lanes);
+            self.code.mov(all, of_lanes, to_spare.into());
+            self.code.mov(simd, of_lanes, distance);
+            (Opcode::Scatter, self.code.push(Inst::new(Alu::Add, all, of_lanes, &[array.lane_offsets, of_lanes])))
         };
         self.code.push(Inst::new(op, simd, row, &[src, distance.retype(GenType::UW)]));
     }
