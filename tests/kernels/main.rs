@@ -26,17 +26,18 @@ fn files() -> Vec<(String, KernelFile)> {
     files
 }
 
-/// What goes wrong when a file is built once and run on both engines.
+/// What goes wrong when a file is built once and run on each engine.
 fn failures(file: &KernelFile, setup: Setup) -> Vec<String> {
     let interpreted = match setup.try_build(file.input(), file.options()) {
         Ok(program) => program,
         Err(log) => return vec![format!("{setup}: {log}")],
     };
-    let runs = [
-        (setup, file.check(&interpreted)),
-        (Setup { engine: Engine::Jit, ..setup }, file.check(&interpreted.on(Engine::Jit))),
-    ];
-    runs.into_iter().filter_map(|(setup, result)| Some(format!("{setup}: {}", result.err()?))).collect()
+    let failure = |engine| {
+        let result =
+            if engine == setup.engine { file.check(&interpreted) } else { file.check(&interpreted.on(engine)) };
+        Some(format!("{}: {}", Setup { engine, ..setup }, result.err()?))
+    };
+    [setup.engine, Engine::Jit, Engine::Avx2].into_iter().filter_map(failure).collect()
 }
 
 fn check(model: Model) {

@@ -1,4 +1,4 @@
-//! Remembers executables on disk, by a hash of all that went into them. Any trouble with the disk is a miss.
+//! Remembers executables and translations on disk, by a hash of all that went into them. Any trouble with the disk is a miss.
 //!
 //! An entry appears whole, by a rename, so processes need no lock. The entries are spread over shelves, and each store
 //! keeps its own shelf within bounds.
@@ -38,23 +38,35 @@ pub struct Cache {
 impl Cache {
     /// `subject` is all that is compiled. Units are preprocessed, so a changed header is a different entry.
     pub fn entry(folder: &Path, compiler: &Compiler, subject: &impl Serialize) -> Cache {
-        let inputs = (BUILD, &compiler.machine, compiler.simd_width, compiler.verify, subject);
-        let name = blake3::hash(&encode(&inputs)).to_hex().to_string();
+        Cache::for_key(folder, &encode(&(&compiler.machine, compiler.simd_width, compiler.verify, subject)))
+    }
+
+    /// The entry for anything else that this build makes from `key`.
+    pub fn for_key(folder: &Path, key: &[u8]) -> Cache {
+        let name = blake3::Hasher::new().update(BUILD.as_bytes()).update(key).finalize().to_hex().to_string();
         Cache { shelf: folder.join(&name[..1]), name }
     }
 
     /// The build log and the executable.
     pub fn load(&self) -> Option<(String, Executable)> {
-        let (file, mut sealed) = (File::open(self.shelf.join(&self.name)).ok()?, Vec::new());
-        (&file).take(SHELF_BYTES).read_to_end(&mut sealed).ok()?;
-        let (name, log, executable): (&str, _, _) = postcard::from_bytes(unseal(&sealed)?).ok()?;
-        // The time marks it as recently used. A read-only cache still serves.
-        _ = file.set_modified(SystemTime::now());
-        (name == self.name).then_some((log, executable))
+        postcard::from_bytes(&self.load_bytes()?).ok()
     }
 
     pub fn store(&self, log: &str, executable: &Executable) {
-        _ = self.write(&seal(&encode(&(&self.name, log, executable))));
+        self.store_bytes(&encode(&(log, executable)));
+    }
+
+    pub fn load_bytes(&self) -> Option<Vec<u8>> {
+        let (file, mut sealed) = (File::open(self.shelf.join(&self.name)).ok()?, Vec::new());
+        (&file).take(SHELF_BYTES).read_to_end(&mut sealed).ok()?;
+        let bytes = unseal(&sealed)?.strip_prefix(self.name.as_bytes())?;
+        // The time marks it as recently used. A read-only cache still serves.
+        _ = file.set_modified(SystemTime::now());
+        Some(bytes.to_vec())
+    }
+
+    pub fn store_bytes(&self, bytes: &[u8]) {
+        _ = self.write(&seal(&[self.name.as_bytes(), bytes].concat()));
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<()> {

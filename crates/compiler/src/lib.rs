@@ -21,8 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use binary::InvalidBinary;
-use cache::Cache;
-pub use cache::cache_directory;
+pub use cache::{Cache, cache_directory};
 use front::Front;
 use options::Switch;
 pub use options::{Options, OptionsError, Stage};

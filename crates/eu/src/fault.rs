@@ -1,5 +1,6 @@
 //! Why a batch stopped early.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -68,8 +69,10 @@ impl std::error::Error for Fault {}
 
 /// Turns a bug in the software GPU into a fault of the batch.
 pub fn contain_panic(work: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(FaultKind::Internal(text.unwrap_or("panic").to_owned()).into())
-    })
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| Err(FaultKind::Internal(panic_text(&*panic).to_owned()).into()))
+}
+
+pub fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("panic")
 }

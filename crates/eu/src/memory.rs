@@ -33,6 +33,11 @@ impl Span {
         Span { host, len: len as u64, writable_len: len as u64 }
     }
 
+    /// Constants, which cannot be written.
+    pub fn of_table(table: &'static [u32]) -> Span {
+        Span { host: table.as_ptr().cast_mut().cast(), len: size_of_val(table) as u64, writable_len: 0 }
+    }
+
     pub fn host(self) -> *mut u8 {
         self.host
     }

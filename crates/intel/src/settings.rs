@@ -1,10 +1,12 @@
 //! What the software GPU is, and the environment variables that choose it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use cruller_compiler::{Cache, cache_directory};
 use cruller_hw::{Model, UnknownModel};
 use cruller_runtime::device::DeviceKind;
-use cruller_softgpu::{Config, ConfigError, Engine};
+use cruller_softgpu::{Config, ConfigError, Engine, Store};
 
 use crate::Tool;
 
@@ -43,7 +45,22 @@ impl Settings {
             Some(kind) if kind.eq_ignore_ascii_case("gpu") => DeviceKind::Gpu,
             Some(other) => return Err(SettingsError::DeviceType(other)),
         };
-        Ok(Self { config: Config::from_env(part)?, kind, tool: Tool::from_env() })
+        let store = cache_directory().map(|folder| Arc::new(DiskCache(folder)) as _);
+        Ok(Self { config: Config { store, ..Config::from_env(part)? }, kind, tool: Tool::from_env() })
+    }
+}
+
+/// Keeps the JIT's translations among the compiler's executables.
+#[derive(Debug)]
+struct DiskCache(PathBuf);
+
+impl Store for DiskCache {
+    fn get(&self, key: &[u8]) -> Option<Vec<u8>> {
+        Cache::for_key(&self.0, key).load_bytes()
+    }
+
+    fn put(&self, key: &[u8], bytes: &[u8]) {
+        Cache::for_key(&self.0, key).store_bytes(bytes);
     }
 }
 

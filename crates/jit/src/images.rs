@@ -9,7 +9,7 @@ use cruller_eu::program::Program;
 
 /// The images and samplers that a program's messages name.
 #[derive(Default)]
-pub(super) struct Named {
+pub struct Named {
     images: Vec<Bti>,
     samplers: Vec<u8>,
 }
@@ -18,7 +18,11 @@ impl Named {
     pub fn in_program(program: &Program) -> Named {
         let mut named = Named::default();
         for message in program.code.iter().filter_map(|instruction| instruction.message) {
-            if let Message::Sample { surface, .. } | Message::Typed { surface, .. } = message {
+            if let Message::Sample { surface, .. }
+            | Message::Typed { surface, .. }
+            | Message::TypedAtomic { surface, .. }
+            | Message::MediaBlock { surface, .. } = message
+            {
                 named.images.push(surface);
             }
             if let Message::Sample { sampler, .. } = message {
@@ -47,13 +51,13 @@ impl Named {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Forms {
+pub struct Forms {
     pub images: Vec<(Bti, ImageForm)>,
     pub samplers: Vec<(u8, SamplerState)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ImageForm {
+pub struct ImageForm {
     pub kind: SurfaceKind,
     /// How many coordinates are positions, and how many there are with an array's index.
     pub dimensions: usize,
@@ -61,37 +65,41 @@ pub(super) struct ImageForm {
     pub format: Format,
     pub tiling: Tiling,
     pub swizzle: Swizzle,
+    pub mipmapped: bool,
 }
 
 impl ImageForm {
     fn of(surface: &Surface) -> Option<ImageForm> {
         let (state, dimensions) = (&surface.state, surface.dimensions());
         let info = state.format.info();
-        let plain_format = info.numeric != Numeric::Srgb
-            && state.format != Format::Planar420
-            && info.bytes.is_power_of_two()
+        let plain_format = info.bytes.is_power_of_two()
             && info.channels.iter().flatten().all(|channel| match info.numeric {
                 Numeric::Float => matches!(channel.bits, 16 | 32),
                 Numeric::Uint | Numeric::Sint => true,
                 _ => channel.bits <= 16,
             });
         let plain_kind = !matches!(state.kind, SurfaceKind::Null | SurfaceKind::Cube);
-        (plain_format && plain_kind && state.levels == 0 && state.first_level == 0).then(|| ImageForm {
+        (plain_format && plain_kind && state.first_level == 0).then(|| ImageForm {
             kind: state.kind,
             dimensions,
             coordinates: (dimensions + usize::from(state.array)).min(3),
             format: state.format,
             tiling: state.tiling,
             swizzle: state.swizzle,
+            mipmapped: state.levels != 0,
         })
     }
 }
 
 /// An image's shape, in the context.
 #[repr(C)]
-pub(super) struct Geometry {
+pub struct Geometry {
     pub extent: [u32; 3],
     pub pitch: u32,
+    /// The row at which a planar image's colours start.
+    pub chroma_row: u32,
+    /// Where a media block's coordinates count from: in texels, then in rows.
+    pub corner: [u32; 2],
     /// Where the first slice starts, and how far each lies from the last: in texels, then in rows.
     pub origin: [u32; 2],
     pub slice_step: [u32; 2],
@@ -103,6 +111,13 @@ impl Geometry {
         let (across, down) = state.slice_step(generation);
         let start = |offset: u32, step: u32| offset.wrapping_add(state.first_slice.wrapping_mul(step));
         let origin = [start(state.x_offset, across), start(state.y_offset, down)];
-        Geometry { extent: surface.extent(), pitch: state.pitch, origin, slice_step: [across, down] }
+        Geometry {
+            extent: surface.extent(),
+            pitch: state.pitch,
+            chroma_row: state.chroma_row,
+            corner: [state.x_offset, state.y_offset],
+            origin,
+            slice_step: [across, down],
+        }
     }
 }

@@ -2,32 +2,36 @@
 
 use std::mem::offset_of;
 
-use cruller_hw::message::Bti;
-
-use super::images::Geometry;
-use super::ssa::{Access, Address, AtomicOp, LANES, Lanes, Runs, Surface, Window};
-use super::variant::Variant;
 use cruller_eu::memory::Span;
 use cruller_eu::thread::{GRF_BYTES, Thread};
+use serde::{Deserialize, Serialize};
+
+use crate::ssa::{Access, Address, AtomicOp, Lanes, MOST_LANES, Runs, Surface, Window};
 
 /// Offsets into local memory wrap at 64 KiB.
-pub(super) const LOCAL_OFFSET_BITS: u32 = 0xffff;
+pub const LOCAL_OFFSET_BITS: u32 = 0xffff;
 
-/// Slices of eight channels in the widest thread.
-pub(super) const SLICES: usize = 4;
+/// Channels in the widest thread.
+pub const CHANNELS: usize = 32;
+
+/// Bytes past a copy of the registers that a vector access may touch.
+pub const OVERHANG: usize = 2 * size_of::<Lanes>();
 
 /// The start of a context. The [`Bounds`] and the copies for windows follow it.
 #[repr(C, align(64))]
-pub(super) struct Context {
-    /// The operands of a slow path. The data is also its result.
+pub struct Context {
+    /// The operands of an access by lanes. The data is also its result.
     pub offsets: Lanes,
-    pub mask: Lanes,
-    pub data: Lanes,
     pub high: Lanes,
-    /// What each lane of a compare-and-exchange expects.
-    pub expected: Lanes,
+    pub data: Lanes,
+    /// In place of the data, for an atomic operation on qwords.
+    pub qwords: [Lanes; 2],
+    /// What each lane of a compare-and-exchange expects. Qwords fill both vectors.
+    pub expected: [Lanes; 2],
     /// `r0`, but for the dword that differs between threads.
-    pub header: Lanes,
+    pub header: [u32; 8],
+    /// The enabled lanes of the access, a bit each.
+    pub mask: u32,
     pub first_frame: *mut Frame,
     pub helper: *const (),
     /// What the helper works with.
@@ -48,16 +52,15 @@ pub(super) struct Context {
     pub scratch_base: u32,
     /// The entry point, from the instruction base.
     pub kernel: u32,
-    /// Registers for the interpreter and for indirect reads. It holds only what they are about to use.
+    /// Registers for the interpreter. It holds only what that is about to use.
     pub thread: Thread,
     /// The cross-thread payload, where it lies in the register file.
-    pub payload: [u8; GRF_BYTES],
+    pub payload: [u8; GRF_BYTES + OVERHANG],
 }
 
 /// The start of a frame. The thread's own payload and its spill slots follow it.
-#[repr(C, align(32))]
-pub(super) struct Frame {
-    pub dispatch_mask: [Lanes; SLICES],
+#[repr(C, align(64))]
+pub struct Frame {
     pub next: *mut Frame,
     /// Where the thread goes on, as an offset into the code.
     pub resume: u32,
@@ -69,22 +72,28 @@ pub(super) struct Frame {
     pub state: [u32; 4],
 }
 
-pub(super) const SLOW_OFFSETS: Address = Address::context(offset_of!(Context, offsets));
-pub(super) const SLOW_MASK: Address = Address::context(offset_of!(Context, mask));
-pub(super) const SLOW_DATA: Address = Address::context(offset_of!(Context, data));
-pub(super) const SLOW_HIGH: Address = Address::context(offset_of!(Context, high));
-pub(super) const EXPECTED: Address = Address::context(offset_of!(Context, expected));
-pub(super) const HEADER: Address = Address::context(offset_of!(Context, header));
-pub(super) const GROUP_X: Address = HEADER.plus(4);
-pub(super) const THREAD: Address = Address::context(offset_of!(Context, thread));
+pub const OFFSETS: Address = Address::context(offset_of!(Context, offsets));
+pub const HIGH: Address = Address::context(offset_of!(Context, high));
+pub const DATA: Address = Address::context(offset_of!(Context, data));
+pub const QWORDS: Address = Address::context(offset_of!(Context, qwords));
+pub const EXPECTED: Address = Address::context(offset_of!(Context, expected));
+pub const MASK: Address = Address::context(offset_of!(Context, mask));
+pub const HEADER: Address = Address::context(offset_of!(Context, header));
+pub const GROUP_X: Address = HEADER.plus(4);
+pub const THREAD: Address = Address::context(offset_of!(Context, thread));
+
+/// Where an access by lanes has its data in the context.
+pub fn data_of(access: Access) -> Address {
+    if access.element == 8 { QWORDS } else { DATA }
+}
 
 /// A surface as generated code checks it. Each pair is for reading, then for writing.
-#[repr(C, align(32))]
-pub(super) struct Bounds {
+#[repr(C, align(64))]
+pub struct Bounds {
     /// In every lane, the number of offsets from which a dword lies inside.
     pub room: [Lanes; 2],
-    /// In every lane, the low and then the high half of the GPU address that stateless offsets count from.
-    pub address: [Lanes; 2],
+    /// The low and then the high half of the GPU address that stateless offsets count from.
+    pub address: [u32; 2],
     pub host: *const u8,
     pub len: [u64; 2],
     pub span: Span,
@@ -99,7 +108,7 @@ impl Bounds {
         let len = [span.len(), span.writable_len()].map(|len| if len < 4 { 0 } else { len.min(u32::MAX.into()) });
         Bounds {
             room: len.map(|len| [len.saturating_sub(3) as u32; _]),
-            address: [[address as u32; _], [(address >> 32) as u32; _]],
+            address: [address as u32, (address >> 32) as u32],
             host: if len[0] == 0 { (&raw const NOTHING).cast() } else { span.host() },
             len,
             span,
@@ -114,44 +123,39 @@ impl Bounds {
 
 /// Where the [`Runs`] of one access were last found.
 #[repr(C)]
-pub(super) struct Located {
+pub struct Located {
     /// The surface's start, or `copy`.
     pub base: *const u8,
-    pub copy: [[[u8; 4]; 4]; LANES],
+    pub copy: [[[u8; 4]; 4]; MOST_LANES],
 }
 
-/// What a [`Bounds`] describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Memory {
-    Table(Bti),
+/// What an access reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Space {
+    /// An entry of the binding table.
+    Table(u8),
     Local,
     /// That of all threads.
     Scratch,
-    /// [`Context::thread`].
+    /// The frame's copy of the registers.
     Registers,
     /// [`Context::payload`].
     Payload,
+    /// The float that each byte of an sRGB texel stands for.
+    Srgb,
     /// The buffer that one instruction last reached by a GPU address.
     Stateless,
 }
 
 /// Something that generated code leaves to Rust.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Site {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Site {
     /// Fills the copy at this address.
     Window(Window, Address),
-    Gather {
+    Lanes {
         access: Access,
+        action: Action,
         stateless: bool,
-    },
-    Scatter {
-        access: Access,
-        stateless: bool,
-    },
-    Atomic {
-        access: Access,
-        stateless: bool,
-        op: AtomicOp,
     },
     /// Fills the copy of the runs.
     Runs(Runs),
@@ -159,27 +163,33 @@ pub(super) enum Site {
     Trap(u32),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Action {
+    Read,
+    Write,
+    Update(AtomicOp),
+}
+
 /// What one compiled kernel keeps where.
-pub(super) struct Layout {
+#[derive(Serialize, Deserialize)]
+pub struct Layout {
     pub context_bytes: usize,
     pub frame_bytes: usize,
-    pub surfaces: Vec<(Memory, Surface)>,
-    /// The [`Geometry`] of each of the variant's images, and the border colour of each of its samplers.
+    /// Those that have [`Bounds`].
+    pub surfaces: Vec<(Space, Surface)>,
+    registers: Option<Surface>,
+    /// The geometry of each of the variant's images, and the border colour of each of its samplers.
     pub geometries: Vec<Address>,
     pub borders: Vec<Address>,
     pub sites: Vec<Site>,
 }
 
 impl Layout {
-    pub fn new(variant: &Variant) -> Layout {
-        let (surfaces, geometries, borders, sites) = Default::default();
-        let frame_bytes = variant.base_address(variant.bases.len()).offset as usize;
-        let mut layout =
-            Layout { context_bytes: size_of::<Context>(), frame_bytes, surfaces, geometries, borders, sites };
-        layout.geometries =
-            variant.forms.images.iter().map(|_| layout.reserve_context(size_of::<Geometry>())).collect();
-        layout.borders = variant.forms.samplers.iter().map(|_| layout.reserve_context(size_of::<[u32; 4]>())).collect();
-        layout
+    /// With so much of the frame already taken.
+    pub fn new(frame_bytes: usize) -> Layout {
+        let (surfaces, registers, geometries, borders, sites) = Default::default();
+        let (context_bytes, frame_bytes) = (size_of::<Context>(), frame_bytes.next_multiple_of(align_of::<Frame>()));
+        Layout { context_bytes, frame_bytes, surfaces, registers, geometries, borders, sites }
     }
 
     pub fn reserve_context(&mut self, bytes: usize) -> Address {
@@ -188,14 +198,26 @@ impl Layout {
         address
     }
 
-    pub fn surface(&mut self, memory: Memory) -> Surface {
-        if memory != Memory::Stateless
-            && let Some(&(_, surface)) = self.surfaces.iter().find(|(known, _)| *known == memory)
-        {
-            return surface;
+    pub fn surface(&mut self, space: Space) -> Surface {
+        match space {
+            Space::Registers => {
+                return *self.registers.get_or_insert_with(|| {
+                    self.frame_bytes += GRF_BYTES + OVERHANG;
+                    Surface(Address::frame(self.frame_bytes - GRF_BYTES - OVERHANG))
+                });
+            }
+            Space::Stateless => {}
+            _ => {
+                let named = self.surfaces.iter().take_while(|(known, _)| *known != Space::Stateless);
+                if let Some(&(_, surface)) = { named }.find(|(known, _)| *known == space) {
+                    return surface;
+                }
+            }
         }
         let surface = Surface(self.reserve_context(size_of::<Bounds>()));
-        self.surfaces.push((memory, surface));
+        // There is a stateless one for each instruction, so they stay behind those that are searched for.
+        let place = if space == Space::Stateless { self.surfaces.len() } else { 0 };
+        self.surfaces.insert(place, (space, surface));
         surface
     }
 }

@@ -2,22 +2,37 @@
 
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
 
-use cruller_hw::message::header;
-
-use super::Compiled;
-use super::images::Geometry;
-use super::layout::{Bounds, Context, Frame, LOCAL_OFFSET_BITS, Memory, Site};
-use super::slow::SlowPath;
-use super::ssa::{Address, LANES};
-use super::variant::{Bases, Variant};
 use cruller_eu::dispatch::{Dispatch, Seat};
-use cruller_eu::fault::Fault;
-use cruller_eu::fault::contain_panic;
+use cruller_eu::fault::{Fault, FaultKind, contain_panic};
 use cruller_eu::memory::Span;
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_hw::message::{Bti, header};
+use cruller_hw::state::Format;
+use memmap2::{Mmap, MmapMut};
+
+use crate::compile::Translation;
+use crate::images::Geometry;
+use crate::layout::{Bounds, CHANNELS, Context, Frame, LOCAL_OFFSET_BITS, Layout, OVERHANG, Site, Space};
+use crate::slow::{SlowPath, field};
+use crate::variant::{Bases, Variant};
+
+/// A translation in executable memory.
+pub struct Loaded {
+    code: Mmap,
+    entry: usize,
+    layout: Layout,
+}
+
+impl Loaded {
+    pub fn new(Translation { image, layout }: Translation) -> std::io::Result<Loaded> {
+        let mut pages = MmapMut::map_anon(image.bytes.len())?;
+        pages.copy_from_slice(&image.bytes);
+        Ok(Loaded { code: pages.make_exec()?, entry: image.entry, layout })
+    }
+}
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -31,10 +46,11 @@ pub struct Workspace {
     launch: u64,
 }
 
+/// Translated code, made ready for one dispatch.
 pub struct Launch {
     /// Never 0, and never used twice.
     id: u64,
-    compiled: Arc<Compiled>,
+    loaded: Arc<Loaded>,
     variant: Variant,
     bases: Bases,
 }
@@ -61,21 +77,16 @@ unsafe extern "C" fn helper(context: *mut Context, site: u32) -> bool {
     environment.outcome.is_ok()
 }
 
-/// The place of a field past the start of a context or a frame.
-pub(super) fn field<T, U>(start: *mut T, address: Address) -> *mut U {
-    start.wrapping_byte_add(address.offset as usize).cast()
-}
-
 impl Launch {
-    pub(crate) fn new(compiled: Arc<Compiled>, variant: Variant, bases: Bases) -> Launch {
+    pub(crate) fn new(loaded: Arc<Loaded>, variant: Variant, bases: Bases) -> Launch {
         static LAUNCHES: AtomicU64 = AtomicU64::new(1);
-        Launch { id: LAUNCHES.fetch_add(1, Ordering::Relaxed), compiled, variant, bases }
+        Launch { id: LAUNCHES.fetch_add(1, Ordering::Relaxed), loaded, variant, bases }
     }
 
     /// The lines of the context, and of one frame. The latter is odd, so that frames spread over the cache's sets.
     fn lines(&self) -> (usize, usize) {
         let lines = |bytes: usize| bytes.div_ceil(size_of::<Line>());
-        (lines(self.compiled.layout.context_bytes), lines(self.compiled.layout.frame_bytes) | 1)
+        (lines(self.loaded.layout.context_bytes), lines(self.loaded.layout.frame_bytes) | 1)
     }
 
     fn fill(&self, dispatch: &Dispatch, workspace: &mut Workspace, seat: usize, local: Span) {
@@ -89,9 +100,9 @@ impl Launch {
             // SAFETY: each frame is inside the lines just reserved.
             unsafe { self.fill_frame(dispatch, frame(thread), seat, thread, frame((thread + 1) % threads)) };
         }
-        for &(memory, surface) in &self.compiled.layout.surfaces {
-            let significant = if memory == Memory::Local { LOCAL_OFFSET_BITS } else { u32::MAX };
-            let bounds = Bounds { significant, ..Bounds::new(span_of(dispatch, memory, local, start.cast()), 0) };
+        for &(space, surface) in &self.loaded.layout.surfaces {
+            let significant = if space == Space::Local { LOCAL_OFFSET_BITS } else { u32::MAX };
+            let bounds = Bounds { significant, ..Bounds::new(span_of(dispatch, space, local, start.cast()), 0) };
             // SAFETY: the layout reserved this place, aligned, in the context.
             unsafe { field::<_, Bounds>(start, surface.0).write(bounds) };
         }
@@ -113,7 +124,7 @@ impl Launch {
     /// # Safety
     /// `context` must be aligned, and writable for the layout's size of a context.
     unsafe fn fill_images(&self, dispatch: &Dispatch, context: *mut Context) {
-        let (forms, layout) = (&self.variant.forms, &self.compiled.layout);
+        let (forms, layout) = (&self.variant.forms, &self.loaded.layout);
         for (&(bti, _), &address) in forms.images.iter().zip(&layout.geometries) {
             let Ok(surface) = dispatch.surface(bti) else { continue };
             // SAFETY: the layout reserved this place.
@@ -130,21 +141,23 @@ impl Launch {
     /// `frame` must be aligned, and writable for the layout's size of a frame.
     unsafe fn fill_frame(&self, dispatch: &Dispatch, frame: *mut Frame, seat: usize, thread: u32, next: *mut Frame) {
         let mask = dispatch.dispatch_mask(thread);
-        let lanes = |slice: usize| std::array::from_fn(|lane| (mask >> (slice * LANES + lane) & 1).wrapping_neg());
         let own = &dispatch.payload.of_thread(thread)[dispatch.payload.per_thread.start * REG_BYTES..];
         let start = Frame {
-            dispatch_mask: std::array::from_fn(lanes),
             next,
             resume: 0,
             awaited: 0,
             header: dispatch.header(seat, thread, [0; 3])[header::BASE as usize],
             state: dispatch.initial_state(seat, thread),
         };
-        // SAFETY: the variant puts the payload and the bases in the fixed part of the frame.
+        // SAFETY: the variant puts the payload, the bases and the masks in the fixed part of the frame.
         unsafe {
             frame.write(start);
             field::<_, u8>(frame, Variant::OWN_PAYLOAD)
                 .copy_from(own.as_ptr(), self.variant.per_thread.len() * REG_BYTES);
+            if self.variant.dispatch_mask.is_none() {
+                let masks: [u32; CHANNELS] = std::array::from_fn(|channel| (mask >> channel & 1).wrapping_neg());
+                field::<_, [u32; CHANNELS]>(frame, self.variant.mask_address()).write(masks);
+            }
             for (index, base) in self.bases.iter().enumerate() {
                 field::<_, u32>(frame, self.variant.base_address(index)).write(base[thread as usize]);
             }
@@ -152,21 +165,23 @@ impl Launch {
     }
 }
 
-fn span_of(dispatch: &Dispatch, memory: Memory, local: Span, context: *mut Context) -> Span {
-    // SAFETY: the context outlives the launch, and no reference to it is live while a span is used.
-    let own = |offset: usize| unsafe { Span::from_host(context.wrapping_byte_add(offset).cast(), GRF_BYTES) };
-    match memory {
+fn span_of(dispatch: &Dispatch, space: Space, local: Span, context: *mut Context) -> Span {
+    static SRGB: LazyLock<[u32; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| Format::R8G8B8A8Srgb.unpack(&[byte as u8; 16])[0]));
+    match space {
         // The code may name an entry that the table lacks, and never use it.
-        Memory::Table(bti) => dispatch.surface(bti).map_or(Span::EMPTY, |surface| surface.span),
-        Memory::Local => local,
-        Memory::Scratch => dispatch.memory.span_from(dispatch.bases.general + dispatch.vfe.scratch_base),
-        Memory::Registers => own(std::mem::offset_of!(Context, thread.grf)),
-        Memory::Payload => own(std::mem::offset_of!(Context, payload)),
-        Memory::Stateless => Span::EMPTY,
+        Space::Table(index) => dispatch.surface(Bti(index)).map_or(Span::EMPTY, |surface| surface.span),
+        Space::Local => local,
+        Space::Scratch => dispatch.memory.span_from(dispatch.bases.general + dispatch.vfe.scratch_base),
+        // SAFETY: the context outlives the launch, and no reference to it is live while a span is used.
+        Space::Payload => unsafe { Span::from_host((&raw mut (*context).payload).cast(), GRF_BYTES + OVERHANG) },
+        Space::Srgb => Span::of_table(&*SRGB),
+        Space::Registers | Space::Stateless => Span::EMPTY,
     }
 }
 
 impl Launch {
+    /// Runs these groups to their ends, in order. The floating-point state must be the default.
     pub fn run(
         &self,
         dispatch: &Dispatch,
@@ -180,9 +195,9 @@ impl Launch {
         if fresh {
             self.fill(dispatch, workspace, seat.number, local);
         }
-        let mut environment = Environment { dispatch, sites: &self.compiled.layout.sites, local, outcome: Ok(()) };
+        let mut environment = Environment { dispatch, sites: &self.loaded.layout.sites, local, outcome: Ok(()) };
         let context = workspace.lines.as_mut_ptr().cast::<Context>();
-        let entry = self.compiled.code[self.compiled.entry..].as_ptr();
+        let entry = self.loaded.code[self.loaded.entry..].as_ptr();
         // SAFETY: the emitter puts a function of this type there.
         let entry = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context, bool)>(entry) };
         while !groups.is_empty() {
@@ -197,7 +212,7 @@ impl Launch {
                 ((*context).groups_left, (*context).header)
             };
             if left != 0 {
-                let fault = environment.outcome.err().unwrap_or(cruller_eu::fault::FaultKind::Cancelled.into());
+                let fault = environment.outcome.err().unwrap_or(FaultKind::Cancelled.into());
                 return Err(Fault { group: Some([header[1], id[1], id[2]]), ..fault });
             }
             groups.start += row;

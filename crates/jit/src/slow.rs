@@ -1,14 +1,20 @@
 //! The slow paths of generated code: accesses that are partly out of bounds, and instructions that it does not have.
 
-use super::layout::{Bounds, Context, Located, Site};
-use super::runtime::field;
-use super::ssa::{Access, Address, LANES, Runs, Window};
 use cruller_eu::dispatch::Dispatch;
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::interp;
 use cruller_eu::memory::{ADDRESS_MASK, Span};
+use cruller_eu::thread::{each_lane, load, store};
 
-pub(super) struct SlowPath<'a> {
+use crate::layout::{Action, Bounds, Context, EXPECTED, Located, Site, data_of};
+use crate::ssa::{Access, Address, MOST_LANES, Runs, Window};
+
+/// The place of a field past the start of a context or a frame.
+pub fn field<T, U>(start: *mut T, address: Address) -> *mut U {
+    start.wrapping_byte_add(address.offset as usize).cast()
+}
+
+pub struct SlowPath<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub local: Span,
     pub context: *mut Context,
@@ -18,26 +24,14 @@ impl SlowPath<'_> {
     /// # Safety
     /// The context must be filled in for the layout that `site` is from, and not be in use.
     pub unsafe fn take(&self, site: Site) -> Result<(), Fault> {
-        let bytes = |access: Access| usize::from(access.element);
         // SAFETY: each call has this function's own requirement.
         unsafe {
             match site {
                 Site::Window(window, copy) => self.copy_window(window, copy),
-                Site::Gather { access, stateless } => self.each_lane(access, stateless, |span, _, _| {
-                    let mut data = [0; 4];
-                    span.read_element(0, &mut data[..bytes(access)]);
-                    u32::from_le_bytes(data)
-                }),
-                Site::Scatter { access, stateless } => self.each_lane(access, stateless, |span, data, _| {
-                    span.write_element(0, &data.to_le_bytes()[..bytes(access)]);
-                    data
-                }),
-                Site::Atomic { access, stateless, op } => self.each_lane(access, stateless, |span, data, expected| {
-                    span.update(0, 4, |old| op.apply(old as u32, data, expected).into()).unwrap_or(0) as u32
-                }),
+                Site::Lanes { access, action, stateless } => self.each_lane(access, action, stateless)?,
                 Site::Runs(runs) => self.copy_runs(runs),
                 Site::Interpret(index) => {
-                    return interp::execute(self.dispatch, self.local, &mut (*self.context).thread, index);
+                    interp::execute(self.dispatch, self.local, &mut (*self.context).thread, index)?
                 }
                 Site::Trap(index) => {
                     let kind = FaultKind::Undefined("control leaves the kernel's code".into());
@@ -77,27 +71,41 @@ impl SlowPath<'_> {
         }
     }
 
-    /// Replaces each enabled lane's data with what `operation` makes of the memory from its address on, that data, and
-    /// what the lane expects.
-    unsafe fn each_lane(&self, access: Access, stateless: bool, operation: impl Fn(Span, u32, u32) -> u32) {
-        // SAFETY: the layout reserved the bounds, past the fields of the context.
-        let (bounds, [offsets, high, mask, expected], data) = unsafe {
-            let context = self.context;
+    /// Acts for each enabled lane in turn, and replaces its data with what it has read.
+    unsafe fn each_lane(&self, access: Access, action: Action, stateless: bool) -> Result<(), FaultKind> {
+        let (size, slot) = (usize::from(access.element), usize::from(access.element.max(4)));
+        // SAFETY: the layout reserved the bounds, past the fields of the context. Both arrays have a slot for each lane.
+        let (bounds, mask, [offsets, high], expected, data) = unsafe {
+            let (context, bytes) = (self.context, slot * MOST_LANES);
             let bounds = &mut *field::<_, Bounds>(context, access.surface.0);
-            (bounds, [(*context).offsets, (*context).high, (*context).mask, (*context).expected], &mut (*context).data)
+            let expected = std::slice::from_raw_parts(field::<_, u8>(context, EXPECTED), bytes);
+            let data = std::slice::from_raw_parts_mut(field::<_, u8>(context, data_of(access)), bytes);
+            (bounds, (*context).mask, [(*context).offsets, (*context).high], expected, data)
         };
         let address = |lane: usize| u64::from(high[lane]) << 32 | u64::from(offsets[lane]);
-        let mut enabled = (0..LANES).filter(|&lane| mask[lane] != 0);
-        for lane in enabled.clone() {
+        for lane in each_lane(mask) {
             let span = match stateless {
                 true => self.dispatch.memory.span_from(address(lane)),
                 false => bounds.span.slice((offsets[lane] & bounds.significant).into(), u64::MAX),
             };
-            data[lane] = operation(span, data[lane], expected[lane]);
+            let [own, expected] = [&*data, expected].map(|all| load(all, lane * slot, slot).unwrap_or(0));
+            let mut found = [0; 8];
+            let reached = match action {
+                Action::Read => span.read_element(0, &mut found[..size]),
+                Action::Write => span.write_element(0, &own.to_le_bytes()[..size]),
+                Action::Update(op) => {
+                    span.update(0, size, |old| op.apply(size, old, own, expected)).map(|old| found = old.to_le_bytes())
+                }
+            };
+            if reached.is_none() && stateless && !self.dispatch.ignores_strays {
+                return Err(FaultKind::BadAddress(address(lane)));
+            }
+            store(data, lane * slot, slot, u64::from_le_bytes(found));
         }
-        if let Some(lane) = enabled.next_back().filter(|_| stateless) {
+        if let Some(lane) = each_lane(mask).last().filter(|_| stateless) {
             *bounds = self.buffer_around(address(lane));
         }
+        Ok(())
     }
 
     /// The part of an address's buffer in which addresses have the same high half.

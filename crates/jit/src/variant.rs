@@ -2,31 +2,34 @@
 
 use std::ops::Range;
 
-use super::images::{Forms, Named};
-use super::layout::Frame;
-use super::ssa::{Address, Facts, LANES, Lanes};
+use crate::images::{Forms, Geometry, Named};
+use crate::layout::{CHANNELS, Frame, Layout};
+use crate::ssa::{Address, Facts};
 use cruller_eu::dispatch::Dispatch;
 use cruller_eu::thread::REG_BYTES;
+
+/// Elements in a [`Run`].
+pub const RUN: usize = 8;
 
 const LARGEST_LOCAL_ID: u32 = 1023;
 
 /// From this many instructions on, the time that translation takes counts for more than the last of the code's speed.
-pub(super) const LARGE_PROGRAM: usize = 16_384;
+pub const LARGE_PROGRAM: usize = 16_384;
 
 /// Eight elements of the per-thread payload that are the same constants in each thread, plus one number of its own.
 /// Local ids nearly always are.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Run {
+pub struct Run {
     /// Bytes into the per-thread payload.
     pub start: usize,
     pub element: usize,
     /// An index into [`Variant::bases`], unless the number is always zero.
     pub base: Option<usize>,
-    pub offsets: Lanes,
+    pub offsets: [u32; RUN],
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Variant {
+pub struct Variant {
     pub lanes: u32,
     /// If all threads have the same.
     pub dispatch_mask: Option<u32>,
@@ -42,7 +45,7 @@ pub(super) struct Variant {
 }
 
 /// The value of each base in each thread.
-pub(super) type Bases = Vec<Vec<u32>>;
+pub type Bases = Vec<Vec<u32>>;
 
 impl Variant {
     pub fn of(dispatch: &Dispatch, named: &Named) -> (Variant, Bases) {
@@ -61,7 +64,7 @@ impl Variant {
             };
             let shared_from = if general { bases.len() } else { 0 };
             // A thread of eight lanes has nothing in the second half of a register of words.
-            for (run, base) in found.into_iter().flatten().take(lanes as usize / LANES) {
+            for (run, base) in found.into_iter().flatten().take(lanes as usize / RUN) {
                 let varies = general || base.iter().any(|&bits| bits != 0);
                 runs.push(Run { base: varies.then(|| intern(&mut bases, shared_from, base)), ..run });
             }
@@ -88,17 +91,30 @@ impl Variant {
         (variant, bases)
     }
 
-    /// Where a frame holds its copy of the per-thread payload.
+    /// Where a frame holds its copy of the per-thread payload. A base for each run follows it.
     pub const OWN_PAYLOAD: Address = Address::frame(size_of::<Frame>());
 
-    /// Where a frame holds a base. One past the last is the end of the frame's fixed part.
     pub fn base_address(&self, index: usize) -> Address {
         Self::OWN_PAYLOAD.plus(self.per_thread.len() * REG_BYTES + index * size_of::<u32>())
+    }
+
+    /// Where a frame holds a mask for each channel, unless all threads have the same.
+    pub fn mask_address(&self) -> Address {
+        Address::frame((self.base_address(self.bases.len()).offset as usize).next_multiple_of(align_of::<Frame>()))
+    }
+
+    /// The part of the layout that does not depend on the code.
+    pub fn layout(&self) -> Layout {
+        let mask_bytes = if self.dispatch_mask.is_none() { size_of::<[u32; CHANNELS]>() } else { 0 };
+        let mut layout = Layout::new(self.mask_address().offset as usize + mask_bytes);
+        layout.geometries = self.forms.images.iter().map(|_| layout.reserve_context(size_of::<Geometry>())).collect();
+        layout.borders = self.forms.samplers.iter().map(|_| layout.reserve_context(size_of::<[u32; 4]>())).collect();
+        layout
     }
 }
 
 fn find_run(blocks: &[&[u8]], start: usize, element: usize) -> Option<(Run, Vec<u32>)> {
-    let lanes = |block: &[u8]| -> Lanes {
+    let lanes = |block: &[u8]| -> [u32; RUN] {
         let bytes = |lane: usize| block[start + lane * element..][..element].iter().rev();
         std::array::from_fn(|lane| bytes(lane).fold(0, |bits, &byte| bits << 8 | u32::from(byte)))
     };
@@ -106,7 +122,7 @@ fn find_run(blocks: &[&[u8]], start: usize, element: usize) -> Option<(Run, Vec<
     let base = |block: &&[u8]| {
         let lanes = lanes(block);
         let base = lanes[0] - offsets[0];
-        (0..LANES).all(|lane| offsets[lane].checked_add(base) == Some(lanes[lane])).then_some(base)
+        (0..RUN).all(|lane| offsets[lane].checked_add(base) == Some(lanes[lane])).then_some(base)
     };
     Some((Run { start, element, base: None, offsets }, blocks.iter().map(base).collect::<Option<_>>()?))
 }

@@ -65,8 +65,9 @@ fn problem(kernel: &Kernel, setup: Setup, expected: &[u64]) -> Option<String> {
         Err(log) => return Some(format!("the build failed: {log}")),
     };
     let on_jit =
-        || difference(kernel, &program.on(Engine::Jit), expected).map(|text| format!("on the JIT only, {text}"));
-    difference(kernel, &program, expected).or_else(|| if setup.on_nvidia { None } else { on_jit() })
+        |engine| difference(kernel, &program.on(engine), expected).map(|text| format!("on {engine:?} only, {text}"));
+    let engines = if setup.on_nvidia { &[][..] } else { &[Engine::Jit, Engine::Avx2] };
+    difference(kernel, &program, expected).or_else(|| engines.iter().copied().find_map(on_jit))
 }
 
 fn difference(kernel: &Kernel, program: &Program, expected: &[u64]) -> Option<String> {

@@ -1,9 +1,11 @@
 //! What kind of GPU to be, and the environment variables that choose it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use cruller_eu::math::MathSkew;
 use cruller_hw::Part;
+use cruller_jit::{Backend, Options, Store};
 
 /// How kernels are executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,6 +27,10 @@ pub struct Config {
     pub math_skew: MathSkew,
     /// A file to which each launch appends one line of JSON.
     pub stats: Option<PathBuf>,
+    /// For tests: the JIT checks each of its steps, and a kernel that it refuses is a fault.
+    pub verifies: bool,
+    /// Where translations are kept between processes.
+    pub store: Option<Arc<dyn Store>>,
 }
 
 /// An environment variable holds a value that means nothing.
@@ -42,17 +48,25 @@ const SKEWS: &[(&str, MathSkew)] =
 
 impl Config {
     pub fn new(part: Part, engine: Engine) -> Self {
-        Self { part, engine, math_skew: MathSkew::None, stats: None }
+        Self { part, engine, math_skew: MathSkew::None, stats: None, verifies: cfg!(debug_assertions), store: None }
     }
 
-    /// Takes all but the part from `CRULLER_ENGINE`, `CRULLER_MATH_SKEW` and `CRULLER_STATS`.
+    /// Reads `CRULLER_ENGINE`, `CRULLER_MATH_SKEW`, `CRULLER_STATS` and `CRULLER_VERIFY`.
     pub fn from_env(part: Part) -> Result<Self, ConfigError> {
         Ok(Self {
             part,
             engine: choice("CRULLER_ENGINE", ENGINES)?,
             math_skew: choice("CRULLER_MATH_SKEW", SKEWS)?,
             stats: std::env::var_os("CRULLER_STATS").filter(|path| !path.is_empty()).map(PathBuf::from),
+            verifies: cfg!(debug_assertions) || std::env::var_os("CRULLER_VERIFY").is_some_and(|value| value == "1"),
+            store: None,
         })
+    }
+
+    /// How to translate, unless kernels are to be interpreted or the processor is too old.
+    pub(crate) fn jit(&self) -> Option<Options> {
+        let backend = if self.engine == Engine::Avx2 { Backend::avx2() } else { Backend::best() };
+        Some(Options { backend: backend.filter(|_| !self.interprets())?, verify: self.verifies })
     }
 
     pub(crate) fn interprets(&self) -> bool {

@@ -11,6 +11,7 @@ use cruller_eu::dispatch::Dispatch;
 use cruller_eu::fault::{Fault, FaultKind, contain_panic};
 use cruller_eu::interp::{Counts, Interpreter};
 use cruller_eu::observe::{Observer, Timing};
+use cruller_jit::Refusal;
 use parking_lot::Mutex;
 
 use crate::config::Config;
@@ -33,10 +34,7 @@ pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, work
         return Ok(());
     }
     let _floats = pool::DefaultFloatState::enter();
-    if !config.interprets()
-        && !dispatch.timed
-        && let Some(translated) = kernel.translations.prepare(dispatch)
-    {
+    if let Some(translated) = translate(config, kernel, dispatch)? {
         let run = |worker: &mut Worker, groups| translated.run(dispatch, &worker.seat, &mut worker.jit, groups);
         return share(dispatch, kernel, &run, worker);
     }
@@ -48,6 +46,19 @@ pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, work
         timings.lock().push(Timing::new(dispatch, &counts.load, &counts.tallies));
     }
     config.stats.as_ref().map_or(Ok(()), |path| append_stats(path, dispatch, &counts))
+}
+
+/// `None` leaves the launch to the interpreter.
+fn translate(config: &Config, kernel: &Kernel, dispatch: &Dispatch) -> Result<Option<cruller_jit::Launch>, FaultKind> {
+    let Some(options) = config.jit().filter(|_| !dispatch.timed) else { return Ok(None) };
+    match kernel.translations.prepare(dispatch, options, config.store.as_deref()) {
+        Err(Refusal::Bug(reason)) if config.verifies => Err(FaultKind::Internal(reason)),
+        Err(Refusal::Memory(_)) => Ok(None),
+        Err(refusal) if config.verifies => {
+            Err(FaultKind::Unsupported(format!("a kernel that the JIT refuses, since {refusal}")))
+        }
+        outcome => Ok(outcome.ok()),
+    }
 }
 
 fn share(dispatch: &Dispatch, kernel: &Kernel, run: Run, worker: &mut Worker) -> Result<(), Fault> {

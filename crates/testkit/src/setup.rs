@@ -70,6 +70,7 @@ impl Setup {
             return NVIDIA.clone();
         }
         let mut settings = Settings::new(self.model, self.engine);
+        settings.config.verifies = true;
         settings.config.math_skew = self.math_skew;
         cruller_intel::software_device(&settings)
     }

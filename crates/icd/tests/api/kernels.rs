@@ -120,7 +120,8 @@ fn a_kernel_cannot_reach_the_hosts_memory() {
         s.kernel("kernel void k(global int *out, ulong at) { *out = *(global int *)at; *(global int *)at = 1; }");
     let mut secret = 42;
     set_arg(kernel, 1, &output(&mut secret));
-    assert_eq!((s.results(kernel, 1), secret), (vec![0], 42));
+    assert_eq!((set_arg(kernel, 0, &s.buffer(&[0])), s.launch(kernel, &[1], &[])), (CL_SUCCESS, CL_SUCCESS));
+    assert_eq!((call!(clFinish(s.queue)), secret), (CL_OUT_OF_RESOURCES, 42));
 }
 
 #[test]

@@ -8,9 +8,13 @@ use std::ops::Deref;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::*;
+use super::facts::Facts;
+use super::function::{Block, BlockData, Class, Exit, Function, Node, Phi, Value};
+use super::lanes::{LaneSet, Lanes, MOST_LANES, Pattern, Picks};
+use super::op::{Address, FloatMode, FloatOp, IntOp, Op, Precision, Test, Width};
+use super::target::Target;
 
-pub(crate) struct Builder {
+pub struct Builder {
     pub function: Function,
     /// Where new values come from.
     pub block: Block,
@@ -30,18 +34,13 @@ impl Deref for Builder {
     }
 }
 
-fn padded(args: &[Value]) -> [Value; 4] {
-    std::array::from_fn(|index| args.get(index).copied().unwrap_or(Value::NONE))
-}
-
 impl Builder {
     /// Starts in [`Block::START`], with room for so many values.
-    pub fn new(values: usize) -> Builder {
-        let (function, numbered, constants, patterns) = Default::default();
+    pub fn new(target: Target, values: usize) -> Builder {
+        let (function, (numbered, constants, patterns)) = (Function::new(target), Default::default());
         let users = SecondaryMap::with_default([Value::NONE; _]);
         let mut builder = Builder { function, block: Block::SETUP, users, numbered, constants, patterns };
         builder.function.nodes.reserve(values);
-        builder.pinned(Op::Const(0), Class::Scalar, &[], Facts::of_constant(0));
         builder.begin_block(Vec::new());
         builder.begin_block(vec![Block::SETUP]);
         builder.function.blocks[Block::SETUP].exit = Exit::Jump(Block::START);
@@ -53,6 +52,11 @@ impl Builder {
         self.block
     }
 
+    /// Says how the current block ends.
+    pub fn exit(&mut self, exit: Exit) {
+        self.function.blocks[self.block].exit = exit;
+    }
+
     pub fn phi(&mut self, class: Class, facts: Facts, inputs: Vec<Value>) -> Value {
         let value = self.pinned(Op::Phi(self.blocks[self.block].phis.len() as u32), class, &[], facts);
         self.function.blocks[self.block].phis.push(Phi { value, inputs });
@@ -61,7 +65,7 @@ impl Builder {
 
     /// A value that is equal to no other.
     pub fn pinned(&mut self, op: Op, class: Class, args: &[Value], facts: Facts) -> Value {
-        self.function.nodes.push(Node { op, args: padded(args), class, origin: self.block, facts })
+        self.function.nodes.push(Node::new(op, class, args, self.block, facts))
     }
 
     pub fn effect(&mut self, op: Op, args: &[Value]) {
@@ -70,7 +74,7 @@ impl Builder {
 
     /// A pure value, as it stands.
     pub fn pure(&mut self, op: Op, class: Class, args: &[Value], facts: Facts) -> Value {
-        let node = Node { op, args: padded(args), class, origin: self.block, facts };
+        let node = Node::new(op, class, args, self.block, facts);
         if let Some(&newest) = args.iter().max() {
             for user in &mut self.users[newest] {
                 if *user == Value::NONE {
@@ -88,7 +92,7 @@ impl Builder {
     pub fn constant(&mut self, bits: u32) -> Value {
         *self.constants.entry(bits).or_insert_with(|| {
             let (op, facts) = (Op::Const(bits), Facts::of_constant(bits));
-            self.function.nodes.push(Node { op, args: padded(&[]), class: Class::Scalar, origin: self.block, facts })
+            self.function.nodes.push(Node::new(op, Class::Scalar, &[], self.block, facts))
         })
     }
 
@@ -96,20 +100,32 @@ impl Builder {
         self.constant(u32::from(set).wrapping_neg())
     }
 
-    pub fn lanes(&mut self, lanes: Lanes) -> Value {
-        if lanes == [lanes[0]; LANES] {
+    /// A dword that does not change during the dispatch.
+    pub fn field(&mut self, address: Address) -> Value {
+        self.pure(Op::Field(address), Class::Scalar, &[], Facts::UNKNOWN)
+    }
+
+    /// The set of all lanes.
+    pub fn all(&self) -> LaneSet {
+        LaneSet::run(0, self.target.lanes)
+    }
+
+    /// A constant for each lane.
+    pub fn lanes(&mut self, mut of_lane: impl FnMut(usize) -> u32) -> Value {
+        let width = self.target.lanes;
+        let lanes: Lanes = std::array::from_fn(|lane| of_lane(lane & (width - 1)));
+        if lanes == [lanes[0]; MOST_LANES] {
             return self.constant(lanes[0]);
         }
         let pattern = self.pattern(lanes);
         self.pure(Op::Lanes(pattern), Class::Vector, &[], Facts::of_lanes(&lanes))
     }
 
-    /// The mask with a lane for each bit.
-    pub fn mask_of(&mut self, bits: u8) -> Value {
-        self.lanes(std::array::from_fn(|lane| u32::from(bits >> lane & 1).wrapping_neg()))
+    pub fn mask_of(&mut self, lanes: LaneSet) -> Value {
+        self.lanes(|lane| u32::from(lanes.has(lane)).wrapping_neg())
     }
 
-    fn pattern(&mut self, lanes: Lanes) -> Pattern {
+    pub fn pattern(&mut self, lanes: Lanes) -> Pattern {
         *self.patterns.entry(lanes).or_insert_with(|| self.function.patterns.push(lanes))
     }
 
@@ -134,7 +150,10 @@ impl Builder {
         match op {
             _ if class == Class::Vector => value,
             _ if self.is_spread(value) => args[0],
-            Op::Extract(lane) => self.pure(Op::Shuffle(Shuffle::Broadcast(lane)), Class::Vector, &args[..1], facts),
+            Op::Extract(lane) => {
+                let picks = Picks::new(|to| (to < self.target.lanes).then_some((0, lane.into())));
+                self.pure(Op::Shuffle(picks), Class::Vector, &args[..1], facts)
+            }
             _ => self.pure(Op::Splat, Class::Vector, &[value], facts),
         }
     }
@@ -144,34 +163,37 @@ impl Builder {
         if self[value].facts.uniform { self.extract(value, 0) } else { value }
     }
 
-    pub fn extract(&mut self, value: Value, lane: u8) -> Value {
+    pub fn extract(&mut self, value: Value, lane: usize) -> Value {
         let (value, lane) = self.trace((value, lane));
         if self.is_scalar(value) {
             return value;
         }
         if let Some((base, offsets)) = self.affine(value) {
-            return self.ramp(base, [offsets[usize::from(lane)]; LANES]);
+            return self.ramp(base, [offsets[lane]; MOST_LANES]);
         }
         let Node { op, facts, .. } = self[value];
-        let facts = Facts { uniform: false, scattered: false, ..facts };
-        let offset = 4 * usize::from(lane);
+        let facts = Facts { uniform: false, scattered: false, qwords: false, ..facts };
+        let offset = 4 * lane;
         match op {
             Op::Field(address) => self.pure(Op::Field(address.plus(offset)), Class::Scalar, &[], facts),
             Op::GroupField(address) => self.pure(Op::GroupField(address.plus(offset)), Class::Scalar, &[], facts),
-            _ => {
-                self.pure(Op::Extract(if self[value].facts.uniform { 0 } else { lane }), Class::Scalar, &[value], facts)
-            }
+            _ => self.pure(
+                Op::Extract(if self[value].facts.uniform { 0 } else { lane as u8 }),
+                Class::Scalar,
+                &[value],
+                facts,
+            ),
         }
     }
 
     /// An operation of the vector unit whose lanes are independent.
-    pub(super) fn lanewise(&mut self, op: Op, args: &[Value], facts: Facts) -> Value {
+    pub fn lanewise(&mut self, op: Op, args: &[Value], facts: Facts) -> Value {
         let mut vectors = [Value::NONE; 4];
         for (vector, &arg) in vectors.iter_mut().zip(args) {
             *vector = self.vector(arg);
         }
         let vectors = &vectors[..args.len()];
-        let single = !matches!(op, Op::Float(_, Precision::Double, _));
+        let single = !matches!(op, Op::Float(_, Precision::Double, _) | Op::Qword(_) | Op::Compare(_, Width::Qword));
         let uniform = single && vectors.iter().all(|&arg| self[arg].facts.uniform);
         let scattered = facts.scattered || vectors.iter().any(|&arg| self[arg].facts.scattered);
         let result = self.pure(op, Class::Vector, vectors, Facts { uniform, scattered, ..facts });
@@ -182,12 +204,12 @@ impl Builder {
     pub fn affine(&self, value: Value) -> Option<(Option<Value>, Lanes)> {
         let Node { op, args, class, .. } = self[value];
         match op {
-            Op::Const(bits) => Some((None, [bits; LANES])),
+            Op::Const(bits) => Some((None, [bits; MOST_LANES])),
             Op::Lanes(pattern) => Some((None, self.function.patterns[pattern])),
             Op::Ramp(pattern) => Some((Some(self.unsplat(args[0])), self.function.patterns[pattern])),
             _ if class == Class::Scalar => {
                 let (base, offset) = self.split_constant(value);
-                Some((Some(base), [offset; LANES]))
+                Some((Some(base), [offset; MOST_LANES]))
             }
             _ => None,
         }
@@ -205,11 +227,11 @@ impl Builder {
 
     /// The inverse of [`Builder::affine`].
     pub fn ramp(&mut self, base: Option<Value>, offsets: Lanes) -> Value {
-        let Some((base, constant)) = base.and_then(|base| self.affine(base)) else { return self.lanes(offsets) };
-        let offsets = offsets.map(|offset| offset.wrapping_add(constant[0]));
+        let (base, constant) = base.and_then(|base| self.affine(base)).map_or((None, 0), |(base, sum)| (base, sum[0]));
+        let offsets: Lanes = std::array::from_fn(|lane| offsets[lane & (self.target.lanes - 1)].wrapping_add(constant));
         match base {
-            None => self.lanes(offsets),
-            Some(base) if offsets == [offsets[0]; LANES] => self.with(IntOp::Add, base, offsets[0]),
+            None => self.lanes(|lane| offsets[lane]),
+            Some(base) if offsets == [offsets[0]; MOST_LANES] => self.with(IntOp::Add, base, offsets[0]),
             Some(base) => {
                 let facts = Facts::of_int(IntOp::Add, self[base].facts, Facts::of_lanes(&offsets), None);
                 let pattern = self.pattern(offsets);
@@ -265,25 +287,28 @@ impl Builder {
         let facts = match (op, precision) {
             (FloatOp::Compare(_), _) => Facts::MASK,
             (FloatOp::Narrow, Precision::Single) => Facts::at_most(0xffff),
-            (FloatOp::ToInt, _) => Facts { scattered: true, ..Facts::UNKNOWN },
-            _ => Facts::UNKNOWN,
+            (FloatOp::ToInt | FloatOp::ToUint, _) => Facts::LOADED,
+            (FloatOp::Narrow, _) | (_, Precision::Single) => Facts::UNKNOWN,
+            (_, Precision::Double) => Facts::QWORDS,
         };
         self.lanewise(Op::Float(op, precision, mode), args, facts)
     }
 
     /// A bit for each lane of a mask.
     pub fn mask_bits(&mut self, mask: Value) -> Value {
+        let all = u32::from(self.all().0);
         if let Some(lanes) = self.as_lanes(mask) {
-            return self.constant(lanes.iter().rev().fold(0, |bits, lane| bits << 1 | lane >> 31));
+            return self.constant(u32::from(LaneSet::of(|lane| lanes[lane] >> 31 == 1).0) & all);
         }
         if self.is_scalar(mask) {
-            return self.with(IntOp::And, mask, 0xff);
+            return self.with(IntOp::And, mask, all);
         }
-        if let Some(inverse) = self.inverse(mask) {
+        // Where masks have registers, the compare itself will be negated.
+        if let Some(inverse) = self.inverse(mask).filter(|_| !self.target.masks) {
             let bits = self.mask_bits(inverse);
-            return self.with(IntOp::Xor, bits, 0xff);
+            return self.with(IntOp::Xor, bits, all);
         }
-        self.pure(Op::MaskBits, Class::Scalar, &[mask], Facts::at_most(0xff))
+        self.pure(Op::MaskBits, Class::Scalar, &[mask], Facts::at_most(all))
     }
 
     /// The scalar mask of whether any lane of any mask is set.
@@ -307,7 +332,7 @@ impl Builder {
         for &mask in masks {
             let inverse = self.inverse(mask);
             let test = inverse.unwrap_or(mask);
-            (self[test].op == Op::Compare(Test::Greater) && !self.is_scalar(test)).then_some(())?;
+            (self[test].op == Op::Compare(Test::Greater, Width::Dword) && !self.is_scalar(test)).then_some(())?;
             let side = usize::from(self.is_scalar(self.operand(test, 0)));
             let (ids, bound) = (self.operand(test, side), self.operand(test, 1 - side));
             let (base, lanes) = self.affine(ids).filter(|_| self[ids].facts.is_positive() && self.is_scalar(bound))?;
@@ -317,7 +342,7 @@ impl Builder {
         }
         let (base, bound, side, inverted) = shared?;
         let offset = if (side == 0) == inverted { offsets.into_iter().min() } else { offsets.into_iter().max() };
-        let id = self.ramp(base, [offset?; LANES]);
+        let id = self.ramp(base, [offset?; MOST_LANES]);
         let test =
             if side == 0 { self.compare(Test::Greater, id, bound) } else { self.compare(Test::Greater, bound, id) };
         Some(if inverted { self.not(test) } else { test })
@@ -328,7 +353,7 @@ impl Builder {
         let Node { op, args, .. } = self[mask];
         match (self.inverse(mask), op) {
             (Some(inverse), _) => self.branch(inverse, [clear, set]),
-            (None, Op::Compare(test)) => Exit::Branch(test, [args[0], args[1]], [set, clear]),
+            (None, Op::Compare(test, _)) => Exit::Branch(test, [args[0], args[1]], [set, clear]),
             _ => Exit::Branch(Test::Equal, [mask, self.constant(0)], [clear, set]),
         }
     }

@@ -2,18 +2,18 @@
 //!
 //! Constants move outwards through sums and products, so that neighbouring addresses share one base.
 
-use super::*;
-use IntOp::*;
-
-fn zip(a: Lanes, b: Lanes, operation: impl Fn(u32, u32) -> u32) -> Lanes {
-    std::array::from_fn(|lane| operation(a[lane], b[lane]))
-}
+use super::builder::Builder;
+use super::facts::Facts;
+use super::function::{Class, Value};
+use super::lanes::{Lanes, MOST_LANES};
+use super::op::IntOp::{self, *};
+use super::op::{Op, Test, Width};
 
 impl Builder {
     pub fn int(&mut self, op: IntOp, a: Value, b: Value) -> Value {
         let (a, b) = (self.scalar_if_uniform(a), self.scalar_if_uniform(b));
         let (a, b) = match (self.as_lanes(a), self.as_lanes(b)) {
-            (Some(a), Some(b)) => return self.lanes(zip(a, b, |a, b| op.apply(a, b))),
+            (Some(a), Some(b)) => return self.lanes(|lane| op.apply(a[lane], b[lane])),
             (Some(_), None) if op.commutes() => (b, a),
             (None, None) if op.commutes() && a > b => (b, a),
             _ => (a, b),
@@ -26,6 +26,11 @@ impl Builder {
         let facts = Facts::of_int(op, self[a].facts, self[b].facts, constant);
         if facts.bits() == 0 {
             return self.constant(0);
+        }
+        if matches!(op, Or | Xor | Add)
+            && let Some(rotated) = self.fold_rotation(op, a, b).or_else(|| self.fold_rotation(op, b, a))
+        {
+            return rotated;
         }
         // Sign and magnitude operations on a uniform float stay in its vector register.
         let stays = op.is_bitwise() && !facts.mask && (self.is_spread(a) || self.is_spread(b));
@@ -47,6 +52,12 @@ impl Builder {
     pub(super) fn inverse(&mut self, value: Value) -> Option<Value> {
         let (inverse, _) = self.matching(Xor, value).filter(|&(_, constant)| constant == u32::MAX)?;
         Some(self.scalar_if_uniform(inverse))
+    }
+
+    /// The value that this one is the negation of. Gen subtracts by adding one.
+    fn negation(&self, value: Value) -> Option<Value> {
+        let negates = self[value].op == Op::Int(Sub) && self.as_constant(self[value].args[0]) == Some(0);
+        negates.then(|| self.operand(value, 1))
     }
 
     fn fold_constant(&mut self, op: IntOp, a: Value, constant: u32) -> Option<Value> {
@@ -102,10 +113,36 @@ impl Builder {
                 let a = self.not(a);
                 self.and(a, b)
             }
+            (Add, ..) if let Some(negated) = self.negation(b) => self.sub(a, negated),
+            (Add, ..) if let Some(negated) = self.negation(a) => self.sub(b, negated),
             (Sar, ..) if self[a].facts.is_positive() => self.int(Shr, a, b),
             (MinSigned, ..) if positive => self.int(Min, a, b),
             _ => return None,
         })
+    }
+
+    /// Gen9 has no rotate, so compilers join two shifts.
+    fn fold_rotation(&mut self, op: IntOp, left: Value, right: Value) -> Option<Value> {
+        (self.target.rotates && !self.is_scalar(left)).then_some(())?;
+        (self[left].op == Op::Int(Shl) && self[right].op == Op::Int(Shr)).then_some(())?;
+        let [value, count, rest] = [(left, 0), (left, 1), (right, 1)].map(|(shift, index)| self.operand(shift, index));
+        (value == self.operand(right, 0)).then_some(())?;
+        let complete = match (self.as_constant(count), self.as_constant(rest)) {
+            (Some(count), Some(rest)) => count + rest == 32,
+            // With a count of zero, both shifts give the value.
+            _ => op == Or && (self.negates_count(rest, count) || self.negates_count(count, rest)),
+        };
+        complete.then(|| self.int(Rotate, value, count))
+    }
+
+    /// Whether one shift count is the negation of another, modulo 32.
+    fn negates_count(&self, negation: Value, count: Value) -> bool {
+        let unmasked = |value| self.matching(And, value).filter(|&(_, bits)| bits == 31).map_or(value, |found| found.0);
+        let negation = unmasked(negation);
+        let negation = self.matching(Add, negation).filter(|&(_, sum)| sum % 32 == 0).map_or(negation, |found| found.0);
+        self[negation].op == Op::Int(Sub)
+            && self.as_constant(self[negation].args[0]).is_some_and(|from| from % 32 == 0)
+            && unmasked(self.operand(negation, 1)) == unmasked(count)
     }
 
     /// Whether `a` was made by clearing bits of `b`.
@@ -119,10 +156,10 @@ impl Builder {
 
     fn fold_affine(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
         let ((a_base, a_offsets), (b_base, b_offsets)) = (self.affine(a)?, self.affine(b)?);
-        let offsets = zip(a_offsets, b_offsets, |a, b| op.apply(a, b));
-        let plain = a_offsets == [0; LANES];
+        let offsets: Lanes = std::array::from_fn(|lane| op.apply(a_offsets[lane], b_offsets[lane]));
+        let plain = a_offsets == [0; MOST_LANES];
         let base = match (op, a_base, b_base) {
-            (Add | Sub, Some(a), Some(b)) if !plain || b_offsets != [0; LANES] => self.int(op, a, b),
+            (Add | Sub, Some(a), Some(b)) if !plain || b_offsets != [0; MOST_LANES] => self.int(op, a, b),
             (Add | Sub, Some(a), None) if !self.is_scalar(b) || !plain => a,
             (Sub, None, Some(b_base)) if !self.is_scalar(a) || !self.is_scalar(b) => self.negate(b_base),
             (Mul | Shl, Some(a), None) if !plain && self.is_scalar(b) => self.int(op, a, b),
@@ -148,7 +185,7 @@ impl Builder {
 
     pub fn compare(&mut self, test: Test, a: Value, b: Value) -> Value {
         let (a, b) = match (self.as_lanes(a), self.as_lanes(b)) {
-            (Some(a), Some(b)) => return self.lanes(zip(a, b, |a, b| u32::from(test.holds(a, b)).wrapping_neg())),
+            (Some(a), Some(b)) => return self.lanes(|lane| u32::from(test.holds(a[lane], b[lane])).wrapping_neg()),
             (Some(_), None) if test == Test::Equal => (b, a),
             _ => (a, b),
         };
@@ -156,10 +193,10 @@ impl Builder {
             return folded;
         }
         if self.is_scalar(a) && self.is_scalar(b) {
-            return self.pure(Op::Compare(test), Class::Scalar, &[a, b], Facts::MASK);
+            return self.pure(Op::Compare(test, Width::Dword), Class::Scalar, &[a, b], Facts::MASK);
         }
-        if test != Test::Above {
-            self.lanewise(Op::Compare(test), &[a, b], Facts::MASK)
+        if test != Test::Above || self.target.unsigned {
+            self.lanewise(Op::Compare(test, Width::Dword), &[a, b], Facts::MASK)
         } else if self[a].facts.is_positive() && self[b].facts.is_positive() {
             self.compare(Test::Greater, a, b)
         } else if self[a].facts.max < i32::MAX as u32 || self[b].facts.max < i32::MAX as u32 {
@@ -203,13 +240,13 @@ impl Builder {
         }
         if let Some(lanes) = self.as_lanes(mask) {
             let source = |lane: usize| if lanes[lane] == 0 { clear } else { set };
-            return self.assemble(std::array::from_fn(|lane| Some((source(lane), lane as u8))));
+            return self.assemble(self.all().map(|lane| (source(lane), lane)));
         }
         if let Some(mask) = self.inverse(mask) {
             return self.select(mask, clear, set);
         }
         let bypass = |value: Value, index| {
-            let same = self[value].op == Op::Select && self.operand(value, 0) == mask;
+            let same = self[value].op == Op::Select(Width::Dword) && self.operand(value, 0) == mask;
             if same { self.operand(value, index) } else { value }
         };
         let (set, clear) = (bypass(set, 1), bypass(clear, 2));
@@ -222,9 +259,9 @@ impl Builder {
             (Some(0), _) => self.int(AndNot, mask, clear),
             (Some(u32::MAX), _) => self.or(mask, clear),
             _ if args.iter().all(|&arg| self.is_scalar(arg)) && !self.is_spread(set) && !self.is_spread(clear) => {
-                self.pure(Op::Select, Class::Scalar, &args, facts)
+                self.pure(Op::Select(Width::Dword), Class::Scalar, &args, facts)
             }
-            _ => self.lanewise(Op::Select, &args, facts),
+            _ => self.lanewise(Op::Select(Width::Dword), &args, facts),
         }
     }
 }

@@ -4,35 +4,36 @@
 //! 32-bit lane, whatever the size and stride it was written with, and the bits above the element are unspecified.
 
 use std::mem::offset_of;
+use std::ops::Range;
 use std::rc::Rc;
 
 use cruller_hw::isa::{self, Arf, Flag, Reg};
 
-use crate::ssa::{Builder, IntOp, LANES, Value};
+use crate::ssa::{Builder, IntOp, LaneSet, MOST_LANES, Value};
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES, Thread};
 
 /// A byte of a register, or a bit of a flag. Up to [`CONTROL`], it is also the offset in a [`Thread`].
-pub(super) type Cell = usize;
+pub type Cell = usize;
 
-pub(super) const ACC: Cell = offset_of!(Thread, acc);
-pub(super) const ADDRESS: Cell = offset_of!(Thread, address);
+pub const ACC: Cell = offset_of!(Thread, acc);
+pub const ADDRESS: Cell = offset_of!(Thread, address);
 /// `cr0`, and then `sr0`.
-pub(super) const CONTROL: Cell = ADDRESS + REG_BYTES;
-pub(super) const STATE: Cell = CONTROL + REG_BYTES / 2;
+pub const CONTROL: Cell = ADDRESS + REG_BYTES;
+pub const STATE: Cell = CONTROL + REG_BYTES / 2;
 /// Each holds a mask.
-pub(super) const FLAGS: Cell = CONTROL + REG_BYTES;
-pub(super) const FLAG_BITS: usize = 64;
-pub(super) const CELLS: usize = FLAGS + FLAG_BITS;
+pub const FLAGS: Cell = CONTROL + REG_BYTES;
+pub const FLAG_BITS: usize = 64;
+pub const CELLS: usize = FLAGS + FLAG_BITS;
 
 const _: () = assert!(ACC == GRF_BYTES && ADDRESS == ACC + 2 * REG_BYTES);
 const _: () = assert!(offset_of!(Thread, state) - offset_of!(Thread, control) == STATE - CONTROL);
 
-pub(super) fn flag_cell(flag: Flag, channel: u32) -> Cell {
+pub fn flag_cell(flag: Flag, channel: u32) -> Cell {
     FLAGS + (32 * u32::from(flag.register()) + (16 * u32::from(flag.word()) + channel) % 32) as usize
 }
 
 /// The cell where a directly addressed operand starts, and the end of its register. Flags have 8 cells to a byte.
-pub(super) fn extent(place: isa::Place) -> Option<(Cell, Cell)> {
+pub fn extent(place: isa::Place) -> Option<(Cell, Cell)> {
     let isa::Place::Direct { reg, offset } = place else { return None };
     let offset = usize::from(offset);
     Some(match reg {
@@ -46,60 +47,121 @@ pub(super) fn extent(place: isa::Place) -> Option<(Cell, Cell)> {
     })
 }
 
-/// Up to eight evenly spaced elements.
+/// Evenly spaced elements, in consecutive lanes of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Slice {
+pub struct Slice {
     start: u16,
-    log2_stride: u8,
-    /// The bytes in an element, times 16, plus the number of elements.
+    /// The bytes in an element, times 16, plus the logarithm of the stride.
     shape: u8,
+    /// The first lane, times 16, plus one less than the number of elements.
+    lanes: u8,
 }
 
 impl Slice {
     /// `stride` is a power of two, and at least `size`.
-    pub const fn new(start: Cell, stride: usize, size: usize, count: usize) -> Slice {
-        Slice { start: start as u16, log2_stride: stride.ilog2() as u8, shape: (size << 4 | count) as u8 }
+    pub const fn new(start: Cell, stride: usize, size: usize, count: usize, lane: usize) -> Slice {
+        Slice {
+            start: start as u16,
+            shape: (size << 4) as u8 | stride.ilog2() as u8,
+            lanes: (lane << 4 | (count - 1)) as u8,
+        }
     }
 
     pub const fn dwords(start: Cell, count: usize) -> Slice {
-        Slice::new(start, 4, 4, count)
+        Slice::new(start, 4, 4, count, 0)
     }
 
-    pub const fn flags(start: Cell, count: usize) -> Slice {
-        Slice::new(start, 1, 1, count)
+    /// Any number of elements from `lane` on, split among vectors of `width`.
+    pub fn runs(
+        start: Cell,
+        stride: usize,
+        size: usize,
+        count: usize,
+        lane: usize,
+        width: usize,
+    ) -> impl Iterator<Item = Slice> {
+        (lane / width * width..lane + count).step_by(width).map(move |vector| {
+            let (first, end) = (vector.max(lane), (vector + width).min(lane + count));
+            Slice::new(start + (first - lane) * stride, stride, size, end - first, first % width)
+        })
+    }
+
+    /// Each flag lies in the lane of its channel.
+    pub fn flags(start: Cell, count: usize, width: usize) -> impl Iterator<Item = Slice> {
+        Slice::runs(start, 1, 1, count, (start - FLAGS) % width, width)
+    }
+
+    pub fn start(self) -> Cell {
+        self.start.into()
+    }
+
+    /// The cell after the last.
+    pub fn end(self) -> Cell {
+        self.start() + (self.count() - 1) * self.stride() + self.size()
     }
 
     pub fn size(self) -> usize {
         usize::from(self.shape >> 4)
     }
 
-    pub fn count(self) -> usize {
-        usize::from(self.shape & 15)
+    pub fn stride(self) -> usize {
+        1 << (self.shape & 15)
     }
 
-    /// The first cell of each element.
+    pub fn count(self) -> usize {
+        usize::from(self.lanes & 15) + 1
+    }
+
+    fn first_lane(self) -> usize {
+        usize::from(self.lanes >> 4)
+    }
+
+    pub fn lanes(self) -> LaneSet {
+        LaneSet::run(self.first_lane(), self.count())
+    }
+
+    /// The first cell of a lane's element.
+    pub fn element(self, lane: usize) -> Cell {
+        self.start() + (lane - self.first_lane()) * self.stride()
+    }
+
     pub fn elements(self) -> Elements {
-        std::array::from_fn(|lane| (lane < self.count()).then(|| Cell::from(self.start) + (lane << self.log2_stride)))
+        self.lanes().map(|lane| self.element(lane))
     }
 
     pub fn cells(self) -> impl Iterator<Item = Cell> {
-        self.elements().into_iter().flatten().flat_map(move |first| first..first + self.size())
+        (self.start()..self.end()).step_by(self.stride()).flat_map(move |first| first..first + self.size())
+    }
+
+    /// A key that puts the parts of one vector side by side: where lane 0 would lie, the stride, and the start.
+    pub fn by_vector(self) -> (Cell, usize, Cell) {
+        (self.start().wrapping_sub(self.first_lane() * self.stride()), self.stride(), self.start())
+    }
+
+    /// Both as one, if the other has the next lanes of the same vector.
+    pub fn joined(self, next: Slice) -> Option<Slice> {
+        let follows = next.shape == self.shape
+            && next.first_lane() == self.first_lane() + self.count()
+            && next.start() == self.element(next.first_lane());
+        follows.then(|| {
+            Slice::new(self.start(), self.stride(), self.size(), self.count() + next.count(), self.first_lane())
+        })
     }
 }
 
 /// For each lane that matters, the first cell of its element.
-pub(super) type Elements = [Option<Cell>; LANES];
+pub type Elements = [Option<Cell>; MOST_LANES];
 
 /// What last wrote a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Writer {
+pub struct Writer {
     pub value: Value,
     pub slice: Slice,
 }
 
 /// A byte of a lane of a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Byte {
+struct Byte {
     value: Value,
     lane: u8,
     index: u8,
@@ -111,7 +173,7 @@ type Row = [Writer; REG_BYTES];
 
 /// A copy shares its rows until they are written.
 #[derive(Clone)]
-pub(super) struct Cells(Vec<Rc<Row>>);
+pub struct Cells(Vec<Rc<Row>>);
 
 impl Cells {
     pub fn new() -> Cells {
@@ -130,14 +192,14 @@ impl Cells {
         self.set(cell, UNWRITTEN);
     }
 
+    pub fn forget_register(&mut self, start: Cell) {
+        self.0[start / REG_BYTES] = Rc::new([UNWRITTEN; _]);
+    }
+
     pub fn write(&mut self, slice: Slice, value: Value) {
-        for first in slice.elements().into_iter().flatten() {
-            match Rc::make_mut(&mut self.0[first / REG_BYTES])
-                .get_mut(first % REG_BYTES..first % REG_BYTES + slice.size())
-            {
-                Some(cells) => cells.fill(Writer { value, slice }),
-                None => (first..first + slice.size()).for_each(|cell| self.set(cell, Writer { value, slice })),
-            }
+        for run in runs_in_rows(slice) {
+            Rc::make_mut(&mut self.0[run.start / REG_BYTES])[run.start % REG_BYTES..][..run.len()]
+                .fill(Writer { value, slice });
         }
     }
 
@@ -148,35 +210,39 @@ impl Cells {
             .filter(|&cell| self.writer(cell) != other.writer(cell))
     }
 
-    pub fn byte(&self, cell: Cell) -> Byte {
+    fn byte(&self, cell: Cell) -> Byte {
         let Writer { value, slice } = self.writer(cell);
-        let offset = if value == Value::UNDEFINED { 0 } else { cell - Cell::from(slice.start) };
-        Byte { value, lane: (offset >> slice.log2_stride) as u8, index: (offset % (1 << slice.log2_stride)) as u8 }
+        let offset = if value == Value::UNDEFINED { 0 } else { cell - slice.start() };
+        Byte {
+            value,
+            lane: (slice.first_lane() + offset / slice.stride()) as u8,
+            index: (offset % slice.stride()) as u8,
+        }
     }
 
+    /// A single element is a scalar.
     pub fn read_slice(&self, b: &mut Builder, slice: Slice) -> Value {
-        self.read(b, slice.elements(), slice.size())
+        self.as_written(slice).unwrap_or_else(|| self.read(b, slice.elements(), slice.size()))
     }
 
     /// The value, in the common case that it is read just as it was written.
-    fn as_written(&self, elements: &Elements, size: usize) -> Option<Value> {
-        let writer = self.writer(elements[0]?);
-        let is_intact = |&first: &Cell| {
-            let cells = self.0[first / REG_BYTES][first % REG_BYTES..].get(..size);
-            cells.is_some_and(|cells| cells.iter().all(|&cell| cell == writer))
+    fn as_written(&self, slice: Slice) -> Option<Value> {
+        let writer = self.writer(slice.start());
+        let is_intact = |run: Range<Cell>| {
+            self.0[run.start / REG_BYTES][run.start % REG_BYTES..][..run.len()].iter().all(|&cell| cell == writer)
         };
-        let same_lanes = match writer.slice.count() {
-            1 => elements.iter().flatten().all(|&first| first == Cell::from(writer.slice.start)),
-            _ => *elements == writer.slice.elements(),
+        let same_lanes = match (writer.slice.count(), slice.count()) {
+            (1, 1) => writer.slice.start == slice.start,
+            _ => {
+                (writer.slice.start, writer.slice.stride(), writer.slice.lanes)
+                    == (slice.start, slice.stride(), slice.lanes)
+            }
         };
-        (same_lanes && elements.iter().flatten().all(is_intact)).then_some(writer.value)
+        (same_lanes && runs_in_rows(slice).all(is_intact)).then_some(writer.value)
     }
 
     /// Elements of `size` bytes, at most 4. A single one is a scalar.
     pub fn read(&self, b: &mut Builder, elements: Elements, size: usize) -> Value {
-        if let Some(value) = self.as_written(&elements, size) {
-            return value;
-        }
         let (mut start, mut result) = (0, Value::UNDEFINED);
         while start < size {
             let firsts = elements.map(|element| Some(self.byte(element? + start)));
@@ -201,18 +267,29 @@ impl Cells {
     }
 }
 
+/// The cells of a slice, in runs that each lie in one row.
+fn runs_in_rows(slice: Slice) -> impl Iterator<Item = Range<Cell>> {
+    let (mut next, end, is_packed) = (slice.start(), slice.end(), slice.stride() == slice.size());
+    std::iter::from_fn(move || {
+        let element = next - (next - slice.start()) % slice.stride();
+        let element_end = if is_packed { end } else { element + slice.size() };
+        let run = next..element_end.min((next / REG_BYTES + 1) * REG_BYTES);
+        next = if run.end == element_end && !is_packed { element + slice.stride() } else { run.end };
+        (run.start < end).then_some(run)
+    })
+}
+
 /// A value with each byte at the bottom of its lane.
-fn gather(b: &mut Builder, bytes: [Option<Byte>; LANES]) -> Value {
-    let mut present = bytes.iter().flatten();
-    let Some(first) = present.next() else { return Value::UNDEFINED };
-    let value = match present.next() {
-        None => b.extract(first.value, first.lane),
-        Some(_) => b.assemble(bytes.map(|byte| byte.map(|byte| (byte.value, byte.lane)))),
+fn gather(b: &mut Builder, bytes: [Option<Byte>; MOST_LANES]) -> Value {
+    let Some(&first) = bytes.iter().flatten().next() else { return Value::UNDEFINED };
+    let value = if bytes.iter().flatten().all(|byte| (byte.value, byte.lane) == (first.value, first.lane)) {
+        b.extract(first.value, first.lane.into())
+    } else {
+        b.assemble(bytes.map(|byte| byte.map(|byte| (byte.value, byte.lane.into()))))
     };
-    let shifts = bytes.map(|byte| 8 * u32::from(byte.unwrap_or(*first).index));
-    if shifts == [0; LANES] {
+    if bytes.iter().flatten().all(|byte| byte.index == 0) {
         return value;
     }
-    let shifts = b.lanes(shifts);
+    let shifts = b.lanes(|lane| 8 * u32::from(bytes[lane].unwrap_or(first).index));
     b.int(IntOp::Shr, value, shifts)
 }

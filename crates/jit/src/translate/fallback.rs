@@ -2,16 +2,20 @@
 
 use std::mem::offset_of;
 
-use super::Translator;
-use super::cells::{CELLS, CONTROL, Cell, FLAG_BITS, FLAGS, Slice, Writer};
-use crate::layout::THREAD;
-use crate::ssa::{Address, Class, Facts, LANES, Op, Value};
 use cruller_eu::thread::{REG_BYTES, Thread};
 
-/// Flags are stored a register at a time.
-const FLAG_REGISTER_BITS: usize = 32;
+use super::cells::{CELLS, CONTROL, Cell, FLAGS, Slice, Writer};
+use super::footprint::Footprint;
+use super::memory::Memory;
+use super::operands::{Operands, bits_of, mask_from};
+use super::registers::rows_of;
+use super::steps::Step;
+use crate::layout::THREAD;
+use crate::ssa::{Address, Class, Facts, Op, Value};
 
-/// Where the interpreter keeps a row of cells.
+const DWORDS: usize = REG_BYTES / 4;
+
+/// Where the interpreter keeps a row of cells. A row of flags is one flag register.
 fn home(row: Cell) -> Address {
     THREAD.plus(match row {
         ..CONTROL => row,
@@ -20,55 +24,56 @@ fn home(row: Cell) -> Address {
     })
 }
 
-impl Translator<'_> {
-    pub(super) fn interpret(&mut self) {
-        log::debug!("instruction {} is interpreted: {:?}", self.index, self.inst.op);
-        self.note_indirect_operands();
-        let footprint = self.footprint();
-        let (mut used, mut written) = ([false; CELLS], [false; CELLS]);
-        footprint.reads(&mut |cells, _| used[cells].fill(true));
-        for cell in footprint.writes().into_iter().flat_map(|write| write.cells()) {
-            (used[cell], written[cell]) = (true, true);
-        }
-        let rows = |cells: [bool; CELLS]| {
-            (0..CELLS).step_by(REG_BYTES).filter(move |&row| cells[row..][..REG_BYTES].contains(&true))
-        };
-        for row in rows(used) {
-            let value = self.row(row, &used);
-            self.effect(Op::Put(home(row)), &[value]);
-        }
-        let enabled = self.bits_of(&self.state.enabled.clone());
-        self.effect(Op::Put(THREAD.plus(offset_of!(Thread, enabled))), &[enabled]);
-        self.effect(Op::Interpret(self.index), &[]);
-        for row in rows(written) {
-            let writers = self.reload(row);
-            for cell in (row..row + REG_BYTES).filter(|&cell| written[cell]) {
-                self.state.cells.set(cell, writers[(cell - row) / LANES]);
-            }
-        }
-    }
+fn rows(cells: &[bool]) -> impl Iterator<Item = Cell> {
+    (0..CELLS).step_by(REG_BYTES).filter(|&row| cells[row..][..REG_BYTES].contains(&true))
+}
 
-    fn row(&mut self, row: Cell, used: &[bool]) -> Value {
-        const { assert!(FLAG_BITS == 2 * FLAG_REGISTER_BITS && FLAG_REGISTER_BITS == REG_BYTES) };
-        if row >= FLAGS {
-            let masks = self.flag_masks(row, FLAG_REGISTER_BITS);
-            return self.bits_of(&masks);
+pub fn interpret(ops: &mut Operands, memory: &mut Memory, step: &Step, footprint: &Footprint) {
+    log::debug!("the instruction at {:#x} is interpreted: {:?}", step.offset, step.inst.op);
+    let (mut used, mut written) = (vec![false; CELLS], vec![false; CELLS]);
+    footprint.reads(&mut |cells| cells.elements().for_each(|(element, _)| used[element].fill(true)));
+    for cell in footprint.writes().into_iter().flat_map(|write| write.cells.elements()).flat_map(|(element, _)| element)
+    {
+        (used[cell], written[cell]) = (true, true);
+    }
+    memory.settle(ops.b);
+    // A vector may be longer than a row, so each is stored before those that follow it in the interpreter's thread.
+    for row in rows(&used) {
+        ops.state.registers.fetch(ops.b, &mut memory.layout, rows_of(row..row + 1));
+        let value = row_value(ops, row, &used);
+        ops.b.effect(Op::Put(home(row)), &[value]);
+    }
+    let enabled = bits_of(ops.b, &ops.state.enabled);
+    ops.b.effect(Op::Put(THREAD.plus(offset_of!(Thread, enabled))), &[enabled]);
+    step.indices.clone().for_each(|index| ops.b.effect(Op::Interpret(index), &[]));
+    for row in rows(&written) {
+        ops.state.registers.reclaim(ops.b, &mut memory.layout, rows_of(row..row + 1));
+        for writer in reload(ops, row) {
+            writer
+                .slice
+                .cells()
+                .filter(|&cell| written[cell])
+                .for_each(|cell| ops.state.registers.cells.set(cell, writer));
         }
-        let dwords =
-            Slice::dwords(row, LANES).elements().map(|first| first.filter(|&first| used[first..][..4].contains(&true)));
-        let value = self.state.cells.read(&mut self.b, dwords, 4);
-        self.b.vector(value)
     }
+}
 
-    /// What each eight cells of a row hold now.
-    fn reload(&mut self, row: Cell) -> [Writer; REG_BYTES / LANES] {
-        let class = if row >= FLAGS { Class::Scalar } else { Class::Vector };
-        let value = self.b.pinned(Op::Get(home(row)), class, &[], Facts { scattered: true, ..Facts::UNKNOWN });
-        std::array::from_fn(|index| match class {
-            Class::Vector => Writer { value, slice: Slice::dwords(row, LANES) },
-            _ => {
-                Writer { value: self.mask_from(value, index * LANES), slice: Slice::flags(row + index * LANES, LANES) }
-            }
-        })
+fn row_value(ops: &mut Operands, row: Cell, used: &[bool]) -> Value {
+    if row >= FLAGS {
+        return ops.flag_bits(row, REG_BYTES);
     }
+    let is_used = |&first: &Cell| used[first..][..4].contains(&true);
+    let value = ops.read_elements(Slice::dwords(row, DWORDS).elements().map(|first| first.filter(is_used)), 4);
+    ops.b.vector(value)
+}
+
+/// What a row holds now.
+fn reload(ops: &mut Operands, row: Cell) -> Vec<Writer> {
+    let class = if row >= FLAGS { Class::Scalar } else { Class::Vector };
+    let value = ops.b.pinned(Op::Get(home(row)), class, &[], Facts::LOADED);
+    if row < FLAGS {
+        return vec![Writer { value, slice: Slice::dwords(row, DWORDS) }];
+    }
+    let slices = Slice::flags(row, REG_BYTES, ops.b.target.lanes);
+    slices.map(|slice| Writer { value: mask_from(ops.b, value, slice.start() - row, slice.lanes()), slice }).collect()
 }

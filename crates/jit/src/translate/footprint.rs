@@ -2,34 +2,69 @@
 
 use std::ops::Range;
 
-use cruller_hw::isa::{Arf, Descriptor, Dst, GenType, Inst, MathFn, Op, Place, PredMode, RegSrc, Src, Swizzle};
+use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_hw::isa::{Arf, Dst, GenType, Inst, MathFn, Op, Place, PredMode, RegSrc, Src, Swizzle};
 use cruller_hw::message::{BlockSize, Lengths, Message};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cells::{ACC, ADDRESS, CELLS, CONTROL, Cell, FLAG_BITS, FLAGS, Slice, extent, flag_cell};
-use crate::ssa::LANES;
-use cruller_eu::program::Instruction;
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use super::steps::Step;
 
-/// For each instruction with an indirect operand, the cells that it has been found to reach.
-pub(super) type Reach = FxHashMap<u32, Range<Cell>>;
+/// The cells that a step's indirect operands can lie in.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Reach {
+    pub cells: Range<Cell>,
+    /// Whether it uses the frame's copy of them.
+    pub in_frame: bool,
+}
 
-/// Evenly spaced elements that an instruction writes.
+/// What the passes so far have found each step to reach.
+#[derive(Default)]
+pub struct Reaches {
+    steps: FxHashMap<u32, Reach>,
+    has_arrays: bool,
+    pub changed: bool,
+}
+
+impl Reaches {
+    pub fn of(&self, step: u32) -> Reach {
+        self.steps.get(&step).cloned().unwrap_or_default()
+    }
+
+    pub fn has_arrays(&self) -> bool {
+        self.has_arrays
+    }
+
+    pub fn note(&mut self, step: u32, Reach { cells, in_frame }: Reach) {
+        let known = self.steps.get(&step).cloned();
+        let cells = known
+            .as_ref()
+            .map_or(cells.clone(), |known| known.cells.start.min(cells.start)..known.cells.end.max(cells.end));
+        let both = Reach { cells, in_frame: in_frame || known.as_ref().is_some_and(|known| known.in_frame) };
+        self.has_arrays |= in_frame;
+        self.changed |= known.as_ref() != Some(&both);
+        self.steps.insert(step, both);
+    }
+}
+
+/// Evenly spaced elements.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Write {
+pub struct Strided {
     pub start: Cell,
     pub stride: usize,
     pub size: usize,
     pub count: usize,
-    /// The channel of the first element, unless the write ignores the execution mask.
+    /// The channel of the first element, if each is used for just one.
     pub channel: Option<u8>,
-    /// Whether an enabled channel is sure to write.
-    pub certain: bool,
-    pub ty: GenType,
 }
 
-impl Write {
+impl Strided {
+    /// For no channel in particular.
+    fn run(cells: Range<Cell>) -> Strided {
+        Strided { start: cells.start, stride: cells.len(), size: cells.len(), count: 1, channel: None }
+    }
+
     pub fn elements(self) -> impl Iterator<Item = (Range<Cell>, Option<u8>)> {
         (0..self.count).map(move |lane| {
             let start = self.start + lane * self.stride;
@@ -39,155 +74,169 @@ impl Write {
 
     /// From its first cell to its last, with the gaps.
     pub fn hull(self) -> Range<Cell> {
-        self.start.min(CELLS)..(self.start + self.count * self.stride).min(CELLS)
+        let len = self.count.checked_sub(1).map_or(0, |gaps| gaps * self.stride + self.size);
+        self.start.min(CELLS)..(self.start + len).min(CELLS)
     }
+}
 
-    pub fn cells(self) -> impl Iterator<Item = Cell> {
-        self.elements().flat_map(|(cells, _)| cells)
-    }
+#[derive(Clone, Copy, Debug)]
+pub struct Write {
+    pub cells: Strided,
+    /// The instruction's first channel, even if it ignores the execution mask.
+    lane: usize,
+    /// Whether an enabled channel is sure to write.
+    pub certain: bool,
+    pub ty: GenType,
+}
 
-    /// The slices that translation writes it as.
-    pub fn slices(self) -> SmallVec<[Slice; 4]> {
-        let packed = self.ty == GenType::DF && self.stride == 8;
-        let (stride, count) = if packed { (4, 2 * self.count) } else { (self.stride, self.count) };
-        let halves: &[usize] = if self.size == 8 && !packed { &[0, 4] } else { &[0] };
-        let slice = move |first: usize, half: usize| {
-            Slice::new(self.start + first * stride + half, stride, self.size.min(4), LANES.min(count - first))
+impl Write {
+    /// The slices that translation is likely to write it as, in vectors of `width`.
+    pub fn slices(self, width: usize) -> SmallVec<[Slice; 4]> {
+        let (Strided { start, stride, size, count, .. }, lane) = (self.cells, self.lane);
+        let mut slices: SmallVec<[Slice; 4]> = match (self.ty, stride) {
+            (GenType::DF, 8) => Slice::runs(start, 4, 4, 2 * count, 2 * lane, width).collect(),
+            _ => (0..size)
+                .step_by(4)
+                .flat_map(|skip| Slice::runs(start + skip, stride, size.min(4), count, lane, width))
+                .collect(),
         };
-        let slices = (0..count).step_by(LANES).flat_map(|first| halves.iter().map(move |&half| slice(first, half)));
-        slices.filter(|slice| slice.cells().all(|cell| cell < CELLS)).collect()
+        slices.retain(|slice| slice.end() <= CELLS);
+        slices
     }
 
     /// Cells that may be written, by no channel in particular.
     fn somewhere(cells: Range<Cell>) -> Write {
         let (start, count) = (cells.start / 4 * 4, cells.end.div_ceil(4) - cells.start / 4);
-        Write { start, stride: 4, size: 4, count, channel: None, certain: false, ty: GenType::UD }
+        Write {
+            cells: Strided { start, stride: 4, size: 4, count, channel: None },
+            lane: 0,
+            certain: false,
+            ty: GenType::UD,
+        }
     }
 }
 
-pub(super) struct Footprint<'a> {
-    instruction: &'a Instruction,
+pub struct Footprint<'a> {
+    step: &'a Step,
     inst: &'a Inst,
     reach: Range<Cell>,
 }
 
+/// The bytes between a source's elements, if they are evenly spaced.
+fn even_stride(source: &RegSrc, inst: &Inst) -> Option<usize> {
+    let stride = source.region.stride(inst.lanes()).filter(|_| source.swizzle == Swizzle::XYZW)?;
+    Some((stride * source.ty.bytes()) as usize)
+}
+
 /// [`RegSrc::lane_offset`], without its divisions for the usual regions.
-pub(super) fn lane_offsets(source: &RegSrc, inst: &Inst) -> impl Fn(usize) -> usize + use<> {
-    let (source, stride) = (*source, source.region.stride(inst.lanes()).filter(|_| source.swizzle == Swizzle::XYZW));
-    move |lane| {
-        stride.map_or_else(|| source.lane_offset(lane as u32), |stride| lane as u32 * stride * source.ty.bytes())
-            as usize
-    }
+pub fn lane_offsets(source: &RegSrc, inst: &Inst) -> impl Fn(usize) -> usize + use<> {
+    let (source, stride) = (*source, even_stride(source, inst));
+    move |lane| stride.map_or_else(|| source.lane_offset(lane as u32) as usize, |stride| lane * stride)
 }
 
 /// Whether an instruction is a move to nowhere, which compilers add only to make hardware wait for its source.
-pub(super) fn is_void(inst: &Inst) -> bool {
+pub fn is_void(inst: &Inst) -> bool {
     let nowhere = inst.dst.place.is_null() || inst.dst.place.as_arf() == Some(Arf::Notification);
     inst.op == Op::Mov && nowhere && inst.cond.is_none() && !inst.acc_write
 }
 
 /// Where an instruction's implicit accumulator operand lies.
-pub(super) fn accumulator(inst: &Inst) -> Dst {
+pub fn accumulator(inst: &Inst) -> Dst {
     let offset = if let Place::Direct { offset, .. } = inst.dst.place { offset } else { 0 };
     Dst { place: Place::arf(Arf::Acc(0), offset), ..inst.dst }
 }
 
+/// The first cell of a register of a send's payload.
+pub fn payload_register(inst: &Inst, lengths: Option<Lengths>, register: u32) -> Cell {
+    let first = lengths.map_or(Lengths::MAX_PAYLOAD, |lengths| lengths.first);
+    let (source, register) = if register < first { (0, register) } else { (1, register - first) };
+    let start = inst.src[source].as_reg().and_then(|source| source.place.as_grf()).map_or(0, |grf| grf.address());
+    (start as Cell + register as usize * REG_BYTES).min(GRF_BYTES - REG_BYTES)
+}
+
 impl Footprint<'_> {
-    pub fn of<'a>(instruction: &'a Instruction, index: u32, reach: &Reach) -> Footprint<'a> {
-        Footprint { instruction, inst: &instruction.inst, reach: reach.get(&index).cloned().unwrap_or_default() }
+    /// `reach` is that of the indirect operands.
+    pub fn new(step: &Step, reach: Range<Cell>) -> Footprint<'_> {
+        Footprint { step, inst: &step.inst, reach }
     }
 
     fn channel(&self, lane: u32) -> Option<u8> {
         (!self.inst.no_mask).then(|| self.inst.channel_offset + lane as u8)
     }
 
-    /// Calls `read` with each run of cells, and the channel that it is read for if there is just one.
-    pub fn reads(&self, read: &mut impl FnMut(Range<Cell>, Option<u8>)) {
+    pub fn reads(&self, read: &mut impl FnMut(Strided)) {
         let inst = self.inst;
         if is_void(inst) {
             return;
         }
-        let mut read = |cells: Range<Cell>, channel| read(cells.start.min(CELLS)..cells.end.min(CELLS), channel);
-        read(CONTROL..CONTROL + 4, None);
+        read(Strided::run(CONTROL..CONTROL + 4));
         match inst.predicate.map(|predicate| predicate.mode) {
             None => {}
             Some(PredMode::Normal) => (0..inst.lanes()).for_each(|lane| {
                 let cell = flag_cell(inst.flag, u32::from(inst.channel_offset) + lane);
-                read(cell..cell + 1, self.channel(lane).filter(|_| inst.lanes() > 1));
+                read(Strided {
+                    channel: self.channel(lane).filter(|_| inst.lanes() > 1),
+                    ..Strided::run(cell..cell + 1)
+                });
             }),
             Some(mode) => match mode.group() {
                 Some((width, _)) => {
                     let first = flag_cell(inst.flag, inst.channel_offset.into()) / width as usize * width as usize;
-                    read(first..first + width.max(inst.lanes()) as usize, None);
+                    read(Strided::run(first..first + width.max(inst.lanes()) as usize));
                 }
-                None => read(FLAGS..FLAGS + FLAG_BITS, None),
+                None => read(Strided::run(FLAGS..FLAGS + FLAG_BITS)),
             },
         }
         // Where a `ret` goes is known from the call.
         if inst.op == Op::Ret {
             return;
         } else if inst.op.is_send() {
-            return self.payload(&mut read);
+            return self.payload(read);
         }
         if inst.op.has_dst() && !inst.dst.place.is_direct() {
-            read(ADDRESS..CONTROL, None);
+            read(Strided::run(ADDRESS..CONTROL));
         }
         if inst.op == Op::Mac {
-            read(ACC..ADDRESS, None);
+            read(Strided::run(ACC..ADDRESS));
         }
-        inst.sources().iter().filter_map(Src::as_reg).for_each(|source| self.source(source, &mut read));
+        inst.sources().iter().filter_map(Src::as_reg).for_each(|source| self.source(source, read));
     }
 
-    fn source(&self, source: &RegSrc, read: &mut impl FnMut(Range<Cell>, Option<u8>)) {
+    fn source(&self, source: &RegSrc, read: &mut impl FnMut(Strided)) {
         let Some((start, _)) = extent(source.place) else {
             if !source.place.is_direct() {
-                read(ADDRESS..CONTROL, None);
-                read(self.reach.clone(), None);
+                read(Strided::run(ADDRESS..CONTROL));
+                read(Strided::run(self.reach.clone()));
             }
             return;
         };
         let scale = if start >= FLAGS { 8 } else { 1 };
-        let size = source.ty.bytes() as usize * scale;
-        if source.region.is_scalar() && !self.inst.align16 {
-            return read(start..start + size, None);
+        let (size, count) = (source.ty.bytes() as usize * scale, self.inst.lanes() as usize);
+        match even_stride(source, self.inst) {
+            _ if source.region.is_scalar() && !self.inst.align16 => read(Strided::run(start..start + size)),
+            Some(stride) => read(Strided { start, stride: stride * scale, size, count, channel: self.channel(0) }),
+            None => (0..self.inst.lanes()).for_each(|lane| {
+                let first = start + source.lane_offset(lane) as usize * scale;
+                read(Strided { channel: self.channel(lane), ..Strided::run(first..first + size) });
+            }),
         }
-        let offset = lane_offsets(source, self.inst);
-        for lane in 0..self.inst.lanes() {
-            let first = start + offset(lane as usize) * scale;
-            read(first..first + size, self.channel(lane));
-        }
     }
 
-    fn lengths(&self) -> Option<Lengths> {
-        let info = self.inst.send_info()?;
-        let (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) = (info.desc, info.ex_desc) else { return None };
-        Some(Lengths::of(desc, ex_desc))
-    }
-
-    /// The first cell of a register of a send's payload.
-    pub fn payload_register(&self, register: u32) -> Cell {
-        let first = self.lengths().map_or(Lengths::MAX_PAYLOAD, |lengths| lengths.first);
-        let (source, register) = if register < first { (0, register) } else { (1, register - first) };
-        let start =
-            self.inst.src[source].as_reg().and_then(|source| source.place.as_grf()).map_or(0, |grf| grf.address());
-        (start as Cell + register as usize * REG_BYTES).min(GRF_BYTES - REG_BYTES)
-    }
-
-    fn payload(&self, read: &mut impl FnMut(Range<Cell>, Option<u8>)) {
-        let message = self.instruction.message;
+    fn payload(&self, read: &mut impl FnMut(Strided)) {
+        let Step { message, lengths, .. } = *self.step;
         if self.inst.ends_thread() || matches!(message, Some(Message::Barrier | Message::Fence { .. })) {
             return;
         }
-        let registers = self.lengths().map_or(2 * Lengths::MAX_PAYLOAD, |lengths| lengths.first + lengths.second);
-        if self.lengths().is_none() {
-            read(ADDRESS..CONTROL, None);
+        let registers = lengths.map_or(2 * Lengths::MAX_PAYLOAD, |lengths| lengths.first + lengths.second);
+        if lengths.is_none() {
+            read(Strided::run(ADDRESS..CONTROL));
         }
         let header = message.map_or(0, |message| message.has_header().into());
         for register in 0..registers {
-            let start = self.payload_register(register);
+            let start = payload_register(self.inst, lengths, register);
             let Some((lanes, address_size, data_size)) = message.and_then(lane_sizes).filter(|_| register >= header)
             else {
-                read(start..start + REG_BYTES, None);
+                read(Strided::run(start..start + REG_BYTES));
                 continue;
             };
             let addresses = message.map_or(0, |message| message.address_regs());
@@ -197,18 +246,18 @@ impl Footprint<'_> {
             };
             let per_register = REG_BYTES as u32 / size;
             let first_lane = index * per_register % lanes;
-            for lane in first_lane..self.inst.lanes().min(first_lane + per_register) {
-                let first = start + ((lane - first_lane) * size) as usize;
-                read(first..first + size as usize, self.channel(lane));
-            }
+            let (size, count) =
+                (size as usize, self.inst.lanes().saturating_sub(first_lane).min(per_register) as usize);
+            read(Strided { start, stride: size, size, count, channel: self.channel(first_lane) });
         }
     }
 
     pub fn writes(&self) -> SmallVec<[Write; 4]> {
         let inst = self.inst;
+        let cells = Strided { start: 0, stride: 1, size: 1, count: inst.lanes() as usize, channel: self.channel(0) };
         let certain = inst.predicate.is_none() || inst.op == Op::Sel;
-        let count = inst.lanes() as usize;
-        let like = Write { start: 0, stride: 1, size: 1, count, channel: self.channel(0), certain, ty: GenType::UD };
+        let like = Write { cells, lane: inst.channel_offset.into(), certain, ty: GenType::UD };
+        let moved = |write: Write, start| Write { cells: Strided { start, ..write.cells }, ..write };
         let mut writes = SmallVec::new();
         if inst.op.is_send() {
             self.response(like, &mut writes);
@@ -218,20 +267,20 @@ impl Footprint<'_> {
             let main = self.destination(&inst.dst, like);
             writes.extend(main);
             if let Some(main) = main.filter(|_| inst.math_fn() == Some(MathFn::IntDivRem)) {
-                writes.push(Write { start: main.start + REG_BYTES, ..main });
+                writes.push(moved(main, main.cells.start + REG_BYTES));
             }
             if inst.acc_write {
                 writes.extend(self.destination(&accumulator(inst), like));
             }
             if inst.writes_flag() {
-                writes.push(Write { start: flag_cell(inst.flag, inst.channel_offset.into()), ..like });
+                writes.push(moved(like, flag_cell(inst.flag, inst.channel_offset.into())));
             }
         }
         writes
     }
 
     fn destination(&self, dst: &Dst, like: Write) -> Option<Write> {
-        if let Place::Indirect { .. } = dst.place {
+        if !dst.place.is_direct() {
             return Some(Write::somewhere(self.reach.clone()));
         }
         let (start, _) = extent(dst.place)?;
@@ -239,21 +288,24 @@ impl Footprint<'_> {
         let stride = size * usize::from(dst.stride.max(1));
         let certain = like.certain && (0..4).all(|lane| dst.write_mask.writes(lane));
         if start >= FLAGS {
-            let certain = certain && like.channel.is_none() && stride == size;
-            return Some(Write { start, count: like.count * stride * 8, channel: None, certain, ..like });
+            let certain = certain && like.cells.channel.is_none() && stride == size;
+            let cells = Strided { start, count: like.cells.count * stride * 8, channel: None, ..like.cells };
+            return Some(Write { cells, lane: start - FLAGS, certain, ..like });
         }
-        Some(Write { start, stride, size, certain, ty, ..like })
+        Some(Write { cells: Strided { start, stride, size, ..like.cells }, certain, ty, ..like })
     }
 
     fn response(&self, like: Write, writes: &mut SmallVec<[Write; 4]>) {
         let Some(start) = self.inst.dst.place.as_grf().map(|grf| grf.address() as Cell) else { return };
-        let registers = self.lengths().map_or(Lengths::MAX_RESPONSE, |lengths| lengths.response);
+        let Step { message, lengths, .. } = *self.step;
+        let registers = lengths.map_or(Lengths::MAX_RESPONSE, |lengths| lengths.response);
         let end = GRF_BYTES.min(start + registers as usize * REG_BYTES);
-        let message = self.instruction.message;
         if let Some((lanes, _, size)) = message.and_then(lane_sizes) {
-            let (count, size) = (like.count.min(lanes as usize), size as usize);
+            let (count, size) = (like.cells.count.min(lanes as usize), size as usize);
             let parts = (start..end).step_by(lanes as usize * size);
-            writes.extend(parts.map(|start| Write { start, stride: size, size, count, ..like }));
+            writes.extend(
+                parts.map(|start| Write { cells: Strided { start, stride: size, size, count, ..like.cells }, ..like }),
+            );
         } else {
             let whole = |size: BlockSize| size.bytes() as usize >= REG_BYTES;
             let fills = match message {

@@ -10,20 +10,26 @@ use cruller_hw::isa::{Inst, Op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::Refusal;
-use cruller_eu::program::{Instruction, Program, is_computed};
+use super::steps::Step;
+use crate::refusal::Refusal;
+use cruller_eu::program::is_computed;
 
 /// Beyond this many instructions, copies of subroutines included, compiling would take longer than it saves.
 const MOST_INSTRUCTIONS: usize = 2_000_000;
 const DEEPEST_CALL: usize = 64;
 
+/// A run of steps. Those that the thread can reach come first, each after its dominators, and a loop's are together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Node(u32);
+pub struct Node(u32);
 entity_impl!(Node, "n");
+
+impl Node {
+    pub const ENTRY: Node = Node(0);
+}
 
 /// What the last instruction of a node does with control.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Flow {
+pub enum Flow {
     Next(Node),
     End,
     /// Control runs off the end of the program.
@@ -68,25 +74,35 @@ impl Flow {
         };
         first.into_iter().chain(second).collect()
     }
+
+    fn renumbered(self, new: impl Fn(Node) -> Node) -> Flow {
+        match self {
+            Flow::End | Flow::Stray => self,
+            Flow::Next(next) => Flow::Next(new(next)),
+            Flow::Jump { target, next } => Flow::Jump { target: new(target), next: next.map(new) },
+            Flow::Park { resume, skip, next } => Flow::Park { resume: new(resume), skip: new(skip), next: new(next) },
+            Flow::Enter { target, next } => Flow::Enter { target: new(target), next: new(next) },
+            Flow::Join { skip, next } => Flow::Join { skip: new(skip), next: new(next) },
+            Flow::Return { caller, next } => Flow::Return { caller: new(caller), next: next.map(new) },
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct NodeData {
+pub struct NodeData {
     pub code: Range<u32>,
     /// The chain of calls that this copy is for. A callee's number is above its caller's.
     pub call: usize,
     pub flow: Flow,
     pub channel_successors: SmallVec<[Node; 2]>,
-    /// For the header of a loop, the loop's part of [`Graph::order`].
+    /// For the header of a loop, the numbers of the loop's nodes.
     pub body: Option<Range<usize>>,
 }
 
-pub(super) struct Graph {
+pub struct Graph {
     pub nodes: PrimaryMap<Node, NodeData>,
-    /// Every node that the thread can reach, after its dominators, with the nodes of each loop together.
-    pub order: Vec<Node>,
-    /// Each node's place in the order.
-    positions: SecondaryMap<Node, usize>,
+    /// How many of them the thread can reach.
+    reachable: usize,
     /// With those of all copies.
     pub instructions: usize,
 }
@@ -98,16 +114,15 @@ struct Call {
 }
 
 struct Explorer<'a> {
-    program: &'a Program,
+    steps: &'a [Step],
     lanes: u32,
-    is_target: Vec<bool>,
     nodes: PrimaryMap<Node, NodeData>,
     known: FxHashMap<(usize, u32), Node>,
     calls: Vec<Call>,
 }
 
 /// Whether a `call` or `ret` moves the whole thread, whatever its channels.
-pub(super) fn is_scalar_call(inst: &Inst) -> bool {
+pub fn is_scalar_call(inst: &Inst) -> bool {
     matches!(inst.op, Op::Call | Op::Ret) && (inst.no_mask || inst.lanes() <= 2)
 }
 
@@ -120,10 +135,13 @@ impl Explorer<'_> {
 
     fn explore(&mut self, node: Node) -> Result<(), Refusal> {
         let NodeData { code: Range { start, .. }, call, .. } = self.nodes[node];
-        let code = &self.program.code;
+        let code = self.steps;
         let ends = |index: usize| {
             let inst = &code[index].inst;
-            inst.op.is_branch() || inst.op == Op::Ret || inst.ends_thread() || self.is_target[index + 1]
+            inst.op.is_branch()
+                || inst.op == Op::Ret
+                || inst.ends_thread()
+                || code.get(index + 1).is_none_or(|next| next.is_target)
         };
         let Some(last) = (start as usize..code.len()).find(|&index| ends(index)) else { return Ok(()) };
         let flow = self.flow(call, last as u32)?;
@@ -144,7 +162,7 @@ impl Explorer<'_> {
     }
 
     fn flow(&mut self, call: usize, index: u32) -> Result<Flow, Refusal> {
-        let Instruction { ref inst, jump, resume, .. } = self.program.code[index as usize];
+        let Step { ref inst, jump, resume, .. } = self.steps[index as usize];
         if is_computed(inst) || matches!(inst.op, Op::Brd | Op::Brc) {
             return Err(Refusal::Construct("a computed branch"));
         }
@@ -153,6 +171,14 @@ impl Explorer<'_> {
         }
         if inst.op == Op::Jmpi && inst.predicate.is_none() {
             return Ok(Flow::Jump { target: self.node(call, jump), next: None });
+        }
+        if inst.op == Op::Ret {
+            let caller = self.calls[call].caller.ok_or(Refusal::Construct("a return without a call"))?;
+            // Channels stay behind only under a predicate, or if they were parked further on in the subroutine.
+            let rejoins = |next: &Step| next.wakes || matches!(next.inst.op, Op::Else | Op::Endif | Op::Join);
+            let stays = inst.predicate.is_some()
+                || (!is_scalar_call(inst) && self.steps.get(index as usize + 1).is_some_and(rejoins));
+            return Ok(Flow::Return { caller, next: stays.then(|| self.node(call, index + 1)) });
         }
         let next = self.node(call, index + 1);
         Ok(match inst.op {
@@ -164,15 +190,6 @@ impl Explorer<'_> {
                 self.calls.push(Call { caller: Some(next), depth: self.calls[call].depth + 1 });
                 Flow::Enter { target: self.node(self.calls.len() - 1, jump), next }
             }
-            Op::Ret => {
-                let caller = self.calls[call].caller.ok_or(Refusal::Construct("a return without a call"))?;
-                // Channels stay behind only under a predicate, or if they were parked further on in the subroutine.
-                let rejoins =
-                    |next: &Instruction| next.wakes || matches!(next.inst.op, Op::Else | Op::Endif | Op::Join);
-                let stays = inst.predicate.is_some()
-                    || (!is_scalar_call(inst) && self.program.code.get(index as usize + 1).is_some_and(rejoins));
-                Flow::Return { caller, next: stays.then_some(next) }
-            }
             op if op.is_branch() => Flow::Park { resume: self.node(call, resume), skip: self.node(call, jump), next },
             _ => Flow::Next(next),
         })
@@ -180,17 +197,9 @@ impl Explorer<'_> {
 }
 
 impl Graph {
-    pub fn new(program: &Program, lanes: u32) -> Result<Graph, Refusal> {
-        let mut is_target = vec![false; program.code.len() + 1];
-        is_target[program.code.len()] = true;
-        for instruction in program.code.iter().filter(|instruction| instruction.inst.op.is_branch()) {
-            for target in [instruction.jump, instruction.resume] {
-                is_target[target as usize] = true;
-            }
-        }
+    pub fn new(steps: &[Step], lanes: u32) -> Result<Graph, Refusal> {
         let calls = vec![Call { caller: None, depth: 0 }];
-        let mut explorer =
-            Explorer { program, lanes, is_target, nodes: PrimaryMap::new(), known: Default::default(), calls };
+        let mut explorer = Explorer { steps, lanes, nodes: PrimaryMap::new(), known: Default::default(), calls };
         explorer.node(0, 0);
         let (mut explored, mut instructions) = (0, 0);
         while explored < explorer.nodes.len() {
@@ -201,24 +210,34 @@ impl Graph {
             }
             explored += 1;
         }
-        let mut graph =
-            Graph { nodes: explorer.nodes, order: Vec::new(), positions: SecondaryMap::new(), instructions };
+        let mut graph = Graph { nodes: explorer.nodes, reachable: 0, instructions };
         let members = graph.find_loops(&graph.reverse_postorder())?;
-        graph.lay_out(&members, None);
+        let order = graph.lay_out(&members);
+        graph.renumber(order);
         Ok(graph)
     }
 
-    /// The nodes past a loop at which its branches park channels, each once.
+    /// The nodes that the thread can reach.
+    pub fn order(&self) -> impl DoubleEndedIterator<Item = Node> + use<> {
+        (0..self.reachable).map(Node::new)
+    }
+
+    fn loop_nodes(&self, header: Node) -> impl DoubleEndedIterator<Item = &NodeData> {
+        self.nodes[header].body.clone().unwrap_or_default().map(|node| &self.nodes[Node::new(node)])
+    }
+
+    pub fn loop_steps(&self, header: Node) -> impl DoubleEndedIterator<Item = u32> {
+        self.loop_nodes(header).flat_map(|node| node.code.clone())
+    }
+
+    /// The nodes past a loop at which its branches park channels.
     pub fn parking_past(&self, header: Node) -> Vec<Node> {
-        let body = self.nodes[header].body.clone().unwrap_or_default();
-        let parking = self.order[body.clone()].iter().filter_map(|&node| match self.nodes[node].flow {
+        let parking = self.loop_nodes(header).filter_map(|node| match node.flow {
             Flow::Park { resume: at, .. } | Flow::Enter { next: at, .. } | Flow::Return { caller: at, .. } => Some(at),
             _ => None,
         });
-        let mut past: Vec<Node> = parking.filter(|&at| self.positions[at] >= body.end).collect();
-        past.sort_unstable();
-        past.dedup();
-        past
+        let end = self.nodes[header].body.as_ref().map_or(0, |body| body.end);
+        parking.filter(|at| (end..self.reachable).contains(&at.index())).collect()
     }
 
     fn reverse_postorder(&self) -> Vec<Node> {
@@ -268,15 +287,40 @@ impl Graph {
         Ok(members)
     }
 
-    fn lay_out(&mut self, members: &FxHashMap<Option<Node>, Vec<Node>>, header: Option<Node>) {
-        for &node in &members[&header] {
-            let start = self.order.len();
-            self.positions[node] = start;
-            self.order.push(node);
-            if members.contains_key(&Some(node)) {
-                self.lay_out(members, Some(node));
-                self.nodes[node].body = Some(start..self.order.len());
+    /// The order of the nodes, which also gives each loop its body.
+    fn lay_out(&mut self, members: &FxHashMap<Option<Node>, Vec<Node>>) -> Vec<Node> {
+        let (mut order, mut open) = (Vec::new(), vec![(0, members[&None].iter())]);
+        while let Some((start, rest)) = open.last_mut() {
+            if let Some(&node) = rest.next() {
+                open.extend(members.get(&Some(node)).map(|inner| (order.len(), inner.iter())));
+                order.push(node);
+            } else {
+                let body = *start..order.len();
+                open.pop();
+                if !open.is_empty() {
+                    self.nodes[order[body.start]].body = Some(body.clone());
+                }
             }
         }
+        order
+    }
+
+    fn renumber(&mut self, mut order: Vec<Node>) {
+        self.reachable = order.len();
+        let mut numbers = SecondaryMap::<Node, Option<Node>>::new();
+        order.iter().enumerate().for_each(|(number, &node)| numbers[node] = Some(Node::new(number)));
+        for node in self.nodes.keys() {
+            numbers[node].get_or_insert_with(|| {
+                order.push(node);
+                Node::new(order.len() - 1)
+            });
+        }
+        let new = |node: Node| numbers[node].unwrap_or(node);
+        let renumbered = |&node: &Node| {
+            let data = &self.nodes[node];
+            let channel_successors = data.channel_successors.iter().copied().map(new).collect();
+            NodeData { flow: data.flow.renumbered(new), channel_successors, ..data.clone() }
+        };
+        self.nodes = order.iter().map(renumbered).collect();
     }
 }

@@ -1,157 +1,190 @@
 //! Operands that `a0` points at.
 //!
-//! What is known of the address bounds the registers that it can reach, and only those have to exist as registers.
+//! What is known of the address bounds the registers that it can reach. A few are picked from as values. More than
+//! that, and any that are written, live in the frame.
 
 use std::ops::Range;
 
-use cruller_hw::isa::{Dst, Place, RegSrc, rules};
-
-use super::access::Target;
-use super::cells::{ADDRESS, CONTROL, Cell, Elements, Slice, extent};
-use super::footprint::lane_offsets;
-use super::operand::{Chunk, Pair};
-use super::{Translated, Translator, Unsupported};
-use crate::layout::{Memory, THREAD};
-use crate::ssa::{IntOp, LANES, Op, Test, Value};
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_hw::isa::{Dst, GenType, Place, RegSrc, rules};
 
-/// Up to this many registers, picking among them beats going through memory.
+use super::cells::{ADDRESS, CONTROL, Cell, Cells, Slice};
+use super::chunk::{Chunk, Pair, unzip, zip};
+use super::footprint::{Reach, Reaches};
+use super::memory::{Memory, Places};
+use super::operands::Operands;
+use super::registers::rows_of;
+use super::steps::{Translated, Unsupported};
+use crate::layout::Space;
+use crate::ssa::{IntOp, Test, Value};
+use crate::variant::Variant;
+
+/// Up to this many vectors, picking among them beats going through memory.
 const MOST_PERMUTED: usize = 4;
 
-pub(super) enum Location {
-    Cells(Elements),
-    /// Each lane's byte address in the register file.
-    Computed(Value),
+/// The indirect operands of one step.
+pub struct Indirect<'a> {
+    pub memory: &'a mut Memory,
+    pub reaches: &'a mut Reaches,
+    pub step: u32,
+    pub variant: &'a Variant,
+    /// As the thread started.
+    pub start: &'a Cells,
 }
 
-impl Translator<'_> {
-    pub(super) fn locate(&mut self, source: &RegSrc, chunk: Chunk) -> Translated<Location> {
-        let (size, offset) = (source.ty.bytes() as usize, lane_offsets(source, &self.inst));
-        let (elements, end) = match extent(source.place) {
-            Some((start, end)) => (chunk.each(|lane| start + offset(lane)), end),
-            None => {
-                let addresses =
-                    self.addresses(source.place, source.region.width, chunk, |lane| source.lane_offset(lane));
-                let Some(lanes) = self.b.as_lanes(addresses) else { return Ok(Location::Computed(addresses)) };
-                self.note_reach(addresses, size);
-                (chunk.each(|lane| lanes[lane - chunk.first] as Cell), GRF_BYTES)
-            }
-        };
-        elements
-            .iter()
-            .flatten()
-            .all(|first| first + size <= end)
-            .then_some(Location::Cells(elements))
-            .ok_or(Unsupported)
+/// Each lane's byte address in the register file. A row is so many lanes that share a word of `a0`.
+fn addresses(ops: &mut Operands, place: Place, row: u8, chunk: Chunk, lane_offset: impl Fn(u32) -> u32) -> Value {
+    let (word, offset, lanes_per_word) = match place {
+        Place::IndirectRows { addr, offset } => (addr, offset, row.into()),
+        Place::Indirect { addr, offset } => (addr, offset, usize::MAX),
+        Place::Direct { .. } => return Value::UNDEFINED,
+    };
+    let words = chunk.each(|lane| (ADDRESS + 2 * (usize::from(word) + lane / lanes_per_word)).min(CONTROL - 2));
+    let (bases, b) = (ops.read_elements(words, 2), &mut *ops.b);
+    let mut bases = b.with(IntOp::And, bases, u16::MAX.into());
+    let within = REG_BYTES as u32 - 1;
+    if !rules::indirect_offset_carries(ops.generation) && offset as u32 & within != 0 {
+        let sum = b.with(IntOp::And, bases, within);
+        let sum = b.with(IntOp::Add, sum, offset as u32 & within);
+        let lost = b.with(IntOp::And, sum, within + 1);
+        bases = b.sub(bases, lost);
     }
+    let offsets = chunk.constant(b, |lane| lane_offset(lane as u32).wrapping_add_signed(offset.into()));
+    let addresses = b.add(bases, offsets);
+    b.with(IntOp::And, addresses, GRF_BYTES as u32 - 1)
+}
 
-    fn addresses(&mut self, place: Place, width: u8, chunk: Chunk, lane_offset: impl Fn(u32) -> u32) -> Value {
-        let (word, offset, lanes_per_word) = match place {
-            Place::IndirectRows { addr, offset } => (addr, offset, width.into()),
-            Place::Indirect { addr, offset } => (addr, offset, usize::MAX),
-            Place::Direct { .. } => return Value::UNDEFINED,
-        };
-        let words = chunk.each(|lane| (ADDRESS + 2 * (usize::from(word) + lane / lanes_per_word)).min(CONTROL - 2));
-        let bases = self.state.cells.read(&mut self.b, words, 2);
-        let mut bases = self.b.with(IntOp::And, bases, u16::MAX.into());
-        let within = REG_BYTES as u32 - 1;
-        if !rules::indirect_offset_carries(self.generation) && offset as u32 & within != 0 {
-            let sum = self.b.with(IntOp::And, bases, within);
-            let sum = self.b.with(IntOp::Add, sum, offset as u32 & within);
-            let lost = self.b.with(IntOp::And, sum, within + 1);
-            bases = self.b.sub(bases, lost);
-        }
-        let of_lane = |lane| lane_offset((chunk.first + lane % chunk.count) as u32).wrapping_add_signed(offset.into());
-        let offsets = self.b.lanes(std::array::from_fn(of_lane));
-        let addresses = self.b.add(bases, offsets);
-        self.b.with(IntOp::And, addresses, GRF_BYTES as u32 - 1)
-    }
+fn source_addresses(ops: &mut Operands, source: &RegSrc, chunk: Chunk) -> Value {
+    addresses(ops, source.place, source.region.width, chunk, |lane| source.lane_offset(lane))
+}
 
-    /// The cells that elements at these addresses may lie in. Liveness will count them as used.
-    fn note_reach(&mut self, addresses: Value, size: usize) -> Range<Cell> {
-        let varying = self.b.matching(IntOp::Add, addresses).map(|(base, offset)| (Some(base), [offset; LANES]));
-        let (base, offsets) = self.b.affine(addresses).or(varying).unwrap_or((Some(addresses), [0; LANES]));
-        let end =
-            u64::from(base.map_or(0, |base| self.b[base].facts.max)) + u64::from(offsets.into_iter().fold(0, u32::max));
-        let start = if end > u32::MAX.into() { 0 } else { offsets.into_iter().fold(u32::MAX, u32::min) as Cell };
-        let range = start.min(GRF_BYTES - size)..(end as Cell + size).min(GRF_BYTES);
-        let known = self.guesses.reach.get(&self.index).cloned();
-        let hull = known.clone().map_or(range.clone(), |known| known.start.min(range.start)..known.end.max(range.end));
-        self.guesses.reach_changed |= known != Some(hull.clone());
-        self.guesses.reach.insert(self.index, hull);
-        range
+fn destination_addresses(ops: &mut Operands, chunk: Chunk) -> Value {
+    let dst = ops.inst.dst;
+    let by_lanes = matches!(dst.place, Place::IndirectRows { .. });
+    addresses(ops, dst.place, 1, chunk, |lane| if by_lanes { 0 } else { dst.lane_offset(lane) })
+}
+
+/// The cells that elements at these addresses may lie in.
+fn cells_at(ops: &Operands, addresses: Value, ty: GenType) -> Range<Cell> {
+    let (facts, size) = (ops.b[addresses].facts, ty.bytes() as usize);
+    (facts.min as Cell).min(GRF_BYTES - size)..(facts.max as Cell + size).min(GRF_BYTES)
+}
+
+fn dword_parts(ty: GenType) -> &'static [i32] {
+    &[0, 4][..ty.bytes().div_ceil(4) as usize]
+}
+
+impl Indirect<'_> {
+    /// Liveness will count the cells as used.
+    fn note(&mut self, cells: Range<Cell>, in_frame: bool) {
+        self.reaches.note(self.step, Reach { cells, in_frame });
     }
 
     /// Notes what each indirect operand reaches, for an instruction that the interpreter will execute.
-    pub(super) fn note_indirect_operands(&mut self) {
-        let inst = self.inst;
-        for chunk in self.chunks() {
+    pub fn note_all(&mut self, ops: &mut Operands) {
+        let inst = ops.inst;
+        for chunk in ops.chunks() {
             for source in inst.sources().iter().filter_map(|source| source.as_reg()).filter(|s| !s.place.is_direct()) {
-                let addresses =
-                    self.addresses(source.place, source.region.width, chunk, |lane| source.lane_offset(lane));
-                self.note_reach(addresses, source.ty.bytes() as usize);
+                let addresses = source_addresses(ops, source, chunk);
+                self.note(cells_at(ops, addresses, source.ty), false);
             }
             if !inst.dst.place.is_direct() {
-                let addresses = self.addresses(inst.dst.place, 1, chunk, |lane| inst.dst.lane_offset(lane));
-                self.note_reach(addresses, inst.dst.ty.bytes() as usize);
+                let addresses = destination_addresses(ops, chunk);
+                self.note(cells_at(ops, addresses, inst.dst.ty), false);
             }
         }
     }
 
     /// The destination, if its address is known.
-    pub(super) fn direct_destination(&mut self) -> Translated<Dst> {
-        let dst = self.inst.dst;
-        if dst.place.is_direct() {
-            return Ok(dst);
-        }
-        self.note_indirect_operands();
-        let address = self.addresses(dst.place, 1, Chunk { first: 0, count: 1 }, |_| 0);
-        let address = self.b.as_constant(address).filter(|&address| address < GRF_BYTES as u32).ok_or(Unsupported)?;
-        Ok(Dst { place: Place::grf_at(address), ..dst })
+    pub fn fixed_destination(&mut self, ops: &mut Operands) -> Option<Dst> {
+        let dst = ops.inst.dst;
+        let Place::Indirect { .. } = dst.place else { return dst.place.is_direct().then_some(dst) };
+        let address = destination_addresses(ops, Chunk::ONE);
+        let start = ops.b.as_constant(address)?;
+        let cells =
+            start as Cell..GRF_BYTES.min((start + dst.lane_offset(ops.inst.lanes()).max(dst.ty.bytes())) as Cell);
+        ops.state.registers.reclaim(ops.b, &mut self.memory.layout, rows_of(cells.clone()));
+        self.note(cells, false);
+        Some(Dst { place: Place::grf_at(start), ..dst })
     }
 
-    /// Elements of `size` bytes, as their low and high dwords.
-    pub(super) fn read_indirect(&mut self, addresses: Value, size: usize, chunk: Chunk) -> Pair {
-        let range = self.note_reach(addresses, size);
-        let rows = range.start / REG_BYTES..range.end.div_ceil(REG_BYTES);
-        let is_argument = |row: usize| {
-            let untouched = |cell| self.state.cells.writer(cell) == self.start.cells.writer(cell);
-            let cells = (row * REG_BYTES).max(range.start)..((row + 1) * REG_BYTES).min(range.end);
-            self.variant.payload.contains(&row)
-                && !self.variant.per_thread.contains(&row)
-                && cells.into_iter().all(untouched)
-        };
-        let in_payload = rows.clone().all(is_argument);
-        let affine = self.b.affine(addresses).is_some();
-        let aligned = size >= 4 && self.b[addresses].facts.zeros >= 2;
-        if aligned && range.len() <= MOST_PERMUTED * REG_BYTES && !(affine && in_payload) {
-            return [0, 4].map(|skip| self.pick(range.clone(), addresses, skip));
-        }
-        if !in_payload {
-            for row in rows {
-                let value = self.state.cells.read_slice(&mut self.b, Slice::dwords(row * REG_BYTES, LANES));
-                let value = self.b.vector(value);
-                self.effect(Op::Put(THREAD.plus(row * REG_BYTES)), &[value]);
+    /// Stores the results of an instruction whose destination is not fixed.
+    pub fn write(&mut self, ops: &mut Operands, results: &[(Chunk, Pair)]) -> Translated {
+        let ty = ops.inst.dst.ty;
+        // Moves that were joined must not feed one another.
+        if let (Place::IndirectRows { .. }, Some(source)) = (ops.inst.dst.place, ops.inst.src[0].as_reg()) {
+            let start = source.place.grf_address().ok_or(Unsupported)? as Cell;
+            let read = rows_of(start..start + source.lane_offset(ops.inst.lanes() - 1) as Cell + 1);
+            for &(chunk, _) in results {
+                let offsets = destination_addresses(ops, chunk);
+                (read & rows_of(cells_at(ops, offsets, ty)) == 0).then_some(()).ok_or(Unsupported)?;
             }
         }
-        let memory = if in_payload { Memory::Payload } else { Memory::Registers };
-        let (all, element) = (self.b.boolean(true), size.min(4) as u8);
-        let target = Target { memory, offsets: addresses, high: None, mask: all, count: chunk.count, element };
-        let parts = self.load(target, &[0, 4][..size.div_ceil(4)]);
-        [parts[0], parts[parts.len() - 1]]
+        for &(chunk, result) in results {
+            let offsets = destination_addresses(ops, chunk);
+            let cells = cells_at(ops, offsets, ty);
+            ops.state.registers.send_away(ops.b, &mut self.memory.layout, rows_of(cells.clone()));
+            self.note(cells, true);
+            let (lanes, mask, element) = (chunk.lanes(), ops.lanes_written(chunk, true), ty.bytes().min(4) as u8);
+            let dwords = if ty == GenType::DF { unzip(ops.b, result, lanes) } else { result };
+            let places = Places { space: Space::Registers, offsets, high: None, mask, lanes, element };
+            self.memory.store(ops.b, places, dword_parts(ty), &dwords);
+            self.memory.flush_stores(ops.b);
+        }
+        Ok(())
     }
 
-    /// The dwords that lie `skip` bytes past the addresses.
-    fn pick(&mut self, range: Range<Cell>, addresses: Value, skip: u32) -> Value {
-        let start = range.start / 4 * 4;
-        let offsets = self.b.with(IntOp::Add, addresses, skip.wrapping_sub(start as u32));
-        let indices = self.b.with(IntOp::Shr, offsets, 2);
-        (start..range.end).step_by(REG_BYTES).fold(Value::UNDEFINED, |earlier, first| {
-            let dwords = Slice::dwords(first, (range.end - first).div_ceil(4).min(LANES));
-            let dwords = self.state.cells.read_slice(&mut self.b, dwords);
-            let picked = self.b.permute(dwords, indices);
-            let here = self.b.compare_with(Test::Greater, indices, ((first - start) as u32 / 4).wrapping_sub(1));
-            self.b.select(here, picked, earlier)
-        })
+    pub fn read(&mut self, ops: &mut Operands, source: &RegSrc, chunk: Chunk) -> Translated<Pair> {
+        let (offsets, ty) = (source_addresses(ops, source, chunk), source.ty);
+        let (cells, size) = (cells_at(ops, offsets, ty), ty.bytes() as usize);
+        let (rows, layout) = (rows_of(cells.clone()), &mut self.memory.layout);
+        if let Some(fixed) = ops.b.as_lanes(offsets) {
+            ops.state.registers.fetch(ops.b, layout, rows);
+            self.note(cells, false);
+            let inside = chunk.lanes().iter().all(|lane| fixed[lane] as Cell + size <= GRF_BYTES);
+            let elements = chunk.lanes().map(|lane| fixed[lane] as Cell);
+            return inside.then(|| ops.elements(elements, ty, chunk)).ok_or(Unsupported);
+        }
+        let is_argument = |cell: Cell| {
+            let row = cell / REG_BYTES;
+            self.variant.payload.contains(&row)
+                && !self.variant.per_thread.contains(&row)
+                && ops.state.registers.cells.writer(cell) == self.start.writer(cell)
+        };
+        let in_payload = cells.clone().all(is_argument);
+        let is_row = ops.b.affine(offsets).is_some() && (in_payload || !ops.b.is_scalar(offsets));
+        let is_few = cells.len() <= MOST_PERMUTED * 4 * ops.b.target.lanes && ops.state.registers.away & rows == 0;
+        let picks = size >= 4 && ops.b[offsets].facts.zeros >= 2 && is_few && !is_row;
+        let dwords = if picks {
+            [0, 4]
+                .map(|skip| if skip < size { pick(ops, cells.clone(), offsets, skip as u32) } else { Value::UNDEFINED })
+        } else {
+            if !in_payload {
+                ops.state.registers.save(ops.b, layout, rows);
+            }
+            let space = if in_payload { Space::Payload } else { Space::Registers };
+            // The addresses of lanes that sit out may point anywhere, and would hide a row.
+            let (mask, lanes, element) = (ops.enabled(chunk), chunk.lanes(), size.min(4) as u8);
+            let parts =
+                self.memory.load(ops.b, Places { space, offsets, high: None, mask, lanes, element }, dword_parts(ty));
+            [parts[0], parts[parts.len() - 1]]
+        };
+        self.note(cells, !picks && !in_payload);
+        Ok(if ty == GenType::DF { zip(ops.b, dwords, chunk.lanes()) } else { dwords })
     }
+}
+
+/// The dwords that lie `skip` bytes past the addresses.
+fn pick(ops: &mut Operands, cells: Range<Cell>, addresses: Value, skip: u32) -> Value {
+    let (start, width) = (cells.start / 4 * 4, ops.b.target.lanes);
+    let offsets = ops.b.with(IntOp::Add, addresses, skip.wrapping_sub(start as u32));
+    let indices = ops.b.with(IntOp::Shr, offsets, 2);
+    let dwords = |first: Cell| Slice::dwords(first, (cells.end - first).div_ceil(4).min(width));
+    let vectors: Vec<Value> = (start..cells.end).step_by(4 * width).map(|first| ops.read(dwords(first))).collect();
+    let together = if ops.b.target.permutes_pairs { 2 } else { 1 };
+    (0..).step_by(together * width).zip(vectors.chunks(together)).fold(Value::UNDEFINED, |earlier, (first, table)| {
+        let picked = ops.b.permute(indices, table);
+        let here = ops.b.compare_with(Test::Greater, indices, u32::wrapping_sub(first, 1));
+        ops.b.select(here, picked, earlier)
+    })
 }

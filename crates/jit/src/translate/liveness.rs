@@ -8,13 +8,13 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 
 use super::cells::{CELLS, Cell};
-use super::footprint::{Footprint, Reach, Write};
+use super::footprint::{Footprint, Reaches, Strided};
 use super::graph::{Graph, Node};
-use cruller_eu::program::Program;
+use super::steps::Step;
 
 /// For each cell: `NOBODY`, `ANYBODY`, or one more than the number of the only channel that reads it.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Readers(Box<[u8; CELLS]>);
+pub struct Readers(Box<[u8; CELLS]>);
 
 const NOBODY: u8 = 0;
 const ANYBODY: u8 = u8::MAX;
@@ -38,39 +38,47 @@ impl Readers {
         self.0[cell] != NOBODY
     }
 
-    /// Whether anything reads a cell of a write.
-    pub fn reads(&self, write: &Write) -> bool {
+    /// Whether anything reads one of the cells.
+    pub fn reads(&self, cells: Strided) -> bool {
         let any = |cells: Range<Cell>| self.0[cells].iter().fold(NOBODY, |all, &own| all | own) != NOBODY;
-        any(write.hull()) && (write.stride == write.size || write.elements().any(|(cells, _)| any(cells)))
+        any(cells.hull()) && (cells.stride == cells.size || cells.elements().any(|(cells, _)| any(cells)))
     }
 
     pub fn add(&mut self, other: &Readers) {
         self.0.iter_mut().zip(other.0.iter()).for_each(|(own, &other)| *own = both(*own, other));
     }
 
+    /// Visits each cell of a pattern, with the reader that its channel would be.
+    #[inline]
+    fn each_cell(&mut self, cells: Strided, mut visit: impl FnMut(&mut u8, u8)) {
+        // Packed dwords are by far the most common, and this form of the loop is vectorised.
+        if let (4, 4, Some(first), Some(all)) = (cells.stride, cells.size, cells.channel, self.0.get_mut(cells.hull()))
+        {
+            return (0..).zip(all).for_each(|(index, own): (u8, _)| visit(own, first + 1 + index / 4));
+        }
+        for (element, channel) in cells.elements() {
+            self.0[element].iter_mut().for_each(|own| visit(own, reader(channel)));
+        }
+    }
+
     /// Moves to before an instruction. Returns whether it writes for one channel what is read for another.
     fn step_back(&mut self, footprint: &Footprint) -> bool {
         let mut shared = false;
         for write in footprint.writes() {
-            for (cells, channel) in write.elements() {
-                for own in &mut self.0[cells] {
-                    let private = channel.is_none() || *own == NOBODY || *own == reader(channel);
-                    shared |= !private;
-                    if private && write.certain {
-                        *own = NOBODY;
-                    }
-                }
-            }
+            let mut step = |own: &mut u8, reader: u8| {
+                let private = reader == ANYBODY || *own == NOBODY || *own == reader;
+                shared |= !private;
+                *own = if private && write.certain { NOBODY } else { *own };
+            };
+            self.each_cell(write.cells, &mut step);
         }
-        footprint.reads(&mut |cells: Range<Cell>, channel| {
-            self.0[cells].iter_mut().for_each(|own| *own = both(*own, reader(channel)));
-        });
+        footprint.reads(&mut |cells| self.each_cell(cells, |own, reader| *own = both(*own, reader)));
         shared
     }
 }
 
 #[derive(Default)]
-pub(super) struct Liveness {
+pub struct Liveness {
     /// At the start of each node.
     readers: SecondaryMap<Node, Option<Readers>>,
     /// For each instruction of each node: whether something but its own channel reads a lane that it writes.
@@ -79,16 +87,16 @@ pub(super) struct Liveness {
 }
 
 impl Liveness {
-    pub fn new(program: &Program, graph: &Graph, reach: &Reach) -> Liveness {
+    pub fn new(steps: &[Step], graph: &Graph, reaches: &Reaches) -> Liveness {
         let mut liveness = Liveness::default();
         let mut predecessors = SecondaryMap::<Node, Vec<Node>>::new();
-        for &node in &graph.order {
+        for node in graph.order() {
             graph.nodes[node].channel_successors.iter().for_each(|&next| predecessors[next].push(node));
         }
         let mut stale = SecondaryMap::with_default(true);
-        while graph.order.iter().any(|&node| stale[node]) {
-            for &node in graph.order.iter().rev() {
-                if std::mem::take(&mut stale[node]) && liveness.update(program, graph, reach, node) {
+        while graph.order().any(|node| stale[node]) {
+            for node in graph.order().rev() {
+                if std::mem::take(&mut stale[node]) && liveness.update(steps, graph, reaches, node) {
                     predecessors[node].iter().for_each(|&from| stale[from] = true);
                 }
             }
@@ -96,10 +104,10 @@ impl Liveness {
         liveness
     }
 
-    fn update(&mut self, program: &Program, graph: &Graph, reach: &Reach, node: Node) -> bool {
+    fn update(&mut self, steps: &[Step], graph: &Graph, reaches: &Reaches, node: Node) -> bool {
         let mut readers = Readers::default();
         graph.nodes[node].channel_successors.iter().for_each(|&next| readers.add(self.at(next)));
-        let step = |index: u32| readers.step_back(&Footprint::of(&program.code[index as usize], index, reach));
+        let step = |index: u32| readers.step_back(&Footprint::new(&steps[index as usize], reaches.of(index).cells));
         self.shared[node] = graph.nodes[node].code.clone().rev().map(step).collect();
         self.shared[node].reverse();
         let changed = readers != *self.at(node);

@@ -1,51 +1,44 @@
-//! Accesses with an address for each lane. One vector check covers them all.
+//! What accesses with an address for each lane have in common. One vector check covers all lanes.
 
 use std::mem::offset_of;
 
 use iced_x86::Code::*;
 use iced_x86::Register::{self, EAX, ECX, EDX, RAX, RCX, RDX};
 
-use super::Emitter;
-use super::asm::{Arg, Assembler, Label, Mem, SCRATCH, emit, xmm};
-use super::memory::{check_range, host, load_eight, load_quads, steps, store_eight};
-use crate::layout::{Bounds, Located, SLOW_DATA, SLOW_HIGH, SLOW_MASK, SLOW_OFFSETS, Site};
-use crate::ssa::{Access, Class, LANES, Lanes, Runs, Surface, Value};
+use super::asm::{Assembler, Guard, Label, Mem, SCRATCH_MASK, TEST_MASK, emit, xmm};
+use super::codes::{self, quad};
+use super::machine::Machine;
+use super::masks::Mask;
+use super::memory::{check_range, load_host};
+use super::routines::Calls;
+use crate::layout::{Action, Bounds, DATA, HIGH, MASK, OFFSETS, Site};
+use crate::ssa::{Access, Class, IntOp, QUAD, Surface, Test, Value, Width};
 
-/// The first lane of a vector's high half.
-const HALF: u8 = LANES as u8 / 2;
-
-/// How far ahead lists are prefetched. Many short ones side by side look like no stream to the processor.
-const LOOKAHEAD: usize = 1024;
-
-/// Takes an even lane of a vector's low half to `rcx`, and the next to `rdx`. On Zen 3 a gather that goes through memory
-/// for this is slower, and so is `vpgatherdd`.
-fn unpack_pair(asm: &mut Assembler, vector: Register, lane: u8) {
-    match lane % HALF {
-        0 => emit!(asm, VEX_Vmovq_rm64_xmm, RDX, xmm(vector)),
-        _ => emit!(asm, VEX_Vpextrq_rm64_xmm_imm8, RDX, xmm(vector), 1),
+/// Goes to `outside` if the dword of any lane of the mask is not inside. It may overwrite the scratch register.
+pub fn check_lanes(asm: &mut Assembler, offsets: Register, mask: Mask, surface: Surface, write: bool, outside: Label) {
+    let (room, scratch) = (Bounds::room(surface, write), asm.scratch());
+    if asm.backend.avx512 {
+        let not_below = codes::predicate(Test::NotAbove)[1];
+        emit!(asm, codes::compare(Test::Above, Width::Dword); mask.guard(asm), TEST_MASK, offsets, room, not_below);
+        emit!(asm, VEX_Kortestw_kr_kr, TEST_MASK, TEST_MASK);
+    } else {
+        emit!(asm, codes::int(IntOp::Min), scratch, offsets, room);
+        emit!(asm, codes::compare(Test::Equal, Width::Dword), scratch, scratch, room);
+        emit!(asm, VEX_Vtestps_ymm_ymmm256, scratch, mask.vector(asm));
     }
-    asm.mov(ECX, EDX);
-    emit!(asm, Shr_rm64_imm8, RDX, 32);
-}
-
-/// Leaves in the scratch register the mask of the lanes whose dword is not inside.
-fn mark_outside(asm: &mut Assembler, offsets: Register, surface: Surface, write: bool) {
-    emit!(asm, VEX_Vpmaxud_ymm_ymm_ymmm256, SCRATCH, offsets, Bounds::room(surface, write));
-    emit!(asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, offsets);
+    asm.branch(Jne_rel32_64, outside);
 }
 
 /// An access by lanes, with its operands in place.
 #[derive(Clone, Copy)]
-pub(super) struct Lanewise {
+pub struct Lanewise {
     pub access: Access,
     write: bool,
     /// From the start of the surface.
     pub offsets: Register,
-    /// Free to overwrite once the check has passed. It is `offsets` if nothing else needs those.
-    spare: Register,
-    pub mask: Arg,
-    /// Whether the mask is known only at run time.
-    pub masked: bool,
+    /// Free to overwrite.
+    pub spare: Register,
+    pub mask: Mask,
     /// The result of a gather, or what is written.
     pub data: Register,
     slow: Label,
@@ -53,204 +46,170 @@ pub(super) struct Lanewise {
 }
 
 impl Lanewise {
+    pub fn new(m: &mut Machine, calls: &mut Calls, value: Value, access: Access, action: Action) -> Lanewise {
+        let [address, mask, data, high] = m.function[value].args;
+        let (addresses, mask) = (m.register(address), Mask::of(m, mask, access.lanes));
+        let high = (high != Value::NONE).then(|| m.register(high));
+        let data = if action == Action::Read { m.separate_result(value) } else { m.register(data) };
+        let offsets = high.map_or(addresses, |high| stateless_offsets(m, access, addresses, high));
+        let (call, done) = (calls.to(Site::Lanes { access, action, stateless: high.is_some() }), m.asm.label());
+        let slow = m.asm.stub(move |asm| {
+            asm.mov(OFFSETS, addresses);
+            asm.mov(HIGH, high.unwrap_or(addresses));
+            mask.bits(asm, EAX);
+            asm.mov(MASK, EAX);
+            asm.mov(DATA, data);
+            call.emit(asm);
+            if action == Action::Read {
+                asm.mov(data, DATA);
+            }
+            asm.jump(done);
+        });
+        let spare = m.temporary(Class::Vector);
+        Lanewise { access, write: action != Action::Read, offsets, spare, mask, data, slow, done }
+    }
+
+    pub fn is_masked(self) -> bool {
+        matches!(self.mask, Mask::Held(_))
+    }
+
     /// Takes the slow path unless every enabled lane is inside.
     pub fn check(self, asm: &mut Assembler) {
-        let Lanewise { access, offsets, mask, .. } = self;
-        if access.checked {
-            mark_outside(asm, offsets, access.surface, self.write);
-            emit!(asm, VEX_Vtestps_ymm_ymmm256, SCRATCH, mask);
-            asm.branch(Jne_rel32_64, self.slow);
+        let mut offsets = self.offsets;
+        if self.access.element == 8 {
+            emit!(asm, codes::int(IntOp::Or), self.spare, offsets, asm.splat(4));
+            offsets = self.spare;
+        }
+        if self.access.checked {
+            check_lanes(asm, offsets, self.mask, self.access.surface, self.write, self.slow);
         }
     }
 
-    /// Calls `access` with each lane and the place of its element. `base` is to hold the surface's address.
-    pub fn each_place(self, asm: &mut Assembler, base: Register, mut access: impl FnMut(&mut Assembler, u8, Mem)) {
-        asm.mov(base, host(self.access.surface));
-        let present = |lane: u8| self.access.lanes >> lane;
-        for even in (0..LANES as u8).step_by(2).filter(|&even| present(even) != 0) {
-            if even == HALF {
-                emit!(asm, VEX_Vextracti128_xmmm128_ymm_imm8, xmm(self.spare), self.offsets, 1);
+    /// Readies the offsets for [`Lanewise::quad_places`], and puts the surface's address in `base`.
+    pub fn spread_offsets(self, asm: &mut Assembler, base: Register) {
+        load_host(asm, base, self.access.surface);
+        if asm.backend.avx512 {
+            asm.mov(OFFSETS, self.offsets);
+        }
+    }
+
+    /// Calls `access` with each lane of a quad, and the place of its element. For AVX2, the second quad overwrites the
+    /// spare register.
+    pub fn quad_places(
+        self,
+        asm: &mut Assembler,
+        base: Register,
+        index: usize,
+        mut access: impl FnMut(&mut Assembler, usize, Mem),
+    ) {
+        let has = |lane: usize| self.access.lanes.has(lane);
+        if index == 1 && !asm.backend.avx512 {
+            emit!(asm, VEX_Vextracti128_xmmm128_ymm_imm8, xmm(self.spare), self.offsets, 1);
+        }
+        let offsets = xmm(if index == 0 { self.offsets } else { self.spare });
+        for even in (index * QUAD..(index + 1) * QUAD).step_by(2).filter(|&even| has(even) || has(even + 1)) {
+            // Two offsets at a time. Through memory is faster on Zen 5, and through registers on Zen 3.
+            match even % QUAD {
+                _ if asm.backend.avx512 => asm.mov(RDX, OFFSETS.plus(4 * even)),
+                0 => emit!(asm, VEX_Vmovq_rm64_xmm, RDX, offsets),
+                _ => emit!(asm, VEX_Vpextrq_rm64_xmm_imm8, RDX, offsets, 1),
             }
-            unpack_pair(asm, if even < HALF { self.offsets } else { self.spare }, even);
-            for (lane, offset) in [(even, RCX), (even + 1, RDX)].into_iter().filter(|&(lane, _)| present(lane) & 1 == 1)
-            {
+            asm.mov(ECX, EDX);
+            emit!(asm, Shr_rm64_imm8, RDX, 32);
+            for (lane, offset) in [(even, RCX), (even + 1, RDX)].into_iter().filter(|&(lane, _)| has(lane)) {
                 access(asm, lane, Mem::sum(base, offset));
             }
         }
     }
 
-    /// Runs `whole` with a pointer in `rax` if the offsets turn out to be consecutive, and `general` otherwise.
-    fn either(self, asm: &mut Assembler, whole: fn(Self, &mut Assembler), general: fn(Self, &mut Assembler)) {
-        let Lanewise { access, offsets, .. } = self;
-        if access.maybe_consecutive {
-            let general = asm.stub(move |asm| {
-                general(self, asm);
-                asm.jump(self.done);
-            });
-            asm.broadcast(SCRATCH, offsets.into());
-            emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, asm.constant(steps(access.element)));
-            emit!(asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, offsets);
-            // A load may read for disabled lanes too. A store needs every lane enabled.
-            let mut needed = self.mask;
-            if self.write && self.masked {
-                emit!(asm, VEX_Vpand_ymm_ymm_ymmm256, SCRATCH, SCRATCH, self.mask);
-                needed = asm.spread(u32::MAX).into();
-            }
-            emit!(asm, VEX_Vtestps_ymm_ymmm256, SCRATCH, needed);
-            asm.branch(Jae_rel32_64, general);
-            emit!(asm, VEX_Vmovd_rm32_xmm, EAX, xmm(offsets));
-            check_range(asm, access.surface, RAX, i32::from(access.element) * LANES as i32, self.write, general);
-            whole(self, asm);
+    /// Calls `access` with each lane and the place of its element. `base` is to hold the surface's address.
+    pub fn each_place(self, asm: &mut Assembler, base: Register, mut access: impl FnMut(&mut Assembler, usize, Mem)) {
+        self.spread_offsets(asm, base);
+        let last = self.access.lanes.iter().last().unwrap_or(0);
+        (0..=last / QUAD).for_each(|index| self.quad_places(asm, base, index, &mut access));
+    }
+
+    /// For the gather and scatter instructions, whose offsets are signed: the place of all lanes, and a copy of the
+    /// mask for them to use up.
+    pub fn all_places(self, asm: &mut Assembler) -> (Guard, Mem) {
+        emit!(asm, codes::int(IntOp::Xor), self.spare, self.offsets, asm.splat(1 << 31));
+        load_host(asm, RAX, self.access.surface);
+        emit!(asm, Sub_rm64_imm32, RAX, i32::MIN);
+        let mask = self.mask.register(asm);
+        asm.mov(SCRATCH_MASK, mask);
+        (Guard::Keep(SCRATCH_MASK), Mem::sum(RAX, self.spare))
+    }
+
+    /// For AVX-512: finds the row that the first enabled lane lies in. Its offset goes to `eax`, and the enabled lanes
+    /// that are not in it to [`TEST_MASK`].
+    pub fn first_row(self, asm: &mut Assembler) {
+        let (starts, first, guard) = (asm.scratch(), self.spare, self.mask.guard(asm));
+        emit!(asm, codes::int(IntOp::Sub), starts, self.offsets, asm.steps(self.access.element));
+        if let Guard::Keep(mask) = guard {
+            // With no lane enabled, the row is the first.
+            asm.clear(first);
+            emit!(asm, EVEX_Vpcompressd_zmmm512_k1z_zmm; Guard::Keep(mask), first, starts);
+        }
+        let from = if guard == Guard::None { starts } else { first };
+        emit!(asm, quad::TO_DWORD, EAX, xmm(from));
+        asm.broadcast(first, from);
+        let differs = codes::predicate(Test::NotEqual)[0];
+        emit!(asm, codes::compare(Test::NotEqual, Width::Dword); guard, TEST_MASK, starts, first, differs);
+    }
+
+    /// Goes to `other` unless the offsets are consecutive and their row is inside. Then `rax` points at it.
+    pub fn expect_row(self, asm: &mut Assembler, other: Label) {
+        let (scratch, element) = (asm.scratch(), self.access.element);
+        if asm.backend.avx512 {
+            self.first_row(asm);
+            emit!(asm, VEX_Kortestw_kr_kr, TEST_MASK, TEST_MASK);
+            asm.branch(Jne_rel32_64, other);
         } else {
-            general(self, asm);
-        }
-        asm.bind(self.done);
-    }
-
-    fn gather(mut self, asm: &mut Assembler) {
-        self.check(asm);
-        if self.masked && self.access.checked {
-            // A disabled lane reads the surface's start.
-            emit!(asm, VEX_Vpand_ymm_ymm_ymmm256, self.spare, self.offsets, self.mask);
-            self.offsets = self.spare;
-        }
-        let mut started = [false; 2];
-        self.each_place(asm, RAX, |asm, lane, place| {
-            let half = xmm(if lane < HALF { self.data } else { SCRATCH });
-            match (std::mem::replace(&mut started[usize::from(lane / HALF)], true), lane % HALF) {
-                (true, index) => emit!(asm, VEX_Vpinsrd_xmm_xmm_rm32_imm8, half, half, place, index),
-                (false, 0) => emit!(asm, VEX_Vmovd_xmm_rm32, half, place),
-                (false, _) => emit!(asm, VEX_Vpbroadcastd_xmm_xmmm32, half, place),
+            asm.broadcast(scratch, self.offsets);
+            emit!(asm, codes::int(IntOp::Add), scratch, scratch, asm.steps(element));
+            emit!(asm, codes::compare(Test::Equal, Width::Dword), scratch, scratch, self.offsets);
+            // A load may read for disabled lanes too. A store needs every lane enabled.
+            let mut needed = self.mask.vector(asm);
+            if self.write && !self.mask.is_full(asm) {
+                emit!(asm, codes::int(IntOp::And), scratch, scratch, needed);
+                needed = asm.splat(u32::MAX).into();
             }
-        });
-        if started[1] {
-            emit!(asm, VEX_Vinserti128_ymm_ymm_xmmm128_imm8, self.data, self.data, xmm(SCRATCH), 1);
+            emit!(asm, VEX_Vtestps_ymm_ymmm256, scratch, needed);
+            asm.branch(Jae_rel32_64, other);
+            emit!(asm, quad::TO_DWORD, EAX, xmm(self.offsets));
         }
+        self.check_row(asm, other);
     }
 
-    /// Makes each disabled lane a copy of the last enabled one, so that a scatter needs no branch for it.
-    fn repeat_last_enabled(self, asm: &mut Assembler) -> Lanewise {
-        asm.mov(SCRATCH, self.mask);
-        emit!(asm, VEX_Vmovmskps_r32_ymm, ECX, SCRATCH);
-        emit!(asm, Bsr_r32_rm32, ECX, ECX);
-        asm.branch(Je_rel32_64, self.done);
-        asm.broadcast(self.spare, ECX.into());
-        emit!(asm, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, SCRATCH, self.spare, asm.constant(steps(1)), SCRATCH);
-        emit!(asm, VEX_Vpermd_ymm_ymm_ymmm256, self.spare, SCRATCH, self.offsets);
-        emit!(asm, VEX_Vpermd_ymm_ymm_ymmm256, SCRATCH, SCRATCH, self.data);
-        Lanewise { offsets: self.spare, data: SCRATCH, ..self }
+    pub fn check_row(self, asm: &mut Assembler, outside: Label) {
+        let bytes = i32::from(self.access.element) * asm.lanes() as i32;
+        check_range(asm, self.access.surface, RAX, bytes, self.write, outside);
     }
 
-    fn scatter(self, asm: &mut Assembler) {
-        self.check(asm);
-        let this = if self.masked { self.repeat_last_enabled(asm) } else { self };
-        let (store, elements_in_lane) = match self.access.element {
-            1 => (VEX_Vpextrb_r32m8_xmm_imm8, 4),
-            2 => (VEX_Vpextrw_r32m16_xmm_imm8, 2),
-            _ => (VEX_Vpextrd_rm32_xmm_imm8, 1),
-        };
-        let first_high = HALF + (self.access.lanes >> HALF).trailing_zeros() as u8;
-        this.each_place(asm, RAX, |asm, lane, place| {
-            if lane == first_high {
-                emit!(asm, VEX_Vextracti128_xmmm128_ymm_imm8, xmm(SCRATCH), this.data, 1);
-            }
-            emit!(
-                asm,
-                store,
-                place,
-                xmm(if lane < HALF { this.data } else { SCRATCH }),
-                lane % HALF * elements_in_lane
-            );
-        });
+    /// Code that runs out of line, and then goes on after the access.
+    pub fn aside(self, asm: &mut Assembler, write: impl FnOnce(&mut Assembler) + 'static) -> Label {
+        asm.stub(move |asm| {
+            write(asm);
+            asm.jump(self.done);
+        })
     }
 }
 
-impl Emitter<'_> {
-    pub(super) fn lanewise(&mut self, value: Value, access: Access, site: impl FnOnce(bool) -> Site) -> Lanewise {
-        let [address, others @ ..] = self.function[value].args;
-        let [mask, data, high] = others;
-        let (write, masked) = (data != Value::NONE, mask != Value::NONE);
-        let (addresses, mask) = (self.register(address), self.mask(access, mask));
-        let high = (high != Value::NONE).then(|| self.register(high));
-        let data = if write { self.register(data) } else { self.separate_result(value) };
-        let offsets = high.map_or(addresses, |high| self.stateless_offsets(access, addresses, high));
-        let spent = high.is_some() || (self.dies(address) && !others.contains(&address));
-        let spare = if spent && !(write && masked) { offsets } else { self.temporary(Class::Vector) };
-        let (call, done) = (self.call(site(high.is_some())), self.asm.label());
-        let slow = self.asm.stub(move |asm| {
-            asm.mov(SLOW_OFFSETS, addresses);
-            asm.mov_through(SCRATCH, SLOW_MASK, mask);
-            asm.mov(SLOW_HIGH, high.unwrap_or(addresses));
-            asm.mov(SLOW_DATA, data);
-            call.emit(asm);
-            if !write {
-                asm.mov(data, SLOW_DATA);
-            }
-            asm.jump(done);
-        });
-        Lanewise { access, write, offsets, spare, mask, masked, data, slow, done }
+/// The bounds are those of the buffer that this access last used. An address with another high half is outside.
+fn stateless_offsets(m: &mut Machine, access: Access, low: Register, high: Register) -> Register {
+    let (base, offsets) = (access.surface.0.plus(offset_of!(Bounds, address)), m.temporary(Class::Vector));
+    let (scratch, asm) = (m.asm.scratch(), &mut m.asm);
+    asm.broadcast(scratch, base);
+    emit!(asm, codes::int(IntOp::Sub), offsets, low, scratch);
+    asm.broadcast(scratch, base.plus(size_of::<u32>()));
+    let (equal, ones) = (codes::compare(Test::Equal, Width::Dword), asm.splat(u32::MAX));
+    if asm.backend.avx512 {
+        emit!(asm, equal, SCRATCH_MASK, high, scratch, codes::predicate(Test::NotEqual)[0]);
+        emit!(asm, codes::int(IntOp::Or); Guard::Keep(SCRATCH_MASK), offsets, offsets, ones);
+    } else {
+        emit!(asm, equal, scratch, scratch, high);
+        emit!(asm, codes::int(IntOp::Xor), scratch, scratch, ones);
+        emit!(asm, codes::int(IntOp::Or), offsets, offsets, scratch);
     }
-
-    /// The bounds are those of the buffer that this access last used. An address with another high half is outside.
-    fn stateless_offsets(&mut self, access: Access, low: Register, high: Register) -> Register {
-        let (base, offsets) = (access.surface.0.plus(offset_of!(Bounds, address)), self.temporary(Class::Vector));
-        emit!(self.asm, VEX_Vpsubd_ymm_ymm_ymmm256, offsets, low, base);
-        emit!(self.asm, VEX_Vpcmpeqd_ymm_ymm_ymmm256, SCRATCH, high, base.plus(size_of::<Lanes>()));
-        emit!(self.asm, VEX_Vpxor_ymm_ymm_ymmm256, SCRATCH, SCRATCH, self.asm.spread(u32::MAX));
-        emit!(self.asm, VEX_Vpor_ymm_ymm_ymmm256, offsets, offsets, SCRATCH);
-        offsets
-    }
-
-    pub(super) fn gather(&mut self, value: Value, access: Access) {
-        let whole =
-            |this: Lanewise, asm: &mut Assembler| load_eight(asm, this.access.element, this.data, Mem::at(RAX, 0));
-        let lanewise = self.lanewise(value, access, |stateless| Site::Gather { access, stateless });
-        lanewise.either(&mut self.asm, whole, Lanewise::gather);
-    }
-
-    pub(super) fn scatter(&mut self, value: Value, access: Access) {
-        let whole =
-            |this: Lanewise, asm: &mut Assembler| store_eight(asm, this.access.element, Mem::at(RAX, 0), this.data);
-        let lanewise = self.lanewise(value, access, |stateless| Site::Scatter { access, stateless });
-        lanewise.either(&mut self.asm, whole, Lanewise::scatter);
-    }
-
-    pub(super) fn locate_runs(&mut self, value: Value, runs: Runs, offsets: Value) {
-        let (located, ends) = (self.result_from(value, offsets), self.temporary(Class::Vector));
-        let (call, done, asm) = (self.call(Site::Runs(runs)), self.asm.label(), &mut self.asm);
-        let outside = asm.stub(move |asm| {
-            asm.mov(SLOW_OFFSETS, located);
-            call.emit(asm);
-            let places = asm.constant(steps(16));
-            asm.mov(located, places);
-            emit!(asm, Lea_r64_m, RAX, runs.base.plus(offset_of!(Located, copy)));
-            asm.jump(done);
-        });
-        // The last dword's offset may wrap round to below the first's.
-        emit!(asm, VEX_Vpaddd_ymm_ymm_ymmm256, ends, located, asm.spread(u32::from(runs.bytes) - 4));
-        emit!(asm, VEX_Vpmaxud_ymm_ymm_ymmm256, ends, ends, located);
-        mark_outside(asm, ends, runs.surface, false);
-        emit!(asm, VEX_Vtestps_ymm_ymmm256, SCRATCH, SCRATCH);
-        asm.branch(Jne_rel32_64, outside);
-        asm.mov(RAX, host(runs.surface));
-        asm.bind(done);
-        asm.mov(runs.base, RAX);
-    }
-
-    pub(super) fn gather_runs(&mut self, value: Value, runs: Runs, lane: u8, offsets: Value) {
-        let (offsets, result, asm) = (self.register(offsets), self.result(value), &mut self.asm);
-        unpack_pair(asm, offsets, lane);
-        asm.mov(RAX, runs.base);
-        let [low, high] = [RCX, RDX].map(|offset| Mem::sum(RAX, offset));
-        if runs.streams {
-            [low, high].into_iter().for_each(|run| emit!(asm, Prefetcht0_m8, run.plus(LOOKAHEAD)));
-        }
-        if runs.bytes == 8 {
-            emit!(asm, VEX_Vpbroadcastq_ymm_xmmm64, result, low);
-            emit!(asm, VEX_Vpbroadcastq_ymm_xmmm64, SCRATCH, high);
-            emit!(asm, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, result, result, SCRATCH, 0xf0_u8);
-        } else {
-            load_quads(asm, result, [low, high]);
-        }
-    }
+    offsets
 }

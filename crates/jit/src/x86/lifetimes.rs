@@ -6,9 +6,10 @@ use std::ops::RangeInclusive;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ssa::{Block, Function, Schedule, Value};
+use crate::passes::Schedule;
+use crate::ssa::{Block, Function, Value};
 
-pub(super) type Position = u32;
+pub type Position = u32;
 
 #[derive(Clone, Copy, Default)]
 struct Lifetime {
@@ -18,7 +19,7 @@ struct Lifetime {
     end: Position,
 }
 
-pub(super) struct Lifetimes {
+pub struct Lifetimes {
     values: SecondaryMap<Value, Lifetime>,
     uses: Vec<Position>,
     /// The position of each block's phis, and of its exit. Its values lie between.
@@ -35,7 +36,7 @@ impl Lifetimes {
         let mut lifetimes = Lifetimes { values, uses: Vec::new(), blocks, defined, feeds };
         let (mut position, mut total) = (0, 0);
         for (block, data) in function.blocks.iter() {
-            let values = &schedule.blocks[block].values;
+            let values = &schedule.values[block];
             values
                 .iter()
                 .copied()
@@ -51,7 +52,7 @@ impl Lifetimes {
         lifetimes.uses.resize(total as usize, 0);
         for (block, data) in function.blocks.iter() {
             let (start, exit) = lifetimes.blocks[block];
-            for (&value, position) in schedule.blocks[block].values.iter().zip(start + 1..) {
+            for (&value, position) in schedule.values[block].iter().zip(start + 1..) {
                 for operand in function[value].operands() {
                     lifetimes.note(schedule, operand, block, position);
                 }
@@ -75,7 +76,7 @@ impl Lifetimes {
     }
 
     fn note(&mut self, schedule: &Schedule, value: Value, block: Block, position: Position) {
-        let loops = std::iter::successors(schedule.blocks[block].header, |&header| schedule.outer(header));
+        let loops = std::iter::successors(schedule.cfg.header(block), |&header| schedule.cfg.outer(header));
         let entered = loops.take_while(|&header| header > self.defined[value]).last();
         let end = entered.map_or(position, |header| self.of_loop(schedule, header).end() + 1);
         let lifetime = &mut self.values[value];
@@ -89,7 +90,7 @@ impl Lifetimes {
     }
 
     pub fn of_loop(&self, schedule: &Schedule, header: Block) -> RangeInclusive<Position> {
-        self.blocks[header].0..=self.blocks[schedule.blocks[header].last.unwrap_or(header)].1
+        self.blocks[header].0..=self.blocks[schedule.cfg.last(header).unwrap_or(header)].1
     }
 
     pub fn end(&self, value: Value) -> Position {

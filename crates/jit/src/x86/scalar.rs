@@ -3,8 +3,9 @@
 use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, AL, EAX, ECX, EDX};
 
-use super::Emitter;
 use super::asm::{Arg, Assembler, Mem, emit, xmm};
+use super::codes::quad;
+use super::machine::Machine;
 use crate::ssa::{IntOp, Test, Value};
 
 /// How x86 does an operation.
@@ -33,6 +34,7 @@ fn form(op: IntOp) -> Form {
         IntOp::Shl => Form::Shift(VEX_Shlx_r32_rm32_r32, Shl_rm32_imm8),
         IntOp::Shr => Form::Shift(VEX_Shrx_r32_rm32_r32, Shr_rm32_imm8),
         IntOp::Sar => Form::Shift(VEX_Sarx_r32_rm32_r32, Sar_rm32_imm8),
+        IntOp::Rotate => unreachable!("only vectors are rotated"),
         IntOp::Min => Form::Choose(Cmova_r32_rm32),
         IntOp::Max => Form::Choose(Cmovb_r32_rm32),
         IntOp::MinSigned => Form::Choose(Cmovg_r32_rm32),
@@ -41,7 +43,7 @@ fn form(op: IntOp) -> Form {
 }
 
 /// Applies an operation that x86 does in place: a sum, a product, a bitwise one, a minimum or a maximum.
-pub(super) fn combine(asm: &mut Assembler, op: IntOp, to: Register, other: Arg) {
+fn combine(asm: &mut Assembler, op: IntOp, to: Register, other: Arg) {
     match form(op) {
         Form::TwoOperands(code, _) => emit!(asm, code, to, other),
         Form::Choose(code) => {
@@ -52,96 +54,102 @@ pub(super) fn combine(asm: &mut Assembler, op: IntOp, to: Register, other: Arg) 
     }
 }
 
-impl Emitter<'_> {
-    /// A scalar as an operand that cannot be an immediate. A constant goes to `scratch`.
-    fn register_or_memory(&mut self, value: Value, scratch: Register) -> Arg {
-        let operand = self.operand(value);
-        if let Arg::Imm(_) = operand {
-            self.asm.mov(scratch, operand);
-            return scratch.into();
-        }
-        operand
+/// A scalar as an operand that cannot be an immediate. A constant goes to `scratch`.
+fn register_or_memory(m: &mut Machine, value: Value, scratch: Register) -> Arg {
+    let operand = m.operand(value);
+    if let Arg::Imm(_) = operand {
+        m.asm.mov(scratch, operand);
+        return scratch.into();
     }
+    operand
+}
 
-    pub(super) fn scalar_int(&mut self, value: Value, op: IntOp, mut a: Value, mut b: Value) {
-        if op.commutes() && self.dies(b) && self.is_in_register(b) {
-            (a, b) = (b, a);
-        }
-        let constant = self.function.as_constant(b).map(|bits| bits as i32);
-        match (form(op), constant) {
-            (_, Some(constant)) if op == IntOp::Add => {
-                let sum = Mem::at(self.register(a), constant);
-                emit!(self.asm, Lea_r32_m, self.result(value), sum);
-            }
-            (Form::TwoOperands(_, code), Some(constant)) if op == IntOp::Mul => {
-                let a = self.register_or_memory(a, EAX);
-                emit!(self.asm, code, self.result(value), a, constant);
-            }
-            (Form::TwoOperands(_, code) | Form::Shift(_, code), Some(constant)) => {
-                emit!(self.asm, code, self.result_from(value, a), constant);
-            }
-            (Form::Shift(code, _), None) => {
-                let (a, b) = (self.register_or_memory(a, EAX), self.register(b));
-                emit!(self.asm, code, self.result(value), a, b);
-            }
-            (Form::AndNot, _) => {
-                let (a, b) = (self.register(a), self.register_or_memory(b, EAX));
-                emit!(self.asm, VEX_Andn_r32_r32_rm32, self.result(value), a, b);
-            }
-            (Form::TwoOperands(..) | Form::Choose(_), _) => {
-                let (b, result) = (self.register_or_memory(b, EAX), self.result_from(value, a));
-                combine(&mut self.asm, op, result, b);
-            }
-            (Form::HighProduct(code), _) => {
-                self.load(EAX, a);
-                emit!(self.asm, code, self.register_or_memory(b, ECX));
-                let result = self.result(value);
-                self.asm.mov(result, EDX);
-            }
-        }
+pub fn int(m: &mut Machine, value: Value, op: IntOp, mut a: Value, mut b: Value) {
+    if op.commutes() && m.dies(b) && m.is_in_register(b) {
+        (a, b) = (b, a);
     }
-
-    /// Sets the processor's flags.
-    pub(super) fn compare_scalars(&mut self, a: Value, b: Value) {
-        match (self.register_or_memory(a, EAX), self.operand(b)) {
-            (Arg::Reg(a), Arg::Imm(0)) => emit!(self.asm, Test_rm32_r32, a, a),
-            (a, Arg::Imm(b)) => emit!(self.asm, Cmp_rm32_imm32, a, b),
-            (a, Arg::Reg(b)) => emit!(self.asm, Cmp_rm32_r32, a, b),
-            (a, b) => {
-                let through = if let Arg::Reg(a) = a { a } else { EAX };
-                self.asm.mov(through, a);
-                emit!(self.asm, Cmp_r32_rm32, through, b);
-            }
+    let constant = m.function.as_constant(b).map(|bits| bits as i32);
+    match (form(op), constant) {
+        (_, None) if op == IntOp::Add && !m.dies(a) && m.is_in_register(a) && m.is_in_register(b) => {
+            let sum = Mem::sum(m.register(a), m.register(b));
+            emit!(m.asm, Lea_r32_m, m.result(value), sum);
+        }
+        (_, Some(constant)) if op == IntOp::Add => {
+            let sum = Mem::at(m.register(a), constant);
+            emit!(m.asm, Lea_r32_m, m.result(value), sum);
+        }
+        (Form::TwoOperands(_, code), Some(constant)) if op == IntOp::Mul => {
+            let a = register_or_memory(m, a, EAX);
+            emit!(m.asm, code, m.result(value), a, constant);
+        }
+        (Form::TwoOperands(_, code) | Form::Shift(_, code), Some(constant)) => {
+            emit!(m.asm, code, m.result_from(value, a), constant);
+        }
+        (Form::Shift(code, _), None) => {
+            let (a, b) = (register_or_memory(m, a, EAX), m.register(b));
+            emit!(m.asm, code, m.result(value), a, b);
+        }
+        (Form::AndNot, _) => {
+            let (a, b) = (m.register(a), register_or_memory(m, b, EAX));
+            emit!(m.asm, VEX_Andn_r32_r32_rm32, m.result(value), a, b);
+        }
+        (Form::TwoOperands(..) | Form::Choose(_), _) => {
+            let (b, result) = (register_or_memory(m, b, EAX), m.result_from(value, a));
+            combine(&mut m.asm, op, result, b);
+        }
+        (Form::HighProduct(code), _) => {
+            m.load(EAX, a);
+            emit!(m.asm, code, register_or_memory(m, b, ECX));
+            let result = m.result(value);
+            m.asm.mov(result, EDX);
         }
     }
+}
 
-    pub(super) fn scalar_compare(&mut self, value: Value, test: Test, a: Value, b: Value) {
-        self.compare_scalars(a, b);
-        let set = match test {
-            Test::Equal => Sete_rm8,
-            Test::Greater => Setg_rm8,
-            Test::Above => Seta_rm8,
+/// Sets the processor's flags.
+pub fn compare_scalars(m: &mut Machine, a: Value, b: Value) {
+    match (register_or_memory(m, a, EAX), m.operand(b)) {
+        (Arg::Reg(a), Arg::Imm(0)) => emit!(m.asm, Test_rm32_r32, a, a),
+        (a, Arg::Imm(b)) => emit!(m.asm, Cmp_rm32_imm32, a, b),
+        (a, Arg::Reg(b)) => emit!(m.asm, Cmp_rm32_r32, a, b),
+        (a, b) => {
+            let through = if let Arg::Reg(a) = a { a } else { EAX };
+            m.asm.mov(through, a);
+            emit!(m.asm, Cmp_r32_rm32, through, b);
+        }
+    }
+}
+
+pub fn compare(m: &mut Machine, value: Value, test: Test, a: Value, b: Value) {
+    compare_scalars(m, a, b);
+    let set = match test {
+        Test::Equal => Sete_rm8,
+        Test::Greater => Setg_rm8,
+        Test::Above => Seta_rm8,
+        _ => unreachable!("a scalar test is never negated"),
+    };
+    let result = m.result(value);
+    m.asm.mov(EAX, 0);
+    emit!(m.asm, set, AL);
+    emit!(m.asm, Neg_rm32, EAX);
+    m.asm.mov(result, EAX);
+}
+
+pub fn select(m: &mut Machine, value: Value, mask: Value, set: Value, clear: Value) {
+    let (mask, set) = (m.register(mask), register_or_memory(m, set, EAX));
+    emit!(m.asm, Test_rm32_r32, mask, mask);
+    emit!(m.asm, Cmovne_r32_rm32, m.result_from(value, clear), set);
+}
+
+pub fn extract(m: &mut Machine, value: Value, vector: Value, lane: u8) {
+    if let Some(from) = m.lock(vector).filter(|_| lane < 4) {
+        let result = m.result(value);
+        return if lane == 0 {
+            emit!(m.asm, quad::TO_DWORD, result, xmm(from))
+        } else {
+            emit!(m.asm, quad::EXTRACT_DWORD, result, xmm(from), lane)
         };
-        let result = self.result(value);
-        self.asm.mov(EAX, 0);
-        emit!(self.asm, set, AL);
-        emit!(self.asm, Neg_rm32, EAX);
-        self.asm.mov(result, EAX);
     }
-
-    pub(super) fn scalar_select(&mut self, value: Value, mask: Value, set: Value, clear: Value) {
-        let (mask, set) = (self.register(mask), self.register_or_memory(set, EAX));
-        emit!(self.asm, Test_rm32_r32, mask, mask);
-        emit!(self.asm, Cmovne_r32_rm32, self.result_from(value, clear), set);
-    }
-
-    pub(super) fn extract(&mut self, value: Value, vector: Value, lane: u8) {
-        let from = if lane < 4 { self.place(vector) } else { self.in_memory(vector) };
-        let result = self.result(value);
-        match from {
-            Arg::Reg(from) if lane == 0 => emit!(self.asm, VEX_Vmovd_rm32_xmm, result, xmm(from)),
-            Arg::Reg(from) => emit!(self.asm, VEX_Vpextrd_rm32_xmm_imm8, result, xmm(from), lane),
-            _ => self.asm.mov(result, from.lane(lane)),
-        }
-    }
+    let (from, result) = (m.in_memory(vector).lane(lane.into()), m.result(value));
+    m.asm.mov(result, from);
 }

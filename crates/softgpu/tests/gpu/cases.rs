@@ -86,7 +86,7 @@ fn run_file(text: &str) {
         let (title, body) = case.split_once('\n').unwrap();
         let models =
             title.split_once(" | ").map(|(_, names)| names.split(' ').map(|name| name.parse().unwrap()).collect());
-        for engine in [Engine::Interpret, Engine::Jit] {
+        for engine in [Engine::Interpret, Engine::Jit, Engine::Avx2] {
             let fails =
                 |&model| run(model, engine, body).err().map(|why| format!("{title}: {model}, {engine:?}: {why}"));
             failures.extend(models.clone().unwrap_or(Model::ALL.to_vec()).iter().find_map(fails));

@@ -97,10 +97,13 @@ fn the_interpreter_starts_registers_and_local_memory_as_garbage() {
 }
 
 #[test]
-fn the_jit_reads_zero_from_an_address_in_no_buffer() {
-    let mut rig = Rig::new(Model::Skl, Engine::Jit);
-    rig.launch("mov (8|M0) r20.0<1>:d 1:d\nsend (8|M0) r20:ud r2 @read.stateless").unwrap();
-    assert_eq!(first_saved(&mut rig), 0);
+fn an_address_in_no_buffer_fails_the_launch() {
+    for engine in [Engine::Interpret, Engine::Jit, Engine::Avx2] {
+        for message in ["read.stateless", "write.stateless", "read.a64"] {
+            let fault = Rig::new(Model::Skl, engine).launch(&format!("send (8|M0) r20:ud r2 @{message}")).unwrap_err();
+            assert_eq!(fault.kind, FaultKind::BadAddress(0), "{message} on {engine:?}");
+        }
+    }
 }
 
 #[test]
