@@ -164,6 +164,10 @@ impl Generator {
                     self.code.extend(barrier());
                 }
                 28..42 => _ = self.message(false).map(|code| self.try_add(&code)),
+                42..52 => {
+                    let code = self.idiom();
+                    self.try_add(&code);
+                }
                 _ => while !self.arithmetic() {},
             }
         }

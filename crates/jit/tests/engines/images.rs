@@ -3,7 +3,7 @@
 use cruller_hw::Model;
 use cruller_hw::cmd::WalkerSimd;
 use cruller_hw::isa::{Dst, ExecSize, GenType, Grf, Inst};
-use cruller_hw::message::{Access, BlockSize, Channels, Message, SamplerOp, Simd, SlotGroup, Space};
+use cruller_hw::message::{Access, AtomicOp, BlockSize, Channels, Message, SamplerOp, Simd, SlotGroup, Space};
 use cruller_hw::state::{AddressMode, Filter, Format, SamplerState, SurfaceKind, SurfaceState, Tiling};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -84,6 +84,45 @@ fn case(seed: u64) -> Case {
 fn images_give_the_interpreters_results() {
     for seed in seeds().flat_map(|seed| 4 * seed..4 * seed + 4) {
         let case = case(seed);
+        assert_eq!(difference(&case, &case.interpret().unwrap()), None, "seed {seed}: {:?}", case.images);
+    }
+}
+
+/// Runs a message on a case's images, with `r1` as its payload, and keeps four registers of its response.
+fn with_only(message: Message, case: Case) -> Case {
+    let (access, space) = (Access::Write, Space::Surface(OUTPUT));
+    let save = Message::Block { access, space, size: BlockSize::Regs(4), unaligned: false };
+    let place = Inst::mov(ExecSize::Simd1, Dst::new(grf(8, 8), GenType::UD), IMAGE_BYTES as u32 / 16);
+    let response = (message.response_regs() > 0).then(|| Grf::new(9));
+    let code = [send(message, response, 1), place.with_no_mask(), send(save, None, 8).with_no_mask()];
+    Case { code: [&code[..], &end()].concat(), own: vec![[&case.own[0][..], &[0; 8]].concat()], ..case }
+}
+
+#[test]
+fn media_blocks_give_the_interpreters_results() {
+    for seed in seeds() {
+        let (mut case, random) = (case(seed), &mut SmallRng::seed_from_u64(seed));
+        for image in &mut case.images.as_mut().unwrap().0 {
+            let format = *[Format::R8Uint, Format::R16Uint, Format::R32Uint].choose(random).unwrap();
+            *image = SurfaceState { kind: SurfaceKind::Image2d, array: false, depth: 1, format, ..*image };
+        }
+        let (width, regs) = (*[4, 8, 16, 32_u32].choose(random).unwrap(), *[1, 2, 4].choose(random).unwrap());
+        let (left, top) = (4 * random.random_range(-2..6_i32), random.random_range(-2..10_i32));
+        case.own[0][..3].copy_from_slice(&[left as u32, top as u32, (32 * regs / width - 1) << 16 | (width - 1)]);
+        let (access, surface) = *[(Access::Read, INPUT_IMAGE), (Access::Write, OUTPUT_IMAGE)].choose(random).unwrap();
+        let case = with_only(Message::MediaBlock { access, surface, regs: regs as u8 }, case);
+        assert_eq!(difference(&case, &case.interpret().unwrap()), None, "seed {seed}: {:?}", case.images);
+    }
+}
+
+#[test]
+fn typed_atomics_give_the_interpreters_results() {
+    for (seed, &op) in seeds().zip(AtomicOp::ALL[..15].iter().cycle()) {
+        let mut case = case(seed);
+        case.images.as_mut().unwrap().0[1].format = Format::R32Uint;
+        let (surface, group) = (OUTPUT_IMAGE, SlotGroup::Low);
+        let case =
+            with_only(Message::TypedAtomic { surface, group, op, returns: true, coords: 3, header: false }, case);
         assert_eq!(difference(&case, &case.interpret().unwrap()), None, "seed {seed}: {:?}", case.images);
     }
 }

@@ -24,7 +24,7 @@ pub const LOCAL_BYTES: u32 = 4096;
 
 const STATES_ADDRESS: u64 = 0x1000;
 const CODE_ADDRESS: u64 = 0x1000_0000;
-const OUTPUT_ADDRESS: u64 = 0x2000_0000;
+pub const OUTPUT_ADDRESS: u64 = 0x2000_0000;
 
 #[derive(Clone)]
 pub struct Case {

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod atomics;
 mod generate;
+mod idioms;
 mod images;
 mod machine;
 mod messages;
