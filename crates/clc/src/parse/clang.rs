@@ -52,6 +52,7 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
         "nontemporal_load" | "nontemporal_store" => NonTemporal,
         "constant_p" => IsConstant,
         "astype" => AsType,
+        "bit_cast" => BitCast,
         "convertvector" => ConvertVector,
         "shufflevector" => ShuffleVector,
         "offsetof" => OffsetOf,

@@ -236,6 +236,10 @@ impl Parser<'_, '_> {
         }
     }
 
+    fn is_at_flexible_member(&self, frame: Frame) -> bool {
+        matches!(frame.ty, Type::Record(id) if (frame.index as usize) < self.unit.types.records[id].fields.len())
+    }
+
     fn advance(&self, cursor: &mut Cursor) {
         let top = cursor.len() - 1;
         cursor[top].index = match cursor[top].ty {
@@ -261,7 +265,12 @@ impl Parser<'_, '_> {
         let designated = matches!(self.peek().symbol, sym::DOT | sym::LBRACKET) || self.peek_ahead(1).is(sym::COLON);
         out.has_designators |= designated;
         let repeats = if designated { self.designators(cursor)? } else { 0 };
-        let Some((ty, offset)) = self.settle(cursor) else { return self.excess_elements() };
+        let Some((ty, offset)) = self.settle(cursor) else {
+            if self.is_at_flexible_member(cursor[0]) {
+                return Err(self.error(loc, "an array member without a length cannot be initialised"));
+            }
+            return self.excess_elements();
+        };
         let (first, level) = (out.parts.len(), cursor.len() - 1);
         if self.at(sym::LBRACE) {
             if out.has_designators {

@@ -42,6 +42,8 @@ pub(super) enum Intrinsic {
     NonTemporal,
     IsConstant,
     AsType,
+    /// The same, with the type first.
+    BitCast,
     ConvertVector,
     ShuffleVector,
     OffsetOf,
@@ -99,7 +101,7 @@ impl Parser<'_, '_> {
     /// Reads the brackets after an intrinsic's name.
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, name: Token) -> Result<ExprId> {
         use Intrinsic::*;
-        if matches!(intrinsic, AsType | ConvertVector | OffsetOf | TypesCompatible | ChooseExpr) {
+        if matches!(intrinsic, AsType | BitCast | ConvertVector | OffsetOf | TypesCompatible | ChooseExpr) {
             return self.parenthesized(|parser| parser.special_form(intrinsic, name));
         }
         let mut arguments = self.arguments()?;
@@ -146,6 +148,11 @@ impl Parser<'_, '_> {
         let next_type = |parser: &mut Self| parser.expect(sym::COMMA).and_then(|()| parser.type_name()).map(|ty| ty.ty);
         match intrinsic {
             Intrinsic::OffsetOf => self.offset_of(name),
+            Intrinsic::BitCast => {
+                let ty = self.type_name()?.ty;
+                let value = self.expect(sym::COMMA).and_then(|()| self.assignment())?;
+                self.value(value).and_then(|value| self.reinterpret(value, ty, name))
+            }
             Intrinsic::TypesCompatible => {
                 let (a, b) = (self.type_name()?.ty, next_type(self)?);
                 Ok(self.int(self.unit.types.compatible(a, b).into(), name.loc))

@@ -86,3 +86,4 @@ IS(PAST_INT, long); IS(NEGATIVE, int);
 #if 0xffffffffffffffff + 1 == 0 || -1 > 0xffffffffffffffff
 #error conditions are computed in `long long`
 #endif
+IS(__builtin_bit_cast(uint, 1.0f), uint);
