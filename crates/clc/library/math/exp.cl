@@ -3,34 +3,46 @@
 @ T: float double
 $T __expm1_reduced($T r) { return fma(r * r, __exp_polynomial(r), r); }
 
-// The `n` for which n ln(2) is nearest to `x`.
-$T __doublings($T x, private int *n) {
-    $T shifted = fma(x, ${LOG2_E}, __shifter(x));
-    *n = __shifted_integer(shifted);
-    return shifted - __shifter(x);
-}
-
-// exp(x) / 2^n - 1, for a number and for a pair.
-$T __exp_split($T x, private int *n) {
-    $T whole = __doublings(x, n);
+// exp(x) / 2^n - 1, for a number and for a pair. `shifted` gets the nearest such `n`, plus the shifter.
+$T __exp_split($T x, private $T *shifted) {
+    *shifted = fma(x, ${LOG2_E}, __shifter(x));
+    $T whole = *shifted - __shifter(x);
     return __expm1_reduced(fma(whole, -${LN2_LOW}, fma(whole, -${LN2}, x)));
 }
 
-$T __exp_split($T2 x, private int *n) {
-    $T whole = __doublings(x.x, n);
+$T __exp_split($T2 x, private $T *shifted) {
+    *shifted = fma(x.x, ${LOG2_E}, __shifter(x.x));
+    $T whole = *shifted - __shifter(x.x);
     return __expm1_reduced(fma(whole, -${LN2}, x.x) + fma(whole, -${LN2_LOW}, x.y));
 }
 
-// Beyond this, every exponential has overflowed or underflowed.
-$T __exp_limit($T x) { return __limit(x, ($T)(-1.25f * $biasT), ($T)(1.25f * $biasT)); }
-$T2 __exp_limit($T2 x) { return ($T2)(__exp_limit(x.x), fabs(x.x) < 1.25f * $biasT ? x.y : 0); }
+// x * 2^(n + extra), for the `n` that is in `shifted`. Both `x` and the result must be normal.
+$T __doubled($T x, $T shifted, int extra) { return as_$T(as_$uT(x) + ((as_$uT(shifted) + extra) << $fractionT)); }
+
+// A float's argument is limited to where every exponential has overflowed or underflowed. A double's operations cost
+// more than a branch does, so it leaves the ends of the range to one.
+@
+float __exp_limit(float x, float most) { return __limit(x, -most, most); }
+float2 __exp_limit(float2 x, float most) { return (float2)(__exp_limit(x.x, most), fabs(x.x) < most ? x.y : 0); }
+float __exp_finish(float reduced, float shifted, int extra) { return __scale(1 + reduced, __shifted_integer(shifted) + extra); }
+
+double __exp_finish(double reduced, double shifted, int extra) {
+    double whole = shifted - __shifter(shifted), result = __doubled(1 + reduced, shifted, extra);
+    if (!(fabs(whole) < 900)) {
+        result = __scale(1 + reduced, __shifted_integer(shifted) + extra);
+        result = whole > 1500 ? INFINITY : whole < -1500 ? 0 : result;
+    }
+    return result;
+}
+
+@ N: ~ 2
+double$N __exp_limit(double$N x, float most) { return x; }
 
 // exp(x) * 2^extra.
 @ T: float double; N: ~ 2
 $T __exp_scaled($T$N x, int extra) {
-    int n;
-    $T reduced = __exp_split(__exp_limit(x), &n);
-    return __scale(1 + reduced, n + extra);
+    $T shifted, reduced = __exp_split(__exp_limit(x, 1.25f * $biasT), &shifted);
+    return __exp_finish(reduced, shifted, extra);
 }
 
 @ T: float double; lanes
@@ -46,9 +58,9 @@ $T exp2($T x) {
 #if $relaxed && $bitsT == 32
     return native_exp2(x);
 #else
-    x = __exp_limit(x);
+    x = __exp_limit(x, 1.25f * $biasT);
     $T shifted = x + __shifter(x);
-    return __scale(1 + __expm1_reduced((x - (shifted - __shifter(x))) * ${LN2}), __shifted_integer(shifted));
+    return __exp_finish(__expm1_reduced((x - (shifted - __shifter(x))) * ${LN2}), shifted, 0);
 #endif
 }
 
@@ -56,20 +68,19 @@ $T exp10($T x) {
 #if $relaxed && $bitsT == 32
     return native_exp10(x);
 #else
-    x = __limit(x, ($T)(-0.5f * $biasT), ($T)(0.5f * $biasT));
+    x = __exp_limit(x, 0.5f * $biasT);
     $T shifted = fma(x, ${LOG2_10}, __shifter(x)), whole = shifted - __shifter(x);
     $T r = fma(whole, -${LOG10_2_LOW}, fma(whole, -${LOG10_2}, x)) * ${LN10};
-    return __scale(1 + __expm1_reduced(r), __shifted_integer(shifted));
+    return __exp_finish(__expm1_reduced(r), shifted, 0);
 #endif
 }
 
 $T expm1($T x) {
-    int n;
     $T limited = __limit(x, ($T)-$fractionT, ($biasT + 1.25f) * ${LN2});
-    $T reduced = __exp_split(limited, &n);
+    $T shifted, reduced = __exp_split(limited, &shifted);
     // Half the power, because the whole can overflow where the result does not.
-    $T power = __two_to_$T(n - 1);
-    return n ? 2 * fma(power, reduced, power - 0.5f) : copysign(reduced, x);
+    $T power = __doubled(($T)0.5f, shifted, 0);
+    return shifted != __shifter(x) ? 2 * fma(power, reduced, power - 0.5f) : copysign(reduced, x);
 }
 
 $T sinh($T x) {

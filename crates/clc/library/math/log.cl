@@ -8,23 +8,45 @@ $T __split_normal($T x, private int *n) {
     return as_$T(as_$iT(x) - (power << $fractionT)) - 1;
 }
 
-$T __split_positive($T x, private $T *power) {
-    int n;
-    bool tiny = x < __two_to_$T(1 - $biasT);
-    $T f = __split_normal(tiny ? x * __two_to_$T($fractionT) : x, &n);
-    *power = tiny ? n - $fractionT : n;
-    return f;
-}
-
 // `usual` if `x` is positive and finite, or else the logarithm of `x`.
 $T __log_edges($T x, $T usual) {
 #if $finite
-    return usual;
+    // A power of zero is finite.
+    return x == 0 ? ($T)-INFINITY : usual;
 #else
     return x > 0 ? (x < INFINITY ? usual : x) : x == 0 ? ($T)-INFINITY : ($T)NAN;
 #endif
 }
 
+// The same split for any `x`, and then the logarithm, given what it is for a positive and finite `x`.
+@ T: float
+$T __split_positive($T x, private $T *power) {
+    int n;
+    bool tiny = x < FLT_MIN;
+    $T f = __split_normal(tiny ? x * __two_to_$T($fractionT) : x, &n);
+    *power = tiny ? n - $fractionT : n;
+    return f;
+}
+
+$T __log_finish($T x, $T power, $T usual) { return __log_edges(x, usual); }
+
+// A double leaves what is rare to a branch, which makes `power` the result if that is not finite.
+@ T: double
+$T __split_positive($T x, private $T *power) {
+    $T offset = 0x1p52 + $biasT;
+    if (!((x >= DBL_MIN) & (x < INFINITY))) {
+        int exponent;
+        x = frexp(x, &exponent);
+        offset = -__log_edges(x, exponent - offset);
+    }
+    ulong bits = as_ulong(x) + (as_ulong(1.0) - as_ulong(${ROOT_HALF}));
+    *power = as_double(bits >> $fractionT | as_ulong(0x1p52)) - offset;
+    return as_double((bits & (as_ulong(DBL_MIN) - 1)) + as_ulong(${ROOT_HALF})) - 1;
+}
+
+$T __log_finish($T x, $T power, $T usual) { return fabs(power) < INFINITY ? usual : power; }
+
+@ T: float double
 // ln(2^power (1 + f)) + small.
 $T __log_split($T power, $T f, $T small) {
     return fma(power, ${LN2}, f + fma(f * f, __log_polynomial(f), fma(power, ${LN2_LOW}, small)));
@@ -52,7 +74,7 @@ $T2 __log_pair($T x) {
     $T2 middle = __ordered_sum(whole.x, 2 * s.x), high = __ordered_sum(middle.x, tail.x);
     $T low = fma(power, ${LN2_LOW}, whole.y) + middle.y + high.y + fma(s.y, ($T)2, tail.y);
     $T2 total = __ordered_sum(high.x, low);
-    return ($T2)(x > 0 ? (x < INFINITY ? total.x : x) : x == 0 ? ($T)-INFINITY : ($T)NAN, total.y);
+    return ($T2)(__log_finish(x, power, total.x), total.y);
 }
 
 @ T: float double; lanes
@@ -61,7 +83,7 @@ $T log($T x) {
     return native_log(x);
 #else
     $T power, f = __split_positive(x, &power);
-    return __log_edges(x, __log_split(power, f, ($T)0));
+    return __log_finish(x, power, __log_split(power, f, ($T)0));
 #endif
 }
 
@@ -70,7 +92,7 @@ $T log2($T x) {
     return native_log2(x);
 #else
     $T power, f = __split_positive(x, &power), tail = f * f * __log_polynomial(f);
-    return __log_edges(x, power + fma(f, ${LOG2_E}, fma(tail, ${LOG2_E}, f * ${LOG2_E_LOW})));
+    return __log_finish(x, power, power + fma(f, ${LOG2_E}, fma(tail, ${LOG2_E}, f * ${LOG2_E_LOW})));
 #endif
 }
 
@@ -80,7 +102,7 @@ $T log10($T x) {
 #else
     $T power, f = __split_positive(x, &power), tail = f * f * __log_polynomial(f);
     $T low = fma(tail, ${LOG10_E}, fma(f, ${LOG10_E_LOW}, power * ${LOG10_2_LOW}));
-    return __log_edges(x, fma(power, ${LOG10_2}, fma(f, ${LOG10_E}, low)));
+    return __log_finish(x, power, fma(power, ${LOG10_2}, fma(f, ${LOG10_E}, low)));
 #endif
 }
 

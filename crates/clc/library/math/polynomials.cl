@@ -12,20 +12,20 @@ float __exp_polynomial(float x) {
     return p;
 }
 
-// Relative error below 2^-58.
+// Relative error below 2^-51.
 double __exp_polynomial(double x) {
-    double p = 0x1.1f2b56f90ae8ap-29;
-    p = fma(p, x, 0x1.af520b2305384p-26);
-    p = fma(p, x, 0x1.27e50686013e3p-22);
-    p = fma(p, x, 0x1.71de003bf3784p-19);
-    p = fma(p, x, 0x1.a01a0194f2392p-16);
-    p = fma(p, x, 0x1.a01a01ac82309p-13);
-    p = fma(p, x, 0x1.6c16c16c191b4p-10);
-    p = fma(p, x, 0x1.111111110ffdp-7);
-    p = fma(p, x, 0x1.5555555555551p-5);
-    p = fma(p, x, 0x1.5555555555557p-3);
-    p = fma(p, x, 0x1p-1);
-    return p;
+    double x2 = x * x;
+    double even = 0x1.2894c41bbf252p-22;
+    even = fma(even, x2, 0x1.a019b651c1eb2p-16);
+    even = fma(even, x2, 0x1.6c16c1793f556p-10);
+    even = fma(even, x2, 0x1.5555555553b9dp-5);
+    even = fma(even, x2, 0x1.0000000000001p-1);
+    double odd = 0x1.aea9dfdb21d04p-26;
+    odd = fma(odd, x2, 0x1.71de5cfd0c6fp-19);
+    odd = fma(odd, x2, 0x1.a01a018a637f9p-13);
+    odd = fma(odd, x2, 0x1.1111111114a43p-7);
+    odd = fma(odd, x2, 0x1.555555555554cp-3);
+    return fma(odd, x, even);
 }
 
 // Relative error below 2^-24.
@@ -65,28 +65,28 @@ float __log_polynomial(float x) {
 
 // Relative error below 2^-55.
 double __log_polynomial(double x) {
-    double p = -0x1.97a50ea4a6292p-6;
-    p = fma(p, x, 0x1.d45fa00096503p-5);
-    p = fma(p, x, -0x1.fd0c8d05c226fp-5);
-    p = fma(p, x, 0x1.b910edbc632c5p-5);
-    p = fma(p, x, -0x1.b5969971edf2fp-5);
-    p = fma(p, x, 0x1.dd74a94efb25bp-5);
-    p = fma(p, x, -0x1.00c106b22dc81p-4);
-    p = fma(p, x, 0x1.115922d427048p-4);
-    p = fma(p, x, -0x1.24899235590a1p-4);
-    p = fma(p, x, 0x1.3b0ee7d2e3a23p-4);
-    p = fma(p, x, -0x1.55558351fa253p-4);
-    p = fma(p, x, 0x1.745d46565b9bep-4);
-    p = fma(p, x, -0x1.9999999cda407p-4);
-    p = fma(p, x, 0x1.c71c70bb38603p-4);
-    p = fma(p, x, -0x1.fffffffbc71bp-4);
-    p = fma(p, x, 0x1.249249262f2d3p-3);
-    p = fma(p, x, -0x1.555555555cbap-3);
-    p = fma(p, x, 0x1.9999999997524p-3);
-    p = fma(p, x, -0x1.fffffffffff95p-3);
-    p = fma(p, x, 0x1.555555555555dp-2);
-    p = fma(p, x, -0x1p-1);
-    return p;
+    double x2 = x * x, x4 = x2 * x2;
+    double a = -0x1.97a50ea4a6292p-6;
+    a = fma(a, x4, -0x1.b5969971edf2fp-5);
+    a = fma(a, x4, -0x1.24899235590a1p-4);
+    a = fma(a, x4, -0x1.9999999cda407p-4);
+    a = fma(a, x4, -0x1.555555555cbap-3);
+    double b = 0x1.b910edbc632c5p-5;
+    b = fma(b, x4, 0x1.115922d427048p-4);
+    b = fma(b, x4, 0x1.745d46565b9bep-4);
+    b = fma(b, x4, 0x1.249249262f2d3p-3);
+    b = fma(b, x4, 0x1.555555555555dp-2);
+    double c = -0x1.fd0c8d05c226fp-5;
+    c = fma(c, x4, -0x1.00c106b22dc81p-4);
+    c = fma(c, x4, -0x1.55558351fa253p-4);
+    c = fma(c, x4, -0x1.fffffffbc71bp-4);
+    c = fma(c, x4, -0x1.fffffffffff95p-3);
+    double d = 0x1.d45fa00096503p-5;
+    d = fma(d, x4, 0x1.dd74a94efb25bp-5);
+    d = fma(d, x4, 0x1.3b0ee7d2e3a23p-4);
+    d = fma(d, x4, 0x1.c71c70bb38603p-4);
+    d = fma(d, x4, 0x1.9999999997524p-3);
+    return fma(fma(fma(a, x, d), x2, fma(c, x, b)), x, -0x1p-1);
 }
 
 // Relative error below 2^-21.
@@ -99,15 +99,16 @@ float __atanh_polynomial(float x) {
 
 // Relative error below 2^-53.
 double __atanh_polynomial(double x) {
-    double p = 0x1.dab5c0414dc2ap-4;
-    p = fma(p, x, 0x1.e0180cb296582p-4);
-    p = fma(p, x, 0x1.111556c9150ep-3);
-    p = fma(p, x, 0x1.3b13a9b632cc9p-3);
-    p = fma(p, x, 0x1.745d173d08af3p-3);
-    p = fma(p, x, 0x1.c71c71c74c622p-3);
-    p = fma(p, x, 0x1.24924924922fep-2);
-    p = fma(p, x, 0x1.999999999999ap-2);
-    return p;
+    double x2 = x * x;
+    double even = 0x1.e0180cb296582p-4;
+    even = fma(even, x2, 0x1.3b13a9b632cc9p-3);
+    even = fma(even, x2, 0x1.c71c71c74c622p-3);
+    even = fma(even, x2, 0x1.999999999999ap-2);
+    double odd = 0x1.dab5c0414dc2ap-4;
+    odd = fma(odd, x2, 0x1.111556c9150ep-3);
+    odd = fma(odd, x2, 0x1.745d173d08af3p-3);
+    odd = fma(odd, x2, 0x1.24924924922fep-2);
+    return fma(odd, x, even);
 }
 
 // Relative error below 2^-22.
@@ -164,28 +165,28 @@ float __atan_polynomial(float x) {
 
 // Relative error below 2^-54.
 double __atan_polynomial(double x) {
-    double p = -0x1.8a1ab3a858121p-17;
-    p = fma(p, x, 0x1.1d0b7a1f78bb4p-13);
-    p = fma(p, x, -0x1.87a8b829caa1bp-11);
-    p = fma(p, x, 0x1.55d5dd52bade5p-9);
-    p = fma(p, x, -0x1.acd7a7f94d5a4p-8);
-    p = fma(p, x, 0x1.a05a430ecf81ap-7);
-    p = fma(p, x, -0x1.4a9f5a6b835bep-6);
-    p = fma(p, x, 0x1.c2cad4aa811d3p-6);
-    p = fma(p, x, -0x1.142b2ce7874b5p-5);
-    p = fma(p, x, 0x1.3d12a94dfad0ep-5);
-    p = fma(p, x, -0x1.60d8685c9c58ap-5);
-    p = fma(p, x, 0x1.8543df3e5c36ap-5);
-    p = fma(p, x, -0x1.aefeffa2a059ap-5);
-    p = fma(p, x, 0x1.e1dbb410a5d69p-5);
-    p = fma(p, x, -0x1.1110b93cf7829p-4);
-    p = fma(p, x, 0x1.3b13aa3c5fbeep-4);
-    p = fma(p, x, -0x1.745d16e4bbaddp-4);
-    p = fma(p, x, 0x1.c71c71c3cae8bp-4);
-    p = fma(p, x, -0x1.249249248a2dfp-3);
-    p = fma(p, x, 0x1.999999999987dp-3);
-    p = fma(p, x, -0x1.5555555555555p-2);
-    return p;
+    double x2 = x * x, x4 = x2 * x2;
+    double a = -0x1.8a1ab3a858121p-17;
+    a = fma(a, x4, -0x1.acd7a7f94d5a4p-8);
+    a = fma(a, x4, -0x1.142b2ce7874b5p-5);
+    a = fma(a, x4, -0x1.aefeffa2a059ap-5);
+    a = fma(a, x4, -0x1.745d16e4bbaddp-4);
+    double b = 0x1.55d5dd52bade5p-9;
+    b = fma(b, x4, 0x1.c2cad4aa811d3p-6);
+    b = fma(b, x4, 0x1.8543df3e5c36ap-5);
+    b = fma(b, x4, 0x1.3b13aa3c5fbeep-4);
+    b = fma(b, x4, 0x1.999999999987dp-3);
+    double c = -0x1.87a8b829caa1bp-11;
+    c = fma(c, x4, -0x1.4a9f5a6b835bep-6);
+    c = fma(c, x4, -0x1.60d8685c9c58ap-5);
+    c = fma(c, x4, -0x1.1110b93cf7829p-4);
+    c = fma(c, x4, -0x1.249249248a2dfp-3);
+    double d = 0x1.1d0b7a1f78bb4p-13;
+    d = fma(d, x4, 0x1.a05a430ecf81ap-7);
+    d = fma(d, x4, 0x1.3d12a94dfad0ep-5);
+    d = fma(d, x4, 0x1.e1dbb410a5d69p-5);
+    d = fma(d, x4, 0x1.c71c71c3cae8bp-4);
+    return fma(fma(fma(a, x, d), x2, fma(c, x, b)), x, -0x1.5555555555555p-2);
 }
 
 // Relative error below 2^-21.
@@ -200,20 +201,21 @@ float __asin_polynomial(float x) {
 
 // Relative error below 2^-52.
 double __asin_polynomial(double x) {
-    double p = 0x1.da67306158cedp-6;
-    p = fma(p, x, -0x1.f07d859b1366dp-7);
-    p = fma(p, x, 0x1.205df60f44093p-6);
-    p = fma(p, x, 0x1.60a47d404f231p-8);
-    p = fma(p, x, 0x1.52df0d2dbd8c6p-7);
-    p = fma(p, x, 0x1.780cd7f8ffa92p-7);
-    p = fma(p, x, 0x1.c9d1cecf4e3b2p-7);
-    p = fma(p, x, 0x1.1c4d1bf9d1d26p-6);
-    p = fma(p, x, 0x1.6e8bb2fe232fp-6);
-    p = fma(p, x, 0x1.f1c71c14da09bp-6);
-    p = fma(p, x, 0x1.6db6db6e4397cp-5);
-    p = fma(p, x, 0x1.3333333332dcdp-4);
-    p = fma(p, x, 0x1.5555555555556p-3);
-    return p;
+    double x2 = x * x;
+    double even = 0x1.da67306158cedp-6;
+    even = fma(even, x2, 0x1.205df60f44093p-6);
+    even = fma(even, x2, 0x1.52df0d2dbd8c6p-7);
+    even = fma(even, x2, 0x1.c9d1cecf4e3b2p-7);
+    even = fma(even, x2, 0x1.6e8bb2fe232fp-6);
+    even = fma(even, x2, 0x1.6db6db6e4397cp-5);
+    even = fma(even, x2, 0x1.5555555555556p-3);
+    double odd = -0x1.f07d859b1366dp-7;
+    odd = fma(odd, x2, 0x1.60a47d404f231p-8);
+    odd = fma(odd, x2, 0x1.780cd7f8ffa92p-7);
+    odd = fma(odd, x2, 0x1.1c4d1bf9d1d26p-6);
+    odd = fma(odd, x2, 0x1.f1c71c14da09bp-6);
+    odd = fma(odd, x2, 0x1.3333333332dcdp-4);
+    return fma(odd, x, even);
 }
 
 // Relative error below 2^-24.
@@ -230,19 +232,20 @@ float __erf_polynomial(float x) {
 
 // Relative error below 2^-56.
 double __erf_polynomial(double x) {
-    double p = -0x1.ab15c51c36932p-31;
-    p = fma(p, x, 0x1.d6e3ddfe74c4ep-27);
-    p = fma(p, x, -0x1.5bfe76383e803p-23);
-    p = fma(p, x, 0x1.b97e44280c6a3p-20);
-    p = fma(p, x, -0x1.f4ca204c77158p-17);
-    p = fma(p, x, 0x1.f9a2b7553177p-14);
-    p = fma(p, x, -0x1.c02db0149d904p-11);
-    p = fma(p, x, 0x1.565bccf7e2856p-8);
-    p = fma(p, x, -0x1.b82ce311ee09bp-6);
-    p = fma(p, x, 0x1.ce2f21a0408d1p-4);
-    p = fma(p, x, -0x1.812746b0379b2p-2);
-    p = fma(p, x, 0x1.20dd750429b6dp0);
-    return p;
+    double x2 = x * x;
+    double even = 0x1.d6e3ddfe74c4ep-27;
+    even = fma(even, x2, 0x1.b97e44280c6a3p-20);
+    even = fma(even, x2, 0x1.f9a2b7553177p-14);
+    even = fma(even, x2, 0x1.565bccf7e2856p-8);
+    even = fma(even, x2, 0x1.ce2f21a0408d1p-4);
+    even = fma(even, x2, 0x1.20dd750429b6dp0);
+    double odd = -0x1.ab15c51c36932p-31;
+    odd = fma(odd, x2, -0x1.5bfe76383e803p-23);
+    odd = fma(odd, x2, -0x1.f4ca204c77158p-17);
+    odd = fma(odd, x2, -0x1.c02db0149d904p-11);
+    odd = fma(odd, x2, -0x1.b82ce311ee09bp-6);
+    odd = fma(odd, x2, -0x1.812746b0379b2p-2);
+    return fma(odd, x, even);
 }
 
 // Relative error below 2^-22.
@@ -261,29 +264,29 @@ float __erfc_polynomial(float x) {
 
 // Relative error below 2^-53.
 double __erfc_polynomial(double x) {
-    double p = -0x1.c453a0f9b2591p-29;
-    p = fma(p, x, -0x1.fd39c1fcd9706p-30);
-    p = fma(p, x, 0x1.46b0243dd449cp-25);
-    p = fma(p, x, 0x1.7c507473027f6p-25);
-    p = fma(p, x, -0x1.d1f6252695fbcp-23);
-    p = fma(p, x, -0x1.b164c2a6f54b7p-22);
-    p = fma(p, x, 0x1.089d452410998p-20);
-    p = fma(p, x, 0x1.72a15a14f8442p-19);
-    p = fma(p, x, -0x1.3e44fdfb36876p-18);
-    p = fma(p, x, -0x1.2512de6bcd33cp-16);
-    p = fma(p, x, 0x1.fdf5c5153aac5p-16);
-    p = fma(p, x, 0x1.c3249d9fd4659p-14);
-    p = fma(p, x, -0x1.2238dd6c72c54p-12);
-    p = fma(p, x, -0x1.1f78ddcb4dedp-11);
-    p = fma(p, x, 0x1.8dae39a2f4006p-9);
-    p = fma(p, x, -0x1.3dd3e73f11874p-10);
-    p = fma(p, x, -0x1.b78993d587167p-6);
-    p = fma(p, x, 0x1.e995f11b2141cp-4);
-    p = fma(p, x, -0x1.3deb21415e67ep-2);
-    p = fma(p, x, 0x1.2e326945de23cp-1);
-    p = fma(p, x, -0x1.c44c471baa36ap-1);
-    p = fma(p, x, 0x1.12f21ddd9f5e2p0);
-    return p;
+    double x2 = x * x, x4 = x2 * x2;
+    double a = -0x1.fd39c1fcd9706p-30;
+    a = fma(a, x4, -0x1.b164c2a6f54b7p-22);
+    a = fma(a, x4, -0x1.2512de6bcd33cp-16);
+    a = fma(a, x4, -0x1.1f78ddcb4dedp-11);
+    a = fma(a, x4, 0x1.e995f11b2141cp-4);
+    double b = -0x1.c453a0f9b2591p-29;
+    b = fma(b, x4, -0x1.d1f6252695fbcp-23);
+    b = fma(b, x4, -0x1.3e44fdfb36876p-18);
+    b = fma(b, x4, -0x1.2238dd6c72c54p-12);
+    b = fma(b, x4, -0x1.b78993d587167p-6);
+    b = fma(b, x4, -0x1.c44c471baa36ap-1);
+    double c = 0x1.7c507473027f6p-25;
+    c = fma(c, x4, 0x1.72a15a14f8442p-19);
+    c = fma(c, x4, 0x1.c3249d9fd4659p-14);
+    c = fma(c, x4, -0x1.3dd3e73f11874p-10);
+    c = fma(c, x4, 0x1.2e326945de23cp-1);
+    double d = 0x1.46b0243dd449cp-25;
+    d = fma(d, x4, 0x1.089d452410998p-20);
+    d = fma(d, x4, 0x1.fdf5c5153aac5p-16);
+    d = fma(d, x4, 0x1.8dae39a2f4006p-9);
+    d = fma(d, x4, -0x1.3deb21415e67ep-2);
+    return fma(fma(fma(a, x, d), x2, fma(c, x, b)), x, 0x1.12f21ddd9f5e2p0);
 }
 
 // Relative error below 2^-24.

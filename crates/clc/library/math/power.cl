@@ -13,6 +13,8 @@ $T __power($T x, $T2 y) {
 @ T: float double; lanes
 $T pow($T x, $T y) {
     $T a = fabs(x), magnitude = __power(a, ($T2)(y, ($T)0));
+    if ((x > 0) & (x < INFINITY) & (fabs(y) < INFINITY))
+        return magnitude;
     bool integer = y == rint(y), odd = integer & (0.5f * y != rint(0.5f * y));
     $T result = __flip_sign((a == 1) & (y == y) ? ($T)1 : magnitude, odd & signbit(x));
     return (x == 1) | (y == 0) ? ($T)1 : (x < 0) & isfinite(x) & !integer ? ($T)NAN : result;

@@ -4,10 +4,9 @@
 // erfc(a) = exp(-a^2) P(t) / (a + 3), where t = (a - 3) / (a + 3) brings the whole half line into reach of one P.
 $T __erfc_positive($T a) {
     a = a > ${ERFC_END} ? ${ERFC_END} : a;
-    int n;
     $T inverse = __quotient(($T)1, a + 3), factor = __erfc_polynomial(fma(inverse, ($T)-6, ($T)1)) * inverse;
-    $T reduced = __exp_split(__exact_product(-a, a), &n);
-    return fma(factor, reduced, factor) * __two_to_$T(n + 64) * 0x1p-64f;
+    $T shifted, reduced = __exp_split(__exact_product(-a, a), &shifted);
+    return fma(factor, reduced, factor) * __doubled(($T)0x1p64f, shifted, 0) * 0x1p-64f;
 }
 
 // ln(gamma(a)) from 2 on.

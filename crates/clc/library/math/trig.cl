@@ -1,8 +1,9 @@
 // Trigonometric functions. An angle is reduced to a number of quarter turns, and a rest of at most an eighth.
+// Only the two lowest bits of that number count.
 
 @ T: float double
 // Payne and Hanek's reduction: only three words of 2/pi matter to the product modulo 4.
-$T __reduce_huge($T a, private int *quarters) {
+$T __reduce_huge($T a, private $uT *quarters) {
     static constant $uT words[] = ${TWO_OVER_PI_WORDS};
     $uT one = ($uT)1 << $fractionT, m = (as_$uT(a) & (one - 1)) | one;
     uint position = (uint)(as_$uT(a) >> $fractionT) - $biasT - $fractionT - 2 + $bitsT, shift = position % $bitsT;
@@ -17,33 +18,33 @@ $T __reduce_huge($T a, private int *quarters) {
     return fma(head, ${HALF_PI}, fma(tail, ${HALF_PI}, head * ${HALF_PI_LOW})) * word;
 }
 
-$T __reduce_radians($T a, private int *quarters) {
+$T __reduce_radians($T a, private $uT *quarters) {
     $T shifted = fma(a, 2 * ${ONE_OVER_PI}, __shifter(a)), whole = shifted - __shifter(a);
-    *quarters = __shifted_integer(shifted);
+    *quarters = as_$uT(shifted);
     $T rest = fma(whole, -${HALF_PI_LOWER}, fma(whole, -${HALF_PI_LOW}, fma(whole, -${HALF_PI}, a)));
     // Up to here, three parts of pi/2 are enough for the closest that a number comes to a multiple.
-    if ((a >= __two_to_$T($fractionT * 3 / 4)) & (a < INFINITY))
-        rest = __reduce_huge(a, quarters);
+    if (a >= __two_to_$T($fractionT * 3 / 4))
+        rest = __reduce_huge(a, quarters) + (a < INFINITY ? 0 : NAN);
     return rest;
 }
 
-$T __reduce_half_turns($T a, private int *quarters) {
+$T __reduce_half_turns($T a, private $uT *quarters) {
     a = fma(rint(0.5f * a), ($T)-2, a);
     $T shifted = fma(a, ($T)2, __shifter(a)), rest = fma(shifted - __shifter(a), ($T)-0.5f, a);
-    *quarters = __shifted_integer(shifted);
+    *quarters = as_$uT(shifted);
     return fma(rest, ${PI}, rest * ${PI_LOW});
 }
 
 $T __sin_reduced($T r) { return fma(r * r * r, __sin_polynomial(r * r), r); }
 $T __cos_reduced($T r) { return fma(fma(__cos_polynomial(r * r), r * r, ($T)-0.5f), r * r, ($T)1); }
 
-$T __sine($T r, int quarters) {
+// The sine of the whole angle, with its sign flipped by that of `sign`.
+$T __sine($T r, $uT quarters, $T sign) {
     $T sine = __sin_reduced(r), cosine = __cos_reduced(r), value = quarters & 1 ? cosine : sine;
-    // Not a negation, because the zeros of sinpi and cospi are positive.
-    return quarters & 2 ? 0 - value : value;
+    return as_$T(as_$uT(value) ^ ((quarters << ($bitsT - 2) ^ as_$uT(sign)) & as_$uT(($T)-0.0f)));
 }
 
-$T __tangent($T r, int quarters) {
+$T __tangent($T r, $uT quarters) {
     $T sine = __sin_reduced(r), cosine = __cos_reduced(r);
     return __quotient(quarters & 1 ? -cosine : sine, quarters & 1 ? sine : cosine);
 }
@@ -53,10 +54,10 @@ $T __sincos($T x, private $T *cosine) {
     *cosine = native_cos(x);
     return native_sin(x);
 #else
-    int quarters;
+    $uT quarters;
     $T r = __reduce_radians(fabs(x), &quarters);
-    *cosine = __sine(r, quarters + 1);
-    return __flip_sign(__sine(r, quarters), signbit(x));
+    *cosine = __sine(r, quarters + 1, ($T)0);
+    return __sine(r, quarters, x);
 #endif
 }
 
@@ -76,26 +77,27 @@ $T tan($T x) {
 #if $relaxed && $bitsT == 32
     return native_tan(x);
 #else
-    int quarters;
+    $uT quarters;
     $T r = __reduce_radians(fabs(x), &quarters);
     return __flip_sign(__tangent(r, quarters), signbit(x));
 #endif
 }
 
 $T sinpi($T x) {
-    int quarters;
+    $uT quarters;
     $T r = __reduce_half_turns(fabs(x), &quarters);
-    return __flip_sign(__sine(r, quarters), signbit(x));
+    // Adding zero makes a zero positive, here and below.
+    return __flip_sign(__sine(r, quarters, ($T)0) + 0, signbit(x));
 }
 
 $T cospi($T x) {
-    int quarters;
+    $uT quarters;
     $T r = __reduce_half_turns(fabs(x), &quarters);
-    return __sine(r, quarters + 1);
+    return __sine(r, quarters + 1, ($T)0) + 0;
 }
 
 $T tanpi($T x) {
-    int quarters;
+    $uT quarters;
     $T r = __reduce_half_turns(fabs(x), &quarters);
     $T on_axis = __flip_sign(quarters & 1 ? ($T)INFINITY : ($T)0, quarters & 2);
     return __flip_sign(r == 0 ? on_axis : __tangent(r, quarters), signbit(x));

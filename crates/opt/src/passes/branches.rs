@@ -169,6 +169,7 @@ fn cost(op: Op, ty: Type) -> u32 {
         DivS | DivU | RemS | RemU => 16,
         FDiv | Sqrt if ty == Type::F64 => 32,
         FDiv | Sqrt | Rcp | Rsqrt | Exp2 | Log2 | Sin | Cos | Pow | MulHiS | MulHiU => 4,
+        _ if ty == Type::F64 => 2,
         _ => 1,
     }
 }
