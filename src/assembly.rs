@@ -86,6 +86,9 @@ impl Asm {
         let text = String::from_utf8(files::read(&self.file)?).context(format_args!("{name} is not text"))?;
         let (code, lines) =
             isa::assemble_with_lines(model, &text).map_err(|error| Error::new(format_args!("{name}:{error}")))?;
+        if code.is_empty() {
+            fail!("{name} holds no instructions");
+        }
         let program = isa::decode_program(model, &code).context(&name)?;
         // Listings of Intel's kernels show the zeros that pad them as `illegal`.
         let padding = program.iter().rev().take_while(|at| at.inst.op == isa::Op::Illegal).count();

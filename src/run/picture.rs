@@ -5,6 +5,7 @@ use png::{BitDepth, ColorType, Decoder, Encoder, Limits, Transformations};
 use super::array::{Array, Flavour, Shape};
 use super::element::{Element, Scalar};
 use crate::error::{Context, Result, fail};
+use crate::text::counted;
 
 pub const RGBA: Element = Element { scalar: Scalar::UCHAR, lanes: 4 };
 pub const DEEP_RGBA: Element = Element { scalar: Scalar::USHORT, lanes: 4 };
@@ -78,6 +79,14 @@ fn grey([red, green, blue, _]: [u16; 4]) -> u16 {
 
 pub fn encode(array: &Array) -> Result<Vec<u8>> {
     let floats = || array.bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    if array.element.scalar == Scalar::FLOAT {
+        // What rounds to an end of the range loses nothing.
+        let outside = floats().filter(|level| !(-0.001..=1.001).contains(level)).count();
+        if outside != 0 {
+            let values = counted(outside, "value is", "values are");
+            eprintln!("cruller: warning: {values} outside the range of a PNG, 0 to 1; a .npy file would keep them");
+        }
+    }
     let (depth, samples) = match (array.element.scalar, array.flavour) {
         (Scalar::FLOAT, Flavour::Deep) => {
             (BitDepth::Sixteen, &floats().flat_map(|level| ((level * 65535.0).round() as u16).to_be_bytes()).collect())

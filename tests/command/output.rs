@@ -33,6 +33,15 @@ fn a_failed_save_leaves_every_file_as_it_was() {
 }
 
 #[test]
+fn an_empty_source_replaces_nothing_and_a_clamped_picture_is_pointed_out() {
+    let here = Sandbox::with("k.cl", "kernel void k(global float *x, float value) { *x = value; }");
+    here.write("empty.asm", "");
+    here.cruller("asm empty.asm -o k.raw").fails_with("holds no instructions");
+    assert_eq!(run(&here, "out=a.png 1").stderr, "");
+    assert!(run(&here, "out=a.png 1.5").stderr.contains("1 value is outside the range of a PNG"));
+}
+
+#[test]
 fn a_save_keeps_links_and_modes_and_streams() {
     let here = with_kernel();
     here.write("a.npy", npy(&[1], &[5]));

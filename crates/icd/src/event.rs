@@ -28,9 +28,8 @@ pub extern "C" fn clWaitForEvents(count: u32, events: In<Handle<Event>>) -> cl_i
     status(|| {
         let events = events.list(count)?.map(Handle::get).collect::<Result<SmallVec<[_; 4]>>>()?;
         require(events.iter().all(|event| Arc::ptr_eq(event.context(), events[0].context())), Error::InvalidContext)?;
-        let outcomes: SmallVec<[_; 4]> = events.iter().map(|event| event.wait()).collect();
-        require(events.iter().all(|event| event.status() == Status::COMPLETE), Error::FailedEventInWaitList)?;
-        outcomes.into_iter().collect()
+        let failures = events.iter().filter(|event| event.wait().is_err()).count();
+        require(failures == 0, Error::FailedEventInWaitList)
     })
 }
 

@@ -131,3 +131,17 @@ fn without_a_fault_the_status_is_the_programs() {
     assert!(ran.code == Some(137) && ran.stderr.contains("nothing was checked"), "{}", ran.stderr);
     finish(here.installed_cruller().args(["check", "./nothing"])).fails_with("cannot run ./nothing");
 }
+
+#[test]
+fn a_failed_launch_fails_run_and_check_even_if_the_program_ignores_it() {
+    let here = Sandbox::with_driver();
+    here.write("k.cl", "kernel void k(global int *x) { *x = 1; }");
+    // Each launch fails, since its statistics cannot be written.
+    let failing = |words: &[&str]| finish(here.installed_cruller().env("CRULLER_STATS", "k.cl/x").args(words));
+    failing(&["run", "k.cl", "-m", "skl", "out=x.npy"]).fails_with("`k` failed");
+    assert!(!here.path("x.npy").exists());
+    let careless = "bin/cruller run k.cl zeros=1 2> /dev/null; true";
+    failing(&["check", "--json", "out.json", "sh", "-c", careless]).fails_with("a launch of `k` failed: cannot write");
+    let json: serde_json::Value = serde_json::from_slice(&here.read("out.json")).unwrap();
+    assert_eq!(json["failed_launches"][0]["kernel"], "k");
+}

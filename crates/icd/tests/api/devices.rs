@@ -155,7 +155,7 @@ fn a_failure_or_a_panic_fails_its_event_and_is_explained_and_the_queue_goes_on()
         (Queue::new(&context), Program::from_source(&context, "kernel void a() {} kernel void b() {}"));
     program.build(&[], "").unwrap();
     let events = ["a", "b"].map(|name| launch(&queue, &Kernel::new(&program, name).unwrap()).unwrap());
-    assert_eq!(queue.run(Command::marker()).err(), Some(Failure::Fault("a hang".into()).into()));
+    assert_eq!(queue.run(Command::marker()).err(), Some(Error::FailedEventInWaitList));
     queue.run(Command::marker()).unwrap();
     assert_eq!(events.map(|event| event.status()), [Status(opencl_sys::CL_OUT_OF_RESOURCES); 2]);
     assert_eq!(Memory::buffer_from(&context, &[0]).err(), Some(Failure::OutOfDeviceMemory.into()));

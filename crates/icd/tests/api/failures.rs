@@ -1,11 +1,13 @@
 //! A launch that fails is heard of by a program that checks only what its calls return.
 
+use std::process::Command as Process;
 use std::sync::Arc;
 
 use cruller_runtime::device::Failure;
 use cruller_runtime::{Command, Context, Error, Event, Kernel, Program, Queue};
 
 use crate::devices::{broken, launch};
+use crate::loader::{run, with_program};
 
 fn hang() -> Result<(), Error> {
     Err(Failure::Fault("a hang".into()).into())
@@ -31,7 +33,8 @@ fn the_next_wait_that_covers_a_failure_reports_it_once() {
     launch(&queue, &kernel).unwrap();
     queue.flush();
     assert_eq!([before.wait(), other.finish()], [Ok(()), Ok(())]);
-    assert_eq!([between.wait(), between.wait(), queue.finish(), queue.finish()], [hang(), Ok(()), hang(), Ok(())]);
+    assert_eq!([between.wait(), between.wait()], [Err(Error::FailedEventInWaitList), Ok(())]);
+    assert_eq!([queue.finish(), queue.finish()], [hang(), Ok(())]);
     assert_eq!(failed.wait(), hang());
 
     assert_eq!([launch(&queue, &kernel).unwrap().wait(), queue.finish()], [hang(), Ok(())]);
@@ -57,4 +60,23 @@ fn a_queue_that_waits_for_another_reports_its_failures() {
         }
         assert_eq!([other.finish(), queue.finish()], [hang(), hang()]);
     }
+}
+
+#[test]
+fn every_kind_of_blocking_call_reports_one() {
+    // Each launch fails, since its statistics cannot be written.
+    let printed =
+        with_program("guest.c", |program| run(program.arg("failed_launches").env("CRULLER_STATS", "/dev/null/x")));
+    assert_eq!(printed, "done\n");
+}
+
+#[test]
+fn pyopencl_does_not_retry_its_way_past_one() {
+    let script = "import numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()))
+buffer = cl.Buffer(queue.context, 0, 4)
+cl.Program(queue.context, 'kernel void k(global int *x) { *x = 1; }').build().k(queue, (1,), None, buffer)
+try: cl.enqueue_copy(queue, numpy.zeros(1, 'i4'), buffer)
+except cl.Error as error: print(error.code)";
+    assert_eq!(run(Process::new("python3").args(["-c", script]).env("CRULLER_STATS", "/dev/null/x")), "-14\n");
 }

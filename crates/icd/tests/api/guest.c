@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define OK(call) assert((call) == CL_SUCCESS)
-enum { ITEMS = 1 << 16 };
+enum { ITEMS = 1 << 16, FAILED = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST };
 
 static const char *SOURCE = "kernel void bump(global int *n) { n[get_global_id(0)]++; }\n"
                             "kernel void spin(volatile global int *n) { while (n[0] == 0) {} }\n";
@@ -97,6 +97,27 @@ static void forks_while_busy(void) {
     in_child(finish_fails, &s);
 }
 
+/* Every launch must fail. */
+static void failed_launches(void) {
+    Session s = start("bump");
+    int value;
+    cl_int code;
+    cl_uint maps;
+    cl_event marker;
+    launch_until(&s, CL_QUEUED);
+    finish_fails(&s);
+    launch_until(&s, CL_COMPLETE);
+    assert(clEnqueueReadBuffer(s.queue, s.buffer, CL_TRUE, 0, 4, &value, 0, NULL, NULL) == FAILED);
+    launch_until(&s, CL_QUEUED);
+    assert(!clEnqueueMapBuffer(s.queue, s.buffer, CL_TRUE, CL_MAP_READ, 0, 4, 0, NULL, NULL, &code));
+    OK(clGetMemObjectInfo(s.buffer, CL_MEM_MAP_COUNT, sizeof maps, &maps, NULL));
+    assert(code == FAILED && maps == 0);
+    launch_until(&s, CL_QUEUED);
+    OK(clEnqueueMarkerWithWaitList(s.queue, 0, NULL, &marker));
+    assert(clWaitForEvents(1, &marker) == FAILED);
+    OK(clFinish(s.queue));
+}
+
 static int threads(void) {
     char line[256];
     int count = 0;
@@ -130,6 +151,8 @@ int main(int argc, char **argv) {
         forks_while_busy();
     else if (strcmp(argv[1], "many_queues") == 0)
         many_queues();
+    else if (strcmp(argv[1], "failed_launches") == 0)
+        failed_launches();
     else
         return 2;
     puts("done");

@@ -170,16 +170,20 @@ impl Event {
         Ok(())
     }
 
-    /// Waits for the end. A failed command gives its own reason. So does an earlier one of its queue, if no wait has.
+    /// Waits for the end. A failed command gives its own reason.
+    ///
+    /// An earlier failure that no wait has reported counts as one in the wait list. Its own code would not do: PyOpenCL
+    /// takes that for a lack of memory and repeats the call, which would then succeed with stale data.
     pub fn wait(&self) -> Result<()> {
         if let Some(queue) = &self.queue {
             queue.scheduler.wait_for(self);
         }
         let mut state = self.state.lock();
         self.ended.wait_while(&mut state, |state| !state.status.is_over());
-        let earlier = self.queue.as_ref().and_then(|queue| queue.failures.take(self.number));
-        require(!state.status.is_error(), state.error.clone().unwrap_or(Error::FailedEventInWaitList))?;
-        earlier.map_or(Ok(()), |failure| Err(failure.into()))
+        let unreported = self.queue.as_ref().and_then(|queue| queue.failures.take(self.number));
+        let is_others = |(number, _)| number < self.number || !state.status.is_error();
+        require(!unreported.is_some_and(is_others), Error::FailedEventInWaitList)?;
+        require(!state.status.is_error(), state.error.clone().unwrap_or(Error::FailedEventInWaitList))
     }
 
     pub(super) fn is_over(&self) -> bool {

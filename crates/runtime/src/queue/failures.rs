@@ -20,8 +20,8 @@ impl Failures {
         self.0.lock().range(..=last).next().map(|(_, failure)| failure.clone())
     }
 
-    /// The same, and all of those count as reported.
-    pub fn take(&self, last: u64) -> Option<Failure> {
-        self.0.lock().extract_if(..=last, |_, _| true).map(|(_, failure)| failure).reduce(|first, _| first)
+    /// The same with its command's number. All of those then count as reported.
+    pub fn take(&self, last: u64) -> Option<(u64, Failure)> {
+        self.0.lock().extract_if(..=last, |_, _| true).reduce(|first, _| first)
     }
 }

@@ -127,7 +127,7 @@ impl Queue {
 
     /// Waits for the commands enqueued so far. It fails if one of them did, and no wait has said so.
     pub fn finish(&self) -> Result<()> {
-        self.failures.take(self.scheduler.finish()).map_or(Ok(()), |failure| Err(failure.into()))
+        self.failures.take(self.scheduler.finish()).map_or(Ok(()), |(_, failure)| Err(failure.into()))
     }
 
     /// Enqueues a command and waits for it.

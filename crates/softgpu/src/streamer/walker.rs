@@ -24,6 +24,9 @@ impl Streamer<'_> {
         }
         let vfe = self.context.vfe.ok_or_else(|| bad_state("MEDIA_VFE_STATE must come before a walker"))?;
         let descriptor = self.descriptor(walker.descriptor)?;
+        if descriptor.alternative_floats {
+            return Err(FaultKind::Unsupported("the alternative float mode".into()).into());
+        }
         let threads = walker.threads_x * walker.threads_y * walker.threads_z;
         self.check_launch(&vfe, &descriptor, threads).map_err(bad_state)?;
         let payload = self.payload(&walker, &vfe, &descriptor, threads as usize)?;

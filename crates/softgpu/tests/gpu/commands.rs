@@ -121,3 +121,12 @@ fn buffers_keep_their_bounds_and_rights() {
     assert_eq!(space.read(0x116, &mut [0; 4]), Err(FaultKind::BadAddress(0x116)));
     assert_eq!(host[5..11], [7, 1, 1, 1, 1, 7]);
 }
+
+#[test]
+fn the_alternative_float_mode_is_refused() {
+    let found = complaint(Model::Skl, |rig| {
+        rig.descriptor.alternative_floats = true;
+        rig.prepare("").walk()
+    });
+    assert!(found.contains("alternative float mode"), "{found}");
+}
