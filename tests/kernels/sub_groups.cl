@@ -27,6 +27,17 @@ kernel void barrier_under_a_branch(volatile global int *data) {
     }
 }
 
+// Lanes leave the loop from the lowest up, and all are back after it.
+//! run first_lanes global=8 local=8
+//!   inout uint[8] 0 -> i * (i + 1) / 2 * 100 + (i == 0)
+__attribute__((intel_reqd_sub_group_size(8)))
+kernel void first_lanes(global uint *out) {
+    uint lane = get_sub_group_local_id(), sum = 0;
+    for (uint step = 0; step <= lane; step++)
+        sum += sub_group_broadcast_first(lane + out[lane]);
+    out[lane] = sum * 100 + sub_group_elect() + sub_group_broadcast_first(lane);
+}
+
 // The pointer of the first lane that runs names the block, whatever the others say.
 //! run blocks global=8 local=8
 //!   in    uint[64] i * 3

@@ -4,7 +4,8 @@
 uint __lane(void) = sub_group_local_id;
 uint __lanes(void) = sub_group_max_size;
 uint __ballot(bool holds) = ballot;
-uint __first_lane(void) { return ctz(__ballot(true)); }
+uint __first_lane_where(bool holds) = first_lane;
+uint __first_lane(void) { return __first_lane_where(true); }
 uint __in_sub_groups(uint items) { return items >> (31 - clz(__lanes())); }
 uint __sub_group(void) { return __in_sub_groups(__local_linear_id()); }
 uint __sub_groups(void) { return __in_sub_groups(__local_linear_size() + __lanes() - 1); }

@@ -24,8 +24,12 @@ const CYCLES_PER_REGISTER: f32 = 2.0;
 
 /// Whether a kernel could tell how many work-items share a thread.
 pub fn observes_width(kernel: &LoweredKernel) -> bool {
-    let observes =
-        |op| matches!(op, Op::Shuffle | Op::Ballot | Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize));
+    let observes = |op| {
+        matches!(
+            op,
+            Op::Shuffle | Op::Ballot | Op::FirstLane | Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize)
+        )
+    };
     kernel.functions.values().flat_map(|func| func.all_insts()).any(|inst| observes(inst.op))
 }
 

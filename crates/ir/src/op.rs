@@ -158,6 +158,8 @@ ops! {
         Shuffle = "shuffle" Special, Lanes;
         /// `i1` to an `i32` with a bit for each active lane of the sub-group where it holds.
         Ballot = "ballot" Special, Lanes;
+        /// `i1` to an `i32`: the lowest active lane where it holds, or 32.
+        FirstLane = "first_lane" Special, Lanes;
         /// A `constant` pointer to the format, then the arguments as scalars. Gives an `i32`: 0, or -1 if full.
         Printf = "printf" Special, Write;
         /// `image, x, y` within a 2D image, to four `i32`s that start with the texel's bytes, whatever its format.

@@ -151,7 +151,7 @@ impl Verifier<'_> {
                 self.functions.get(callee).is_some_and(|callee| callee.params == args && callee.results == results)
             }
             (Op::Watch(Event::Subscript { .. }), &[Ptr(_), index], []) => index == size,
-            (Op::Ballot, [I1], [I32])
+            (Op::Ballot | Op::FirstLane, [I1], [I32])
             | (Op::Watch(Event::Access { .. }), [Ptr(_), ..], [])
             | (Op::Watch(Event::Texel { .. }), [I32, I32, I32, I32, ..], [])
             | (Op::Watch(Event::Sync(..)), [], [])

@@ -186,6 +186,7 @@ impl<'k> Emitter<'_, 'k> {
             Op::Barrier(fence) => self.barrier(fence),
             Op::Shuffle => self.shuffle(results[0], args[0], args[1]),
             Op::Ballot => self.ballot(results[0], args[0]),
+            Op::FirstLane => self.first_lane(results[0], args[0]),
             Op::ImageLoad(dim) | Op::ImageSample(dim) => self.read_image(dim, data, &args, &results),
             Op::ImageStore(dim) => self.write_image(dim, data, &args),
             Op::TexelLoad => self.read_texel(data, &args, &results),

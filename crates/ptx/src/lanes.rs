@@ -73,6 +73,12 @@ impl Emitter<'_, '_> {
         emit!(self, "{pack}");
     }
 
+    pub fn first_lane(&mut self, to: Reg, condition: Reg) {
+        self.ballot(to, condition);
+        emit!(self, "brev.b32 {to}, {to}");
+        emit!(self, "clz.b32 {to}, {to}");
+    }
+
     pub fn ballot(&mut self, to: Reg, condition: Reg) {
         self.members();
         emit!(self, "vote.sync.ballot.b32 {to}, {condition}, %sr14");

@@ -20,7 +20,16 @@ impl Selector<'_> {
         self.code.keep_apart(route);
         self.code.func.labels = plan.labels;
         let mut nodes = Nodes::new();
+        let mut were_masked = Vec::new();
         for &step in &plan.steps {
+            match step {
+                Step::If(_) | Step::Loop { divergent: true } => {
+                    were_masked.push(std::mem::replace(&mut self.is_masked, true))
+                }
+                Step::Loop { divergent: false } => were_masked.push(self.is_masked),
+                Step::EndIf | Step::EndLoop => self.is_masked = were_masked.pop().expect("the plan's constructs nest"),
+                _ => {}
+            }
             match step {
                 Step::Block(block) => {
                     let node = self.node(&mut nodes, block);
@@ -71,6 +80,7 @@ impl Selector<'_> {
         self.code.start_block();
         self.arrays.start_block();
         self.flags.forget();
+        self.first_active = None;
         self.mark(Marker::Node(node));
     }
 

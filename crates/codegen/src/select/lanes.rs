@@ -3,7 +3,7 @@
 use cruller_hw::abi::Binding;
 use cruller_hw::isa::{CondMod, GenType, Op as Alu};
 use cruller_hw::message::Space;
-use cruller_ir::{ArgKind, InstData};
+use cruller_ir::{ArgKind, InstData, Value};
 
 use super::memory::Pointer;
 use super::{Selector, gen_type, not_lowered};
@@ -18,6 +18,22 @@ impl Selector<'_> {
         let sources = [table, addresses.retype(GenType::UW)];
         self.code.append(Inst::new(Opcode::Indirect { relative }, exec, dst, &sources));
         dst
+    }
+
+    pub(super) fn first_lane(&mut self, condition: Value) -> Operand {
+        let always_holds = self.func.as_const(condition) == Some(1);
+        // Every thread starts with its lane 0.
+        let known = if self.is_masked { self.first_active } else { Some(0.into()) };
+        if let Some(lane) = known.filter(|_| always_holds) {
+            return lane;
+        }
+        let ballot = self.ballot(condition);
+        let reversed = self.code.op(Exec::SCALAR, Alu::Bfrev, GenType::UD, &[ballot]);
+        let lane = self.code.op(Exec::SCALAR, Alu::Lzd, GenType::UD, &[reversed]);
+        if always_holds {
+            self.first_active = Some(lane);
+        }
+        lane
     }
 
     pub(super) fn shuffle(&mut self, inst: &InstData) -> Operand {

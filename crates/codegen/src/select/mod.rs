@@ -56,6 +56,10 @@ struct Selector<'a> {
     call_area: &'a mut CallArea,
     keeps_denormals: bool,
     block: Block,
+    /// Whether a branch, a loop or a call around the block may have turned lanes off.
+    is_masked: bool,
+    /// The lowest active lane, once this block has asked for it.
+    first_active: Option<Operand>,
     /// Where each value is. A boolean that has only been in flags has no entry.
     operands: SecondaryMap<Value, Option<Operand>>,
     flags: flags::Flags,
@@ -79,6 +83,8 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
         call_area: &mut shared.call_area,
         keeps_denormals: shared.keeps_denormals,
         block: ir::Function::ENTRY,
+        is_masked: !is_entry,
+        first_active: None,
         operands: SecondaryMap::with_capacity(func.value_count()),
         flags: flags::Flags::new(shared.width == WIDE),
         results: Vec::new(),
@@ -210,6 +216,7 @@ impl<'a> Selector<'a> {
             (Op::Select, _) => Ok(self.select(inst, exec)),
             (Op::Shuffle, _) => Ok(self.shuffle(inst)),
             (Op::Ballot, _) => Ok(self.ballot(inst.args[0])),
+            (Op::FirstLane, _) => Ok(self.first_lane(inst.args[0])),
             (Op::ArgRead(arg), _) => self.read_argument(inst, arg),
             (Op::Query(query), _) => self.query(query, inst.result()),
             (_, Shape::Int(_) | Shape::Shift) => self.integer_op(inst, exec),

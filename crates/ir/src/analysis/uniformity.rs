@@ -137,7 +137,9 @@ impl<'a> Solver<'a> {
                     Op::Query(Query::LocalId(dimension)) => !shared_ids[usize::from(dimension)],
                     Op::Query(Query::SubGroupLocalId) | Op::Atomic(..) | Op::Printf | Op::SlotAddr(_) => true,
                     Op::Load(access) => access.surface.is_private() || self.loops.irreducible,
-                    Op::Shuffle | Op::Ballot | Op::ImageLoad(_) | Op::TexelLoad => self.loops.irreducible,
+                    Op::Shuffle | Op::Ballot | Op::FirstLane | Op::ImageLoad(_) | Op::TexelLoad => {
+                        self.loops.irreducible
+                    }
                     Op::Call(_) => true,
                     _ => false,
                 };
@@ -168,7 +170,7 @@ impl<'a> Solver<'a> {
                     User::Inst(inst) => {
                         let data = &self.func[inst];
                         let stays_uniform = match data.op {
-                            Op::Ballot => true,
+                            Op::Ballot | Op::FirstLane => true,
                             Op::Shuffle => data.args.iter().any(|&arg| self.result.is_uniform(arg)),
                             _ => false,
                         };
