@@ -5,7 +5,6 @@
 
 use cranelift_entity::SecondaryMap;
 use cruller_hw::isa::Op as Alu;
-use cruller_hw::message::Message;
 use cruller_ir::{LoweredKernel, Op, Query};
 
 use crate::mir::{Base, Exec, Function, Inst, Marker, Opcode, Operand, Var};
@@ -15,12 +14,9 @@ pub const HALF: u32 = WIDE / 2;
 
 /// The most registers that a half may fill. The rest are left for hiding latency.
 const MAX_HALF_PRESSURE: u32 = 36;
-/// A loop is taken to repeat this often.
-const ITERATIONS: f32 = 32.0;
-/// Rough cycles. Source: Mesa's `elk_ir_performance.cpp`, and IGC's `LatencyTable.h` for loads.
-const BARRIER_CYCLES: f32 = 90.0;
-const LOAD_CYCLES: f32 = 146.0;
-const CYCLES_PER_REGISTER: f32 = 2.0;
+/// Rough cycles. Source: Mesa's `elk_ir_performance.cpp`.
+const BARRIER_CYCLES: u32 = 90;
+const CYCLES_PER_REGISTER: u32 = 2;
 
 /// Whether a kernel could tell how many work-items share a thread.
 pub fn observes_width(kernel: &LoweredKernel) -> bool {
@@ -33,27 +29,19 @@ pub fn observes_width(kernel: &LoweredKernel) -> bool {
     kernel.functions.values().flat_map(|func| func.all_insts()).any(|inst| observes(inst.op))
 }
 
-/// Whether SIMD16 code spends longer on waits that the halves would share than on arithmetic: at barriers, and for
-/// uniform loads in loops. A thread that waits holds its place, and only wider threads put more work-items in those places.
+/// Whether the halves would share enough: the turns of a loop, or barriers that take longer than the arithmetic. A
+/// thread that waits holds its place, and only wider threads put more work-items in those places. In a loop, each half
+/// also works while the other waits for a result.
 pub fn is_worthwhile(half: &Function, pressure: u32) -> bool {
-    let (mut depth, mut waiting, mut working) = (0, 0.0, 0.0);
-    // The loads of one block are in flight together.
-    let mut has_loaded = false;
+    let (mut loops, mut waiting, mut working) = (false, 0, 0);
     for inst in &half.code {
-        let weight = ITERATIONS.powi(depth);
         match inst.op {
-            Opcode::Marker(Marker::Loop { .. }) => depth += 1,
-            Opcode::Marker(Marker::EndLoop) => depth -= 1,
-            Opcode::Marker(_) => has_loaded = false,
-            Opcode::Alu(Alu::Wait) => waiting += weight * BARRIER_CYCLES,
-            Opcode::Send(Message::Block { .. }, _) if depth > 0 && !has_loaded => {
-                waiting += weight * LOAD_CYCLES;
-                has_loaded = true;
-            }
-            _ => working += weight * CYCLES_PER_REGISTER * inst.exec.lanes.div_ceil(8) as f32,
+            Opcode::Marker(marker) => loops |= matches!(marker, Marker::Loop { .. }),
+            Opcode::Alu(Alu::Wait) => waiting += BARRIER_CYCLES,
+            _ => working += CYCLES_PER_REGISTER * inst.exec.lanes.div_ceil(8),
         }
     }
-    pressure <= MAX_HALF_PRESSURE && waiting > working
+    pressure <= MAX_HALF_PRESSURE && (loops || waiting > working)
 }
 
 /// Adds the upper half. The code must use only whole flag registers.

@@ -45,12 +45,12 @@ impl Settings {
             Some(kind) if kind.eq_ignore_ascii_case("gpu") => DeviceKind::Gpu,
             Some(other) => return Err(SettingsError::DeviceType(other)),
         };
-        let store = cache_directory().map(|folder| Arc::new(DiskCache(folder)) as _);
+        let store = cache_directory().map(|folder| Arc::new(DiskCache(folder.join("translations"))) as _);
         Ok(Self { config: Config { store, ..Config::from_env(part)? }, kind, tool: Tool::from_env() })
     }
 }
 
-/// Keeps the JIT's translations among the compiler's executables.
+/// Keeps the JIT's translations beside the compiler's executables.
 #[derive(Debug)]
 struct DiskCache(PathBuf);
 

@@ -53,8 +53,10 @@ impl Variant {
         let own = payload.per_thread.start * REG_BYTES..payload.per_thread.end * REG_BYTES;
         let blocks: Vec<&[u8]> =
             (0..dispatch.threads()).map(|thread| &payload.of_thread(thread)[own.clone()]).collect();
-        // One variant of a large program serves groups of nearly any size.
-        let general = dispatch.program.code.len() >= LARGE_PROGRAM;
+        // One variant of a large program serves groups of nearly any size. A group that is one whole thread was most
+        // likely compiled for its shape, and counts on ids that are constants.
+        let is_one_whole_thread = dispatch.threads() == 1 && mask.count_ones() == lanes;
+        let general = dispatch.program.code.len() >= LARGE_PROGRAM && !is_one_whole_thread;
         let (mut runs, mut bases) = (Vec::new(), Bases::new());
         for register in (0..own.len()).step_by(REG_BYTES) {
             let words = [register, register + REG_BYTES / 2].map(|start| find_run(&blocks, start, 2));

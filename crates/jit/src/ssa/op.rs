@@ -187,7 +187,7 @@ pub enum Shape {
     One(u8),
     /// One dword, in every lane.
     Spread,
-    /// So many consecutive elements, a power of two from a quad up, in the first lanes.
+    /// So many consecutive elements, in the first lanes. Without masks, that is a power of two from a quad up.
     Row(u8, u8),
     /// An element for each lane, at these distances.
     Each(u8, Pattern),

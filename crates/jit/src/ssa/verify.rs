@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use super::cfg::Cfg;
 use super::function::Class::{self, *};
 use super::function::{Block, Function, Node, Value};
+use super::lanes::QUAD;
 use super::op::{Area, Bits, FloatOp, IntOp, Op, QwordOp, Shape, Spacing, Test, Width};
 use super::target::Target;
 
@@ -127,6 +128,7 @@ fn is_offered(target: &Target, node: &Node) -> bool {
         Op::Compare(Test::NotEqual | Test::NotGreater | Test::NotAbove, _) => false,
         Op::Compare(Test::Above, _) => target.unsigned || node.class == Scalar,
         Op::Float(FloatOp::FromUint | FloatOp::ToUint, ..) => target.unsigned,
+        Op::Load(Shape::Row(_, count), _) => target.masks || (count.is_power_of_two() && usize::from(count) >= QUAD),
         Op::Permute => target.permutes_pairs || node.args[2] == Value::NONE,
         Op::Logic(_) => target.ternary_logic,
         Op::Int(IntOp::Rotate) | Op::Qword(QwordOp::Rotate) => target.rotates,

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use iced_x86::Code::*;
 use iced_x86::Register::{self, DL, DX, EAX, ECX, EDX, RAX, RCX};
 
-use super::asm::{Arg, Assembler, FRAME, Label, Mem, emit, first_lanes, r32, xmm};
+use super::asm::{Arg, Assembler, FRAME, Guard, Label, Mem, emit, first_lanes, r32, xmm};
 use super::codes::{self, quad};
 use super::machine::Machine;
 use super::masks::Mask;
@@ -57,7 +57,9 @@ pub fn check_range(asm: &mut Assembler, surface: Surface, pointer: Register, byt
 }
 
 pub fn load_row(asm: &mut Assembler, element: u8, count: usize, to: Register, from: Mem) {
-    emit!(asm, codes::load_row(element, count), first_lanes(to, count), from);
+    let whole = count.next_power_of_two().max(QUAD);
+    let guard = if count == whole { Guard::None } else { Guard::Clear(asm.fixed_mask(LaneSet::run(0, count))) };
+    emit!(asm, codes::load_row(element, whole); guard, first_lanes(to, whole), from);
 }
 
 /// Builds a vector a quad at a time. `fill` is given the number of each that has lanes, and a register to make it in.

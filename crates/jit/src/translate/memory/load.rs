@@ -102,6 +102,7 @@ impl Memory {
             method => method,
         };
         let in_own_rows = matches!(method, Method::Rows(count) if consecutive && count == lanes.count());
+        let data_end = affine.end;
         affine.end += match method {
             // A transpose needs the rows evenly spaced, even if the last one then ends past the data.
             Method::Rows(count) if !in_own_rows && parts.len() > 1 => {
@@ -110,7 +111,10 @@ impl Memory {
             Method::Quads => LAST_OF_QUAD - parts[parts.len() - 1],
             _ => 0,
         };
-        let mut loads = Loads { pointer: self.window(b, places, &affine, parts.len()), element, made: SmallVec::new() };
+        // Reading past the data takes the slow path at the end of a buffer, and so every time in a small table.
+        let end = if b.target.masks && matches!(method, Method::Rows(_)) { data_end } else { affine.end };
+        let pointer = self.window(b, places, &Affine { end, ..affine }, parts.len());
+        let mut loads = Loads { pointer, element, made: SmallVec::new() };
         let distance = |lane: usize| if lanes.has(lane) { distances[lane] - origin } else { 0 } as u32;
         for (&part, map) in parts.iter().zip(maps) {
             for lane in lanes.iter() {
@@ -120,7 +124,8 @@ impl Memory {
                         let bytes = count as i32 * step;
                         let aligned = (at - (at - affine.start) % bytes).min(affine.end - bytes);
                         let first = if in_own_rows { origin + part } else { aligned };
-                        (loads.get(b, Shape::Row(element, count as u8), first), ((at - first) / step) as usize)
+                        let shape = Shape::Row(element, (bytes.min(end - first) / step) as u8);
+                        (loads.get(b, shape, first), ((at - first) / step) as usize)
                     }
                     Method::Quads => {
                         let quads = lanes.iter().last().unwrap_or(0) / QUAD + 1;
