@@ -3,6 +3,7 @@
 //! Gen code goes through `translate` to the [`ssa`] form, through the [`passes`], and to a back end, `x86`.
 
 mod compile;
+mod ids;
 mod images;
 mod layout;
 pub mod passes;

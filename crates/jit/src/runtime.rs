@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use cruller_eu::dispatch::{Dispatch, Seat};
 use cruller_eu::fault::{Fault, FaultKind, contain_panic};
-use cruller_eu::memory::Span;
+use cruller_eu::memory::{LocalMemory, Span};
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
 use cruller_hw::message::{Bti, header};
 use cruller_hw::state::Format;
@@ -89,7 +89,7 @@ impl Launch {
         (lines(self.loaded.layout.context_bytes), lines(self.loaded.layout.frame_bytes) | 1)
     }
 
-    fn fill(&self, dispatch: &Dispatch, workspace: &mut Workspace, seat: usize, local: Span) {
+    fn fill(&self, dispatch: &Dispatch, workspace: &mut Workspace, seat: &Seat) {
         let ((context_lines, frame_lines), threads) = (self.lines(), dispatch.threads());
         let needed = context_lines + frame_lines * threads as usize;
         workspace.lines.resize(needed.max(workspace.lines.len()), Line([0; _]));
@@ -98,11 +98,13 @@ impl Launch {
         let frame = |thread: u32| start.wrapping_add(context_lines + frame_lines * thread as usize).cast::<Frame>();
         for thread in 0..threads {
             // SAFETY: each frame is inside the lines just reserved.
-            unsafe { self.fill_frame(dispatch, frame(thread), seat, thread, frame((thread + 1) % threads)) };
+            unsafe { self.fill_frame(dispatch, frame(thread), seat.number, thread, frame((thread + 1) % threads)) };
         }
         for &(space, surface) in &self.loaded.layout.surfaces {
-            let significant = if space == Space::Local { LOCAL_OFFSET_BITS } else { u32::MAX };
-            let bounds = Bounds { significant, ..Bounds::new(span_of(dispatch, space, local, start.cast()), 0) };
+            let bounds = match space {
+                Space::Local => local_bounds(dispatch, &seat.local),
+                _ => Bounds::new(span_of(dispatch, space, start.cast()), 0),
+            };
             // SAFETY: the layout reserved this place, aligned, in the context.
             unsafe { field::<_, Bounds>(start, surface.0).write(bounds) };
         }
@@ -113,7 +115,7 @@ impl Launch {
         let payload = dispatch.payload.of_thread(0);
         context.payload[REG_BYTES..][..payload.len()].copy_from_slice(payload);
         (context.first_frame, context.threads, context.arrived) = (frame(0), threads, 0);
-        context.thread.seat = seat;
+        context.thread.seat = seat.number;
         context.helper = helper as *const ();
         context.cancelled = dispatch.cancel.word().as_ptr();
         context.general_base = [dispatch.bases.general as u32, (dispatch.bases.general >> 32) as u32];
@@ -165,18 +167,30 @@ impl Launch {
     }
 }
 
-fn span_of(dispatch: &Dispatch, space: Space, local: Span, context: *mut Context) -> Span {
+/// Zeros follow local memory, so that loads for disabled lanes may run past its end without the slow path.
+fn local_bounds(dispatch: &Dispatch, memory: &LocalMemory) -> Bounds {
+    const ZEROS: [u8; 4096] = [0; _];
+    let bytes = dispatch.local_bytes();
+    let mut bounds = Bounds { significant: LOCAL_OFFSET_BITS, ..Bounds::new(memory.span(bytes), 0) };
+    let padded = memory.span((bytes + ZEROS.len() as u32).min(LOCAL_OFFSET_BITS + 1));
+    if padded.write(bytes.into(), &ZEROS).is_some() {
+        let readable = Bounds::new(padded, 0);
+        (bounds.host, bounds.len[0], bounds.room[0]) = (readable.host, readable.len[0], readable.room[0]);
+    }
+    bounds
+}
+
+fn span_of(dispatch: &Dispatch, space: Space, context: *mut Context) -> Span {
     static SRGB: LazyLock<[u32; 256]> =
         LazyLock::new(|| std::array::from_fn(|byte| Format::R8G8B8A8Srgb.unpack(&[byte as u8; 16])[0]));
     match space {
         // The code may name an entry that the table lacks, and never use it.
         Space::Table(index) => dispatch.surface(Bti(index)).map_or(Span::EMPTY, |surface| surface.span),
-        Space::Local => local,
         Space::Scratch => dispatch.memory.span_from(dispatch.bases.general + dispatch.vfe.scratch_base),
         // SAFETY: the context outlives the launch, and no reference to it is live while a span is used.
         Space::Payload => unsafe { Span::from_host((&raw mut (*context).payload).cast(), GRF_BYTES + OVERHANG) },
         Space::Srgb => Span::of_table(&*SRGB),
-        Space::Registers | Space::Stateless => Span::EMPTY,
+        Space::Local | Space::Registers | Space::Stateless => Span::EMPTY,
     }
 }
 
@@ -193,7 +207,7 @@ impl Launch {
         assert_eq!(local.len(), self.variant.local_bytes.into(), "the code trusts the size of local memory");
         let mut fresh = workspace.launch != self.id;
         if fresh {
-            self.fill(dispatch, workspace, seat.number, local);
+            self.fill(dispatch, workspace, seat);
         }
         let mut environment = Environment { dispatch, sites: &self.loaded.layout.sites, local, outcome: Ok(()) };
         let context = workspace.lines.as_mut_ptr().cast::<Context>();

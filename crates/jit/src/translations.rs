@@ -9,10 +9,9 @@ use cruller_eu::fault::panic_text;
 use parking_lot::Mutex;
 
 use crate::compile::{Options, Translation, compile};
-use crate::images::Named;
 use crate::refusal::Refusal;
 use crate::runtime::{Launch, Loaded};
-use crate::variant::Variant;
+use crate::variant::{Interests, Variant};
 
 /// A translation that takes less is made again, since storing it would cost a first start more than it saves a second.
 const WORTH_STORING: Duration = Duration::from_millis(10);
@@ -26,7 +25,7 @@ pub trait Store: std::fmt::Debug + Send + Sync {
 
 #[derive(Default)]
 pub struct Translations {
-    named: OnceLock<Named>,
+    interests: OnceLock<Interests>,
     /// The most recently used is last.
     variants: Mutex<Vec<Entry>>,
 }
@@ -42,8 +41,9 @@ impl Translations {
 
     /// The code for a dispatch of the program.
     pub fn prepare(&self, dispatch: &Dispatch, options: Options, store: Option<&dyn Store>) -> Result<Launch, Refusal> {
-        let (variant, bases) = Variant::of(dispatch, self.named.get_or_init(|| Named::in_program(dispatch.program)));
-        let mut variants = self.variants.lock();
+        let (interests, mut variants) = (self.interests.get_or_init(|| Interests::of(dispatch)), self.variants.lock());
+        // Arguments that keep changing must not crowd the variants out.
+        let (variant, bases) = Variant::of(dispatch, interests, variants.len() < Self::CAPACITY / 2);
         let entry = match variants.iter().rposition(|entry| entry.variant == variant && entry.options == options) {
             Some(index) => variants.remove(index),
             None => {

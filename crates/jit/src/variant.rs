@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use crate::ids::{IdArguments, Known};
 use crate::images::{Forms, Geometry, Named};
 use crate::layout::{CHANNELS, Frame, Layout};
 use crate::ssa::{Address, Facts};
-use cruller_eu::dispatch::Dispatch;
+use cruller_eu::dispatch::{Dispatch, Payload};
 use cruller_eu::thread::REG_BYTES;
 
 /// Elements in a [`Run`].
@@ -42,13 +43,32 @@ pub struct Variant {
     pub runs: Vec<Run>,
     pub bases: Vec<Facts>,
     pub forms: Forms,
+    pub known: Known,
+}
+
+/// What a program's code says about the parts of a dispatch that matter to it.
+pub struct Interests {
+    named: Named,
+    ids: IdArguments,
+}
+
+impl Interests {
+    pub fn of(dispatch: &Dispatch) -> Interests {
+        let ids = IdArguments::in_program(dispatch.program, |register| is_shared(&dispatch.payload, register));
+        Interests { named: Named::in_program(dispatch.program), ids }
+    }
+}
+
+fn is_shared(payload: &Payload, register: usize) -> bool {
+    (1..=payload.registers).contains(&register) && !payload.per_thread.contains(&(register - 1))
 }
 
 /// The value of each base in each thread.
 pub type Bases = Vec<Vec<u32>>;
 
 impl Variant {
-    pub fn of(dispatch: &Dispatch, named: &Named) -> (Variant, Bases) {
+    /// Only a `thorough` one depends on any argument.
+    pub fn of(dispatch: &Dispatch, interests: &Interests, thorough: bool) -> (Variant, Bases) {
         let (payload, mask, lanes) = (&dispatch.payload, dispatch.dispatch_mask(0), dispatch.walker.simd.lanes());
         let own = payload.per_thread.start * REG_BYTES..payload.per_thread.end * REG_BYTES;
         let blocks: Vec<&[u8]> =
@@ -79,6 +99,9 @@ impl Variant {
         };
         let same_masks = (1..dispatch.threads()).all(|thread| dispatch.dispatch_mask(thread) == mask);
         let facts = |base: &Vec<u32>| base.iter().map(|&bits| Facts::of_constant(bits)).fold(loose, Facts::either);
+        let mut known = if thorough && !general { interests.ids.known(dispatch) } else { Known::new() };
+        // The same code can be dispatched with another kind of payload.
+        known.retain(|&(dword, _)| 4 * dword < REG_BYTES || is_shared(payload, 4 * dword / REG_BYTES));
         let variant = Variant {
             lanes,
             dispatch_mask: (same_masks && !general).then_some(mask),
@@ -86,7 +109,8 @@ impl Variant {
             local_bytes: dispatch.local_bytes(),
             payload: 1..1 + payload.registers,
             per_thread: 1 + payload.per_thread.start..1 + payload.per_thread.end,
-            forms: named.forms(dispatch),
+            forms: interests.named.forms(dispatch),
+            known,
             runs,
             bases: bases.iter().map(facts).collect(),
         };

@@ -227,7 +227,14 @@ impl Assigner<'_> {
             _ => return None,
         };
         let width = self.forms[mask].native.unwrap_or(Dword);
-        Some((Op::Select(width), [self.mask(mask, width), set, clear, Value::NONE]))
+        let mask = self.mask(mask, width);
+        // Only the side on which a mask is set can be guarded, or have the other cleared.
+        let is_work = |value: Value| matches!(self.new[value].op, Op::Int(_) | Op::Qword(_) | Op::Float(..));
+        if is_work(clear) && !is_work(set) {
+            let all = self.constant_mask(LaneSet(u16::MAX));
+            return Some((Op::Select(width), [self.logic(Xor, [mask, all]), clear, set, Value::NONE]));
+        }
+        Some((Op::Select(width), [mask, set, clear, Value::NONE]))
     }
 
     /// Adds or subtracts one where a mask is set.

@@ -4,10 +4,10 @@
 
 use super::builder::Builder;
 use super::facts::Facts;
-use super::function::{Class, Value};
+use super::function::{Class, Node, Value};
 use super::lanes::{Lanes, MOST_LANES};
 use super::op::IntOp::{self, *};
-use super::op::{Op, Test, Width};
+use super::op::{Op, Precision, Test, Width};
 
 impl Builder {
     pub fn int(&mut self, op: IntOp, a: Value, b: Value) -> Value {
@@ -250,6 +250,7 @@ impl Builder {
             if same { self.operand(value, index) } else { value }
         };
         let (set, clear) = (bypass(set, 1), bypass(clear, 2));
+        let (set, clear) = (self.on_chosen_operands(set, mask, 1), self.on_chosen_operands(clear, mask, 2));
         let facts = self[set].facts.either(self[clear].facts);
         let args = [mask, set, clear];
         match (self.as_constant(set), self.as_constant(clear)) {
@@ -263,5 +264,17 @@ impl Builder {
             }
             _ => self.lanewise(Op::Select(Width::Dword), &args, facts),
         }
+    }
+
+    /// A float operation for the lanes on one side of a mask only, so that a run of masked updates blends just once.
+    fn on_chosen_operands(&mut self, value: Value, mask: Value, side: usize) -> Value {
+        let Node { op, args, facts, .. } = self[value];
+        let is_choice = |arg: Value| self[arg].op == Op::Select(Width::Dword) && self.operand(arg, 0) == mask;
+        if !matches!(op, Op::Float(_, Precision::Single, _)) || !self[value].operands().any(is_choice) {
+            return value;
+        }
+        let chosen = |arg: Value| if is_choice(arg) { self[arg].args[side] } else { arg };
+        let args: Vec<Value> = args.into_iter().take_while(|&arg| arg != Value::NONE).map(chosen).collect();
+        self.lanewise(op, &args, facts)
     }
 }

@@ -8,14 +8,12 @@ use cruller_hw::message::header;
 use super::cells::{CONTROL, Cells, STATE, Slice};
 use super::registers::Registers;
 use super::state::State;
+use crate::ids::GROUP_ID;
 use crate::layout::{Context, Frame, HEADER};
 use crate::ssa::{Address, Builder, Class, Facts, LaneSet, Op};
 use crate::variant::{RUN, Variant};
 
 const DWORDS: usize = REG_BYTES / 4;
-
-/// The dwords of `r0` that hold the group's id.
-const GROUP_ID: [usize; 3] = [1, 6, 7];
 
 pub fn initial_state(b: &mut Builder, variant: &Variant) -> State {
     let mut cells = Cells::new();
@@ -25,7 +23,8 @@ pub fn initial_state(b: &mut Builder, variant: &Variant) -> State {
             _ if dword == header::BASE as usize => Op::Field(Address::frame(offset_of!(Frame, header))),
             _ => Op::Field(HEADER.plus(4 * dword)),
         };
-        cells.write(Slice::dwords(4 * dword, 1), b.pure(op, Class::Scalar, &[], Facts::UNKNOWN));
+        let facts = variant.known.iter().find(|known| known.0 == dword).map_or(Facts::UNKNOWN, |known| known.1);
+        cells.write(Slice::dwords(4 * dword, 1), b.pure(op, Class::Scalar, &[], facts));
     }
     for dword in 0..4 {
         cells.write(Slice::dwords(CONTROL + 4 * dword, 1), b.constant(if dword == 0 { variant.control } else { 0 }));
@@ -53,6 +52,11 @@ fn load_payload(b: &mut Builder, variant: &Variant, cells: &mut Cells) {
         };
         let value = b.pure(Op::Field(address), Class::Vector, &[], Facts::UNKNOWN);
         cells.write(Slice::dwords(register * REG_BYTES, DWORDS), value);
+    }
+    for &(dword, facts) in variant.known.iter().filter(|&&(dword, _)| dword >= DWORDS) {
+        let field = Op::Field(Address::context(offset_of!(Context, payload) + 4 * dword));
+        let value = if facts.max == 0 { b.constant(0) } else { b.pure(field, Class::Scalar, &[], facts) };
+        cells.write(Slice::dwords(4 * dword, 1), value);
     }
     for run in &variant.runs {
         let field = |index| b.pure(Op::Field(variant.base_address(index)), Class::Scalar, &[], variant.bases[index]);

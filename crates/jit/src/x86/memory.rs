@@ -199,6 +199,22 @@ pub fn load(m: &mut Machine, value: Value, shape: Shape, pointer: Value, displac
     }
 }
 
+/// Goes to `inside` with a pointer in `rax` if a row only leaves the surface with lanes that are off.
+fn check_enabled_lanes(asm: &mut Assembler, access: Access, mask: Mask, inside: Label, done: Label) {
+    let outside = asm.label();
+    mask.bits(asm, ECX);
+    emit!(asm, Bsr_r32_rm32, ECX, ECX);
+    asm.branch(Je_rel32_64, done);
+    emit!(asm, Inc_rm32, ECX);
+    emit!(asm, Imul_r32_rm32_imm32, ECX, ECX, i32::from(access.element));
+    emit!(asm, Add_r64_rm64, RCX, RAX);
+    emit!(asm, Cmp_r64_rm64, RCX, length(access.surface, true));
+    asm.branch(Ja_rel32_64, outside);
+    add_host(asm, RAX, access.surface);
+    asm.jump(inside);
+    asm.bind(outside);
+}
+
 pub fn store(m: &mut Machine, calls: &mut Calls, access: Access, displacement: i32, [offset, mask, data]: [Value; 3]) {
     let Access { surface, element, lanes, .. } = access;
     let (is_scalar, span) = (m.function[data].class == Class::Scalar, lanes.iter().last().map_or(0, |last| last + 1));
@@ -207,7 +223,11 @@ pub fn store(m: &mut Machine, calls: &mut Calls, access: Access, displacement: i
         let (offset, asm) = (m.place(offset), &mut m.asm);
         displaced(asm, EAX, offset, displacement);
         let call = calls.to(Site::Lanes { access, action: Action::Write, stateless: false });
+        let inside = asm.label();
         let outside = asm.stub(move |asm| {
+            if matches!(mask, Mask::Held(_)) && asm.backend.avx512 {
+                check_enabled_lanes(asm, access, mask, inside, done);
+            }
             let scratch = asm.scratch();
             asm.broadcast(scratch, EAX);
             emit!(asm, codes::int(IntOp::Add), scratch, scratch, asm.steps(element));
@@ -219,6 +239,7 @@ pub fn store(m: &mut Machine, calls: &mut Calls, access: Access, displacement: i
             asm.jump(done);
         });
         check_range(asm, surface, RAX, i32::from(element) * span as i32, true, outside);
+        asm.bind(inside);
         if access.shared && !is_scalar && displacement % CACHE_LINE == 0 {
             emit!(asm, Prefetcht0_m8, Mem::at(RAX, CACHE_LINE));
         }
