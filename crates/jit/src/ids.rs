@@ -34,7 +34,8 @@ impl IdArguments {
         let address = |source: &Src| Some(source.as_reg()?.place.grf_address()? as usize);
         let is_group_id = |source: &Src| address(source).is_some_and(|at| GROUP_ID.contains(&(at / 4)));
         let argument = |source: &Src| {
-            let at = address(source).filter(|at| shared(at / REG_BYTES) && source.as_reg().is_some_and(|own| own.region.is_scalar()))?;
+            let at = address(source)
+                .filter(|at| shared(at / REG_BYTES) && source.as_reg().is_some_and(|own| own.region.is_scalar()))?;
             Some(at / 4..(at + source.ty().bytes() as usize).div_ceil(4))
         };
         // The registers that hold an id which still lacks its offset, a bit each.

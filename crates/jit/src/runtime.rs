@@ -14,6 +14,7 @@ use cruller_hw::state::Format;
 use memmap2::{Mmap, MmapMut};
 
 use crate::compile::Translation;
+use crate::ids::GROUP_ID;
 use crate::images::Geometry;
 use crate::layout::{Bounds, CHANNELS, Context, Frame, LOCAL_OFFSET_BITS, Layout, OVERHANG, Site, Space};
 use crate::slow::{SlowPath, field};
@@ -214,22 +215,28 @@ impl Launch {
         let entry = self.loaded.code[self.loaded.entry..].as_ptr();
         // SAFETY: the emitter puts a function of this type there.
         let entry = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context, bool)>(entry) };
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let ([xs, ys, _], mut id) = (dispatch.group_ranges(), dispatch.group_id(groups.start));
+        let mut header = dispatch.header(seat.number, 0, id);
         while !groups.is_empty() {
-            let id = dispatch.group_id(groups.start);
-            let row = u64::from(dispatch.group_ranges()[0].end - id[0]).min(groups.end - groups.start);
+            let row = u64::from(xs.end - id[0]).min(groups.end - groups.start);
+            GROUP_ID.into_iter().zip(id).for_each(|(dword, id)| header[dword] = id);
             // SAFETY: the context and frames are filled in for this code, which checks each access to a surface.
-            let (left, header) = unsafe {
-                (*context).header = dispatch.header(seat.number, 0, id);
+            let (left, x) = unsafe {
+                (*context).header = header;
                 (*context).groups_left = row as u32;
                 (*context).environment = (&raw mut environment).cast();
                 entry(context, std::mem::take(&mut fresh));
-                ((*context).groups_left, (*context).header)
+                ((*context).groups_left, (*context).header[GROUP_ID[0]])
             };
             if left != 0 {
                 let fault = environment.outcome.err().unwrap_or(FaultKind::Cancelled.into());
-                return Err(Fault { group: Some([header[1], id[1], id[2]]), ..fault });
+                return Err(Fault { group: Some([x, id[1], id[2]]), ..fault });
             }
             groups.start += row;
+            id = if id[1] + 1 < ys.end { [xs.start, id[1] + 1, id[2]] } else { [xs.start, ys.start, id[2] + 1] };
         }
         Ok(())
     }

@@ -3,10 +3,15 @@
 //! Gen has 128 registers and the host 16 or 32, so the order that suits one spills on the other. Between two effects, the
 //! vector operations fall into strands that share no result: often the two halves of a thread. As many strands
 //! run interleaved as the registers hold, and the rest wait. Loads, broadcasts and scalars come just before their use.
+//!
+//! The processor looks only so far ahead. So if the registers allow, chains that meet later are interleaved too: each
+//! operation comes as late as its latency lets it.
+
+use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ssa::{Class, Function, Op, Shape, Value};
+use crate::ssa::{Arithmetic, Class, FloatOp, Function, IntOp, Op, QwordOp, Shape, Value};
 
 /// The vector registers that interleaved strands leave for what they share.
 const SHARED: u32 = 2;
@@ -23,6 +28,8 @@ struct Note {
     peak: u32,
     /// For a strand's first value: when it runs.
     turn: Option<u32>,
+    /// The cycles from its start to the end of the run, by the longest chain.
+    height: u32,
 }
 
 pub(super) struct Orderer<'a> {
@@ -73,6 +80,11 @@ impl<'a> Orderer<'a> {
             self.notes[value].turn = self.notes[first].turn;
         }
         stranded.sort_by_key(|&value| self.notes[value].turn);
+        let overlapped = self.by_height(&stranded);
+        // Values from before the run need registers too.
+        if self.peak(&overlapped) <= self.peak(&stranded).max(budget * 2 / 3) {
+            stranded = overlapped;
+        }
         stranded.iter().chain(run).for_each(|&value| self.place(value));
         self.order.extend(effect);
         for &value in run {
@@ -123,6 +135,37 @@ impl<'a> Orderer<'a> {
         (note.live, note.peak) = (live, note.peak.max(live));
     }
 
+    fn by_height(&mut self, values: &[Value]) -> Vec<Value> {
+        for &value in values.iter().rev() {
+            let node = &self.function[value];
+            self.notes[value].height += latency(node.op);
+            for operand in node.operands() {
+                self.notes[operand].height = self.notes[operand].height.max(self.notes[value].height);
+            }
+        }
+        let mut sorted = values.to_vec();
+        sorted.sort_by_key(|&value| (self.notes[value].turn, Reverse(self.notes[value].height)));
+        sorted
+    }
+
+    /// The most vector registers that these values fill at once, in this order.
+    fn peak(&mut self, values: &[Value]) -> u32 {
+        let (function, mut live, mut peak) = (self.function, 0, 0);
+        for &value in values {
+            for operand in function[value].operands().filter(|&operand| function[operand].class == Class::Vector) {
+                let note = &mut self.notes[operand];
+                if note.turn.is_some() {
+                    note.uses_left -= 1;
+                    live -= u32::from(note.uses_left == 0);
+                }
+            }
+            self.notes[value].uses_left = self.uses[value];
+            live += u32::from(function[value].class == Class::Vector);
+            peak = peak.max(live);
+        }
+        peak
+    }
+
     fn may_fold(&self, value: Value) -> bool {
         let op = self.function[value].op;
         matches!(op, Op::Load(Shape::Row(..), _) | Op::Get(_))
@@ -146,4 +189,15 @@ impl<'a> Orderer<'a> {
 fn is_spread(op: Op) -> bool {
     matches!(op, Op::Splat | Op::Load(Shape::Spread, _))
         || matches!(op, Op::Shuffle(picks) if picks.broadcast().is_some())
+}
+
+/// Rough cycles, as on recent processors of either kind.
+fn latency(op: Op) -> u32 {
+    match op {
+        Op::Float(FloatOp::Div | FloatOp::Sqrt, ..) => 14,
+        Op::Gather(_) | Op::GatherRuns(..) => 20,
+        Op::Int(IntOp::Mul | IntOp::MulHigh | IntOp::MulHighSigned) | Op::Qword(QwordOp::Mul | QwordOp::MulLow) => 5,
+        Op::Float(..) | Op::Guarded(Arithmetic::Float(..)) | Op::Compare(..) | Op::Shuffle(_) | Op::Permute => 4,
+        _ => 2,
+    }
 }

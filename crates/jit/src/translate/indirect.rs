@@ -13,7 +13,7 @@ use super::chunk::{Chunk, Pair, unzip, zip};
 use super::footprint::{Reach, Reaches};
 use super::memory::{Memory, Places};
 use super::operands::Operands;
-use super::registers::rows_of;
+use super::registers::{Rows, rows_of};
 use super::steps::{Translated, Unsupported};
 use crate::layout::Space;
 use crate::ssa::{IntOp, Test, Value};
@@ -80,6 +80,13 @@ impl Indirect<'_> {
         self.reaches.note(self.step, Reach { cells, in_frame });
     }
 
+    /// Saving registers is a store that `Memory` does not see.
+    fn expect_saving(&mut self, ops: &Operands, rows: Rows) {
+        if rows & !ops.state.registers.saved != 0 {
+            self.memory.recent.clear();
+        }
+    }
+
     /// Notes what each indirect operand reaches, for an instruction that the interpreter will execute.
     pub fn note_all(&mut self, ops: &mut Operands) {
         let inst = ops.inst;
@@ -123,6 +130,7 @@ impl Indirect<'_> {
         for &(chunk, result) in results {
             let offsets = destination_addresses(ops, chunk);
             let cells = cells_at(ops, offsets, ty);
+            self.expect_saving(ops, rows_of(cells.clone()));
             ops.state.registers.send_away(ops.b, &mut self.memory.layout, rows_of(cells.clone()));
             self.note(cells, true);
             let (lanes, mask, element) = (chunk.lanes(), ops.lanes_written(chunk, true), ty.bytes().min(4) as u8);
@@ -137,9 +145,9 @@ impl Indirect<'_> {
     pub fn read(&mut self, ops: &mut Operands, source: &RegSrc, chunk: Chunk) -> Translated<Pair> {
         let (offsets, ty) = (source_addresses(ops, source, chunk), source.ty);
         let (cells, size) = (cells_at(ops, offsets, ty), ty.bytes() as usize);
-        let (rows, layout) = (rows_of(cells.clone()), &mut self.memory.layout);
+        let rows = rows_of(cells.clone());
         if let Some(fixed) = ops.b.as_lanes(offsets) {
-            ops.state.registers.fetch(ops.b, layout, rows);
+            ops.state.registers.fetch(ops.b, &mut self.memory.layout, rows);
             self.note(cells, false);
             let inside = chunk.lanes().iter().all(|lane| fixed[lane] as Cell + size <= GRF_BYTES);
             let elements = chunk.lanes().map(|lane| fixed[lane] as Cell);
@@ -160,7 +168,8 @@ impl Indirect<'_> {
                 .map(|skip| if skip < size { pick(ops, cells.clone(), offsets, skip as u32) } else { Value::UNDEFINED })
         } else {
             if !in_payload {
-                ops.state.registers.save(ops.b, layout, rows);
+                self.expect_saving(ops, rows);
+                ops.state.registers.save(ops.b, &mut self.memory.layout, rows);
             }
             let space = if in_payload { Space::Payload } else { Space::Registers };
             // The addresses of lanes that sit out may point anywhere, and would hide a row.

@@ -94,6 +94,7 @@ impl Walk<'_> {
             let Some(mut state) = joins.enter(&mut self.b, &mut self.memory.layout, self.reaches, node) else {
                 continue;
             };
+            self.memory.recent.clear();
             if self.b.blocks.len() != before {
                 self.memory.settle(&mut self.b);
             }

@@ -80,7 +80,7 @@ impl Generator {
     /// Reads or writes an array in the pool, which has a row for each index and a column for each lane.
     fn array(&mut self) -> Vec<Inst> {
         let (ty, rows) = (self.pick(&[UD, UD, UW]), self.pick(&[2, 4, 8_u32]));
-        let (row_bytes, index, data) = (8 * ty.bytes(), self.pair(), self.pair());
+        let (row_bytes, index) = (8 * ty.bytes(), self.pair());
         let (start, is_uniform) = ((POOL.start * GRF_BYTES) as u16 + self.pick(&[0, 64, 256]), self.chance(40));
         let (size, index) = if is_uniform { (Simd1, dword(grf(index, 4))) } else { (Simd8, vector(index, UD)) };
         let [offset, column] = [TEMPORARY, TEMPORARY + 1];
@@ -99,19 +99,25 @@ impl Generator {
         let words = Src::reg(grf(offset, 0), if is_uniform { Region::SCALAR } else { Region::strided(2) }, UW);
         code.push(Inst::binary(Op::Add, size, Dst::new(Arf::Address, UW), words, start));
         code = code.into_iter().map(Inst::with_no_mask).collect();
-        let pointed = |addr| Place::Indirect { addr, offset: 0 };
-        match (is_uniform, self.chance(50)) {
-            (true, true) => code.push(Inst::mov(Simd8, Dst::new(pointed(0), ty), vector(data, ty))),
-            (true, false) => {
-                code.push(Inst::mov(Simd8, packed(data, ty), Src::reg(pointed(0), Region::strided(1), ty)))
-            }
-            (false, true) => code.extend((0..8).map(|lane| {
-                let element = Src::scalar(grf(data, u32::from(lane) * ty.bytes()), ty);
-                Inst::mov(Simd1, Dst::new(pointed(lane), ty), element).with_no_mask()
-            })),
-            (false, false) => code.push(Inst::mov(Simd8, packed(data, ty), Src::per_lane_indirect(ty))),
+        for _ in 0..self.random.random_range(1..5) {
+            code.extend(self.array_access(ty, is_uniform));
         }
         code
+    }
+
+    fn array_access(&mut self, ty: GenType, is_uniform: bool) -> Vec<Inst> {
+        let (pointed, data) = (|addr| Place::Indirect { addr, offset: 0 }, self.pair());
+        let one_lane = |lane: u8| {
+            let element = Src::scalar(grf(data, u32::from(lane) * ty.bytes()), ty);
+            Inst::mov(Simd1, Dst::new(pointed(lane), ty), element).with_no_mask()
+        };
+        let access = match (is_uniform, self.chance(50)) {
+            (true, true) => Inst::mov(Simd8, Dst::new(pointed(0), ty), vector(data, ty)),
+            (true, false) => Inst::mov(Simd8, packed(data, ty), Src::reg(pointed(0), Region::strided(1), ty)),
+            (false, true) => return (0..8).map(one_lane).collect(),
+            (false, false) => Inst::mov(Simd8, packed(data, ty), Src::per_lane_indirect(ty)),
+        };
+        vec![Inst { no_mask: self.chance(10), ..access }]
     }
 
     pub fn idiom(&mut self) -> Vec<Inst> {

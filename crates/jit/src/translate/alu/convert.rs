@@ -177,6 +177,8 @@ pub fn divide_ints(alu: &mut Alu, x: Int, y: Int) -> (Value, Value) {
     };
     let mut quotient = double_to_dword(f, quotient, x.signed || f.b[x.low].facts.is_positive());
     let b = &mut *alu.b;
+    // Ids that are divided still lead to neighbouring addresses.
+    b.function.nodes[quotient].facts.scattered = b[x.low].facts.scattered || b[y.low].facts.scattered;
     if b.is_scalar(x.low) && b.is_scalar(y.low) {
         quotient = b.extract(quotient, alu.lanes.first());
     }

@@ -103,6 +103,11 @@ pub fn float(alu: &mut Alu, mut sources: [Pair; 3]) -> Translated<Outcome> {
         (_, _, Some(function)) => single(f.extended(function, x[0], y[0])?),
         _ => return Err(Unsupported),
     };
+    if widest == GenType::HF && inst.dst.ty.is_int() {
+        // The result is a half before it becomes an integer.
+        let half = convert_float(alu, result, ty, widest)?;
+        return finish_float(alu, half, widest);
+    }
     finish_float(alu, result, ty)
 }
 

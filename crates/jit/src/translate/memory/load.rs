@@ -74,6 +74,9 @@ impl Memory {
     pub fn load(&mut self, b: &mut Builder, places: Places, parts: &[i32]) -> Parts {
         self.flush_stores(b);
         let places = places.settled(b);
+        if let Some(data) = self.recent.find(b, places, parts) {
+            return [data].into_iter().collect();
+        }
         let mut maps: SmallVec<[LaneMap; 4]> = parts.iter().map(|_| [None; MOST_LANES]).collect();
         if !places.lanes.is_empty() {
             let Some(pieces) = self.pieces.of(b, places, parts) else { return self.gather(b, places, parts) };

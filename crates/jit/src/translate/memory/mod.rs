@@ -5,6 +5,7 @@ mod affine;
 mod atomic;
 mod load;
 mod places;
+mod recent;
 mod spacing;
 mod state;
 mod store;

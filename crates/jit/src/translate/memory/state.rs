@@ -4,6 +4,7 @@ use cruller_eu::thread::GRF_BYTES;
 
 use super::affine::{Affine, Pieces};
 use super::places::Places;
+use super::recent::Recent;
 use super::spacing::spacing;
 use crate::layout::{Layout, OVERHANG, Space};
 use crate::ssa::{Access, Builder, Class, Facts, IntOp, Op, Spacing, Test, Value};
@@ -17,6 +18,7 @@ pub struct Memory {
     pub(super) windows: Vec<Value>,
     /// Stores that wait, in case later ones fill their gaps.
     pub(super) held: Vec<Held>,
+    pub recent: Recent,
 }
 
 /// One part of a store.
@@ -29,14 +31,15 @@ pub(super) struct Held {
 
 impl Memory {
     pub fn new(variant: &Variant) -> Memory {
-        let (pieces, windows, held) = Default::default();
-        Memory { layout: variant.layout(), local_bytes: variant.local_bytes, pieces, windows, held }
+        let (pieces, windows, held, recent) = Default::default();
+        Memory { layout: variant.layout(), local_bytes: variant.local_bytes, pieces, windows, held, recent }
     }
 
     /// Keeps later accesses from being combined with earlier ones.
     pub fn settle(&mut self, b: &mut Builder) {
         self.flush_stores(b);
         self.windows.clear();
+        self.recent.clear();
     }
 
     pub fn effect(&mut self, b: &mut Builder, op: Op, args: &[Value]) {

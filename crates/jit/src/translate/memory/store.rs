@@ -56,6 +56,7 @@ impl Memory {
         if places.lanes.is_empty() {
             return;
         }
+        self.recent.note(b, places, parts, data[0]);
         if b.is_scalar(places.offsets) && places.high.is_none() && data.iter().all(|&data| b.is_scalar(data)) {
             return self.store_scalars(b, places, parts, data);
         }
@@ -132,13 +133,19 @@ impl Memory {
         }
     }
 
+    /// No stores are held at this point.
+    fn write(&mut self, b: &mut Builder, op: Op, args: &[Value]) {
+        self.windows.clear();
+        b.effect(op, args);
+    }
+
     /// Stores the lanes in a row, `at` bytes past a scalar offset.
     fn store_at(&mut self, b: &mut Builder, places: Places, base: Value, at: i32, data: Value) {
         let end = at + i32::from(places.element) * places.lanes.iter().last().map_or(0, |last| last as i32 + 1);
         let checked = !self.is_inside(b, places.space, base, at, end);
         let base = if checked { base } else { self.pointer(b, places.space, base) };
         let (access, mask) = (self.access(places, checked, Spacing::Consecutive), places.mask_operand(b));
-        self.effect(b, Op::Store(access, at), &[base, mask, data]);
+        self.write(b, Op::Store(access, at), &[base, mask, data]);
     }
 
     fn scatter(&mut self, b: &mut Builder, places: Places, mut parts: &[i32], mut data: &[Value]) {
@@ -148,7 +155,7 @@ impl Memory {
             let count = [QUAD, 2].into_iter().find(is_run).unwrap_or(1);
             if count == 1 {
                 let (access, args) = self.by_lanes(b, places, first, data[0]);
-                self.effect(b, Op::Scatter(access), &args);
+                self.write(b, Op::Scatter(access), &args);
             } else {
                 self.scatter_runs(b, places, first, &data[..count]);
             }
@@ -171,7 +178,7 @@ impl Memory {
             let offsets = b.int(IntOp::Add, offsets, steps);
             let runs = b.assemble(lanes.map(|lane| (data[lane % count], owner(lane))));
             let (access, args) = self.by_lanes(b, Places { offsets, mask, lanes, ..places }, start, runs);
-            self.effect(b, Op::Scatter(Access { spacing: Spacing::Runs(count as u8), ..access }), &args);
+            self.write(b, Op::Scatter(Access { spacing: Spacing::Runs(count as u8), ..access }), &args);
         }
     }
 }
