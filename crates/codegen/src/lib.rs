@@ -95,7 +95,7 @@ pub fn compile(kernel: &LoweredKernel, model: Model, options: &Options) -> Resul
         let mut arrays = Placement::new(info, &functions, width);
         loop {
             let selected = Selected::new(info, &functions, &arrays, model, width, options)?;
-            if selected.wants_upper_half(kernel, options) {
+            if selected.wants_upper_half(kernel, &arrays, options) {
                 let wide = Selected::new(info, &prepare(WIDE), &arrays, model, WIDE, options)?;
                 if let Some(allocations) = wide.fit(false) {
                     return wide.emit(&allocations, options);
@@ -173,12 +173,13 @@ impl Selected {
         Ok(selected)
     }
 
-    fn wants_upper_half(&self, kernel: &LoweredKernel, options: &Options) -> bool {
+    fn wants_upper_half(&self, kernel: &LoweredKernel, arrays: &Placement, options: &Options) -> bool {
         let fills_both = kernel.info.required_items().is_none_or(|items| items > HALF.into());
         let is_free = kernel.info.required_sub_group_size.or(options.simd_width).is_none();
         let is_possible = self.kernel.simd_width == HALF && rules::widest_thread(self.model.generation()) == WIDE;
-        (fills_both && is_free && is_possible)
-            && matches!(&self.functions[..], [only] if widen::is_worthwhile(only, self.pressure))
+        let (may_fit, working) = (2 * self.pressure <= GRF_COUNT, self.pressure.saturating_sub(arrays.registers()));
+        (fills_both && is_free && is_possible && may_fit)
+            && matches!(&self.functions[..], [only] if widen::is_worthwhile(only, working))
             && !widen::observes_width(kernel)
     }
 

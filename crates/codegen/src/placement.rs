@@ -46,6 +46,10 @@ impl Placement {
         self.chosen.is_empty()
     }
 
+    pub fn registers(&self) -> u32 {
+        self.chosen.iter().map(|&(_, size)| size).sum()
+    }
+
     /// For each of a kernel's arrays, whether it is in registers.
     pub fn in_registers(&self, info: &KernelInfo) -> Vec<bool> {
         let mut flags = vec![false; info.arrays.len()];
@@ -55,7 +59,7 @@ impl Placement {
 
     /// Moves the least used arrays to memory, to free the registers that are lacking.
     pub fn retreat(&mut self, lacking: u32) {
-        let taken: u32 = self.chosen.iter().map(|&(_, size)| size).sum();
+        let taken = self.registers();
         let mut room = if self.retreats < MOST_RETREATS { taken.saturating_sub(lacking + SLACK_REGISTERS) } else { 0 };
         self.chosen.retain(|&(_, size)| room.checked_sub(size).map(|left| room = left).is_some());
         self.retreats += 1;

@@ -12,7 +12,7 @@ use crate::mir::{Base, Exec, Function, Inst, Marker, Opcode, Operand, Var};
 pub const WIDE: u32 = 32;
 pub const HALF: u32 = WIDE / 2;
 
-/// The most registers that a half may fill. The rest are left for hiding latency.
+/// The most registers that a half may fill, beside its arrays. The rest are left for hiding latency.
 const MAX_HALF_PRESSURE: u32 = 36;
 /// Rough cycles. Source: Mesa's `elk_ir_performance.cpp`.
 const BARRIER_CYCLES: u32 = 90;

@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use cruller_eu::dispatch::Dispatch;
 use cruller_eu::fault::panic_text;
@@ -13,8 +12,8 @@ use crate::refusal::Refusal;
 use crate::runtime::{Launch, Loaded};
 use crate::variant::{Interests, Variant};
 
-/// A translation that takes less is made again, since storing it would cost a first start more than it saves a second.
-const WORTH_STORING: Duration = Duration::from_millis(10);
+/// Less code is made again within milliseconds, so storing it would cost a first start what it saves a second.
+const BYTES_WORTH_STORING: usize = 32 << 10;
 
 /// Keeps translations from one process to the next.
 pub trait Store: std::fmt::Debug + Send + Sync {
@@ -78,9 +77,8 @@ fn fetch_or_compile(
         log::debug!("a translation comes from the cache");
         return Ok(translation);
     }
-    let started = Instant::now();
     let translation = compile(dispatch, variant, options)?;
-    if started.elapsed() >= WORTH_STORING
+    if translation.image.bytes.len() >= BYTES_WORTH_STORING
         && let Ok(bytes) = postcard::to_stdvec(&translation)
     {
         store.put(&key, &bytes);

@@ -93,6 +93,11 @@ pub fn int(m: &mut Machine, value: Value, op: IntOp, mut a: Value, mut b: Value)
             let (a, b) = (m.register(a), register_or_memory(m, b, EAX));
             emit!(m.asm, VEX_Andn_r32_r32_rm32, m.result(value), a, b);
         }
+        (Form::Choose(_), Some(constant)) if !m.dies(a) => {
+            let (a, result) = (m.operand(a), m.separate_result(value));
+            m.asm.mov(result, constant);
+            combine(&mut m.asm, op, result, a);
+        }
         (Form::TwoOperands(..) | Form::Choose(_), _) => {
             let (b, result) = (register_or_memory(m, b, EAX), m.result_from(value, a));
             combine(&mut m.asm, op, result, b);

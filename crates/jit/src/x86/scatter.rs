@@ -13,9 +13,6 @@ use super::routines::Calls;
 use crate::layout::{Action, DATA, OFFSETS};
 use crate::ssa::{Access, Class, LaneSet, QUAD, Spacing, Value};
 
-/// So many rows of columns get a store each, before the rest go by lanes.
-const MOST_ROWS: usize = 3;
-
 #[derive(Clone, Copy)]
 struct Scatter {
     this: Lanewise,
@@ -27,10 +24,6 @@ pub fn scatter(m: &mut Machine, calls: &mut Calls, value: Value, access: Access)
     let (this, work) = (Lanewise::new(m, calls, value, access, Action::Write), m.temporary(Class::Pointer));
     let scatter = Scatter { this, work };
     match access.spacing {
-        Spacing::Columns if m.asm.backend.avx512 => {
-            let rest = m.temporary(Class::Mask);
-            scatter.by_rows(&mut m.asm, rest, MOST_ROWS);
-        }
         Spacing::Consecutive | Spacing::Columns => {
             let asm = &mut m.asm;
             let other = this.aside(asm, move |asm| scatter.any(asm));
@@ -48,25 +41,6 @@ pub fn scatter(m: &mut Machine, calls: &mut Calls, value: Value, access: Access)
 }
 
 impl Scatter {
-    /// Stores the lanes that share the first one's row, and then the rest, whose mask goes to `rest`. No two lanes have
-    /// one address, so the order is free, and it does no harm if the slow path stores some again.
-    fn by_rows(self, asm: &mut Assembler, rest: Register, rows: usize) {
-        let this = self.this;
-        let mut later = self;
-        later.this.mask = Mask::Held(rest.into());
-        let outside = this.aside(asm, move |asm| self.any(asm));
-        let more =
-            this.aside(asm, move |asm| if rows > 1 { later.by_rows(asm, rest, rows - 1) } else { later.any(asm) });
-        this.first_row(asm);
-        this.check_row(asm, outside);
-        let mask = this.mask.register(asm);
-        emit!(asm, VEX_Kandnw_kr_kr_kr, SCRATCH_MASK, TEST_MASK, mask);
-        emit!(asm, codes::store_row(this.access.element, 16); Guard::Keep(SCRATCH_MASK), Mem::at(RAX, 0), this.data);
-        asm.mov(rest, TEST_MASK);
-        emit!(asm, VEX_Kortestw_kr_kr, rest, rest);
-        asm.branch(Jne_rel32_64, more);
-    }
-
     /// For offsets of any kind.
     fn any(self, asm: &mut Assembler) {
         let this = self.this;

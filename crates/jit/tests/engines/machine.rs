@@ -12,7 +12,7 @@ use cruller_eu::fault::Fault;
 use cruller_eu::memory::{Access, AddressSpace};
 use cruller_eu::program::Program;
 use cruller_eu::{clock::Timer, dispatch::Seat, interp::Interpreter, math::MathSkew};
-use cruller_jit::{Backend, Options, Translations, Workspace};
+use cruller_jit::{Backend, Options, Refusal, Store, Translations, Workspace};
 
 pub const INPUT: Bti = Bti(0);
 pub const OUTPUT: Bti = Bti(1);
@@ -105,6 +105,15 @@ impl Case {
 
     /// With no back end, it is interpreted.
     pub fn run(&self, backend: Option<Backend>, cancel: &Cancel) -> Result<Vec<u32>, Fault> {
+        self.run_with(backend, cancel, None).unwrap()
+    }
+
+    pub fn run_with(
+        &self,
+        backend: Option<Backend>,
+        cancel: &Cancel,
+        store: Option<&dyn Store>,
+    ) -> Result<Result<Vec<u32>, Fault>, Refusal> {
         let generation = self.model.generation();
         let (mut code, mut input, mut output) = (self.bytes(), self.input.clone(), vec![0; self.output_bytes / 4]);
         let mut states = [0; 96];
@@ -129,21 +138,20 @@ impl Case {
             (INPUT_ADDRESS, input),
         ] {
             // SAFETY: the vectors outlive the launch, and are not touched during it.
-            unsafe { memory.map(address, host, len, Access::ReadWrite) }?;
+            unsafe { memory.map(address, host, len, Access::ReadWrite) }.unwrap();
         }
         let (part, timer) = (self.model.default_part(), Timer::start(self.model));
-        let program = Program::load(self.model, memory.span_from(CODE_ADDRESS))?;
+        let program = Program::load(self.model, memory.span_from(CODE_ADDRESS)).unwrap();
         let dispatch = self.dispatch((&part, &timer), &memory, cancel, &program);
         let (mut seat, groups) = (Seat::default(), 0..dispatch.groups());
-        match backend {
-            None => Interpreter::default().run(&dispatch, &mut seat, &mut Vec::new(), groups)?,
+        let outcome = match backend {
+            None => Interpreter::default().run(&dispatch, &mut seat, &mut Vec::new(), groups),
             Some(backend) => {
-                let launch =
-                    Translations::default().prepare(&dispatch, Options { backend, verify: true }, None).unwrap();
-                launch.run(&dispatch, &seat, &mut Workspace::default(), groups)?;
+                let launch = Translations::default().prepare(&dispatch, Options { backend, verify: true }, store)?;
+                launch.run(&dispatch, &seat, &mut Workspace::default(), groups)
             }
-        }
-        Ok(output)
+        };
+        Ok(outcome.map(|()| output))
     }
 
     fn dispatch<'a>(

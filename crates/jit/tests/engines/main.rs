@@ -9,6 +9,7 @@ mod machine;
 mod messages;
 mod progress;
 mod strides;
+mod translations;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -79,7 +79,12 @@ impl Memory {
         }
         let mut maps: SmallVec<[LaneMap; 4]> = parts.iter().map(|_| [None; MOST_LANES]).collect();
         if !places.lanes.is_empty() {
-            let Some(pieces) = self.pieces.of(b, places, parts) else { return self.gather(b, places, parts) };
+            // As at the top of a tree, most lanes must be off if together they reach past local memory.
+            let is_sparse = |piece: &Affine| {
+                places.space == Space::Local && places.mask != Value::NONE && piece.end > self.local_bytes as i32
+            };
+            let pieces = self.pieces.of(b, places, parts).filter(|pieces| !pieces.iter().any(is_sparse));
+            let Some(pieces) = pieces else { return self.gather(b, places, parts) };
             pieces.into_iter().for_each(|piece| self.load_affine(b, places, piece, parts, &mut maps));
         }
         maps.into_iter().map(|map| b.assemble(map)).collect()

@@ -12,7 +12,7 @@ use crate::variant::Variant;
 
 pub struct Memory {
     pub layout: Layout,
-    local_bytes: u32,
+    pub(super) local_bytes: u32,
     pub(super) pieces: Pieces,
     /// Those that a load may still join.
     pub(super) windows: Vec<Value>,

@@ -107,8 +107,10 @@ impl Memory {
     /// Stops waiting for the gaps to be filled.
     pub fn flush_stores(&mut self, b: &mut Builder) {
         let elements: usize = self.held.iter().map(|held| held.affine.lanes.count()).sum();
+        // What a row costs, in stores of one element. A mask has to be shuffled too.
+        let cost = if self.held.iter().any(|held| held.places.mask != Value::NONE) { 4 } else { 2 };
         let pays = |rows: &Vec<Row>| {
-            rows.iter().all(|row| row.plain_count().is_some()) || (b.target.masks && 2 * rows.len() <= elements)
+            rows.iter().all(|row| row.plain_count().is_some()) || (b.target.masks && cost * rows.len() <= elements)
         };
         if let Some(rows) = rows(b, &self.held).filter(pays) {
             return self.store_rows(b, rows);
