@@ -202,8 +202,6 @@ pub enum Spacing {
     Scattered,
     Near,
     Consecutive,
-    /// Each lane has a column of its own, in rows of a vector's elements. This is a promise.
-    Columns,
     /// They are aligned, and lie within so many bytes of a start. This is a promise.
     Table(u16),
     /// So many lanes in a row are one element of several dwords. This is a promise.

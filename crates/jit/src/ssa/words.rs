@@ -185,7 +185,7 @@ enums! {
         Quads(count, pattern) = "quads",
     }
     Spacing {
-        Scattered = "scattered", Near = "near", Consecutive = "consecutive", Columns = "columns",
+        Scattered = "scattered", Near = "near", Consecutive = "consecutive",
         Table(bytes) = "table", Runs(dwords) = "runs",
     }
     AtomicOp { Swap = "swap", CompareExchange = "compare_exchange", Combine(op) = "combine", Float(test) = "float", }

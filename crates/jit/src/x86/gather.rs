@@ -27,7 +27,7 @@ pub fn gather(m: &mut Machine, calls: &mut Calls, value: Value, access: Access) 
     let this = Lanewise::new(m, calls, value, access, Action::Read);
     let permutes = m.asm.backend.avx512 && access.surface.0.area == Area::Context;
     match access.spacing {
-        Spacing::Consecutive | Spacing::Columns => {
+        Spacing::Consecutive => {
             let other = this.aside(&mut m.asm, move |asm| if permutes { near(this, asm) } else { any(this, asm) });
             this.expect_row(&mut m.asm, other);
             load_row(&mut m.asm, access.element, m.function.target.lanes, this.data, Mem::at(RAX, 0));

@@ -142,7 +142,7 @@ impl Lanewise {
 
     /// For AVX-512: finds the row that the first enabled lane lies in. Its offset goes to `eax`, and the enabled lanes
     /// that are not in it to [`TEST_MASK`].
-    pub fn first_row(self, asm: &mut Assembler) {
+    fn first_row(self, asm: &mut Assembler) {
         let (starts, first, guard) = (asm.scratch(), self.spare, self.mask.guard(asm));
         emit!(asm, codes::int(IntOp::Sub), starts, self.offsets, asm.steps(self.access.element));
         if let Guard::Keep(mask) = guard {
@@ -178,12 +178,8 @@ impl Lanewise {
             asm.branch(Jae_rel32_64, other);
             emit!(asm, quad::TO_DWORD, EAX, xmm(self.offsets));
         }
-        self.check_row(asm, other);
-    }
-
-    pub fn check_row(self, asm: &mut Assembler, outside: Label) {
-        let bytes = i32::from(self.access.element) * asm.lanes() as i32;
-        check_range(asm, self.access.surface, RAX, bytes, self.write, outside);
+        let bytes = i32::from(element) * asm.lanes() as i32;
+        check_range(asm, self.access.surface, RAX, bytes, self.write, other);
     }
 
     /// Code that runs out of line, and then goes on after the access.

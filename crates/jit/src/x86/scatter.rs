@@ -3,11 +3,10 @@
 use iced_x86::Code::*;
 use iced_x86::Register::{self, EAX, ECX, EDX, RAX, RCX, RDX};
 
-use super::asm::{Assembler, Guard, Mem, SCRATCH_MASK, TEST_MASK, emit, r32, xmm};
+use super::asm::{Assembler, Mem, emit, r32, xmm};
 use super::codes::{self, quad};
 use super::lanewise::Lanewise;
 use super::machine::Machine;
-use super::masks::Mask;
 use super::memory::{load_host, store_one, store_row};
 use super::routines::Calls;
 use crate::layout::{Action, DATA, OFFSETS};
@@ -24,7 +23,7 @@ pub fn scatter(m: &mut Machine, calls: &mut Calls, value: Value, access: Access)
     let (this, work) = (Lanewise::new(m, calls, value, access, Action::Write), m.temporary(Class::Pointer));
     let scatter = Scatter { this, work };
     match access.spacing {
-        Spacing::Consecutive | Spacing::Columns => {
+        Spacing::Consecutive => {
             let asm = &mut m.asm;
             let other = this.aside(asm, move |asm| scatter.any(asm));
             this.expect_row(asm, other);

@@ -8,7 +8,7 @@ use cruller_hw::Model;
 use cruller_hw::cmd::WalkerSimd;
 use cruller_hw::isa::ExecSize::{Simd1, Simd8};
 use cruller_hw::isa::GenType::{D, UD};
-use cruller_hw::isa::{Detail, Dst, Inst, Op, Src};
+use cruller_hw::isa::{Dst, Inst, Op, Src};
 use cruller_hw::message::{Access, Channels, Message, Simd, Space};
 use cruller_jit::{Backend, Refusal, Store};
 
@@ -86,7 +86,7 @@ fn only_large_translations_are_stored_and_each_just_once() {
 #[test]
 fn a_computed_branch_is_refused() {
     let distance = Src::scalar(grf(2, 0), D);
-    let jump = Inst { src: [distance, Src::NULL, Src::NULL], detail: Detail::None, ..Inst::branch(Op::Jmpi, Simd1, 0, 0) };
+    let jump = Inst { src: [distance, Src::NULL, Src::NULL], ..Inst::branch(Op::Jmpi, Simd1, 0, 0) };
     let case = case(vec![jump.with_no_mask()], [16, 0]);
     assert_eq!(case.run_with(Backend::best(), &Cancel::new(), None), Err(Refusal::Construct("a computed branch")));
 }

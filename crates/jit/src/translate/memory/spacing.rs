@@ -43,7 +43,8 @@ pub fn spacing(b: &mut Builder, places: Places, is_read: bool) -> (Spacing, Valu
     let varying = b[vector].facts;
     let row_bytes = element * (lanes.iter().last().unwrap_or(0) + 1 - lanes.first()) as u32;
     if steps_by(&constants, element) && u32::from(varying.zeros) >= row_bytes.next_power_of_two().ilog2() {
-        return (Spacing::Columns, Value::NONE);
+        // Each lane has a column of its own, as in a private array, and they often agree on the row.
+        return (Spacing::Consecutive, Value::NONE);
     }
     let bytes = varying.max.saturating_add(4) & !3;
     let is_aligned = u32::from(varying.zeros) >= element.ilog2();
