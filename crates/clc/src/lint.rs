@@ -11,6 +11,7 @@ pub(crate) enum Lint {
     EmptyDeclaration,
     ExcessInitializers,
     ExtraTokens,
+    IgnoredPragma,
     ImplicitInt,
     IntegerAsPointer,
     MismatchedPointers,
@@ -33,6 +34,7 @@ const NAMES: &[(Lint, &str)] = &[
     (Lint::EmptyDeclaration, "missing-declarations"),
     (Lint::ExcessInitializers, "excess-initializers"),
     (Lint::ExtraTokens, "extra-tokens endif-labels"),
+    (Lint::IgnoredPragma, "ignored-pragmas"),
     (Lint::ImplicitInt, "implicit-int implicit all"),
     (Lint::IntegerAsPointer, "int-conversion pointer-integer-compare conditional-type-mismatch conversion"),
     (
@@ -46,7 +48,7 @@ const NAMES: &[(Lint, &str)] = &[
     (Lint::UnknownAttribute, "unknown-attributes attributes"),
     (Lint::UnusedValue, "unused-value unused-comparison unused all"),
     (Lint::WarningDirective, "#warnings cpp"),
-    (Lint::Remark, "ignored-pragmas #pragma-messages"),
+    (Lint::Remark, "#pragma-messages"),
 ];
 
 #[derive(Clone, Copy, Default)]

@@ -32,11 +32,14 @@ impl Preprocessor<'_, '_> {
             }
             ["FP_CONTRACT", _] => return self.pass_on(sym::FP_CONTRACT, line[0], &line[1..]),
             ["OPENCL", "EXTENSION", name, ":", "enable"] if name != "all" && !self.session.target.has(name) => {
-                self.warning(Lint::Remark, line[2].loc, format!("the device does not support the extension `{name}`"));
+                // Intel's driver has more of these, and programs enable them without asking.
+                let is_common = name.starts_with("cl_khr_") || name.starts_with("cl_intel_");
+                let lint = if is_common { Lint::Remark } else { Lint::IgnoredPragma };
+                self.warning(lint, line[2].loc, format!("the device does not support the extension `{name}`"));
             }
             ["OPENCL", "EXTENSION", _, ":", "enable" | "disable" | "begin" | "end", ..] => {}
             ["OPENCL", "EXTENSION", ..] => {
-                self.warning(Lint::Remark, line[1].loc, "expected `NAME : enable` or `NAME : disable`")
+                self.warning(Lint::IgnoredPragma, line[1].loc, "expected `NAME : enable` or `NAME : disable`")
             }
             ["message", ..] | ["GCC", "warning", ..] => self.warning(Lint::Remark, line[0].loc, self.spell(line)),
             ["clang" | "GCC", "diagnostic", "ignored" | "warning", option] => {
