@@ -82,3 +82,18 @@ fn spills_are_counted() {
     let (room, traffic) = (kernel["spill_bytes"].as_u64().unwrap(), &kernel["traffic"]["spill"]);
     assert!(room > 0 && traffic["written"].as_u64() >= Some(room / 2) && traffic["read"].as_u64() >= Some(room / 2));
 }
+
+#[test]
+fn variants_are_timed_by_their_own_lines_and_the_applications_work_items() {
+    let here = Sandbox::with_driver();
+    let hot = "for (int i = 0; i < n; i++) x[get_group_id(0)] *= 2;";
+    here.write("k.cl", format!("kernel void k(global float16 *x, int n) {{\n{hot}\n}}"));
+    for (items, threads) in [(2, 2), (16384, 1024)] {
+        let run = format!("bin/cruller run k.cl zeros=262144 1 --global {items} --local 1 --simd 16");
+        let mut command = here.installed_cruller();
+        let text = finish(command.args(["profile", "--json", "-", "--", "sh", "-c", &run])).succeeds();
+        let kernel = &serde_json::from_str::<Value>(&text).unwrap()["kernels"][0];
+        assert_eq!([&kernel["work_items"], &kernel["threads"]], [items, threads]);
+        assert!(kernel["lines"].as_array().unwrap().iter().any(|line| line["text"] == hot), "{kernel}");
+    }
+}

@@ -30,7 +30,8 @@ impl Subject {
             id,
             cycles: walkers.iter().map(|walker| walker.cycles).sum(),
             threads: walkers.iter().map(|walker| walker.threads).sum(),
-            work_items: range.global.iter().map(|&items| items as u64).product(),
+            work_items: range.global.iter().map(|&items| items as u64).product::<u64>()
+                / u64::from(self.info().lanes_of_item()),
             busy: Default::default(),
             costs: walkers.iter().flat_map(|walker| &walker.instructions).map(|timing| cost(code, timing)).collect(),
         };

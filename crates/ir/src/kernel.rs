@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Checks, FuncId, Function, Habits, ImageAccess, ImageDim, Space};
+use crate::{Arrangement, Checks, FuncId, Function, Habits, ImageAccess, ImageDim, Space, Variant};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInfo {
@@ -34,6 +34,8 @@ pub struct KernelInfo {
     /// global offset only as their sum in `get_global_id`, so a driver may cut the range as it likes.
     pub ignores_groups: bool,
     pub habits: Habits,
+    /// The launch that this code was rearranged for, if any.
+    pub variant: Option<Variant>,
     /// The operands of each `printf` call, the format first.
     ///
     /// The printf buffer starts with a `u32` that counts the bytes claimed after its first 8, and a `u32` with its
@@ -45,6 +47,12 @@ pub struct KernelInfo {
 }
 
 impl KernelInfo {
+    /// How many real work-items stand for one of the application's.
+    pub fn lanes_of_item(&self) -> u32 {
+        let is_spread = self.variant.is_some_and(|variant| variant.arrangement == Arrangement::Spread);
+        self.required_work_group_size.filter(|_| is_spread).map_or(1, |[lanes, ..]| lanes)
+    }
+
     /// The work-items in a group of the required size.
     pub fn required_items(&self) -> Option<u64> {
         self.required_work_group_size.map(|size| size.into_iter().map(u64::from).fold(1, u64::saturating_mul))

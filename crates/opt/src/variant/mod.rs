@@ -25,6 +25,7 @@ pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -
     let mut kernel = kernel.clone();
     kernel.functions.values_mut().for_each(drop_barriers);
     (kernel.info.uses_barrier, kernel.info.ignores_groups) = (false, false);
+    kernel.info.variant = Some(variant);
     let size_type = settings.target.size_type();
     match variant.arrangement {
         Arrangement::Packed { axis, groups, lanes } => {

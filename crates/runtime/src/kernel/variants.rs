@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cruller_compiler::{Plan, Shape};
-use cruller_ir::{Arrangement, Needs, Variant};
+use cruller_ir::{Needs, Variant};
 use parking_lot::Mutex;
 
 use super::Compiled;
@@ -99,12 +99,32 @@ impl Compiled {
     ) -> Option<Fitted> {
         let compiled = self.built(needs.clone(), Some(variant)).ok()?;
         let (mut global, local) = (range.global, compiled.required_size()?);
-        if variant.arrangement == Arrangement::Spread {
-            global[0] = global[0].checked_mul(local[0]).filter(|&items| u32::try_from(items).is_ok())?;
-        }
+        let lanes = compiled.info().lanes_of_item() as usize;
+        global[0] = global[0].checked_mul(lanes).filter(|&items| u32::try_from(items).is_ok())?;
         let local_bytes = variant.local_bytes(local_bytes(&compiled));
         let fits = local_bytes <= self.device().info().local_memory_size
             && local.iter().product::<usize>() <= compiled.limits().max_work_group_size;
         fits.then_some(Fitted { compiled, range: NdRange { global, local, ..range }, local_bytes })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_variants_used_last_are_kept() {
+        let variants = Variants::default();
+        let is_built = |number: u16| {
+            let mut built = false;
+            let needs = Needs { large_buffers: vec![number], ..Needs::default() };
+            _ = variants.get((needs, None), |_| {
+                built = true;
+                Err(Failure::OutOfHostMemory)
+            });
+            built
+        };
+        assert!((0..MOST_VARIANTS as u16).all(is_built));
+        assert_eq!([0, 99, 0, 2, 1].map(is_built), [false, true, false, false, true]);
     }
 }
