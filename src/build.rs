@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use cruller_compiler::{Code, Compiler, Executable, Kernel, Program};
 use cruller_hw::{Model, abi};
-use cruller_ir::{Target, Variant};
+use cruller_ir::Target;
 
 use crate::devices::ModelChoice;
-use crate::error::{Context, Error, Result, fail};
+use crate::error::{Context, Result, fail};
 use crate::source::{Source, show_log};
 use crate::text::printable;
 use crate::variant::LaunchShape;
@@ -97,15 +97,12 @@ impl Build {
     /// What to write of one kernel, in the form that the launch would run.
     fn code(&self, compiler: &Compiler, model: Model, program: &Program, kernel: &Kernel) -> Result<Vec<u8>> {
         let usual = program.executable().ok_or_else(|| self.source.failure())?;
-        let index = usual.kernels.element_offset(kernel).expect("the kernel is the program's");
-        let device = cruller_intel::software_device(&crate::devices::settings()?);
-        let variant = self.launch.variant(kernel, &compiler.machine, device.info())?;
-        let own = variant.map(|variant| compiler.variant(program, index, variant)).transpose().map_err(Error::new)?;
+        let own = self.launch.variant(compiler, program, kernel)?;
         let (executable, kernel) = own.as_ref().map_or((&**usual, kernel), |own| (own, &own.kernels[0]));
         Ok(match (self.emit, &kernel.code) {
             (Emit::Ptx, Code::Ptx(code)) => code.text.clone().into_bytes(),
             (Emit::Raw, _) => gen_code(kernel)?.code.clone(),
-            _ => listing(model, executable, kernel, variant)?.into_bytes(),
+            _ => listing(model, executable, kernel)?.into_bytes(),
         })
     }
 
@@ -125,12 +122,12 @@ fn gen_code(kernel: &Kernel) -> Result<&abi::Kernel> {
 }
 
 /// Each run of instructions from one line of source follows that line, as a comment.
-fn listing(model: Model, executable: &Executable, kernel: &Kernel, variant: Option<Variant>) -> Result<String> {
+fn listing(model: Model, executable: &Executable, kernel: &Kernel) -> Result<String> {
     let (name, code) = (kernel.info.name.escape_debug(), gen_code(kernel)?);
     let (listed, last_label) = cruller_debug::list(model, code).context(format_args!("the code of `{name}`"))?;
     let (width, count, scratch) = (code.simd_width, listed.len(), code.scratch_bytes);
     let mut lines = vec![format!("// {name}: {model}, SIMD{width}, {count} instructions, {scratch} bytes of scratch")];
-    lines.extend(variant.map(|variant| format!("// variant: {variant}")));
+    lines.extend(kernel.info.variant.map(|variant| format!("// variant: {variant}")));
     let mut shown = None;
     for instruction in listed {
         lines.extend(instruction.label);

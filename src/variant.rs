@@ -1,10 +1,9 @@
 //! The launch that `cruller build` shows the code for.
 
-use cruller_compiler::{Kernel, Machine, Plan};
-use cruller_ir::Variant;
-use cruller_runtime::device::DeviceInfo;
+use cruller_compiler::{Compiler, Executable, Kernel, Plan, Program};
 
-use crate::error::{Result, fail};
+use crate::devices::settings;
+use crate::error::{Error, Result, fail};
 use crate::run::Shape;
 
 /// Enough groups to fill any device.
@@ -25,10 +24,11 @@ impl LaunchShape {
         self.local.is_some()
     }
 
-    /// The variant that the launch would get, if any. Its `local` arguments are taken to be empty.
-    pub fn variant(&self, kernel: &Kernel, machine: &Machine, device: &DeviceInfo) -> Result<Option<Variant>> {
+    /// The variant that the launch would run, if any. Its `local` arguments are taken to be empty.
+    pub fn variant(&self, compiler: &Compiler, program: &Program, kernel: &Kernel) -> Result<Option<Executable>> {
         let Some(given) = &self.local else { return Ok(None) };
-        let local = padded(given)?;
+        let (local, device) = (padded(given)?, cruller_intel::software_device(&settings()?));
+        let device = device.info();
         let required = kernel.info.required_work_group_size.map(|size| size.map(|items| items as usize));
         if given.elements() > device.max_work_group_size || required.is_some_and(|required| required != local) {
             fail!("`{}` cannot run in groups of {given}", kernel.info.name);
@@ -40,8 +40,14 @@ impl LaunchShape {
             local_bytes: kernel.info.local_size.into(),
             local_memory_size: device.local_memory_size,
             compute_units: device.compute_units,
+            busy_lanes: device.busy_lanes,
+            largest_group: device.max_work_group_size,
         };
-        Ok(if let Plan::Variant(variant) = kernel.plan(machine, &shape) { Some(variant) } else { None })
+        let Plan::Variant(variant) = kernel.plan(&compiler.machine, &shape) else { return Ok(None) };
+        let index = program.executable().and_then(|usual| usual.kernels.element_offset(kernel));
+        let built =
+            compiler.variant(program, index.expect("the kernel is the program's"), variant).map_err(Error::new)?;
+        Ok(kernel.gains_from(&built.kernels[0], &shape).then_some(built))
     }
 }
 

@@ -65,6 +65,13 @@ kernel void climb(global int8 *x, global int2 *steps) {
     steps[get_global_id(0)] = count;
 }
 
+//! run stream global=750,2 local=10,2 offset=3,0
+//!   inout int[24000]  i -> 3 * i + i / 16 % 750 % 10
+kernel void stream(global int16 *x) {
+    size_t at = get_global_id(1) * 750 + get_global_id(0) - 3;
+    x[at] = x[at] * 3 + (int)get_local_id(0);
+}
+
 // Each group waits for the one before it, so no two may share a thread.
 //! run in_turn global=40 local=1
 //!   inout int[1]     0 -> 40

@@ -10,6 +10,8 @@ use crate::{Backend, Code, Kernel, Machine};
 const WORTH_A_BUILD: u64 = 1 << 15;
 /// The lanes of a Gen thread that run in step. SIMD32 is two such halves.
 const GEN_LANES: u32 = 16;
+/// Code that spills more than this as it is would lose more by widening than it gains.
+const MOST_SPILL_TO_WIDEN: u32 = 1024;
 
 /// A launch as the application asked for it, and the room that the device has.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,10 @@ pub struct Shape {
     pub local_bytes: u64,
     pub local_memory_size: u64,
     pub compute_units: u32,
+    /// The 32-bit lanes that a thread needs to keep its compute unit busy.
+    pub busy_lanes: u32,
+    /// The most work-items in a group of the usual code.
+    pub largest_group: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,11 +51,18 @@ impl Shape {
 }
 
 impl Kernel {
-    fn lanes(&self) -> u32 {
+    fn usual_lanes(&self) -> u32 {
         match &self.code {
             Code::Gen(code) => code.simd_width.min(GEN_LANES),
             Code::Ptx(code) => code.sub_group_size,
         }
+    }
+
+    /// The best width. Narrow threads spare an EU's registers, but leave half of a host's 16-lane vectors idle.
+    fn best_lanes(&self, shape: &Shape) -> u32 {
+        let has_room = matches!(&self.code, Code::Gen(code) if code.scratch_bytes <= MOST_SPILL_TO_WIDEN);
+        let may_widen = has_room && !self.info.habits.has_long_values && self.info.required_sub_group_size.is_none();
+        self.usual_lanes().max(if may_widen { shape.busy_lanes.min(GEN_LANES) } else { 0 })
     }
 
     /// Whether any local size would do.
@@ -68,17 +81,36 @@ impl Kernel {
         let stands_alone = !habits.cooperates || shape.group_items() == 1;
         let is_long = habits.has_loops || u64::from(habits.work).saturating_mul(shape.items()) >= WORTH_A_BUILD;
         let local = shape.local.map(|size| size as u32);
-        if is_long && in_step && stands_alone && self.gains_by_spreading(shape) {
+        if is_long && in_step && stands_alone && (self.gains_by_spreading(shape) || self.streams_lines()) {
             let local = if self.is_free() { [1; 3] } else { local };
             return Plan::Variant(Variant { local, arrangement: Arrangement::Spread });
         }
+        let lanes = if is_long { self.best_lanes(shape) } else { self.usual_lanes() };
         // A quarter or more of the lanes would idle.
-        let is_sparse = 4 * shape.group_items() <= 3 * shape.group_items().next_multiple_of(self.lanes());
-        if is_sparse && self.is_free() {
+        let is_sparse = 4 * shape.group_items() <= 3 * shape.group_items().next_multiple_of(lanes);
+        if lanes > self.usual_lanes() && (self.is_free() || local[0].is_multiple_of(lanes)) {
+            return Plan::Variant(Variant { local: [1; 3], arrangement: Arrangement::Widened { lanes } });
+        }
+        if self.is_free() && (is_sparse || shape.group_items() as usize > shape.largest_group) {
             return Plan::Regroup;
         }
         let may_pack = is_long && (in_step || stands_alone);
-        may_pack.then(|| self.packing(shape, local)).flatten().map_or(Plan::AsAsked, Plan::Variant)
+        may_pack.then(|| packing(shape, local, lanes)).flatten().map_or(Plan::AsAsked, Plan::Variant)
+    }
+
+    /// Whether a planned variant is worth running, now that it is built. Many work-items gain by a thread each only if
+    /// their work really lies across its lanes.
+    pub fn gains_from(&self, built: &Kernel, shape: &Shape) -> bool {
+        let is_spread = built.info.variant.is_some_and(|variant| variant.arrangement == Arrangement::Spread);
+        let fills_lanes =
+            built.info.lanes_of_item() == GEN_LANES && built.info.habits.work <= self.info.habits.work / 4;
+        !is_spread || fills_lanes || self.gains_by_spreading(shape)
+    }
+
+    /// Whether it mostly streams vectors of a cache line each. A message for a quarter of each lane's vector would touch
+    /// sixteen lines, and its elements would have to be transposed.
+    fn streams_lines(&self) -> bool {
+        self.info.habits.streams_wide_vectors && self.info.private_size == 0
     }
 
     /// Whether a thread for each work-item takes fewer turns on a compute unit than the usual code needs instructions
@@ -87,16 +119,15 @@ impl Kernel {
         let turns = shape.items().div_ceil(shape.compute_units.max(1).into());
         turns <= u64::from((self.info.habits.vector_width / 2).max(2))
     }
+}
 
-    fn packing(&self, shape: &Shape, local: [u32; 3]) -> Option<Variant> {
-        let lanes = self.lanes();
-        let packed = |axis, groups| Variant { local, arrangement: Arrangement::Packed { axis, groups, lanes } };
-        let fits = |&groups: &u32| packed(0, groups).local_bytes(shape.local_bytes) <= shape.local_memory_size;
-        // Halving bounds the number of variants that `local` arguments can cause.
-        let counts = std::iter::successors(Some(lanes / shape.group_items()), |groups| Some(groups / 2));
-        let groups = counts.take_while(|&groups| groups > 1).find(fits)?;
-        // The first axis that fills a thread, or else the one that comes closest.
-        let axis = (0..3).rev().max_by_key(|&axis| shape.groups(axis).min(groups as usize))?;
-        (shape.groups(axis) > 1).then(|| packed(axis, groups))
-    }
+fn packing(shape: &Shape, local: [u32; 3], lanes: u32) -> Option<Variant> {
+    let packed = |axis, groups| Variant { local, arrangement: Arrangement::Packed { axis, groups, lanes } };
+    let fits = |&groups: &u32| packed(0, groups).local_bytes(shape.local_bytes) <= shape.local_memory_size;
+    // Halving bounds the number of variants that `local` arguments can cause.
+    let counts = std::iter::successors(Some(lanes / shape.group_items()), |groups| Some(groups / 2));
+    let groups = counts.take_while(|&groups| groups > 1).find(fits)?;
+    // The first axis that fills a thread, or else the one that comes closest.
+    let axis = (0..3).rev().max_by_key(|&axis| shape.groups(axis).min(groups as usize))?;
+    (shape.groups(axis) > 1).then(|| packed(axis, groups))
 }

@@ -91,6 +91,7 @@ impl GenDevice {
             // As many groups as this run at once, which kernels that wait for each other rely on.
             compute_units: cruller_softgpu::host_threads() as u32,
             timer_resolution_ns: 1,
+            busy_lanes: settings.config.host_lanes(),
             ..device.info
         };
         device
@@ -113,6 +114,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         max_work_group_size: part.max_work_group_size() as usize,
         max_work_item_sizes: [part.max_work_group_size() as usize; 3],
         preferred_work_group_size: 256,
+        busy_lanes: 8,
         max_parameter_size: 2048,
         global_memory_size,
         max_allocation,

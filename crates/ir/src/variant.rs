@@ -17,14 +17,18 @@ pub struct Habits {
     pub work: u32,
     /// The width of the vectors that it seems to work on, from 1 to 16.
     pub vector_width: u32,
+    /// A third or more of its work is to load and store vectors of sixteen dwords, or larger ones.
+    pub streams_wide_vectors: bool,
+    /// A good part of its work is on 64-bit values, each of which takes two 32-bit lanes.
+    pub has_long_values: bool,
 }
 
 /// A kernel for groups of one size. It sees the launch that the application asked for, whatever it is really given.
 ///
-/// Its real groups have its [`required_work_group_size`](crate::KernelInfo::required_work_group_size).
+/// Its real groups have its [`required_work_group_size`](crate::KernelInfo::required_work_group_size), if it has one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
-    /// The application's local size.
+    /// The application's local size, or ones where the code does not depend on it.
     pub local: [u32; 3],
     pub arrangement: Arrangement,
 }
@@ -37,6 +41,8 @@ pub enum Arrangement {
     /// Each work-item has a thread to itself, whose lanes hold the elements of its vectors. The range is wider along
     /// the first axis by the size of a real group.
     Spread,
+    /// The usual code in threads of this many lanes, whatever that spills. Its groups are the application's.
+    Widened { lanes: u32 },
 }
 
 /// What a launch needs that a kernel's usual code lacks.
@@ -60,7 +66,7 @@ impl Variant {
     pub fn local_bytes(self, bytes: u64) -> u64 {
         match self.arrangement {
             Arrangement::Packed { groups, .. } => bytes.next_multiple_of(Self::LOCAL_GRAIN.into()) * u64::from(groups),
-            Arrangement::Spread => bytes,
+            Arrangement::Spread | Arrangement::Widened { .. } => bytes,
         }
     }
 }
@@ -71,6 +77,7 @@ impl fmt::Display for Variant {
         match self.arrangement {
             Arrangement::Packed { groups, .. } => write!(f, "{groups} groups of {x}x{y}x{z} to a thread"),
             Arrangement::Spread => write!(f, "a thread for each work-item"),
+            Arrangement::Widened { lanes } => write!(f, "widened to {lanes} lanes"),
         }
     }
 }

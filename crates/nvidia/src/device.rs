@@ -82,6 +82,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         max_work_group_size: get(BlockThreads)? as usize,
         max_work_item_sizes: [get(BlockWidth)?, get(BlockHeight)?, get(BlockDepth)?].map(|size| size as usize),
         preferred_work_group_size: 256,
+        busy_lanes: 32,
         // Half of CUDA's 4 KiB: the rest is for the launch's own fields.
         max_parameter_size: 2048,
         global_memory_size: memory,

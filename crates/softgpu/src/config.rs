@@ -69,6 +69,11 @@ impl Config {
         Some(Options { backend: backend.filter(|_| !self.interprets())?, verify: self.verifies })
     }
 
+    /// How many 32-bit lanes the host computes at once. The interpreter is taken for an EU, which has eight.
+    pub fn host_lanes(&self) -> u32 {
+        self.jit().map_or(8, |options| options.backend.target().lanes as u32)
+    }
+
     pub(crate) fn interprets(&self) -> bool {
         self.engine == Engine::Interpret || self.math_skew != MathSkew::None || self.stats.is_some()
     }

@@ -15,7 +15,15 @@ fn program(compiler: &Compiler, body: &str) -> Program {
 }
 
 fn shape(global: [usize; 3], local: [usize; 3], local_bytes: u64) -> Shape {
-    Shape { global, local, local_bytes, local_memory_size: 64 << 10, compute_units: 2 }
+    Shape {
+        global,
+        local,
+        local_bytes,
+        local_memory_size: 64 << 10,
+        compute_units: 2,
+        busy_lanes: 8,
+        largest_group: 256,
+    }
 }
 
 fn plan(compiler: &Compiler, body: &str, shape: Shape) -> Plan {
@@ -77,6 +85,38 @@ fn the_shape_decides_the_plan() {
     let lone = |items| shape([items, 1, 1], [1; 3], 0);
     assert_eq!(plan(&compiler, "x[get_global_id(0)] = n;", lone(4096)), Plan::Regroup);
     assert_eq!(plan(&compiler, "x[get_group_id(0)] = n;", lone(64)), Plan::AsAsked);
+}
+
+#[test]
+fn narrow_code_is_widened_for_a_wide_host_unless_its_values_are_long() {
+    let mut compiler = compiler(Model::Skl);
+    compiler.simd_width = Some(8);
+    let on_host = |local| Shape { busy_lanes: 16, ..shape([4096, 1, 1], [local, 1, 1], 0) };
+    let widened = Variant { local: [1; 3], arrangement: Arrangement::Widened { lanes: 16 } };
+    let long = "long v = x[0]; while (n--) v ^= v * v + 5 >> 3; x[get_group_id(0)] = v;";
+    assert_eq!(plan(&compiler, BY_GROUP, on_host(64)), Plan::Variant(widened));
+    assert_eq!(plan(&compiler, BY_GROUP, on_host(8)), Plan::Variant(packed([8, 1, 1], 0, 2)));
+    assert_eq!(plan(&compiler, BY_GROUP, Shape { busy_lanes: 8, ..on_host(64) }), Plan::AsAsked);
+    assert_eq!(plan(&compiler, long, on_host(64)), Plan::AsAsked);
+}
+
+#[test]
+fn many_work_items_are_spread_only_for_code_that_keeps_to_its_elements() {
+    let (compiler, many) = (compiler(Model::Skl), shape([1 << 16, 1, 1], [64, 1, 1], 0));
+    let cases = [
+        ("wide[get_global_id(0)] = wide[get_global_id(0)] * 3 + 1;", true),
+        (
+            "float16 v = wide[get_global_id(0)]; x[get_global_id(0)] = dot(v.s0123, v.s4567) + dot(v.s89ab, v.scdef);",
+            false,
+        ),
+    ];
+    for (body, gains) in cases {
+        let program = program(&compiler, body);
+        let usual = &program.executable().unwrap().kernels[0];
+        assert_eq!(usual.plan(&compiler.machine, &many), Plan::Variant(spread([1; 3])));
+        let built = compiler.variant(&program, 0, spread([1; 3])).unwrap();
+        assert_eq!(usual.gains_from(&built.kernels[0], &many), gains, "{body}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cruller_ir::{Cfg, Dominators, Effect, FuncId, Function, Habits, InstData, KernelInfo, Loops, Op, Query, Surface};
 
-use super::vectors::MOST_LANES;
+use super::vectors::{MOST_LANES, is_wide_access};
 use super::waits::Waits;
 use crate::passes::moved;
 
@@ -15,6 +15,8 @@ pub fn habits(functions: &PrimaryMap<FuncId, Function>, info: &KernelInfo) -> Ha
     let may_be_rearranged = info.checks.is_none() && info.printf_sites.is_empty();
     let mut habits = Habits { may_be_rearranged, vector_width: 1, ..Habits::default() };
     let (mut waits, mut work) = (Waits::new(functions, info), SecondaryMap::<FuncId, u32>::new());
+    // Instructions, those on 64-bit values and those that move wide vectors, weighed as work is.
+    let (mut all, mut long, mut wide) = (0u64, 0u64, 0u64);
     for (id, func) in functions {
         let cfg = Cfg::new(func);
         let dominators = Dominators::new(&cfg);
@@ -28,11 +30,17 @@ pub fn habits(functions: &PrimaryMap<FuncId, Function>, info: &KernelInfo) -> Ha
             let weight = ITERATIONS.saturating_pow(loops.depth(block));
             for data in func[block].insts.iter().map(|&inst| &func[inst]) {
                 note(&mut habits, func, data);
-                work[id] = work[id].saturating_add(weight.saturating_mul(cost(func, data, &work)));
+                let share = u64::from(weight) * u64::from(own_cost(func, data));
+                all += share;
+                long += if data.results().any(|result| func.ty(result).bits() == 64) { share } else { 0 };
+                wide += if moves_wide_vector(func, data) { share } else { 0 };
+                let called = if let Op::Call(callee) = data.op { work[callee] } else { 0 };
+                work[id] = work[id].saturating_add(weight.saturating_mul(called.saturating_add(own_cost(func, data))));
             }
         }
         habits.work = work[id];
     }
+    (habits.has_long_values, habits.streams_wide_vectors) = (long > all / 4, wide > all / 3);
     Habits { vector_width: 1 << habits.vector_width.min(MOST_LANES as u32).ilog2(), ..habits }
 }
 
@@ -46,10 +54,10 @@ fn note(habits: &mut Habits, func: &Function, data: &InstData) {
     }
 }
 
-fn cost(func: &Function, data: &InstData, work: &SecondaryMap<FuncId, u32>) -> u32 {
-    match data.op {
-        Op::Call(callee) => work[callee].saturating_add(1),
-        Op::Load(_) | Op::Store(_) => moved(func, data).1,
-        _ => 1,
-    }
+fn own_cost(func: &Function, data: &InstData) -> u32 {
+    if matches!(data.op, Op::Load(_) | Op::Store(_)) { moved(func, data).1 } else { 1 }
+}
+
+fn moves_wide_vector(func: &Function, data: &InstData) -> bool {
+    is_wide_access(data) && matches!(moved(func, data), (ty, count) if count as usize == MOST_LANES && ty.bits() >= 32)
 }

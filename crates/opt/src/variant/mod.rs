@@ -11,7 +11,7 @@ mod vectors;
 mod waits;
 
 use cranelift_entity::PrimaryMap;
-use cruller_ir::{Arrangement, Function, KernelInfo, LoweredKernel, Op, Values, Variant};
+use cruller_ir::{Arrangement, KernelInfo, LoweredKernel, Op, Values, Variant};
 pub use habits::habits;
 use vectors::Vectors;
 
@@ -23,19 +23,23 @@ use crate::{Env, Error, Settings};
 /// `kernel` must allow it, as its [`Habits`](cruller_ir::Habits) tell.
 pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -> Result<LoweredKernel, Error> {
     let mut kernel = kernel.clone();
-    kernel.functions.values_mut().for_each(drop_barriers);
-    (kernel.info.uses_barrier, kernel.info.ignores_groups) = (false, false);
     kernel.info.variant = Some(variant);
     let size_type = settings.target.size_type();
     match variant.arrangement {
         Arrangement::Packed { axis, groups, lanes } => {
+            keep_in_one_thread(&mut kernel);
             pack::pack(&mut kernel, variant.local, axis, groups, lanes, size_type);
             tidy(kernel, settings)
         }
         Arrangement::Spread => {
+            keep_in_one_thread(&mut kernel);
             isolate::move_private_memory(&mut kernel);
             isolate::isolate(&mut kernel, variant.local, size_type);
             with_or_without_vectors(kernel, settings)
+        }
+        Arrangement::Widened { lanes } => {
+            kernel.info.required_sub_group_size = Some(lanes);
+            Ok(kernel)
         }
     }
 }
@@ -57,13 +61,16 @@ fn with_or_without_vectors(mut kernel: LoweredKernel, settings: Settings) -> Res
     Ok(if pays { wide } else { scalar })
 }
 
-/// A whole group is in one thread, whose lanes run in step.
-fn drop_barriers(func: &mut Function) {
-    expand(func, |builder, data| {
-        let Op::Barrier(fence) = data.op else { return None };
-        builder.inst(Op::Fence(fence), &[], &[]);
-        Some(Values::new())
-    });
+/// A whole group will be in one thread, whose lanes run in step. So a barrier is just a fence.
+fn keep_in_one_thread(kernel: &mut LoweredKernel) {
+    (kernel.info.uses_barrier, kernel.info.ignores_groups) = (false, false);
+    for func in kernel.functions.values_mut() {
+        expand(func, |builder, data| {
+            let Op::Barrier(fence) = data.op else { return None };
+            builder.inst(Op::Fence(fence), &[], &[]);
+            Some(Values::new())
+        });
+    }
 }
 
 /// Makes the most of what has become constant or uniform.

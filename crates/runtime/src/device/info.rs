@@ -23,6 +23,8 @@ pub struct DeviceInfo {
     pub max_work_item_sizes: [usize; 3],
     /// The most work-items that the runtime puts in a group when the application leaves the choice to it.
     pub preferred_work_group_size: usize,
+    /// The 32-bit lanes that a thread needs to keep its compute unit busy.
+    pub busy_lanes: u32,
     pub max_parameter_size: usize,
 
     pub global_memory_size: u64,

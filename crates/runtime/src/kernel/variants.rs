@@ -62,14 +62,26 @@ impl Compiled {
             local_bytes: local_bytes(self),
             local_memory_size: device.local_memory_size,
             compute_units: device.compute_units,
+            busy_lanes: device.busy_lanes,
+            largest_group: self.limits().max_work_group_size,
         };
         match self.kernel().plan(self.device().machine(), &shape) {
             Plan::AsAsked => usual(range),
-            Plan::Regroup => usual(NdRange { local: self.unseen_size(range.global).unwrap_or(range.local), ..range }),
+            Plan::Regroup => usual(NdRange { local: self.free_size(range), ..range }),
             Plan::Variant(variant) => {
-                self.through(&needs, variant, range, &local_bytes).map_or_else(|| usual(range), Ok)
+                let fitted = self.through(&needs, variant, range, &local_bytes);
+                let fitted = fitted.filter(|fitted| self.kernel().gains_from(fitted.compiled.kernel(), &shape));
+                fitted.map_or_else(|| usual(NdRange { local: self.free_size(range), ..range }), Ok)
             }
         }
+    }
+
+    /// The launch's own local size, unless it suits this code badly and the kernel cannot tell.
+    fn free_size(&self, range: NdRange) -> [usize; 3] {
+        let limits = self.limits();
+        let suits =
+            range.local[0].is_multiple_of(limits.sub_group_size) && items(range.local) <= limits.max_work_group_size;
+        self.unseen_size(range.global).filter(|_| !suits && !self.info().habits.cooperates).unwrap_or(range.local)
     }
 
     /// The code for groups of this many work-items. Its sub-groups have the size that queries report.
@@ -98,8 +110,8 @@ impl Compiled {
         local_bytes: impl Fn(&Compiled) -> u64,
     ) -> Option<Fitted> {
         let compiled = self.built(needs.clone(), Some(variant)).ok()?;
-        let (mut global, local) = (range.global, compiled.required_size()?);
-        let lanes = compiled.info().lanes_of_item() as usize;
+        let (mut global, lanes) = (range.global, compiled.info().lanes_of_item() as usize);
+        let local = compiled.required_size().unwrap_or_else(|| compiled.free_size(range));
         global[0] = global[0].checked_mul(lanes).filter(|&items| u32::try_from(items).is_ok())?;
         let local_bytes = variant.local_bytes(local_bytes(&compiled));
         let fits = local_bytes <= self.device().info().local_memory_size
