@@ -7,8 +7,6 @@ use crate::prepare::Prepared;
 
 /// The most registers that one array may take.
 const MOST_REGISTERS: u32 = 96;
-/// How often arrays are given up before all of them are. Each time, the kernel is selected again.
-const MOST_RETREATS: u32 = 2;
 /// Given up beyond what was lacking, for the addresses that memory needs and the gaps between variables.
 const SLACK_REGISTERS: u32 = 4;
 
@@ -25,7 +23,7 @@ pub fn registers(array: PrivateArray, lanes: u32) -> u32 {
 pub struct Placement {
     /// Each array in registers, and how many it takes. Those with the most accesses for each register come first.
     chosen: Vec<(u16, u32)>,
-    retreats: u32,
+    retreats: usize,
 }
 
 impl Placement {
@@ -60,7 +58,9 @@ impl Placement {
     /// Moves the least used arrays to memory, to free the registers that are lacking.
     pub fn retreat(&mut self, lacking: u32) {
         let taken = self.registers();
-        let mut room = if self.retreats < MOST_RETREATS { taken.saturating_sub(lacking + SLACK_REGISTERS) } else { 0 };
+        // Each retreat selects the kernel again. The second no longer counts on lives that do not overlap.
+        let budget = [taken, taken.min(MOST_REGISTERS)].get(self.retreats).copied().unwrap_or(0);
+        let mut room = budget.saturating_sub(lacking + SLACK_REGISTERS);
         self.chosen.retain(|&(_, size)| room.checked_sub(size).map(|left| room = left).is_some());
         self.retreats += 1;
     }

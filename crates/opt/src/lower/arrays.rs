@@ -16,6 +16,8 @@ use crate::passes::{SlotUses, moved};
 
 /// The largest element. Plain private memory is made of these.
 const DWORD: u32 = 4;
+/// Later passes compare surfaces in pairs. Any more variables stay in plain private memory.
+const MOST_ARRAYS: usize = 256;
 
 /// For elements of 1, 2 and 4 bytes, how many accesses at run-time indices want them.
 type Votes = [u32; 3];
@@ -44,7 +46,7 @@ pub fn choose(
         let element = (0..).zip(votes).max_by_key(|&(_, count)| count).map_or(DWORD, |(log, _)| 1 << log);
         let size = functions[id].slots[slot].size.next_multiple_of(element);
         let gains = size <= env.target.register_array_bytes || element < DWORD;
-        if gains && size > 0 && !origins.escaping_arrays.contains(&number) {
+        if gains && size > 0 && arrays.len() < MOST_ARRAYS && !origins.escaping_arrays.contains(&number) {
             numbers[id][slot] = Some(arrays.len() as u16);
             arrays.push(PrivateArray { offset: layout.slots[id][slot], size, element });
         }
