@@ -74,7 +74,8 @@ impl Selector<'_> {
         self.arrays.by_number.get(&number).copied()
     }
 
-    /// The bytes from the first row to the one at an offset in the array, or at `last` if that comes first.
+    /// The bytes from the first row to the one at an offset in the array, or at `last` if that comes first. For an offset
+    /// that varies, they lead to each lane's own place in its row.
     fn bounded(&mut self, array: RegisterArray, offset: Operand, last: u32) -> Operand {
         let whole_elements = array.shape.element.wrapping_neg();
         if let Some(offset) = offset.as_imm() {
@@ -84,13 +85,20 @@ impl Selector<'_> {
         if let Some(&known) = self.arrays.distances.get(&key) {
             return known;
         }
-        let exec = if offset.is_scalar() { Exec::SCALAR } else { self.code.simd };
-        let aligned = match array.shape.element {
-            1 => offset,
-            _ => self.code.op(exec, Alu::And, UD, &[offset, whole_elements.into()]),
-        };
-        let bounded = self.code.extreme(exec, CondMod::Lt, UD, [aligned, last.into()]);
-        let distance = self.code.op(exec, Alu::Shl, UD, &[bounded, array.scale().ilog2().into()]);
+        let enabled = if offset.is_scalar() { Exec::SCALAR } else { self.code.simd };
+        let (all, distance) = (Exec::unmasked(enabled.lanes), self.code.temp(enabled, UD));
+        if !offset.is_scalar() {
+            // Disabled lanes take part in a scatter, so they get the last row, and are bounded like the rest.
+            self.code.keep_apart(distance);
+            self.code.mov(all, distance, last.into());
+        }
+        self.code.push(Inst::new(Alu::And, enabled, distance, &[offset, whole_elements.into()]));
+        self.code
+            .push(Inst { cond: Some(CondMod::Lt), ..Inst::new(Alu::Sel, all, distance, &[distance, last.into()]) });
+        self.code.push(Inst::new(Alu::Shl, all, distance, &[distance, array.scale().ilog2().into()]));
+        if !offset.is_scalar() {
+            self.code.push(Inst::new(Alu::Add, all, distance, &[array.lane_offsets, distance]));
+        }
         self.arrays.distances.insert(key, distance);
         distance
     }
@@ -103,10 +111,7 @@ impl Selector<'_> {
             return inst.results().for_each(|value| self.bind(value, Operand::imm(ty, 0)));
         };
         let offset = self.operand(inst.args[0]);
-        let mut distance = self.bounded(array, offset, last);
-        if !distance.is_scalar() {
-            distance = self.code.op(simd, Alu::Add, UD, &[array.lane_offsets, distance]);
-        }
+        let distance = self.bounded(array, offset, last);
         let rows = (0..total / array.shape.element).map(|index| array.row(index));
         let elements: Parts = rows.map(|row| self.read_row(row, distance)).collect();
         for (value, parts) in inst.results().zip(elements.chunks((ty.bytes() / array.shape.element) as usize)) {
@@ -140,28 +145,19 @@ impl Selector<'_> {
             // What is out of range goes to the spare row.
             let spare = array.shape.size - index * array.shape.element;
             let distance = self.bounded(array, offset, spare);
-            self.write_row(array, array.row(index), distance, spare * array.scale(), element);
+            self.write_row(array.row(index), distance, element);
         }
     }
 
-    fn write_row(&mut self, array: RegisterArray, row: Operand, distance: Operand, to_spare: u32, mut src: Operand) {
+    fn write_row(&mut self, row: Operand, distance: Operand, src: Operand) {
         let simd = self.code.simd;
         if let Some(bytes) = distance.as_imm() {
             return self.code.mov(simd, row.plus(bytes as u32), src);
         }
-        let (op, distance) = if distance.is_scalar() {
-            if src.pitch() > 4 {
-                src = self.code.copy_spaced(simd, src, 4);
-            }
-            (Opcode::WriteRow, distance)
-        } else {
-            // Disabled lanes write too, each to its own place in the spare row.
-            let of_lanes = self.code.temp(simd, UD);
-            self.code.keep_apart(of_lanes);
-            let all = Exec::unmasked(simd.lanes);
-            self.code.mov(all, of_lanes, to_spare.into());
-            self.code.mov(simd, of_lanes, distance);
-            (Opcode::Scatter, self.code.push(Inst::new(Alu::Add, all, of_lanes, &[array.lane_offsets, of_lanes])))
+        let (op, src) = match distance.is_scalar() {
+            true if src.pitch() > 4 => (Opcode::WriteRow, self.code.copy_spaced(simd, src, 4)),
+            true => (Opcode::WriteRow, src),
+            false => (Opcode::Scatter, src),
         };
         self.code.push(Inst::new(op, simd, row, &[src, distance.retype(GenType::UW)]));
     }

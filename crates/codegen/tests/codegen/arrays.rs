@@ -90,6 +90,22 @@ fn each_lane_has_its_own_index_and_disabled_lanes_write_nothing() {
 }
 
 #[test]
+fn a_short_array_takes_selects_only_for_an_index_that_varies() {
+    let source = "
+        kernel void k(global ulong *out, int n) {
+            uint id = get_global_id(0), kept[12];
+            for (int i = 0; i < n; i++) kept[(i + START) % 12] = id + (i + START) % 12;
+            out[id] = kept[7];
+        }";
+    for (start, is_indexed) in [("3", true), ("id", false)] {
+        let program = Setup::new(Model::Skl, Engine::Interpret).build(source, &format!("-D START={start}"));
+        let code = instructions(Model::Skl, &program, "k");
+        assert_eq!(code.iter().any(|inst| !inst.dst.place.is_direct()), is_indexed, "from {start}");
+        assert_eq!(results(&program, 12), (7..).take(ITEMS).collect::<Vec<u64>>(), "from {start}");
+    }
+}
+
+#[test]
 fn an_index_out_of_range_changes_nothing() {
     let source = "
         kernel void k(global ulong *out, int n) {

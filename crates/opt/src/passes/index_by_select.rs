@@ -1,7 +1,9 @@
 //! Rewrites run-time indexing of a small private array as selects among its elements, so that it can be promoted.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Access, Builder, Cfg, Function, InstData, IntCond, Op, Slot, Type, Value, Values};
+use cruller_ir::{
+    Access, Builder, Cfg, Dominators, Function, InstData, IntCond, Loops, Op, Slot, Type, Uniformity, Value, Values,
+};
 
 use super::slot_uses::{SlotUses, moved};
 use crate::Env;
@@ -9,6 +11,8 @@ use crate::edit::{BuildWithConst, contains, expand};
 
 /// Beyond this many elements, a comparison and a select for each cost more than a trip to memory.
 const MOST_ELEMENTS: u32 = 16;
+/// Up to this many, they cost no more than bounding an index.
+const FEW_ELEMENTS: u32 = 4;
 /// The most selects that one array is worth.
 const MOST_SELECTS: u32 = 256;
 
@@ -17,7 +21,8 @@ pub fn index_by_select(func: &mut Function, env: &Env) -> bool {
     if !contains(func, |op| matches!(op, Op::SlotAddr(_))) {
         return false;
     }
-    let uses = SlotUses::new(func, &Cfg::new(func), env.target);
+    let cfg = Cfg::new(func);
+    let uses = SlotUses::new(func, &cfg, env.target);
     let mut chosen = SecondaryMap::<Slot, bool>::new();
     for (slot, data) in &func.slots {
         let uses = &uses.slots[slot];
@@ -30,6 +35,9 @@ pub fn index_by_select(func: &mut Function, env: &Env) -> bool {
             && (1..=MOST_ELEMENTS).contains(&elements)
             && elements * uses.indexed.len() as u32 <= MOST_SELECTS;
     }
+    if env.target.register_array_bytes > 0 && !env.checks && chosen.values().any(|&chosen| chosen) {
+        leave_uniform_indices(func, env, &cfg, &uses, &mut chosen);
+    }
     if !chosen.values().any(|&chosen| chosen) {
         return false;
     }
@@ -38,6 +46,28 @@ pub fn index_by_select(func: &mut Function, env: &Env) -> bool {
         matches!(data.op, Op::Load(_) | Op::Store(_)).then(|| select_elements(builder, env, place.slot, data))
     });
     true
+}
+
+/// A back end that indexes registers takes one move for a uniform index. But it takes one for a constant index too,
+/// which promotion would not.
+fn leave_uniform_indices(
+    func: &Function,
+    env: &Env,
+    cfg: &Cfg,
+    uses: &SlotUses,
+    chosen: &mut SecondaryMap<Slot, bool>,
+) {
+    let uniformity = Uniformity::new(func, cfg, &Loops::new(cfg, &Dominators::new(cfg)), [false; 3]);
+    let mut varies = SecondaryMap::<Slot, bool>::new();
+    for data in func.all_insts().filter(|data| data.op == Op::PtrAdd && !uniformity.is_uniform(data.args[1])) {
+        uses.places[data.args[0]].into_iter().for_each(|place| varies[place.slot] = true);
+    }
+    for (slot, data) in &func.slots {
+        let uses = &uses.slots[slot];
+        let Some(&ty) = uses.indexed.first().filter(|_| chosen[slot] && !varies[slot]) else { continue };
+        let elements = data.size / env.target.size_of(ty);
+        chosen[slot] = elements <= FEW_ELEMENTS || elements as usize * uses.indexed.len() <= uses.scalars.len();
+    }
 }
 
 /// The low 32 bits of a pointer's distance from the start of its slot.
