@@ -18,15 +18,17 @@ fn in_every_setup() {
 
 #[test]
 fn the_sample_has_arrays_in_registers_and_shuffles_among_32_lanes() {
-    let (mut writing_indirectly, mut shuffling) = (0, 0);
-    for seed in 180..220 {
-        let source = Kernel::generate(seed).source();
-        let [narrow, wide] = [8, 32].map(|width| {
-            Setup::new(Model::Skl, Engine::Interpret).simd(width).build(&source, "").code(&format!("k{seed}")).clone()
-        });
-        let instructions = cruller_hw::isa::decode_program(Model::Skl, &narrow.code).unwrap();
-        writing_indirectly += usize::from(instructions.iter().any(|at| !at.inst.dst.place.is_direct()));
-        shuffling += usize::from(wide.simd_width == 32 && source.contains(")SHUFFLE("));
-    }
-    assert!(writing_indirectly >= 3 && shuffling >= 3, "only {writing_indirectly} and {shuffling} of 40");
+    let code = |kernel: &Kernel, width| {
+        let program = Setup::new(Model::Skl, Engine::Interpret).simd(width).build(&kernel.source(), kernel.options());
+        program.code(&format!("k{}", kernel.seed)).clone()
+    };
+    let writes_indirectly = |kernel: &Kernel| {
+        let instructions = cruller_hw::isa::decode_program(Model::Skl, &code(kernel, 8).code).unwrap();
+        instructions.iter().any(|at| !at.inst.dst.place.is_direct())
+    };
+    let shuffles = |kernel: &Kernel| kernel.source().contains(")SHUFFLE(") && code(kernel, 32).simd_width == 32;
+    // Only one launch shape in three allows shuffles, so both are looked for in the whole sample.
+    let sample = || (0..220).map(Kernel::generate);
+    assert_eq!(sample().filter(writes_indirectly).take(3).count(), 3);
+    assert_eq!(sample().filter(shuffles).take(3).count(), 3);
 }
