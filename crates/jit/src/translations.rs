@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::compile::{Options, Translation, compile};
 use crate::refusal::Refusal;
 use crate::runtime::{Launch, Loaded};
-use crate::variant::{Interests, Variant};
+use crate::variant::{Interests, Pattern, Variant};
 
 /// Less code is made again within milliseconds, so storing it would cost a first start what it saves a second.
 const BYTES_WORTH_STORING: usize = 32 << 10;
@@ -25,6 +25,7 @@ pub trait Store: std::fmt::Debug + Send + Sync {
 #[derive(Default)]
 pub struct Translations {
     interests: OnceLock<Interests>,
+    pattern: Mutex<Pattern>,
     /// The most recently used is last.
     variants: Mutex<Vec<Entry>>,
 }
@@ -42,7 +43,8 @@ impl Translations {
     pub fn prepare(&self, dispatch: &Dispatch, options: Options, store: Option<&dyn Store>) -> Result<Launch, Refusal> {
         let (interests, mut variants) = (self.interests.get_or_init(|| Interests::of(dispatch)), self.variants.lock());
         // Arguments that keep changing must not crowd the variants out.
-        let (variant, bases) = Variant::of(dispatch, interests, variants.len() < Self::CAPACITY / 2);
+        let thorough = variants.len() < Self::CAPACITY / 2;
+        let (variant, bases) = Variant::of(dispatch, interests, &mut self.pattern.lock(), thorough);
         let entry = match variants.iter().rposition(|entry| entry.variant == variant && entry.options == options) {
             Some(index) => variants.remove(index),
             None => {

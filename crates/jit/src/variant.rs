@@ -66,17 +66,26 @@ fn is_shared(payload: &Payload, register: usize) -> bool {
 /// The value of each base in each thread.
 pub type Bases = Vec<Vec<u32>>;
 
-impl Variant {
-    /// Only a `thorough` one depends on any argument.
-    pub fn of(dispatch: &Dispatch, interests: &Interests, thorough: bool) -> (Variant, Bases) {
-        let (payload, mask, lanes) = (&dispatch.payload, dispatch.dispatch_mask(0), dispatch.walker.simd.lanes());
+/// The runs of the per-thread payload that a program last had. Finding them is much of a short launch.
+#[derive(Default)]
+pub struct Pattern {
+    lanes: u32,
+    general: bool,
+    /// One for each thread.
+    blocks: Vec<Vec<u8>>,
+    runs: Vec<Run>,
+    bases: Bases,
+}
+
+impl Pattern {
+    fn update(&mut self, dispatch: &Dispatch, general: bool) {
+        let (payload, lanes) = (&dispatch.payload, dispatch.walker.simd.lanes());
         let own = payload.per_thread.start * REG_BYTES..payload.per_thread.end * REG_BYTES;
-        let blocks: Vec<&[u8]> =
-            (0..dispatch.threads()).map(|thread| &payload.of_thread(thread)[own.clone()]).collect();
-        // One variant of a large program serves groups of nearly any size. A group that is one whole thread was most
-        // likely compiled for its shape, and counts on ids that are constants.
-        let is_one_whole_thread = dispatch.threads() == 1 && mask.count_ones() == lanes;
-        let general = dispatch.program.code.len() >= LARGE_PROGRAM && !is_one_whole_thread;
+        let blocks = (0..dispatch.threads()).map(|thread| &payload.of_thread(thread)[own.clone()]);
+        if (lanes, general) == (self.lanes, self.general) && blocks.clone().eq(&self.blocks) {
+            return;
+        }
+        let blocks: Vec<_> = blocks.map(<[u8]>::to_vec).collect();
         let (mut runs, mut bases) = (Vec::new(), Bases::new());
         for register in (0..own.len()).step_by(REG_BYTES) {
             let words = [register, register + REG_BYTES / 2].map(|start| find_run(&blocks, start, 2));
@@ -91,6 +100,19 @@ impl Variant {
                 runs.push(Run { base: varies.then(|| intern(&mut bases, shared_from, base)), ..run });
             }
         }
+        *self = Pattern { lanes, general, blocks, runs, bases };
+    }
+}
+
+impl Variant {
+    /// Only a `thorough` one depends on any argument.
+    pub fn of(dispatch: &Dispatch, interests: &Interests, pattern: &mut Pattern, thorough: bool) -> (Variant, Bases) {
+        let (payload, mask, lanes) = (&dispatch.payload, dispatch.dispatch_mask(0), dispatch.walker.simd.lanes());
+        // One variant of a large program serves groups of nearly any size. A group that is one whole thread was most
+        // likely compiled for its shape, and counts on ids that are constants.
+        let is_one_whole_thread = dispatch.threads() == 1 && mask.count_ones() == lanes;
+        let general = dispatch.program.code.len() >= LARGE_PROGRAM && !is_one_whole_thread;
+        pattern.update(dispatch, general);
         // A tight bound only serves to drop checks of local memory. A loose one lets group sizes share a variant.
         let loose = match (general, dispatch.local_bytes()) {
             (true, _) => Facts::at_most(LARGEST_LOCAL_ID),
@@ -111,10 +133,10 @@ impl Variant {
             per_thread: 1 + payload.per_thread.start..1 + payload.per_thread.end,
             forms: interests.named.forms(dispatch),
             known,
-            runs,
-            bases: bases.iter().map(facts).collect(),
+            runs: pattern.runs.clone(),
+            bases: pattern.bases.iter().map(facts).collect(),
         };
-        (variant, bases)
+        (variant, pattern.bases.clone())
     }
 
     /// Where a frame holds its copy of the per-thread payload. A base for each run follows it.
@@ -139,13 +161,13 @@ impl Variant {
     }
 }
 
-fn find_run(blocks: &[&[u8]], start: usize, element: usize) -> Option<(Run, Vec<u32>)> {
+fn find_run(blocks: &[Vec<u8>], start: usize, element: usize) -> Option<(Run, Vec<u32>)> {
     let lanes = |block: &[u8]| -> [u32; RUN] {
         let bytes = |lane: usize| block[start + lane * element..][..element].iter().rev();
         std::array::from_fn(|lane| bytes(lane).fold(0, |bits, &byte| bits << 8 | u32::from(byte)))
     };
     let offsets = blocks.iter().map(|block| lanes(block)).min()?;
-    let base = |block: &&[u8]| {
+    let base = |block: &Vec<u8>| {
         let lanes = lanes(block);
         let base = lanes[0] - offsets[0];
         (0..RUN).all(|lane| offsets[lane].checked_add(base) == Some(lanes[lane])).then_some(base)
