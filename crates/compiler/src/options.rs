@@ -40,6 +40,7 @@ pub(crate) enum Switch {
     UnsafeMath,
     FastMath,
     UniformWorkGroups,
+    ArgInfo,
     CreateLibrary,
     LinkOptions,
 }
@@ -58,7 +59,7 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-finite-math-only", BOTH, &[Switch::FiniteMath]),
     ("-cl-fast-relaxed-math", BOTH, &[Switch::FiniteMath, Switch::UnsafeMath, Switch::FastMath]),
     ("-cl-uniform-work-group-size", COMPILE, &[Switch::UniformWorkGroups]),
-    ("-cl-kernel-arg-info", COMPILE, &[]),
+    ("-cl-kernel-arg-info", COMPILE, &[Switch::ArgInfo]),
     ("-create-library", LINK, &[Switch::CreateLibrary]),
     ("-enable-link-options", LINK, &[Switch::LinkOptions]),
     ("-cl-denorms-are-zero", BOTH, &[Switch::FlushDenormals]),
@@ -95,6 +96,11 @@ impl Options {
             return Err(OptionsError::TooLong);
         }
         Options::from_words(split_words(text)?, stage)
+    }
+
+    /// Whether `-cl-kernel-arg-info` was given.
+    pub fn wants_arg_info(&self) -> bool {
+        self.has(Switch::ArgInfo)
     }
 
     /// Reads options that a shell has already split.

@@ -170,6 +170,7 @@ pub extern "C" fn clGetKernelArgInfo(
     reply(room, value, size, || {
         let kernel = kernel.get()?;
         let arg = arg_of(&kernel, index)?;
+        require(kernel.program().keeps_arg_info(), Error::ArgInfoNotAvailable)?;
         Ok(match name {
             CL_KERNEL_ARG_NAME => arg.name.as_str().into(),
             CL_KERNEL_ARG_TYPE_NAME => arg.type_name.as_str().into(),

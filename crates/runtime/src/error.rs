@@ -43,6 +43,7 @@ errors! {
     FailedEventInWaitList = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     CompileFailure = CL_COMPILE_PROGRAM_FAILURE,
     LinkFailure = CL_LINK_PROGRAM_FAILURE,
+    ArgInfoNotAvailable = CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
     InvalidValue = CL_INVALID_VALUE,
     InvalidDeviceType = CL_INVALID_DEVICE_TYPE,
     InvalidPlatform = CL_INVALID_PLATFORM,

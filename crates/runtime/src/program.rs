@@ -141,6 +141,14 @@ impl Program {
         Ok(executable.ok_or(Error::InvalidExecutable)?.kernels.iter().map(|kernel| kernel.info.name.clone()).collect())
     }
 
+    /// Whether its kernels' arguments may be queried. Only a build from source has to ask for that.
+    pub fn keeps_arg_info(&self) -> bool {
+        let asked = |build: &Build| {
+            Options::parse(&build.options, Stage::Compile).is_ok_and(|options| options.wants_arg_info())
+        };
+        !matches!(self.origin, Origin::Source(_)) || self.state.lock().builds.iter().flatten().any(asked)
+    }
+
     /// Sets a SPIR-V specialisation constant for later builds.
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
         let Origin::SpirV(module) = &self.origin else { return Err(Error::InvalidProgram) };

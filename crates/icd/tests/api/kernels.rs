@@ -95,10 +95,14 @@ fn sub_group_queries_agree_with_the_kernel() {
 }
 
 #[test]
-fn argument_information_is_kept_unasked() {
+fn argument_information_is_kept_on_request() {
     let s = Session::new();
     let source = "kernel void k(constant unsigned int *restrict table, write_only image2d_t picture) {}";
-    let kernel = s.kernel(source);
+    assert_eq!(
+        query!(u8, clGetKernelArgInfo(s.kernel(source), 0, CL_KERNEL_ARG_NAME)),
+        Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    );
+    let kernel = s.kernel_of(s.source(source), "-cl-kernel-arg-info");
     assert_eq!(text!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME)), "table");
     assert_eq!(text!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_TYPE_NAME)), "uint*");
     let qualifiers = get!(u64, clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_TYPE_QUALIFIER));
