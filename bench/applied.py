@@ -69,7 +69,7 @@ def darts(rng: Generator, scale: float) -> Case:
     x, y = np.meshgrid(np.arange(n, dtype=uint64), np.arange(throws, dtype=uint64))
     for turn in range(10):
         product = x * 0xD256D193
-        x, y = product >> 32 ^ turn * 0x9E3779B9 % 2**32 ^ y, product % 2**32
+        x[:], y[:] = product >> 32 ^ turn * 0x9E3779B9 % 2**32 ^ y, product % 2**32
     return exactly(((x >> 17) ** 2 + (y >> 17) ** 2 < 2**30).sum(0, uint32), [uint32(throws)], (n,))
 
 
