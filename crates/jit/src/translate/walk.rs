@@ -153,7 +153,8 @@ impl Walk<'_> {
         }
         let footprint = |reaches: &Reaches| Footprint::new(step, reaches.of(index).cells);
         let is_read = |parked: &Readers| footprint(self.reaches).writes().iter().any(|write| parked.reads(write.cells));
-        let keeps_disabled = !inst.no_mask && (is_shared || parked.is_some_and(is_read));
+        // Liveness does not know where an indirect write goes.
+        let keeps_disabled = !inst.no_mask && (is_shared || !inst.dst.place.is_direct() || parked.is_some_and(is_read));
         let mut ops = Operands::new(&mut self.b, state, inst, self.generation, keeps_disabled);
         let (variant, start) = (self.variant, &self.start);
         let mut indirect = Indirect { memory: &mut self.memory, reaches: self.reaches, step: index, variant, start };

@@ -121,6 +121,14 @@ impl Generator {
             return self.try_add(&code);
         }
         let inst = self.instruction();
+        // The registers after the pool are unwritten.
+        let strays = |source: &RegSrc| {
+            let start = source.place.grf_address().unwrap_or(0);
+            (0..inst.lanes()).any(|lane| start + source.lane_offset(lane) >= POOL.end * GRF_BYTES)
+        };
+        if inst.sources().iter().filter_map(Src::as_reg).any(strays) {
+            return false;
+        }
         let (dst, like) = (
             inst.dst,
             Inst { saturate: false, cond: None, acc_write: false, align16: false, detail: Detail::None, ..inst },

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod atomics;
+mod corners;
 mod generate;
 mod idioms;
 mod images;

@@ -16,7 +16,7 @@ use super::generate::dword;
 use super::machine::{Case, OUTPUT, end, grf, send, vector};
 
 /// `r1` holds the lanes' numbers, and `r2` the shared arguments. What the code leaves in `r11` is stored.
-fn case(code: Vec<Inst>, arguments: [u32; 2]) -> Case {
+pub fn case(code: Vec<Inst>, arguments: [u32; 2]) -> Case {
     let (access, space, channels) = (Access::Write, Space::Surface(OUTPUT), Channels::first(1));
     let write = send(Message::Untyped { access, space, simd: Simd::Simd8, channels, header: false }, None, 10);
     let offsets = Inst::binary(Op::Shl, Simd8, Dst::new(grf(10, 0), UD), vector(1, UD), 2_u32);

@@ -112,6 +112,9 @@ fn needs_exact_values(alu: &Alu, sources: &[Int]) -> bool {
 fn operation(alu: &mut Alu, [x, mut y, z]: [Int; 3], wide: bool, outcome: &mut Outcome) -> Translated<Int> {
     let (inst, predicate) = (alu.inst, alu.predicate);
     if inst.op == Op::Math && !wide && x.high.is_none() && y.high.is_none() {
+        if !x.signed && y.signed && !alu.b[y.low].facts.is_positive() {
+            return Err(Unsupported);
+        }
         let (quotient, remainder) = divide_ints(alu, x, y);
         outcome.remainder = (inst.math_fn() == Some(MathFn::IntDivRem)).then_some(remainder);
         return Ok(Int::narrow(
