@@ -121,12 +121,17 @@ impl Bounds {
     }
 }
 
+#[repr(C, align(64))]
+pub struct Line(Lanes);
+
 /// Where the [`Runs`] of one access were last found.
 #[repr(C)]
 pub struct Located {
     /// The surface's start, or `copy`.
     pub base: *const u8,
     pub copy: [[[u8; 4]; 4]; MOST_LANES],
+    /// Those from `base`.
+    pub offsets: Line,
 }
 
 /// What an access reaches.

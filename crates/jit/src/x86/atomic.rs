@@ -6,7 +6,7 @@ use iced_x86::Register::{self, EAX, ECX, EDX, RAX, RCX};
 use super::asm::{Assembler, Label, Mem, emit, r32, xmm};
 use super::lanewise::Lanewise;
 use super::machine::Machine;
-use super::memory::add_host;
+use super::memory::{add_host, store_for_lanes};
 use super::routines::Calls;
 use crate::layout::{Action, DATA, EXPECTED, OFFSETS, data_of};
 use crate::ssa::{Access, Address, AtomicOp, Class, FloatTest, IntOp, Value};
@@ -96,7 +96,7 @@ impl Update {
     /// A loop over the bits of the mask has one branch to mispredict, where a test for each lane would have many.
     fn enabled_lanes(self, asm: &mut Assembler, lanewise: Lanewise, bits: Register) {
         let next = asm.label();
-        asm.mov(OFFSETS, lanewise.offsets);
+        store_for_lanes(asm, OFFSETS, lanewise.offsets);
         lanewise.mask.bits(asm, bits);
         emit!(asm, Test_rm32_r32, bits, bits);
         asm.branch(Je_rel32_64, lanewise.done);
@@ -149,7 +149,7 @@ pub fn atomic(m: &mut Machine, calls: &mut Calls, value: Value, access: Access, 
     lanewise.check(asm);
     match constant {
         Some(constant) => asm.mov(work, constant as i32),
-        None if !is_qword => asm.mov(DATA, lanewise.data),
+        None if !is_qword => store_for_lanes(asm, DATA, lanewise.data),
         None => {}
     }
     if lanewise.is_masked() {

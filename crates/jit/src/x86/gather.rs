@@ -10,7 +10,9 @@ use super::codes::{self, quad};
 use super::lanewise::{Lanewise, check_lanes};
 use super::machine::Machine;
 use super::masks::Mask;
-use super::memory::{add_host, by_quads, check_range, length, load_host, load_lane, load_quads, load_row};
+use super::memory::{
+    add_host, by_quads, check_range, length, load_host, load_lane, load_quads, load_row, store_for_lanes,
+};
 use super::routines::Calls;
 use crate::layout::{Action, Located, OFFSETS, Site};
 use crate::ssa::{Access, Area, Class, IntOp, LaneSet, QUAD, Runs, Spacing, Test, Value, Width};
@@ -83,7 +85,7 @@ fn look_up(this: Lanewise, asm: &mut Assembler, bytes: i32, part: Register) {
 /// Tries the two vectors around the middle of the first and last enabled lanes.
 fn near(this: Lanewise, asm: &mut Assembler) {
     let (other, Access { surface, element, lanes, .. }) = (this.aside(asm, move |asm| any(this, asm)), this.access);
-    asm.mov(OFFSETS, this.offsets);
+    store_for_lanes(asm, OFFSETS, this.offsets);
     if this.is_masked() {
         this.mask.bits(asm, ECX);
         emit!(asm, Bsf_r32_rm32, EDX, ECX);
@@ -183,10 +185,11 @@ pub fn locate_runs(m: &mut Machine, calls: &mut Calls, value: Value, runs: Runs,
     load_host(asm, RAX, runs.surface);
     asm.bind(done);
     asm.mov(runs.base, RAX);
+    store_for_lanes(asm, runs.base.plus(offset_of!(Located, offsets)), located);
 }
 
-pub fn gather_runs(m: &mut Machine, value: Value, runs: Runs, index: usize, offsets: Value) {
-    let (offsets, result, asm) = (m.in_memory(offsets), m.result(value), &mut m.asm);
+pub fn gather_runs(m: &mut Machine, value: Value, runs: Runs, index: usize) {
+    let (offsets, result, asm) = (Mem::from(runs.base.plus(offset_of!(Located, offsets))), m.result(value), &mut m.asm);
     let width = asm.lanes();
     asm.mov(RAX, runs.base);
     let place = |asm: &mut Assembler, slot: usize| {

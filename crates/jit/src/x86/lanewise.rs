@@ -9,7 +9,7 @@ use super::asm::{Assembler, Guard, Label, Mem, SCRATCH_MASK, TEST_MASK, emit, xm
 use super::codes::{self, quad};
 use super::machine::Machine;
 use super::masks::Mask;
-use super::memory::{check_range, load_host};
+use super::memory::{check_range, load_host, store_for_lanes};
 use super::routines::Calls;
 use crate::layout::{Action, Bounds, DATA, HIGH, MASK, OFFSETS, Site};
 use crate::ssa::{Access, Class, IntOp, QUAD, Surface, Test, Value, Width};
@@ -89,7 +89,7 @@ impl Lanewise {
     pub fn spread_offsets(self, asm: &mut Assembler, base: Register) {
         load_host(asm, base, self.access.surface);
         if asm.backend.avx512 {
-            asm.mov(OFFSETS, self.offsets);
+            store_for_lanes(asm, OFFSETS, self.offsets);
         }
     }
 

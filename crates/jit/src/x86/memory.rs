@@ -130,6 +130,15 @@ pub fn store_row(asm: &mut Assembler, element: u8, count: usize, to: Mem, from: 
     }
 }
 
+/// Stores a vector whose lanes are about to be loaded one by one. Intel's processors cannot forward the upper half of
+/// a 64-byte store to such loads.
+pub fn store_for_lanes(asm: &mut Assembler, to: Address, from: Register) {
+    store_row(asm, 4, 2 * QUAD, to.into(), from);
+    if asm.backend.avx512 {
+        emit!(asm, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8, to.plus(32), from, 1);
+    }
+}
+
 /// Stores from `edx`.
 pub fn store_one(asm: &mut Assembler, element: u8, to: Mem) {
     match element {

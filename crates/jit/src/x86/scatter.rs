@@ -7,7 +7,7 @@ use super::asm::{Assembler, Mem, emit, r32, xmm};
 use super::codes::{self, quad};
 use super::lanewise::Lanewise;
 use super::machine::Machine;
-use super::memory::{load_host, store_one, store_row};
+use super::memory::{load_host, store_for_lanes, store_one, store_row};
 use super::routines::Calls;
 use crate::layout::{Action, DATA, OFFSETS};
 use crate::ssa::{Access, Class, LaneSet, QUAD, Spacing, Value};
@@ -59,7 +59,7 @@ impl Scatter {
     fn through_memory(self, asm: &mut Assembler, run: usize) {
         let Scatter { this, work } = self;
         let firsts = this.access.lanes.and(LaneSet::of(|lane| lane % run == 0));
-        asm.mov(DATA, this.data);
+        store_for_lanes(asm, DATA, this.data);
         if this.is_masked() {
             let some = this.aside(asm, move |asm| self.enabled_lanes(asm, firsts, run));
             this.mask.bits(asm, r32(work));
@@ -77,7 +77,7 @@ impl Scatter {
             });
         }
         load_host(asm, RAX, this.access.surface);
-        asm.mov(OFFSETS, this.offsets);
+        store_for_lanes(asm, OFFSETS, this.offsets);
         for lane in firsts.iter() {
             asm.mov(ECX, OFFSETS.plus(4 * lane));
             copy(asm, this.access.element, run, DATA.plus(4 * lane).into());
@@ -90,7 +90,7 @@ impl Scatter {
         emit!(asm, And_rm32_imm32, bits, i32::from(firsts.0));
         asm.branch(Je_rel32_64, this.done);
         load_host(asm, RAX, this.access.surface);
-        asm.mov(OFFSETS, this.offsets);
+        store_for_lanes(asm, OFFSETS, this.offsets);
         asm.bind(next);
         emit!(asm, Tzcnt_r32_rm32, EDX, bits);
         asm.mov(ECX, Mem::from(OFFSETS).dword(EDX));
