@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::is_consistent;
 use crate::front::Unit;
-use crate::{BUILD, BinaryType, Executable, Machine, Program};
+use crate::{BUILD, BinaryType, Executable, Machine, Program, migrate};
 
 const MAGIC: &[u8; 8] = b"CRULLER\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MOST_BYTES: usize = 512 << 20;
 /// A unit takes three bytes of a binary, and hundreds once it is read.
 pub const MOST_UNITS: usize = 1 << 16;
@@ -35,7 +35,7 @@ pub enum InvalidBinary {
     TooLarge,
 }
 
-/// Version 1. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
+/// Alike in versions 1 and 2. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
 #[derive(Serialize, Deserialize)]
 struct Contents<'a, Units> {
     binary_type: BinaryType,
@@ -76,11 +76,15 @@ pub fn read(binary: &[u8], machine: &Machine) -> Result<Program, InvalidBinary> 
         return Err(InvalidBinary::TooLarge);
     }
     let (version, sealed) = rest.split_first_chunk().ok_or(InvalidBinary::Damaged)?;
-    let contents = match u32::from_le_bytes(*version) {
-        VERSION => read_contents(unseal(sealed).ok_or(InvalidBinary::Damaged)?)?,
+    let version = u32::from_le_bytes(*version);
+    let mut contents = match version {
+        1..=VERSION => read_contents(unseal(sealed).ok_or(InvalidBinary::Damaged)?)?,
         0 => return Err(InvalidBinary::Damaged),
         later => return Err(InvalidBinary::TooNew(later)),
     };
+    if version == 1 {
+        contents.units.iter_mut().for_each(|unit| unit.rewrite_source(migrate::source_of_version_1));
+    }
     let code = Some(contents.code).filter(|code| !code.is_empty() && contents.code_tag == code_tag(machine));
     Ok(Program {
         binary_type: contents.binary_type,

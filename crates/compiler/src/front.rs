@@ -32,6 +32,12 @@ impl Unit {
         Options::parse(&self.options, Stage::Compile).map_err(Failure::new)
     }
 
+    pub fn rewrite_source(&mut self, rewrite: fn(&str) -> String) {
+        if let StoredInput::Preprocessed(text) = &mut self.input {
+            *text = rewrite(text);
+        }
+    }
+
     /// Its warnings were shown when it was first compiled, and must not fail it now.
     pub fn translate(&self, target: &Target, for_linking: bool) -> Result<Module, Failure> {
         if let Some(module) = &self.module {

@@ -10,6 +10,7 @@ mod cache;
 mod check;
 mod front;
 mod link;
+mod migrate;
 mod options;
 mod program;
 mod shape;

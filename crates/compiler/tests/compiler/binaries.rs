@@ -37,7 +37,13 @@ fn any_damage_is_noticed() {
 /// The samples were written by earlier builds, and must never be replaced.
 #[test]
 fn every_format_version_still_opens() {
-    let samples: [&[u8]; 2] = [include_bytes!("samples/v1-source.bin"), include_bytes!("samples/v1-spirv.bin")];
+    let samples: [&[u8]; 4] = [
+        include_bytes!("samples/v1-source.bin"),
+        include_bytes!("samples/v1-spirv.bin"),
+        // Its table is `{sizeof(long long) + 1, sizeof(1ll) / 4, 3}`.
+        include_bytes!("samples/v1-long-long.bin"),
+        include_bytes!("samples/v2-source.bin"),
+    ];
     for sample in samples {
         let skl = compiler(Model::Skl);
         let loaded = skl.load(sample).unwrap();
