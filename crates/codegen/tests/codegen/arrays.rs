@@ -95,7 +95,7 @@ fn a_short_array_takes_selects_only_for_an_index_that_varies() {
         kernel void k(global ulong *out, int n) {
             uint id = get_global_id(0), kept[12];
             for (int i = 0; i < n; i++) kept[(i + START) % 12] = id + (i + START) % 12;
-            out[id] = kept[7];
+            out[id] = kept[n - 5];
         }";
     for (start, is_indexed) in [("3", true), ("id", false)] {
         let program = Setup::new(Model::Skl, Engine::Interpret).build(source, &format!("-D START={start}"));

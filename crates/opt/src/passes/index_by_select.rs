@@ -57,14 +57,20 @@ fn leave_uniform_indices(
     uses: &SlotUses,
     chosen: &mut SecondaryMap<Slot, bool>,
 ) {
-    let uniformity = Uniformity::new(func, cfg, &Loops::new(cfg, &Dominators::new(cfg)), [false; 3]);
-    let mut varies = SecondaryMap::<Slot, bool>::new();
-    for data in func.all_insts().filter(|data| data.op == Op::PtrAdd && !uniformity.is_uniform(data.args[1])) {
-        uses.places[data.args[0]].into_iter().for_each(|place| varies[place.slot] = true);
+    let loops = Loops::new(cfg, &Dominators::new(cfg));
+    let uniformity = Uniformity::new(func, cfg, &loops, [false; 3]);
+    // For each slot, the greatest loop depth of an index, and whether one there varies.
+    let mut hottest = SecondaryMap::<Slot, (u32, bool)>::new();
+    for &block in cfg.order() {
+        let steps = func[block].insts.iter().map(|&inst| &func[inst]).filter(|data| data.op == Op::PtrAdd);
+        for step in steps.filter(|data| func.as_const(data.args[1]).is_none()) {
+            let Some(place) = uses.places[step.args[0]] else { continue };
+            hottest[place.slot] = hottest[place.slot].max((loops.depth(block), !uniformity.is_uniform(step.args[1])));
+        }
     }
     for (slot, data) in &func.slots {
         let uses = &uses.slots[slot];
-        let Some(&ty) = uses.indexed.first().filter(|_| chosen[slot] && !varies[slot]) else { continue };
+        let Some(&ty) = uses.indexed.first().filter(|_| chosen[slot] && !hottest[slot].1) else { continue };
         let elements = data.size / env.target.size_of(ty);
         chosen[slot] = elements <= FEW_ELEMENTS || elements as usize * uses.indexed.len() <= uses.scalars.len();
     }
