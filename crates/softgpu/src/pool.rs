@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cruller_guest::PerProcess;
 
@@ -15,6 +15,8 @@ use crate::worker::Worker;
 const ROUND: Duration = Duration::from_millis(4);
 /// He sleeps after this many rounds with nothing to watch.
 const QUIET_ROUNDS: u32 = 16;
+/// A helper waits so long for the next launch before it sleeps. Waking it again takes about as long.
+const LINGER: Duration = Duration::from_micros(100);
 
 /// How many host threads a launch can use, the calling one included.
 pub fn host_threads() -> usize {
@@ -69,6 +71,8 @@ struct State {
 #[derive(Default)]
 struct Pool {
     state: Mutex<State>,
+    /// Counts the offers that were opened.
+    openings: AtomicUsize,
     offered: Condvar,
     left: Condvar,
     alarm: Condvar,
@@ -111,6 +115,7 @@ impl<'a> Posted<'a> {
         state.offers.iter_mut().filter(|offer| self.owns(offer)).for_each(|offer| offer.is_open = true);
         self.0.hire(&mut state, helpers);
         drop(state);
+        self.0.openings.fetch_add(1, Ordering::Relaxed);
         if helpers + 1 == host_threads() {
             self.0.offered.notify_all();
         } else {
@@ -164,14 +169,17 @@ impl Pool {
     fn help(&self) {
         let _floats = DefaultFloatState::enter();
         let mut worker = Worker::default();
-        let mut state = self.lock();
+        let (mut state, mut has_worked) = (self.lock(), false);
         loop {
             let Some(offer) = state.offers.iter_mut().find(|offer| offer.is_open && offer.seats_left > 0) else {
                 if state.helpers >= host_threads() {
                     state.helpers -= 1;
                     return;
                 }
-                state = self.offered.wait(state).expect(NO_PANIC);
+                state = match std::mem::take(&mut has_worked) {
+                    true => self.linger(state),
+                    false => self.offered.wait(state).expect(NO_PANIC),
+                };
                 continue;
             };
             let job = offer.job;
@@ -181,13 +189,22 @@ impl Pool {
             state.busy += 1;
             drop(state);
             job.task.help(&mut worker);
-            state = self.lock();
+            (state, has_worked) = (self.lock(), true);
             state.busy -= 1;
             job.inside.fetch_sub(1, Ordering::Release);
             if state.outwaiting != 0 {
                 self.left.notify_all();
             }
         }
+    }
+
+    fn linger(&self, state: MutexGuard<State>) -> MutexGuard<'_, State> {
+        let (seen, started) = (self.openings.load(Ordering::Relaxed), Instant::now());
+        drop(state);
+        while self.openings.load(Ordering::Relaxed) == seen && started.elapsed() < LINGER {
+            std::thread::yield_now();
+        }
+        self.lock()
     }
 
     /// The life of the watchman.
