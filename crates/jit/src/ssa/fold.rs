@@ -73,10 +73,19 @@ impl Builder {
             (Mul, ..) if constant.is_power_of_two() => self.with(Shl, a, constant.ilog2()),
             (Add | Mul | And | Or | Xor, _, Some((a, first))) => self.with(op, a, op.apply(first, constant)),
             (Shl | Shr | Sar, _, Some((a, first))) if first + constant < 32 => self.with(op, a, first + constant),
+            (Shl, ..) => return self.fold_scaled_field(a, constant),
             (Shr | Sar, ..) => return self.fold_right_shift(op, a, constant),
             (And, ..) => return self.fold_and(a, constant),
             _ => return None,
         })
+    }
+
+    /// A field of bits that indexes a table needs only one shift.
+    fn fold_scaled_field(&mut self, field: Value, count: u32) -> Option<Value> {
+        let (shifted, bits) = self.matching(And, field)?;
+        let (whole, right) = self.matching(Shr, shifted).filter(|&(_, right)| right >= count)?;
+        let shifted = self.with(Shr, whole, right - count);
+        Some(self.with(And, shifted, bits << count))
     }
 
     /// Removes the extensions of narrow values that are already extended.
