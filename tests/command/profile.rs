@@ -87,8 +87,8 @@ fn spills_are_counted() {
 fn variants_are_timed_by_their_own_lines_and_the_applications_work_items() {
     let here = Sandbox::with_driver();
     let hot = "for (int i = 0; i < n; i++) x[get_group_id(0)] *= 2;";
-    here.write("k.cl", format!("kernel void k(global float16 *x, int n) {{\n{hot}\n}}"));
-    for (items, threads) in [(2, 2), (16384, 1024)] {
+    for (element, items, threads) in [("float16", 2, 2), ("float", 16384, 1024)] {
+        here.write("k.cl", format!("kernel void k(global {element} *x, int n) {{\n{hot}\n}}"));
         let run = format!("bin/cruller run k.cl zeros=262144 1 --global {items} --local 1 --simd 16");
         let mut command = here.installed_cruller();
         let text = finish(command.args(["profile", "--json", "-", "--", "sh", "-c", &run])).succeeds();
