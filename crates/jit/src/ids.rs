@@ -4,17 +4,14 @@
 //! and the offset is zero, then masks, shifts and carries leave an id affine. Finding them is a guess, and a wrong one
 //! costs only speed: each launch looks at the values themselves.
 
-use std::ops::Range;
-
 use cruller_eu::dispatch::Dispatch;
 use cruller_eu::program::Program;
 use cruller_eu::thread::{REG_BYTES, load};
 use cruller_hw::isa::{Op, Src};
+use cruller_hw::message::header::GROUP_ID;
 
+use crate::rows::{Rows, rows_of};
 use crate::ssa::{Facts, MOST_LANES};
-
-/// The dwords of `r0` that hold the group's id.
-pub const GROUP_ID: [usize; 3] = [1, 6, 7];
 
 /// Within these, an id is a positive dword.
 const MOST_GROUPS: u32 = 1 << 20;
@@ -32,18 +29,19 @@ impl IdArguments {
     /// `shared` says whether a register is a part of the payload that all threads have alike.
     pub fn in_program(program: &Program, shared: impl Fn(usize) -> bool) -> IdArguments {
         let address = |source: &Src| Some(source.as_reg()?.place.grf_address()? as usize);
-        let is_group_id = |source: &Src| address(source).is_some_and(|at| GROUP_ID.contains(&(at / 4)));
+        let is_group_id = |source: &Src| address(source).is_some_and(|at| GROUP_ID.contains(&(at as u32 / 4)));
         let argument = |source: &Src| {
             let at = address(source)
                 .filter(|at| shared(at / REG_BYTES) && source.as_reg().is_some_and(|own| own.region.is_scalar()))?;
             Some(at / 4..(at + source.ty().bytes() as usize).div_ceil(4))
         };
-        // The registers that hold an id which still lacks its offset, a bit each.
-        let (mut dwords, mut partial) = (Vec::new(), 0_u128);
+        // The registers that hold an id which still lacks its offset.
+        let mut partial: Rows = 0;
+        let mut dwords = Vec::new();
         for inst in program.code.iter().map(|instruction| &instruction.inst) {
             let Some(start) = inst.dst.place.grf_address() else { continue };
             let last = start + inst.dst.lane_offset(inst.lanes() - 1);
-            let written = registers(start as usize / REG_BYTES..last as usize / REG_BYTES + 1);
+            let written = rows_of(start as usize..last as usize + 1);
             let is_partial = |source: &Src| address(source).is_some_and(|at| partial >> (at / REG_BYTES) & 1 == 1);
             let starts = inst.op == Op::Mul && inst.sources().iter().any(is_group_id);
             let goes_on = matches!(inst.op, Op::Add | Op::Mov) && inst.sources().iter().any(is_partial);
@@ -67,11 +65,7 @@ impl IdArguments {
             _ => None,
         };
         let few_groups = dispatch.group_ranges().iter().all(|range| range.end <= MOST_GROUPS);
-        let group_ids = GROUP_ID.map(|dword| (dword, Facts::at_most(MOST_GROUPS - 1)));
+        let group_ids = GROUP_ID.map(|dword| (dword as usize, Facts::at_most(MOST_GROUPS - 1)));
         self.0.iter().filter_map(of_argument).chain(group_ids.into_iter().filter(|_| few_groups)).collect()
     }
-}
-
-fn registers(numbers: Range<usize>) -> u128 {
-    numbers.fold(0, |set, number| set | 1_u128.unbounded_shl(number as u32))
 }

@@ -121,8 +121,10 @@ impl Bounds {
     }
 }
 
+/// A cache line, which holds any vector.
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Line(Lanes);
+pub struct Line(pub Lanes);
 
 /// Where the [`Runs`] of one access were last found.
 #[repr(C)]

@@ -8,6 +8,7 @@ mod images;
 mod layout;
 pub mod passes;
 mod refusal;
+mod rows;
 mod runtime;
 mod slow;
 pub mod ssa;

@@ -14,9 +14,8 @@ use cruller_hw::state::Format;
 use memmap2::{Mmap, MmapMut};
 
 use crate::compile::Translation;
-use crate::ids::GROUP_ID;
 use crate::images::Geometry;
-use crate::layout::{Bounds, CHANNELS, Context, Frame, LOCAL_OFFSET_BITS, Layout, OVERHANG, Site, Space};
+use crate::layout::{Bounds, CHANNELS, Context, Frame, LOCAL_OFFSET_BITS, Layout, Line, OVERHANG, Site, Space};
 use crate::slow::{SlowPath, field};
 use crate::variant::{Bases, Variant};
 
@@ -34,10 +33,6 @@ impl Loaded {
         Ok(Loaded { code: pages.make_exec()?, entry: image.entry, layout })
     }
 }
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; 64]);
 
 /// The JIT's memory on one host thread: a context, then the frames.
 #[derive(Default)]
@@ -222,14 +217,14 @@ impl Launch {
         let mut header = dispatch.header(seat.number, 0, id);
         while !groups.is_empty() {
             let row = u64::from(xs.end - id[0]).min(groups.end - groups.start);
-            GROUP_ID.into_iter().zip(id).for_each(|(dword, id)| header[dword] = id);
+            header::GROUP_ID.into_iter().zip(id).for_each(|(dword, id)| header[dword as usize] = id);
             // SAFETY: the context and frames are filled in for this code, which checks each access to a surface.
             let (left, x) = unsafe {
                 (*context).header = header;
                 (*context).groups_left = row as u32;
                 (*context).environment = (&raw mut environment).cast();
                 entry(context, std::mem::take(&mut fresh));
-                ((*context).groups_left, (*context).header[GROUP_ID[0]])
+                ((*context).groups_left, (*context).header[header::GROUP_ID[0] as usize])
             };
             if left != 0 {
                 let fault = environment.outcome.err().unwrap_or(FaultKind::Cancelled.into());

@@ -25,9 +25,14 @@ pub trait Store: std::fmt::Debug + Send + Sync {
 #[derive(Default)]
 pub struct Translations {
     interests: OnceLock<Interests>,
-    pattern: Mutex<Pattern>,
+    recent: Mutex<Recent>,
+}
+
+#[derive(Default)]
+struct Recent {
+    pattern: Pattern,
     /// The most recently used is last.
-    variants: Mutex<Vec<Entry>>,
+    variants: Vec<Entry>,
 }
 
 struct Entry {
@@ -41,10 +46,11 @@ impl Translations {
 
     /// The code for a dispatch of the program.
     pub fn prepare(&self, dispatch: &Dispatch, options: Options, store: Option<&dyn Store>) -> Result<Launch, Refusal> {
-        let (interests, mut variants) = (self.interests.get_or_init(|| Interests::of(dispatch)), self.variants.lock());
+        let interests = self.interests.get_or_init(|| Interests::of(dispatch));
+        let Recent { pattern, variants } = &mut *self.recent.lock();
         // Arguments that keep changing must not crowd the variants out.
         let thorough = variants.len() < Self::CAPACITY / 2;
-        let (variant, bases) = Variant::of(dispatch, interests, &mut self.pattern.lock(), thorough);
+        let (variant, bases) = Variant::of(dispatch, interests, pattern, thorough);
         let entry = match variants.iter().rposition(|entry| entry.variant == variant && entry.options == options) {
             Some(index) => variants.remove(index),
             None => {

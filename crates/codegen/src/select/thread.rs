@@ -2,6 +2,7 @@
 
 use cruller_hw::abi::{self, Source};
 use cruller_hw::isa::{Arf, GenType, Op as Alu, rules};
+use cruller_hw::message::header::GROUP_ID;
 use cruller_hw::message::{Message, barrier_id_mask};
 use cruller_hw::{Gen, Model};
 use cruller_ir::{Fence, ImageProperty, Op, Query, Value};
@@ -15,8 +16,7 @@ use crate::prepare::Prepared;
 /// The bits of `cr0.0` that keep denormal doubles and halves, and the one for floats. Source: Mesa's `elk_eu_defines.h`.
 const KEEP_DENORMALS: u32 = (1 << 6) | (1 << 10);
 const KEEP_FLOAT_DENORMALS: u32 = 1 << 7;
-/// The dwords of `r0` with the group's id, the barrier's id and the thread's id.
-const GROUP_ID_DWORDS: [u32; 3] = [1, 6, 7];
+/// The dwords of `r0` with the barrier's id and the thread's id.
 const BARRIER_DWORD: u32 = 2;
 const THREAD_DWORD: u32 = 5;
 
@@ -89,7 +89,7 @@ impl Selector<'_> {
             return self
                 .multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, self.code.width).into()]);
         }
-        let groups = GROUP_ID_DWORDS.map(|dword| Operand::R0.lane(dword));
+        let groups = GROUP_ID.map(|dword| Operand::R0.lane(dword));
         let items = [0, 1, 2].map(|dimension| {
             let first = self.code.interface.local_ids(dimension).lane(0);
             self.code.convert(Exec::SCALAR, UD, first)
@@ -136,7 +136,7 @@ impl Selector<'_> {
     }
 
     fn group_id(&mut self, dimension: u8) -> Operand {
-        let in_dispatch = Operand::R0.lane(GROUP_ID_DWORDS[usize::from(dimension)]);
+        let in_dispatch = Operand::R0.lane(GROUP_ID[usize::from(dimension)]);
         if !abi::takes_group_offset(self.info.uniform_work_groups, self.info.private_size) {
             return in_dispatch;
         }

@@ -6,6 +6,8 @@ use crate::isa::{GRF_BYTES, coded_enum};
 
 /// Which dword of a header holds what.
 pub mod header {
+    /// In `r0`, as a thread starts: its group's id along each axis.
+    pub const GROUP_ID: [u32; 3] = [1, 6, 7];
     /// Block and scattered messages: the offset into the surface.
     pub const OFFSET: u32 = 2;
     /// Sampler: bits 15:12 mask off alpha, blue, green and red; bits 11:0 are texel offsets for u, v and r.

@@ -82,7 +82,8 @@ impl<'a> Orderer<'a> {
         stranded.sort_by_key(|&value| self.notes[value].turn);
         let overlapped = self.by_height(&stranded);
         // Values from before the run need registers too.
-        if self.peak(&overlapped) <= self.peak(&stranded).max(budget * 2 / 3) {
+        let peak = self.peak(&overlapped);
+        if peak <= budget * 2 / 3 || peak <= self.peak(&stranded) {
             stranded = overlapped;
         }
         stranded.iter().chain(run).for_each(|&value| self.place(value));

@@ -8,9 +8,9 @@ use super::cells::{CELLS, CONTROL, Cell, FLAGS, Slice, Writer};
 use super::footprint::Footprint;
 use super::memory::Memory;
 use super::operands::{Operands, bits_of, mask_from};
-use super::registers::rows_of;
 use super::steps::Step;
 use crate::layout::THREAD;
+use crate::rows::rows_of;
 use crate::ssa::{Address, Class, Facts, Op, Value};
 
 const DWORDS: usize = REG_BYTES / 4;

@@ -13,9 +13,9 @@ use super::chunk::{Chunk, Pair, unzip, zip};
 use super::footprint::{Reach, Reaches};
 use super::memory::{Memory, Places};
 use super::operands::Operands;
-use super::registers::{Rows, rows_of};
 use super::steps::{Translated, Unsupported};
 use crate::layout::Space;
+use crate::rows::{Rows, rows_of};
 use crate::ssa::{IntOp, Test, Value};
 use crate::variant::Variant;
 

@@ -13,10 +13,10 @@ use super::cells::{CONTROL, FLAGS, Slice};
 use super::footprint::{Footprint, Reaches};
 use super::graph::{Graph, Node};
 use super::liveness::{Liveness, Readers};
-use super::registers::{Rows, rows_of};
 use super::state::State;
 use super::steps::Step;
 use crate::layout::Layout;
+use crate::rows::{Rows, rows_of};
 use crate::ssa::{Block, Builder, Exit, Facts, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use super::cells::{Cell, Elements, FLAG_BITS, FLAGS, Slice, extent, flag_cell};
 use super::chunk::{Chunk, Pair, each_half, single, unzip, zip};
 use super::footprint::lane_offsets;
-use super::registers::rows_of;
 use super::state::State;
 use super::steps::{Translated, Unsupported};
+use crate::rows::rows_of;
 use crate::ssa::{Builder, IntOp, LaneSet, Value};
 
 pub struct Operands<'a> {

@@ -1,24 +1,14 @@
 //! The thread's registers. Most exist only as values, but those of an array that is indexed at run time move to the
 //! frame, and come back when an instruction names them.
 
-use std::ops::Range;
-
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::REG_BYTES;
 
 use super::cells::{Cell, Cells, Slice};
 use crate::layout::{Layout, Space};
+use crate::rows::{Rows, rows_of};
 use crate::ssa::{Access, Builder, Class, Facts, Op, Shape, Value};
 
 const DWORDS: usize = REG_BYTES / 4;
-
-/// A bit for each general register.
-pub type Rows = u128;
-
-/// The general registers that hold any of the cells.
-pub fn rows_of(cells: Range<Cell>) -> Rows {
-    let below = |row: usize| Rows::MAX.checked_shr((GRF_BYTES / REG_BYTES).saturating_sub(row) as u32).unwrap_or(0);
-    if cells.is_empty() { 0 } else { below(cells.end.div_ceil(REG_BYTES)) & !below(cells.start / REG_BYTES) }
-}
 
 fn first_cell(rows: Rows) -> Option<Cell> {
     (rows != 0).then(|| rows.trailing_zeros() as usize * REG_BYTES)

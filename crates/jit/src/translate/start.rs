@@ -8,7 +8,6 @@ use cruller_hw::message::header;
 use super::cells::{CONTROL, Cells, STATE, Slice};
 use super::registers::Registers;
 use super::state::State;
-use crate::ids::GROUP_ID;
 use crate::layout::{Context, Frame, HEADER};
 use crate::ssa::{Address, Builder, Class, Facts, LaneSet, Op};
 use crate::variant::{RUN, Variant};
@@ -19,7 +18,7 @@ pub fn initial_state(b: &mut Builder, variant: &Variant) -> State {
     let mut cells = Cells::new();
     for dword in 0..DWORDS {
         let op = match dword {
-            _ if GROUP_ID.contains(&dword) => Op::GroupField(HEADER.plus(4 * dword)),
+            _ if header::GROUP_ID.contains(&(dword as u32)) => Op::GroupField(HEADER.plus(4 * dword)),
             _ if dword == header::BASE as usize => Op::Field(Address::frame(offset_of!(Frame, header))),
             _ => Op::Field(HEADER.plus(4 * dword)),
         };

@@ -17,13 +17,13 @@ use super::liveness::{Liveness, Readers};
 use super::memory::Memory;
 use super::messages;
 use super::operands::Operands;
-use super::registers::rows_of;
 use super::start::initial_state;
 use super::state::State;
 use super::steps::{Step, is_lone_fence, steps};
 use super::{arithmetic, fallback};
 use crate::layout::{Context, Layout};
 use crate::refusal::Refusal;
+use crate::rows::rows_of;
 use crate::ssa::{self, Address, Builder, Class, Facts, Function, Target};
 use crate::variant::{LARGE_PROGRAM, Variant};
 
