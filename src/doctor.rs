@@ -56,7 +56,7 @@ fn describe(finding: &Finding) -> String {
 
 fn remedy(problem: &Problem, identity: Option<&Identity>) -> &'static str {
     let lacks_parser =
-        identity.is_some_and(|gpu| gpu.part.generation() < cruller_hw::Gen::Gen8 && gpu.command_parser_version < 2);
+        identity.is_some_and(|gpu| gpu.part.model.has_command_parser() && gpu.command_parser_version < 2);
     match problem {
         Problem::Permission => {
             "join the group that owns the node, as with `sudo usermod -aG render $USER`, and log in again."

@@ -11,7 +11,6 @@ mod sizes;
 
 use std::path::PathBuf;
 
-use cruller_hw::Gen;
 use cruller_testkit::file::KernelFile;
 use cruller_testkit::{Engine, Model, Setup, paths};
 
@@ -44,7 +43,7 @@ fn check(model: Model) {
     let base = Setup::new(model, Engine::Interpret);
     let mut report = Vec::new();
     for (name, file) in files().iter().filter(|(_, file)| file.suits(base)) {
-        let widths = if model.generation() >= Gen::Gen8 { &[8, 16, 32][..] } else { &[8, 16] };
+        let widths = if model.has_simd32() { &[8, 16, 32][..] } else { &[8, 16] };
         for setup in widths.iter().map(|&width| base.simd(width)).chain([base.unoptimised()]) {
             report.extend(failures(file, setup).iter().map(|failure| format!("{name}: {failure}")));
         }

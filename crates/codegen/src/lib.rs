@@ -32,7 +32,7 @@ mod widen;
 use std::fmt::Display;
 
 use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT, rules};
-use cruller_hw::{Gen, Model, abi};
+use cruller_hw::{Model, abi};
 use cruller_ir::{FuncId, KernelInfo, LoweredKernel};
 
 use allocate::{Allocation, Effort, Limits, Spiller};
@@ -148,7 +148,7 @@ impl Selected {
         options: &Options,
     ) -> Result<Selected, Error> {
         let (interface, call_area) = Default::default();
-        let keeps_denormals = model.generation() >= Gen::Gen8 && !options.flush_denormals;
+        let keeps_denormals = model.has_denormal_modes() && !options.flush_denormals;
         let in_registers = arrays.in_registers(info);
         let mut shared =
             Shared { model, width, in_registers, keeps_denormals, info, functions: prepared, interface, call_area };

@@ -158,7 +158,7 @@ impl Dispatch<'_> {
     /// The hardware id of a thread of the group in `seat`. Where hardware's ids are sparse, a strict launch takes
     /// the highest, so that scratch memory sized by the number of threads is caught.
     fn thread_id(&self, seat: usize, thread: u32) -> u32 {
-        let sparse = self.strict && matches!(self.model(), Model::Hsw | Model::Chv);
+        let sparse = self.strict && self.model().has_sparse_thread_ids();
         let first = if sparse { self.part.thread_ids() - self.thread_slots() } else { 0 };
         first + (seat as u32 * self.threads() + thread) % self.thread_slots()
     }

@@ -4,6 +4,7 @@
 
 pub mod abi;
 pub mod cache;
+mod capability;
 pub mod cmd;
 pub mod i915;
 pub mod isa;
@@ -13,6 +14,7 @@ pub mod mmio;
 mod model;
 mod part;
 pub mod state;
+pub mod timing;
 
 pub use layout::{Layout, LayoutError};
 pub use model::{Gen, Model, UnknownModel};

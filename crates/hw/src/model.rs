@@ -76,17 +76,6 @@ impl Model {
         }
     }
 
-    /// Whether this is the Atom design of its generation.
-    pub const fn is_low_power(self) -> bool {
-        matches!(self, Model::Byt | Model::Chv | Model::Bxt)
-    }
-
-    /// Whether the GPU shares the processor's last-level cache, and so sees its writes without a flush.
-    /// Source: `has_llc` in Mesa's `intel_device_info.c`.
-    pub const fn has_llc(self) -> bool {
-        !self.is_low_power()
-    }
-
     /// Ticks of the command streamer's timestamp in a second.
     /// Source: `timestamp_frequency` in Mesa's `intel_device_info.c`.
     pub const fn timestamp_hz(self) -> u64 {

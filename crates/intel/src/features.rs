@@ -1,7 +1,6 @@
 //! The one table of each model's extensions and optional OpenCL C features.
 
 use cruller_compiler::{Backend, Machine};
-use cruller_hw::Gen::{self, Gen7, Gen8};
 use cruller_hw::isa::rules;
 use cruller_hw::{Model, Part};
 use cruller_ir::Target;
@@ -9,49 +8,52 @@ use cruller_ir::Target;
 /// What three quarters of the register file hold for each lane of SIMD8.
 const REGISTER_ARRAY_BYTES: u32 = 384;
 
-/// Each name, and the first generation that offers it.
-const FEATURES: &[(&str, Gen)] = &[
-    ("cl_khr_byte_addressable_store", Gen7),
-    ("cl_khr_global_int32_base_atomics", Gen7),
-    ("cl_khr_global_int32_extended_atomics", Gen7),
-    ("cl_khr_local_int32_base_atomics", Gen7),
-    ("cl_khr_local_int32_extended_atomics", Gen7),
-    ("cl_khr_3d_image_writes", Gen7),
-    ("cl_khr_depth_images", Gen7),
-    ("cl_khr_fp16", Gen8),
-    ("cl_khr_fp64", Gen8),
-    ("cl_khr_subgroups", Gen7),
-    ("cl_khr_subgroup_ballot", Gen7),
-    ("cl_khr_subgroup_extended_types", Gen7),
-    ("cl_khr_subgroup_non_uniform_vote", Gen7),
-    ("cl_khr_subgroup_shuffle", Gen7),
-    ("cl_khr_subgroup_shuffle_relative", Gen7),
-    ("cl_intel_subgroups", Gen7),
-    ("cl_intel_subgroups_short", Gen7),
-    ("cl_intel_required_subgroup_size", Gen7),
-    ("__opencl_c_int64", Gen7),
-    ("__opencl_c_fp64", Gen8),
-    ("__opencl_c_images", Gen7),
-    ("__opencl_c_3d_image_writes", Gen7),
-    ("__opencl_c_read_write_images", Gen7),
-    ("__opencl_c_subgroups", Gen7),
-    ("__opencl_c_work_group_collective_functions", Gen7),
-    ("__opencl_c_atomic_order_acq_rel", Gen7),
-    ("__opencl_c_atomic_order_seq_cst", Gen7),
-    ("__opencl_c_atomic_scope_device", Gen7),
+type IsOffered = fn(Model) -> bool;
+const ALWAYS: IsOffered = |_| true;
+
+/// Each name, and which models offer it.
+const FEATURES: &[(&str, IsOffered)] = &[
+    ("cl_khr_byte_addressable_store", ALWAYS),
+    ("cl_khr_global_int32_base_atomics", ALWAYS),
+    ("cl_khr_global_int32_extended_atomics", ALWAYS),
+    ("cl_khr_local_int32_base_atomics", ALWAYS),
+    ("cl_khr_local_int32_extended_atomics", ALWAYS),
+    ("cl_khr_3d_image_writes", ALWAYS),
+    ("cl_khr_depth_images", ALWAYS),
+    ("cl_khr_fp16", Model::has_halves),
+    ("cl_khr_fp64", Model::has_doubles),
+    ("cl_khr_subgroups", ALWAYS),
+    ("cl_khr_subgroup_ballot", ALWAYS),
+    ("cl_khr_subgroup_extended_types", ALWAYS),
+    ("cl_khr_subgroup_non_uniform_vote", ALWAYS),
+    ("cl_khr_subgroup_shuffle", ALWAYS),
+    ("cl_khr_subgroup_shuffle_relative", ALWAYS),
+    ("cl_intel_subgroups", ALWAYS),
+    ("cl_intel_subgroups_short", ALWAYS),
+    ("cl_intel_required_subgroup_size", ALWAYS),
+    ("__opencl_c_int64", ALWAYS),
+    ("__opencl_c_fp64", Model::has_doubles),
+    ("__opencl_c_images", ALWAYS),
+    ("__opencl_c_3d_image_writes", ALWAYS),
+    ("__opencl_c_read_write_images", ALWAYS),
+    ("__opencl_c_subgroups", ALWAYS),
+    ("__opencl_c_work_group_collective_functions", ALWAYS),
+    ("__opencl_c_atomic_order_acq_rel", ALWAYS),
+    ("__opencl_c_atomic_order_seq_cst", ALWAYS),
+    ("__opencl_c_atomic_scope_device", ALWAYS),
     // A generic pointer needs spare bits for its tag, and a pointer kept in a variable needs buffers that stay put.
-    ("__opencl_c_generic_address_space", Gen8),
-    ("__opencl_c_program_scope_global_variables", Gen8),
+    ("__opencl_c_generic_address_space", Model::has_wide_addresses),
+    ("__opencl_c_program_scope_global_variables", Model::has_wide_addresses),
 ];
 
 /// What the compiler needs to know about a model.
 pub fn machine(model: Model) -> Machine {
     let generation = model.generation();
-    let offered = FEATURES.iter().filter(|&&(_, first)| generation >= first);
+    let offered = FEATURES.iter().filter(|(_, is_offered)| is_offered(model));
     let target = Target {
         pointer_bits: generation.pointer_bits(),
-        native_int64: generation >= Gen8,
-        float_denormals: generation >= Gen8,
+        native_int64: model.has_qwords(),
+        float_denormals: model.has_denormal_modes(),
         surfaces: true,
         register_array_bytes: REGISTER_ARRAY_BYTES,
         sub_group_sizes: [8, 16, 32].into_iter().filter(|&size| size <= rules::widest_thread(generation)).collect(),

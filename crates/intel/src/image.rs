@@ -152,11 +152,11 @@ fn lay_out(generation: Gen, shape: &ImageShape, format: Format, tiling: Tiling) 
         ImageKind::D3 => (SurfaceKind::Image3d, false),
     };
     let blank = SurfaceState::new(kind, format);
-    // Gen9 lays the slices of a 1D array end to end, in multiples of 64 texels. Source: Mesa's `isl_gfx9.c`.
-    let slice_pitch = match (generation, kind) {
-        (Gen::Gen9, SurfaceKind::Image1d) => width.next_multiple_of(64),
-        // It starts each slice of a tiled 3D image on a row of tiles. Source: `isl_calc_array_pitch_el_rows_gfx4_2d`.
-        (Gen::Gen9, SurfaceKind::Image3d) if tiling != Tiling::Linear => height.next_multiple_of(tiling.tile().1),
+    let slice_pitch = match kind {
+        SurfaceKind::Image1d if generation.packs_1d_arrays() => width.next_multiple_of(64),
+        SurfaceKind::Image3d if generation.aligns_3d_slices_to_tiles() && tiling != Tiling::Linear => {
+            height.next_multiple_of(tiling.tile().1)
+        }
         _ => height.next_multiple_of(blank.vertical_alignment.rows()),
     };
     let pitch = (width * format.bytes()).next_multiple_of(tiling.tile().0.max(CACHE_LINE));

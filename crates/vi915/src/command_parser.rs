@@ -55,7 +55,7 @@ pub fn is_trusted(generation: Gen, mut batch: &[u32]) -> Result<bool> {
 }
 
 fn is_allowed(generation: Gen, command: Command) -> bool {
-    let haswell = generation == Gen::Gen75;
+    let haswell = generation.parser_passes_more_registers();
     let listed = |Register(offset)| {
         ALLOWED.iter().any(|range| range.contains(&offset)) || (haswell && HASWELL_GENERAL_PURPOSE.contains(&offset))
     };

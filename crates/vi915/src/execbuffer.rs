@@ -7,7 +7,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cruller_hw::Gen;
 use cruller_hw::i915::{self, ExecFence, ExecObject, Execbuffer, Relocation, canonical, domain, exec, object};
 use cruller_softgpu::AddressSpace;
 use libc::{EINVAL, ENOENT};
@@ -161,7 +160,7 @@ fn relocate(device: &Device, entries: &[Entry], by_index: bool, space: &AddressS
     let name =
         |(index, entry): (u32, &Entry)| (if by_index { index } else { entry.listed.handle }, canonical(entry.address));
     let addresses: HashMap<u32, u64> = (0..).zip(entries).map(name).collect();
-    let width = if device.part.generation() >= Gen::Gen8 { 8 } else { 4 };
+    let width = if device.part.model.has_wide_addresses() { 8 } else { 4 };
     for entry in entries {
         let list = User::<Relocation>::new(entry.listed.relocs_ptr);
         for (index, relocation) in list.read_all(entry.listed.relocation_count)?.into_iter().enumerate() {
@@ -185,8 +184,8 @@ fn relocate(device: &Device, entries: &[Entry], by_index: bool, space: &AddressS
 
 fn may_write_registers(device: &Device, space: &AddressSpace, start: u64, bytes: u64) -> Result<bool> {
     let generation = device.part.generation();
-    if generation >= Gen::Gen8 || device.faults.no_parser {
-        return Ok(generation >= Gen::Gen8);
+    if !generation.has_command_parser() || device.faults.no_parser {
+        return Ok(!generation.has_command_parser());
     }
     let mut batch = vec![0; bytes as usize / 4];
     space.read_dwords(start, &mut batch).map_err(|_| Errno(libc::EFAULT))?;

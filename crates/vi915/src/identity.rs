@@ -1,8 +1,8 @@
 //! What the device says about itself.
 
+use cruller_hw::Part;
 use cruller_hw::i915::{self, GetCap, GetParam, Query, QueryItem, RegRead, TopologyInfo, Version, param};
 use cruller_hw::mmio::Register;
-use cruller_hw::{Gen, Model, Part};
 
 use crate::device::Device;
 use crate::user::User;
@@ -39,9 +39,8 @@ pub fn capability(request: &mut GetCap) -> Result {
     Ok(())
 }
 
-/// The kernel reads the fuses from Haswell on.
 fn knows_topology(part: &Part) -> Result {
-    require(part.generation() >= Gen::Gen75, libc::ENODEV)
+    require(part.model.has_readable_fuses(), libc::ENODEV)
 }
 
 fn ones(count: u32) -> u32 {
@@ -56,8 +55,8 @@ pub fn parameter(device: &Device, request: &mut GetParam) -> Result {
         param::CHIPSET_ID => part.pci_id.into(),
         param::REVISION => REVISION,
         param::HAS_LLC => part.model.has_llc().into(),
-        param::HAS_ALIASING_PPGTT => 1 + i32::from(part.generation() >= Gen::Gen8),
-        param::CMD_PARSER_VERSION if part.generation() >= Gen::Gen8 || device.faults.no_parser => 0,
+        param::HAS_ALIASING_PPGTT => 1 + i32::from(part.model.has_wide_addresses()),
+        param::CMD_PARSER_VERSION if !part.model.has_command_parser() || device.faults.no_parser => 0,
         param::CMD_PARSER_VERSION => PARSER_VERSION,
         param::MMAP_GTT_VERSION => 4,
         param::CS_TIMESTAMP_FREQUENCY => part.model.timestamp_hz() as i32,
@@ -84,11 +83,6 @@ pub fn parameter(device: &Device, request: &mut GetParam) -> Result {
         _ => return Err(Errno(libc::EINVAL)),
     };
     User::new(request.value).write(0, value)
-}
-
-/// Whether the GPU's page tables can forbid writes. Source: `has_read_only` in `gen8_ppgtt.c` and `gen6_ppgtt.c`.
-pub fn has_read_only_pages(model: Model) -> bool {
-    model.generation() >= Gen::Gen8
 }
 
 pub fn query(part: &Part, request: &mut Query) -> Result {

@@ -78,7 +78,7 @@ impl Source {
 
     /// Cruller's code for each kernel, at each SIMD width that it can have.
     pub fn compile(&self, model: Model) -> Vec<Binary> {
-        let widest = (model.generation() >= cruller_hw::Gen::Gen8).then_some(32);
+        let widest = (model.has_simd32()).then_some(32);
         [8, 16].into_iter().chain(widest).flat_map(|width| self.compile_at(model, width)).collect()
     }
 
@@ -114,8 +114,7 @@ fn the_judged_code_holds_the_rarer_instructions() {
     for model in Model::ALL {
         let listing = |binary: &Binary| cruller_hw::isa::disassemble(model, &binary.code).unwrap();
         let text: String = mechanisms.compile(model).iter().map(listing).collect();
-        let from_gen8 =
-            ["madm", "math.invm", "math.rsqtm"].into_iter().filter(|_| model.generation() >= cruller_hw::Gen::Gen8);
+        let from_gen8 = ["madm", "math.invm", "math.rsqtm"].into_iter().filter(|_| model.has_math_macros());
         for wanted in ["r[a0.0]<1,0>", "r[a0.0]<8;8,1>", "r[a0.7]<1>", "lrp", "cmp"].into_iter().chain(from_gen8) {
             assert!(text.contains(wanted), "{model}: no {wanted}");
         }

@@ -23,7 +23,7 @@ const STAGED_REGISTERS: u32 = 2;
 
 /// The registers that spilling needs for itself: one for scalars, or a header and room after it.
 pub fn staging_registers(generation: Gen) -> u32 {
-    if generation >= Gen::Gen9 { 1 } else { 1 + STAGED_REGISTERS }
+    if generation.has_split_sends() { 1 } else { 1 + STAGED_REGISTERS }
 }
 
 pub fn scratch_message(access: Access, offset: u32, regs: u32) -> (Exec, Message) {
@@ -52,7 +52,7 @@ fn pieces(count: u32, most: u32) -> impl Iterator<Item = (u32, u32)> {
 
 impl Spiller {
     fn has_header(&self) -> bool {
-        self.generation < Gen::Gen9
+        !self.generation.has_split_sends()
     }
 
     fn staged_data(&self) -> u32 {

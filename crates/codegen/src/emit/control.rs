@@ -52,7 +52,7 @@ struct MovedBreak {
 /// For each instruction, whether it opens an `if` or a loop that may be too long for its branches.
 pub fn long_constructs(generation: Gen, code: &[Inst]) -> Vec<bool> {
     let (mut long, mut open, mut size) = (vec![false; code.len()], Vec::new(), 0);
-    for (index, inst) in code.iter().enumerate().filter(|_| generation < Gen::Gen8) {
+    for (index, inst) in code.iter().enumerate().filter(|_| !generation.has_far_branches()) {
         size += match inst.op {
             Opcode::Send(..) => 1,
             Opcode::Alu(_) | Opcode::Math(_) => inst.exec.lanes.div_ceil(8) as usize,

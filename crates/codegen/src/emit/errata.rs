@@ -19,7 +19,7 @@ impl Emitter {
     }
 
     pub(super) fn before_barrier(&mut self) {
-        if rules::resets_notification(self.model.generation()) {
+        if self.model.resets_notification() {
             self.push(switching(lone_move(Arf::Notification, 0_u32)));
         }
     }

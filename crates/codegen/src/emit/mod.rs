@@ -9,9 +9,9 @@ mod program;
 mod tidy;
 
 use cranelift_entity::PrimaryMap;
+use cruller_hw::Model;
 use cruller_hw::isa::{self, Arf, Detail, GRF_BYTES, GenType, Op, Place, Region, Src, rules};
 use cruller_hw::message::Message;
-use cruller_hw::{Gen, Model};
 use cruller_ir::{FuncId, Loc};
 use rustc_hash::FxHashMap;
 
@@ -100,7 +100,7 @@ impl Emitter {
     }
 
     pub fn finish(mut self) -> Program {
-        if self.model.generation() < Gen::Gen8 {
+        if !self.model.has_far_branches() {
             self.program.relay_far_branches();
         }
         self.program
@@ -162,7 +162,7 @@ impl Emitter {
     /// Source: Mesa's `lower_mulh_inst`.
     fn multiply_high(&mut self, inst: &Inst) {
         let mut low = Inst { dst: Operand::arf(Arf::Acc(0), inst.dst.ty), ..*inst };
-        if self.model.generation() >= Gen::Gen8 {
+        if self.model.starts_mach_with_word() {
             low.src[1] = low.src[1].retype(GenType::UW);
         }
         self.push(arithmetic(Op::Mul, &low));

@@ -1,6 +1,6 @@
 //! Appends instructions, first bringing their operands into a form that the hardware takes.
 
-use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Layout, Op, rules};
+use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Layout, Op};
 use cruller_hw::{Gen, Model};
 use cruller_ir::Loc;
 use rustc_hash::FxHashMap;
@@ -99,7 +99,7 @@ impl<'a> Code<'a> {
 
     /// Whether a `mul` takes two whole dwords in any layout.
     pub fn multiplies_dwords(&self) -> bool {
-        rules::has_dword_multiply(self.generation()) && !rules::has_strict_wide_regions(self.model)
+        self.generation().has_dword_multiply() && !self.model.has_strict_wide_regions()
     }
 
     /// Forgets what holds only within a block.
@@ -237,7 +237,7 @@ impl<'a> Code<'a> {
                 inst.src[index] = self.immediate(&inst, index, bits);
             }
         }
-        if matches!(inst.op, Opcode::Math(_)) && !rules::has_math_modifiers(self.model) {
+        if matches!(inst.op, Opcode::Math(_)) && !self.model.has_math_modifiers() {
             for src in inst.src.iter_mut().filter(|src| src.is_modified()) {
                 *src = self.convert(if src.is_scalar() { Exec::SCALAR } else { inst.exec }, src.ty, *src);
             }
@@ -277,7 +277,7 @@ impl<'a> Code<'a> {
         let bytes = src.ty.bytes();
         let packed_at = |align: u32| src.stride == 1 && src.offset.is_multiple_of(align);
         let has_qwords = inst.dst.ty.bytes().max(execution_bytes(&inst.src)) == 8;
-        let needs_whole_halves = bytes == 2 && !inst.exec.is_scalar() && rules::needs_whole_half_vectors(self.model);
+        let needs_whole_halves = bytes == 2 && !inst.exec.is_scalar() && self.model.needs_whole_half_vectors();
         let (readable, pitch) = match inst.op {
             op if is_three_source(op) && needs_whole_halves => (packed_at(GRF_BYTES), bytes),
             // Only dwords can be replicated, and they are counted in dwords.
@@ -289,7 +289,7 @@ impl<'a> Code<'a> {
             _ if src.is_scalar() => return None,
             Opcode::Math(_) => (packed_at(GRF_BYTES), bytes),
             // The Atom designs cannot move an element to another qword of the register in a 64-bit operation.
-            Opcode::Alu(_) if has_qwords && rules::has_strict_wide_regions(self.model) => {
+            Opcode::Alu(_) if has_qwords && self.model.has_strict_wide_regions() => {
                 (src.pitch() == 8 && src.offset.is_multiple_of(GRF_BYTES), 8)
             }
             _ => return None,

@@ -1,6 +1,5 @@
 //! Conversions between types.
 
-use cruller_hw::Gen;
 use cruller_hw::isa::{GenType, Op as Alu};
 use cruller_ir::{InstData, Op, Type, Value};
 
@@ -63,7 +62,7 @@ impl Selector<'_> {
 
     /// Gen7 has no type for halves, only two instructions that convert words.
     pub(super) fn widen_half(&mut self, exec: Exec, half: Operand) -> Operand {
-        if self.code.generation() >= Gen::Gen8 {
+        if self.code.model.has_halves() {
             return self.code.convert(exec, GenType::F, half);
         }
         let wide = self.code.op(exec, Alu::F16to32, GenType::F, &[half.unmodified().retype(GenType::W)]);
@@ -72,7 +71,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn narrow_to_half(&mut self, exec: Exec, float: Operand) -> Operand {
-        if self.code.generation() >= Gen::Gen8 {
+        if self.code.model.has_halves() {
             self.code.convert(exec, GenType::HF, float)
         } else {
             self.code.op(exec, Alu::F32to16, GenType::W, &[float])

@@ -4,7 +4,6 @@
 //! dword of zeros or ones only if it leaves its block or is used as data.
 
 use cranelift_entity::SecondaryMap;
-use cruller_hw::Gen;
 use cruller_hw::isa::{self, CondMod, Flag, GenType, rules};
 use cruller_ir::{FloatCond, InstData, IntCond, Op, Type, Value};
 
@@ -191,7 +190,7 @@ impl<'a> Selector<'a> {
 
     /// A null destination would cost Gen7 a thread switch, so there it gets a register.
     fn flag_setter(&mut self, exec: Exec, test: Comparison, flag: Flag) -> Inst {
-        let needs_register = self.code.generation() < Gen::Gen8 && test.op == isa::Op::Cmp;
+        let needs_register = self.code.model.switches_on_null_compare() && test.op == isa::Op::Cmp;
         let dst = if needs_register { self.code.temp(exec, test.dst_type()) } else { Operand::null(test.dst_type()) };
         Inst::new(test.op, exec, dst, &test.sources).with_cond(test.cond, flag)
     }

@@ -1,6 +1,6 @@
 //! Floating-point arithmetic.
 
-use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, MathFn, Op as Alu, rules};
+use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, MathFn, Op as Alu};
 use cruller_ir::{InstData, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -102,7 +102,7 @@ impl Selector<'_> {
 
     fn divide(&mut self, exec: Exec, a: Operand, b: Operand) -> Operand {
         let known = b.as_imm().map(|bits| f32::from_bits(bits as u32));
-        let is_direct = rules::has_full_range_divide(self.code.generation());
+        let is_direct = self.code.model.has_full_range_divide();
         match known.filter(|b| (f32::MIN_POSITIVE..=LARGEST_DIVISOR).contains(&b.abs())) {
             Some(divisor) => self.code.op(exec, Alu::Mul, F, &[a, divisor.recip().into()]),
             None if is_direct && a == 1.0.into() => self.code.op(exec, MathFn::Inv, F, &[b]),

@@ -1,6 +1,5 @@
 //! Images: read through the sampler, which knows every format, and written by typed messages.
 
-use cruller_hw::Gen;
 use cruller_hw::abi::{Binding, Sampler, View};
 use cruller_hw::message::{Access, Channels, Message, SamplerOp, SamplerParam, Simd, SlotGroup};
 use cruller_ir::{ArgKind, ImageAccess, InstData, Op, SamplerRef, Value};
@@ -33,7 +32,7 @@ impl Selector<'_> {
         let image = if is_written { Binding::TypedImage } else { Binding::SampledImage }(arg, view(inst.op));
         let is_uniform = self.exec_for(&inst.args).is_scalar();
         let exec = if is_uniform { Exec::REGISTER } else { self.code.simd };
-        let has_zero_level_forms = self.code.generation() >= Gen::Gen9;
+        let has_zero_level_forms = self.code.model.has_zero_level_sampling();
         let channels = match inst.op {
             Op::ImageSample(_) => {
                 let sampler = self.code.interface.sampler(match SamplerRef::from_handle(self.handle(inst, 1)?) {

@@ -1,6 +1,5 @@
 //! Integer arithmetic.
 
-use cruller_hw::Gen;
 use cruller_hw::isa::{CondMod, GenType, MathFn, Op as Alu};
 use cruller_ir::{InstData, Op, Query, Type, Value};
 
@@ -96,9 +95,9 @@ impl Selector<'_> {
         (self.func.as_const(inst.args[1]) == Some(self.func.ty(value).mask())).then(|| inst.args[0])
     }
 
-    /// From Gen8 on, negating a source of a logic operation inverts it.
+    /// A source of a logic operation, with any `not` as its modifier.
     fn bits(&mut self, value: Value) -> Operand {
-        let may_invert = self.code.generation() >= Gen::Gen8 && self.func.ty(value) == Type::I32;
+        let may_invert = self.code.model.inverts_logic_sources() && self.func.ty(value) == Type::I32;
         match self.complement_of(value).filter(|&inner| may_invert && self.func.as_const(inner).is_none()) {
             Some(inner) => self.operand(inner).negated(),
             None => self.operand(value),
@@ -163,8 +162,7 @@ impl Selector<'_> {
             let high = self.multiply_wide(exec, factors).part(ty, 1);
             return if exec.is_scalar() { high } else { self.code.copy(exec, high) };
         }
-        // The upper eight lanes would use an accumulator that Ivy Bridge lacks. Source: Mesa's `lower_mulh_inst`.
-        if self.code.generation() == Gen::Gen7 && exec.lanes > 8 {
+        if !self.code.model.has_mach_in_upper_lanes() && exec.lanes > 8 {
             let high = self.code.op(Exec::unmasked(exec.lanes), Opcode::MulHigh, ty, &factors);
             return self.code.copy(exec, high);
         }

@@ -1,6 +1,5 @@
 //! Loads, stores and atomics, as messages to the data port.
 
-use cruller_hw::Gen;
 use cruller_hw::abi::{Binding, Buffer};
 use cruller_hw::isa::{GRF_BYTES, GenType, Op as Alu};
 use cruller_hw::message::{self, Access, BlockSize, Bti, Channels, Element, Message, Simd, Space, header};
@@ -107,7 +106,7 @@ impl Selector<'_> {
     }
 
     fn max_lanes(&self, space: Space) -> u32 {
-        if space.is_a64() && self.code.generation() < Gen::Gen9 { 8 } else { 16 }
+        if space.is_a64() && !self.code.model.has_simd16_a64() { 8 } else { 16 }
     }
 
     /// The address of each piece.

@@ -1,8 +1,8 @@
 //! Lays out the payloads of messages, and sends them.
 
+use cruller_hw::abi;
 use cruller_hw::isa::{GRF_BYTES, GenType, Op};
 use cruller_hw::message::{Message, Simd, header};
-use cruller_hw::{Gen, abi};
 use smallvec::SmallVec;
 
 use super::code::Code;
@@ -78,7 +78,7 @@ impl Code<'_> {
     /// One payload, or on Gen9 two and the length of the second. The first of two is the header or the first part.
     fn payloads(&mut self, exec: Exec, header: Option<Operand>, parts: &[Operand]) -> ([Operand; 2], u8) {
         let (front, back) = parts.split_at(usize::from(header.is_none()));
-        if self.generation() < Gen::Gen9 || back.is_empty() {
+        if !self.model.has_split_sends() || back.is_empty() {
             let whole = in_place(exec, parts).filter(|_| header.is_none());
             return ([whole.unwrap_or_else(|| self.gather(exec, header, parts)), Operand::NULL], 0);
         }

@@ -4,7 +4,6 @@ use cruller_hw::abi::{self, Source};
 use cruller_hw::isa::{Arf, GenType, Op as Alu, rules};
 use cruller_hw::message::header::GROUP_ID;
 use cruller_hw::message::{Message, barrier_id_mask};
-use cruller_hw::{Gen, Model};
 use cruller_ir::{Fence, ImageProperty, Op, Query, Value};
 
 use super::memory::buffer;
@@ -27,7 +26,7 @@ const UD: GenType = GenType::UD;
 
 impl Selector<'_> {
     pub(super) fn start_thread(&mut self, functions: &[Prepared]) {
-        if self.code.generation() >= Gen::Gen8 && functions.iter().any(|function| function.uses_floats) {
+        if self.code.model.has_denormal_modes() && functions.iter().any(|function| function.uses_floats) {
             let modes = KEEP_DENORMALS | if self.keeps_denormals { KEEP_FLOAT_DENORMALS } else { 0 };
             let control = Operand::arf(Arf::Control, UD);
             self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, modes.into()]));
@@ -41,9 +40,9 @@ impl Selector<'_> {
                 ));
             }
         }
-        // Haswell leaves it to the kernel to move its group's place in local memory from bits 27:24 of `r0.0` to bits
-        // 11:8 of `sr0.1`. Source: Beignet, commit db86e874.
-        if self.code.model == Model::Hsw && functions.iter().any(|function| function.uses_local_memory) {
+        if self.code.model.places_local_memory_in_kernel()
+            && functions.iter().any(|function| function.uses_local_memory)
+        {
             let state = Operand::arf(Arf::State(0), UD).plus(4);
             self.code.append(Inst::new(Alu::Shr, Exec::SCALAR, state, &[Operand::R0.lane(0), 16.into()]));
         }
@@ -146,8 +145,8 @@ impl Selector<'_> {
 
     /// Local memory serves its messages in order, so only other memory needs a fence. Source: IGC's `emitMemoryFence`.
     pub(super) fn fence(&mut self, fence: Fence) {
-        let through_render_cache = fence.image && self.code.generation() == Gen::Gen7;
-        let flush = if self.code.generation() >= Gen::Gen9 { FLUSH_FOR_SAMPLER } else { 0 };
+        let through_render_cache = fence.image && self.code.model.writes_images_through_render_cache();
+        let flush = if self.code.model.has_flushing_fence() { FLUSH_FOR_SAMPLER } else { 0 };
         let messages = [
             (fence.global || fence.image)
                 .then_some(Message::Fence { commit: true, flush: if fence.image { flush } else { 0 } }),

@@ -5,15 +5,17 @@ use cruller_hw::isa::{GenType, Op};
 
 use crate::{instructions, setups};
 
-/// OpenCL's type, the first generation that compares it natively, and the destination's type.
-const TYPES: &[(&str, Gen, GenType)] = &[
-    ("char", Gen::Gen7, GenType::F),
-    ("ushort", Gen::Gen7, GenType::F),
-    ("int", Gen::Gen7, GenType::F),
-    ("float", Gen::Gen7, GenType::F),
-    ("half", Gen::Gen8, GenType::HF),
-    ("long", Gen::Gen8, GenType::Q),
-    ("double", Gen::Gen8, GenType::DF),
+type IsNative = fn(Gen) -> bool;
+
+/// OpenCL's type, whether a generation compares it natively, and the destination's type.
+const TYPES: &[(&str, IsNative, GenType)] = &[
+    ("char", |_| true, GenType::F),
+    ("ushort", |_| true, GenType::F),
+    ("int", |_| true, GenType::F),
+    ("float", |_| true, GenType::F),
+    ("half", Gen::has_halves, GenType::HF),
+    ("long", Gen::has_qwords, GenType::Q),
+    ("double", Gen::has_doubles, GenType::DF),
 ];
 
 /// The first comparison only sets a flag. The second is kept for another block.
@@ -38,7 +40,7 @@ fn the_destination_has_the_type_that_the_hardware_demands() {
         (0..19).map(|i| i32::from(x(i) < x(i + 1)) * (1 + 2 * kept(i))).chain((0..19).map(kept)).collect();
     for setup in setups() {
         let generation = setup.model.generation();
-        for &(name, _, ty) in TYPES.iter().filter(|(_, first, _)| generation >= *first) {
+        for &(name, _, ty) in TYPES.iter().filter(|(_, is_native, _)| is_native(generation)) {
             let program = setup.build(SOURCE, &format!("-DT={name}"));
             let code = instructions(setup.model, &program, "k");
             let compares: Vec<_> = code.iter().filter(|inst| inst.op == Op::Cmp).collect();
@@ -46,7 +48,11 @@ fn the_destination_has_the_type_that_the_hardware_demands() {
             let of_values: Vec<_> = compares.iter().filter(|inst| !inst.src[1].is_imm()).collect();
             assert!(of_values.len() >= 2 && of_values.iter().all(|inst| inst.dst.ty == ty), "{setup} {name}");
             let into_null = compares.iter().any(|inst| inst.dst.place.is_null());
-            assert_eq!(into_null, generation >= Gen::Gen8, "{setup} {name}: null costs Gen7 a thread switch");
+            assert_eq!(
+                into_null,
+                !generation.switches_on_null_compare(),
+                "{setup} {name}: null costs Gen7 a thread switch"
+            );
 
             let (out, values) = (program.buffer(&[0; 38]), program.output::<u64>(21));
             program.run("fill", &[21], None, &[&values]);

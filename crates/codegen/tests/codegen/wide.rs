@@ -1,6 +1,5 @@
 //! SIMD32: when it is chosen, and that each half keeps to its own lanes.
 
-use cruller_hw::Gen;
 use cruller_testkit::{Engine, Model, Setup};
 
 const SOURCE: &str = "
@@ -31,7 +30,7 @@ fn only_a_kernel_that_mostly_waits_and_cannot_tell_gets_32_lanes() {
     for model in Model::ALL {
         let program = Setup::new(model, Engine::Interpret).build(SOURCE, "");
         let widths = ["waits", "asks", "small", "works"].map(|kernel| program.code(kernel).simd_width);
-        assert_eq!(widths, [if model.generation() >= Gen::Gen8 { 32 } else { 16 }, 16, 16, 16], "{model}");
+        assert_eq!(widths, [if model.has_simd32() { 32 } else { 16 }, 16, 16, 16], "{model}");
     }
 }
 
@@ -44,7 +43,7 @@ fn groups_that_end_in_either_half_give_right_results() {
         }
         if n == 1 { steps } else { 1000 + n }
     };
-    for model in Model::ALL.into_iter().filter(|model| model.generation() >= Gen::Gen8) {
+    for model in Model::ALL.into_iter().filter(|model| model.has_simd32()) {
         for engine in [Engine::Interpret, Engine::Jit] {
             let program = Setup::new(model, engine).simd(32).build(SOURCE, "");
             assert_eq!(program.code("diverges").simd_width, 32);

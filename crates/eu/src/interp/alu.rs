@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use cruller_hw::Gen;
 use cruller_hw::isa::{CondMod, GenType, Op, Src};
 
 use super::float::{self, Modes};
@@ -128,7 +127,7 @@ impl Sources {
 impl Eu<'_> {
     pub(super) fn read_sources(&mut self, lanes: u32) -> Result<Sources, FaultKind> {
         let (inst, generation) = (self.inst, self.dispatch.generation());
-        let inverts = inst.op.is_logic() && generation >= Gen::Gen8;
+        let inverts = inst.op.is_logic() && generation.inverts_logic_sources();
         let forms = inst.src.each_ref().map(|source| match source {
             Src::Reg(reg) => Form { ty: reg.ty, abs: reg.abs, negate: reg.negate, invert: reg.negate && inverts },
             Src::Imm(imm) => Form { ty: imm.ty.element(), abs: false, negate: false, invert: false },
@@ -287,11 +286,10 @@ impl Eu<'_> {
         // Under NoMask, some lanes of `mach` may be ones that its `mul` left out.
         let checks_product = self.dispatch.strict && (!inst.no_mask || inst.lanes() == 1);
         if self.dispatch.strict
-            && self.dispatch.generation() == Gen::Gen7
+            && !self.dispatch.generation().has_mach_in_upper_lanes()
             && inst.op == Op::Mach
             && inst.channel_offset & 8 != 0
         {
-            // Source: `lower_mulh_inst` in Mesa's `elk_fs.cpp`.
             return Err(FaultKind::Undefined(
                 "on Gen7, mach in a second quarter uses acc1, which holds no integers".into(),
             ));

@@ -19,9 +19,8 @@ impl Modes {
     const KEEP_F: u32 = 1 << 7;
     const KEEP_HF: u32 = 1 << 10;
 
-    /// Before Gen8, floats are always flushed.
     pub fn new(control: u32, generation: Gen) -> Self {
-        Self(if generation < Gen::Gen8 { control & !Self::KEEP_F } else { control })
+        Self(if generation.has_denormal_modes() { control } else { control & !Self::KEEP_F })
     }
 
     pub fn rounding(self) -> Round {

@@ -1,7 +1,7 @@
 //! Integer arithmetic. Sources count at their full value, whatever their types; only the destination cuts a result.
 
 use cruller_hw::Gen;
-use cruller_hw::isa::{GenType, Inst, Op, rules};
+use cruller_hw::isa::{GenType, Inst, Op};
 
 #[inline]
 pub(super) fn decode(ty: GenType, bits: u64) -> i128 {
@@ -50,7 +50,7 @@ pub(super) fn operation(inst: &Inst, generation: Gen) -> Option<Operation> {
         Op::Add | Op::Addc => |[a, b, _]| a + b,
         Op::Subb => |[a, b, _]| a - b,
         Op::Avg => |[a, b, _]| (a + b + 1) >> 1,
-        Op::Mul if second.bytes() == 4 && !rules::has_dword_multiply(generation) => |[a, b, _]| a * (b & 0xffff),
+        Op::Mul if second.bytes() == 4 && !generation.has_dword_multiply() => |[a, b, _]| a * (b & 0xffff),
         Op::Mul => |[a, b, _]| a.wrapping_mul(b),
         Op::Mac => |[a, b, sum]| a.wrapping_mul(b).wrapping_add(sum),
         Op::Mach => |[a, b, _]| a.wrapping_mul(b) >> 32,

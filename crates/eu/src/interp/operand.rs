@@ -1,7 +1,6 @@
 //! Which lanes run, and where their operands lie.
 
-use cruller_hw::Gen;
-use cruller_hw::isa::{Arf, Dst, Flag, GenType, Place, PredMode, Reg, RegSrc, Src, Swizzle, rules};
+use cruller_hw::isa::{Arf, Dst, Flag, GenType, Place, PredMode, Reg, RegSrc, Src, Swizzle};
 
 use super::Eu;
 use crate::fault::FaultKind;
@@ -69,7 +68,7 @@ impl Eu<'_> {
     fn indirect(&self, word: usize, offset: i16) -> Result<usize, FaultKind> {
         let base = load(&self.thread.address, 2 * word, 2).ok_or_else(outside)? as u16;
         let carry = ((base & 31) + (offset as u16 & 31)) & 32;
-        let lost = if rules::indirect_offset_carries(self.dispatch.generation()) { 0 } else { carry };
+        let lost = if self.dispatch.generation().indirect_offset_carries() { 0 } else { carry };
         Ok(base.wrapping_add_signed(offset).wrapping_sub(lost).into())
     }
 
@@ -88,8 +87,9 @@ impl Eu<'_> {
     /// The value of an architecture register that only hardware writes.
     fn gauge(&self, arf: Arf) -> Result<u64, FaultKind> {
         Ok(match arf {
-            // Source: `generate_find_live_channel` in Mesa's `elk_eu_emit.c`.
-            Arf::ChannelEnable if self.inst.no_mask && self.dispatch.generation() < Gen::Gen8 => u32::MAX.into(),
+            Arf::ChannelEnable if self.inst.no_mask && !self.dispatch.generation().shows_mask_under_no_mask() => {
+                u32::MAX.into()
+            }
             Arf::ChannelEnable => (self.thread.enabled >> self.inst.channel_offset).into(),
             Arf::Ip => self.ip().into(),
             Arf::Timestamp => self.dispatch.timer.timestamp(),

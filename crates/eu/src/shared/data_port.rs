@@ -1,6 +1,5 @@
 //! Messages that address bytes: untyped, scattered, atomic, block and scratch.
 
-use cruller_hw::Model;
 use cruller_hw::message::{Access, AtomicOp, BlockSize, Bti, Channels, Element, Simd, Space, header};
 
 use super::{Request, atomic, element, undefined};
@@ -32,7 +31,9 @@ impl Request<'_> {
                 let base = self.header_dword(header::BASE).unwrap_or(0) & !0x3ff;
                 Window::Stateless { base: dispatch.bases.general + u64::from(base) }
             }
-            Bti::LOCAL if dispatch.strict && dispatch.model() == Model::Hsw && !self.local_is_placed => {
+            Bti::LOCAL
+                if dispatch.strict && dispatch.model().places_local_memory_in_kernel() && !self.local_is_placed =>
+            {
                 return Err(undefined("local memory is used before its index is copied from r0.0 to sr0.1"));
             }
             Bti::LOCAL => Window::Local(self.local),

@@ -137,8 +137,7 @@ impl Lookup<'_> {
     fn fetch(&self, at: [u32; 3]) -> Result<[u32; 4], FaultKind> {
         match self.surface.texel(self.generation, at) {
             Some(texel) => Ok(texel),
-            // Source: Beignet, commit b8354331.
-            None if self.strict && self.generation == Gen::Gen7 && self.surface.state.format.is_integer() => {
+            None if self.strict && !self.generation.has_integer_borders() && self.surface.state.format.is_integer() => {
                 Err(undefined("Gen7's sampler has no border colour for integer formats"))
             }
             None => Ok(self.surface.border(self.sampler.border)),

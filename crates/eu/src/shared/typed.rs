@@ -1,8 +1,7 @@
 //! Data-port messages that address texels.
 
-use cruller_hw::Gen;
 use cruller_hw::message::{Access, AtomicOp, Bti, Channels, SlotGroup, header};
-use cruller_hw::state::{ChannelSelect, Format, SurfaceKind};
+use cruller_hw::state::{ChannelSelect, SurfaceKind};
 
 use super::{Request, atomic, element, undefined};
 use crate::dispatch::Surface;
@@ -23,16 +22,11 @@ impl Request<'_> {
 
     fn check_format(&self, access: Access, surface: &Surface) -> Result<(), FaultKind> {
         let (format, generation) = (surface.state.format, self.dispatch.generation());
-        let since = match (access, format) {
-            // Undocumented, but Mesa relies on it: see `isl_lower_storage_image_format`.
-            (Access::Read, Format::R8Uint | Format::R16Uint) => Some(Gen::Gen7),
-            (Access::Read, _) => format.info().typed_read,
-            (Access::Write, _) => format.info().typed_write,
+        let is_converted = match access {
+            Access::Read => format.has_typed_reads(generation),
+            Access::Write => format.has_typed_writes(generation),
         };
-        if self.dispatch.strict
-            && surface.state.kind != SurfaceKind::Null
-            && since.is_none_or(|since| generation < since)
-        {
+        if self.dispatch.strict && surface.state.kind != SurfaceKind::Null && !is_converted {
             return Err(FaultKind::Undefined(format!("{generation} has no typed {access:?} of {format:?}")));
         }
         Ok(())

@@ -1,11 +1,12 @@
 //! What one instruction costs.
 //!
-//! Arithmetic and branches follow Mesa's `elk_ir_performance.cpp`. Message latencies are the cache-hit figures of IGC's
+//! Arithmetic and branches follow `hw`'s timings. Message latencies are the cache-hit figures of IGC's
 //! `LatencyTable.h`, which it gives for later GPUs only. The rates of the shared units are assumptions.
 
 use cruller_hw::Gen;
 use cruller_hw::isa::{Arf, GRF_BYTES, GenType, Inst, MathFn, Op, Place, Src};
 use cruller_hw::message::{Bti, Message};
+use cruller_hw::timing::{Pace, Timing};
 
 use super::{Trace, Unit};
 
@@ -34,33 +35,32 @@ pub(super) struct Cost {
 }
 
 pub(super) fn cost(generation: Gen, inst: &Inst, trace: &Trace) -> Cost {
-    let by_generation = |cycles: [u32; 4]| cycles[generation as usize];
+    let timing = Timing::of(generation);
     match inst.op {
         op if op.is_send() => trace.message.map_or(Cost { issue: 2, ..Cost::default() }, |sent| message(&sent, trace)),
-        op if op.is_branch() || op == Op::Ret => Cost { issue: by_generation([2, 6, 8, 8]), ..Cost::default() },
+        op if op.is_branch() || op == Op::Ret => Cost { issue: timing.branch, ..Cost::default() },
         Op::Wait => Cost { issue: BARRIER_LATENCY, ..Cost::default() },
         _ if inst.dst.place.as_arf() == Some(Arf::Control) => {
-            Cost { issue: by_generation([28, 24, 20, 20]), unit: Some(Unit::Fpu), busy: 4, latency: 0 }
+            Cost { issue: timing.mode_change, unit: Some(Unit::Fpu), busy: 4, latency: 0 }
         }
-        _ => arithmetic(generation, inst),
+        _ => arithmetic(timing, inst),
     }
 }
 
-fn arithmetic(generation: Gen, inst: &Inst) -> Cost {
-    let by_generation = |cycles: [u32; 4]| cycles[generation as usize];
+fn arithmetic(timing: &Timing, inst: &Inst) -> Cost {
     let types = || inst.sources().iter().map(Src::ty);
     let size = types().map(GenType::bytes).max().unwrap_or(0).max(2);
     let registers = (inst.lanes() * size.max(inst.dst.ty.bytes())).div_ceil(GRF_BYTES);
     if let Some(function) = inst.math_fn() {
-        let (rate, latency) = match function {
-            _ if function.is_int_div() => (26, 28),
-            MathFn::Pow | MathFn::Fdiv => (by_generation([4, 4, 8, 8]), by_generation([22, 20, 24, 24])),
-            _ => (by_generation([2, 2, 4, 4]), by_generation([14, 12, 16, 16])),
+        let Pace { busy, latency } = match function {
+            _ if function.is_int_div() => Pace { busy: 26, latency: 28 },
+            MathFn::Pow | MathFn::Fdiv => timing.slow_math,
+            _ => timing.math,
         };
-        return Cost { issue: 2 * registers, unit: Some(Unit::Math), busy: rate * registers, latency };
+        return Cost { issue: 2 * registers, unit: Some(Unit::Math), busy: busy * registers, latency };
     }
     let dword_product = inst.op == Op::Mul && types().all(|ty| matches!(ty, GenType::D | GenType::UD));
-    let slow = generation >= Gen::Gen8 && (size == 8 || dword_product || inst.op == Op::Lrp) || inst.op == Op::F32to16;
+    let slow = timing.has_slow_path && (size == 8 || dword_product || inst.op == Op::Lrp) || inst.op == Op::F32to16;
     let float_stages =
         matches!(inst.op, Op::Mov | Op::Cmp | Op::Add | Op::Mul | Op::Mad) && types().any(|ty| ty == GenType::F);
     // Each row with an address of its own is fetched alone.
@@ -73,8 +73,8 @@ fn arithmetic(generation: Gen, inst: &Inst) -> Cost {
     let busy = (registers * if slow { 4 } else { 2 }).max(2 * rows);
     let latency = match (slow, float_stages) {
         (true, _) => 12,
-        (false, true) => by_generation([14, 12, 8, 8]),
-        (false, false) => by_generation([12, 10, 8, 8]),
+        (false, true) => timing.float_latency,
+        (false, false) => timing.other_latency,
     };
     Cost { issue: busy, unit: Some(Unit::Fpu), busy, latency }
 }

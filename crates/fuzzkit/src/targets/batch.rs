@@ -43,7 +43,7 @@ fn other_commands(generation: Gen, choice: usize) -> Vec<u8> {
             let address = u64::from(rig::BATCH) + COMMAND_BYTES as u64 - 4;
             BatchBufferStart { address, second_level: true, ..Default::default() }.emit(generation, &mut batch);
         }
-        _ if generation >= Gen::Gen8 => {
+        _ if generation.has_copy_command() => {
             CopyMemMem { source: address, destination: address + 4 }.emit(generation, &mut batch);
             SemaphoreWait { address, ..Default::default() }.emit(generation, &mut batch);
             Atomic { address, operation: 5, ..Default::default() }.emit(generation, &mut batch);

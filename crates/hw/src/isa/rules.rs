@@ -2,7 +2,7 @@
 //! facts afterwards.
 
 use super::{Arf, GRF_BYTES, GenType, Grf, INST_BYTES, Inst, MathFn, Place};
-use crate::{Gen, Model};
+use crate::Gen;
 use std::ops::RangeInclusive;
 
 pub use super::validate::max_exec_size;
@@ -39,48 +39,8 @@ pub const fn registers_per_address(generation: Gen) -> u32 {
 }
 
 /// The most lanes that can each have a bit of the execution mask.
-/// Source: Ivy Bridge PRM, vol. 4 part 3, p. 72, where the low 16 bits serve both halves; Intel's compiler builds SIMD32
-/// kernels from Broadwell on.
 pub fn widest_thread(generation: Gen) -> u32 {
-    if generation >= Gen::Gen8 { 32 } else { 16 }
-}
-
-/// Whether an indirect operand's offset carries out of its low five bits into the register number.
-/// Source: `generate_mov_indirect` in Mesa's `elk_fs_generator.cpp`.
-pub fn indirect_offset_carries(generation: Gen) -> bool {
-    generation >= Gen::Gen8
-}
-
-/// Whether 64-bit elements can be addressed indirectly. Elsewhere, move them as two dwords.
-/// Source: `generate_mov_indirect` in Mesa's `elk_fs_generator.cpp`.
-pub fn has_wide_indirect(model: Model) -> bool {
-    model.generation() > Gen::Gen7 && !has_strict_wide_regions(model)
-}
-
-/// Whether 64-bit operations and dword multiplies must keep each lane in place: equal strides of whole qwords and
-/// equal offsets, in directly addressed general registers.
-/// Source: Mesa's `elk_eu_validate.c` and `brw_eu_validate.c`; Beignet, commit 9dedb7bb.
-pub fn has_strict_wide_regions(model: Model) -> bool {
-    matches!(model, Model::Chv | Model::Bxt)
-}
-
-/// Whether `mul` reads all 32 bits of its second source. Otherwise it reads the low 16.
-/// Source: `lower_mul_dword_inst` in Mesa's `elk_fs.cpp`.
-pub fn has_dword_multiply(generation: Gen) -> bool {
-    generation >= Gen::Gen8
-}
-
-/// Whether one instruction can mix F and HF operands, other than to convert.
-/// Source: Mesa's `elk_eu_validate.c` and `elk_eu_emit.c`.
-pub fn has_mixed_floats(model: Model) -> bool {
-    model == Model::Chv || model.generation() >= Gen::Gen9
-}
-
-/// Whether the sources of `math` should have modifiers. Mesa uses them from Gen7 on, but Intel's assembler knows none on
-/// Haswell, so there they are avoided.
-/// Source: `fix_math_operand` in Mesa's `elk_fs_builder.h`; `iga64 -p=7p5`.
-pub fn has_math_modifiers(model: Model) -> bool {
-    model != Model::Hsw
+    if generation.has_simd32() { 32 } else { 16 }
 }
 
 /// Whether a `nop` must stand between two instructions: `pow` and `fdiv` may not be followed by one that writes two registers.
@@ -92,18 +52,6 @@ pub fn needs_nop_between(generation: Gen, first: &Inst, second: &Inst) -> bool {
     };
     let is_slow_math = matches!(first.math_fn(), Some(MathFn::Pow | MathFn::Fdiv));
     generation >= Gen::Gen8 && is_slow_math && !second.op.is_send() && writes_two_registers()
-}
-
-/// Whether `math.fdiv` and `math.inv` are right for all floats, denormal and huge divisors included.
-/// Source: Intel's compiler uses them bare for OpenCL's `/` on Broadwell and Skylake.
-pub fn has_full_range_divide(generation: Gen) -> bool {
-    generation >= Gen::Gen8
-}
-
-/// Whether `n0` is cleared just before a barrier message. Mesa and Beignet do without, but Intel lists a hang.
-/// Source: `WaResetN0BeforeGatewayMessage` in IGC's `sku_wa_defs.h` and `Optimizer.cpp`.
-pub fn resets_notification(generation: Gen) -> bool {
-    generation >= Gen::Gen9
 }
 
 /// For `f0` and `f1`, whether a thread must read it before it ends, because a write to it may still be on its way.
@@ -129,11 +77,4 @@ pub fn flags_to_read_at_end<'a>(generation: Gen, code: impl Iterator<Item = &'a 
 /// Source: `subroutineinstruction` in intel-gpu-tools' `assembler/gram.y`, which cites Intel's specification for Gen7.
 pub fn fixed_call_lanes(generation: Gen) -> Option<u32> {
     (generation < Gen::Gen8).then_some(2)
-}
-
-/// Whether a three-source instruction's halves must start on a register, one for each lane. Broadwell would replicate a
-/// pair of halves where one is meant.
-/// Source: `isGoodAlign16Src` and `generateFPMad` in IGC's `HWConformity.cpp`.
-pub fn needs_whole_half_vectors(model: Model) -> bool {
-    model == Model::Bdw
 }

@@ -67,6 +67,19 @@ impl FormatInfo {
     }
 }
 
+impl Format {
+    /// Whether a typed message can read it. For single bytes and words that is undocumented, but Mesa relies on it: see
+    /// `isl_lower_storage_image_format`.
+    pub fn has_typed_reads(self, generation: Gen) -> bool {
+        matches!(self, Format::R8Uint | Format::R16Uint)
+            || self.info().typed_read.is_some_and(|first| generation >= first)
+    }
+
+    pub fn has_typed_writes(self, generation: Gen) -> bool {
+        self.info().typed_write.is_some_and(|first| generation >= first)
+    }
+}
+
 macro_rules! formats {
     ($(
         $(#[$attribute:meta])*

@@ -3,6 +3,7 @@
 //! A batch assumes nothing of the one before it, so a context that was reset needs no repair. The sequence is that of
 //! Mesa's `crocus_state.c`, which quotes the manuals for each wait.
 
+use cruller_hw::Layout;
 use cruller_hw::cache::{self, L3Use};
 use cruller_hw::cmd::{
     self, ColorCalcStatePointers, CurbeLoad, Emit, InterfaceDescriptorLoad, MediaStateFlush, PipeControl, PipeFlags,
@@ -10,7 +11,6 @@ use cruller_hw::cmd::{
 };
 use cruller_hw::isa::GRF_BYTES;
 use cruller_hw::state::{InterfaceDescriptor, LocalMemorySize};
-use cruller_hw::{Gen, Layout};
 use cruller_runtime::device::Failure;
 
 use super::builder::{Builder, Slot};
@@ -60,7 +60,7 @@ impl Builder<'_> {
 
     pub fn end_commands(&mut self) {
         self.drain_and_time(1);
-        if self.generation < Gen::Gen8 {
+        if self.generation.leaks_l3_division() {
             // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
             self.invalidate();
             self.divide_l3(L3Use::Graphics);
@@ -84,7 +84,8 @@ impl Builder<'_> {
     /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, which also satisfies
     /// Ivy Bridge, where every fourth must.
     fn invalidate(&mut self) {
-        let companion = if self.generation <= Gen::Gen8 { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
+        let companion =
+            if self.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
         self.wait(INVALIDATE | PipeFlags::STALL | companion);
     }
 
@@ -107,7 +108,7 @@ impl Builder<'_> {
     }
 
     fn select_pipeline(&mut self) {
-        if self.generation >= Gen::Gen8 {
+        if self.generation.clears_color_calc_before_select() {
             self.emit(&ColorCalcStatePointers::default());
         }
         self.settle();
@@ -165,7 +166,7 @@ impl Builder<'_> {
     fn set_up_dispatcher(&mut self, pieces: &[Piece]) {
         let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
         // Gen7 needs no URB entries for a walker. Later ones do not use them either, but forbid 0.
-        let urb_entries = if self.generation >= Gen::Gen8 { 2 } else { 0 };
+        let urb_entries = if self.generation.forbids_zero_counts() { 2 } else { 0 };
         let scratch =
             self.resources.scratch.zip(self.job.scratch).map(|(object, size)| (self.include(object, true), size));
         let offset = self.emit(&VfeState {

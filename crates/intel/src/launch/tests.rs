@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cruller_hw::Model;
 use cruller_hw::cmd::{Command, PipeFlags, PostSync};
-use cruller_hw::{Gen, Model};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
@@ -68,7 +68,7 @@ fn the_set_up_is_mesas() {
         let position = |name: u32| commands.iter().position(|command| command[0] >> 16 == name).unwrap();
         let select = position(0x6904);
         assert_eq!([commands[select - 2][1], commands[select - 1][1]], [0x10_1021, invalidate], "{model}");
-        let thread_dword = if model.generation() >= Gen::Gen8 { 3 } else { 2 };
+        let thread_dword = if model.has_wide_addresses() { 3 } else { 2 };
         assert_eq!(commands[position(0x7000)][thread_dword], dispatcher, "{model}");
     }
 }

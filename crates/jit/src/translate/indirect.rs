@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
-use cruller_hw::isa::{Dst, GenType, Place, RegSrc, rules};
+use cruller_hw::isa::{Dst, GenType, Place, RegSrc};
 
 use super::cells::{ADDRESS, CONTROL, Cell, Cells, Slice};
 use super::chunk::{Chunk, Pair, unzip, zip};
@@ -43,7 +43,7 @@ fn addresses(ops: &mut Operands, place: Place, row: u8, chunk: Chunk, lane_offse
     let (bases, b) = (ops.read_elements(words, 2), &mut *ops.b);
     let mut bases = b.with(IntOp::And, bases, u16::MAX.into());
     let within = REG_BYTES as u32 - 1;
-    if !rules::indirect_offset_carries(ops.generation) && offset as u32 & within != 0 {
+    if !ops.generation.indirect_offset_carries() && offset as u32 & within != 0 {
         let sum = b.with(IntOp::And, bases, within);
         let sum = b.with(IntOp::Add, sum, offset as u32 & within);
         let lost = b.with(IntOp::And, sum, within + 1);

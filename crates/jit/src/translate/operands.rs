@@ -193,7 +193,7 @@ impl<'a> Operands<'a> {
         if bits > 32 || (0..chunk.count).any(|lane| source.lane_offset((chunk.first + lane) as u32) != 0) {
             return Err(Unsupported);
         }
-        let is_mask = source.place == Arf::ChannelEnable.into() && self.generation >= Gen::Gen8;
+        let is_mask = source.place == Arf::ChannelEnable.into() && self.generation.shows_mask_under_no_mask();
         match extent(source.place) {
             Some((first, end)) if first + bits <= end => Ok(self.flag_bits(first, bits)),
             None if is_mask => {

@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
+use cruller_hw::Model;
 use cruller_hw::cmd::WalkerSimd;
 use cruller_hw::isa::GenType::*;
 use cruller_hw::isa::*;
 use cruller_hw::message::{Access, BlockSize, Channels, Message, Simd, Space};
-use cruller_hw::{Gen, Model};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -199,12 +199,12 @@ impl Generator {
                 self.branch(Op::If, true, second, Some(third));
                 self.inner(scope, Some(first), scope.latch);
                 self.bind(first);
-                self.branch(Op::Else, false, third, Some(third).filter(|_| self.model.generation() >= Gen::Gen8));
+                self.branch(Op::Else, false, third, Some(third).filter(|_| Op::Else.has_uip(self.model.generation())));
                 self.bind(second);
                 self.inner(scope, Some(third), scope.latch);
                 self.rejoin(Op::Endif, third, scope);
             }
-            2 if self.model.generation() >= Gen::Gen8 => {
+            2 if Op::Goto.exists_on(self.model.generation()) => {
                 self.branch(Op::Goto, true, first, Some(second));
                 self.inner(scope, Some(first), None);
                 self.branch(Op::Goto, true, first, Some(first));
@@ -336,7 +336,7 @@ pub fn case(seed: u64) -> (Case, Vec<Range<usize>>) {
         Generator { random, model: Model::Skl, lanes: 0, code, statements, labels: vec![0], targets, subroutine: 0 };
     g.model = g.pick(&[Model::Skl, Model::Skl, Model::Bdw, Model::Hsw, Model::Ivb, Model::Bxt]);
     let simd = g.pick(&[WalkerSimd::Simd8, WalkerSimd::Simd16, WalkerSimd::Simd16, WalkerSimd::Simd32]);
-    let simd = if g.model.generation() < Gen::Gen8 && simd == WalkerSimd::Simd32 { WalkerSimd::Simd16 } else { simd };
+    let simd = if !g.model.has_simd32() && simd == WalkerSimd::Simd32 { WalkerSimd::Simd16 } else { simd };
     g.lanes = simd.lanes();
     let (threads, groups) = (4, 2);
     g.prologue(threads);

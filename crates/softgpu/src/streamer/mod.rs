@@ -126,7 +126,7 @@ impl Streamer<'_> {
     }
 
     fn select(&mut self, select: PipelineSelect) {
-        if self.generation < Gen::Gen9 || select.mask & 3 == 3 {
+        if !self.generation.masks_pipeline_select() || select.mask & 3 == 3 {
             self.context.pipeline = select.pipeline;
         }
     }

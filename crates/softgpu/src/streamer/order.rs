@@ -46,7 +46,7 @@ impl Order {
         if control.is_lone_stall(generation) {
             return Err("a PIPE_CONTROL that stalls must also flush, write, or stall at the scoreboard");
         }
-        if generation == Gen::Gen75 && self.running && invalidates && control.flags.any(F::FLUSH_DATA) {
+        if generation.races_flush_with_invalidate() && self.running && invalidates && control.flags.any(F::FLUSH_DATA) {
             return Err("a PIPE_CONTROL that both flushes and invalidates races with the walker before it");
         }
         if control.flags.any(F::STALL) {
@@ -54,7 +54,7 @@ impl Order {
         } else if !control.flags.any(F::INVALIDATE_STATE | F::INVALIDATE_INSTRUCTION) && !invalidates {
             self.controls_without_stall += 1;
         }
-        if generation == Gen::Gen7 && self.controls_without_stall == 4 {
+        if generation.needs_every_fourth_stall() && self.controls_without_stall == 4 {
             return Err("every fourth PIPE_CONTROL must stall on Gen7");
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! From a walker and the state before it to a dispatch.
 
+use cruller_hw::Layout;
 use cruller_hw::cmd::{Pipeline, VfeState, Walker};
 use cruller_hw::isa::rules::PREFETCH_BYTES;
 use cruller_hw::mmio::Register;
 use cruller_hw::state::InterfaceDescriptor;
-use cruller_hw::{Gen, Layout};
 
 use super::{Streamer, bad_state};
 use crate::kernels;
@@ -76,14 +76,14 @@ impl Streamer<'_> {
     fn check_launch(&self, vfe: &VfeState, descriptor: &InterfaceDescriptor, threads: u32) -> Result<(), &'static str> {
         let part = &self.gpu.config.part;
         let has_local = descriptor.local_memory.bytes() != 0;
-        let (together, modern) = (has_local || descriptor.barrier, self.generation >= Gen::Gen8);
+        let (together, needs_counts) = (has_local || descriptor.barrier, self.generation.forbids_zero_counts());
         let local_enabled = self.register(Register::local_memory_switch(self.generation)) & 1 == 1;
         let most = if together { part.max_group_threads().min(vfe.max_threads) } else { 1024 };
         let rules = [
             (self.context.pipeline == Pipeline::Gpgpu, "a walker needs the GPGPU pipeline"),
-            (modern || vfe.gpgpu_mode, "a walker needs MEDIA_VFE_STATE's GPGPU mode"),
-            (!modern || vfe.urb_entries != 0, "MEDIA_VFE_STATE must give at least one URB entry"),
-            (!modern || descriptor.threads != 0, "the descriptor's thread count is 0"),
+            (!self.generation.has_gpgpu_mode() || vfe.gpgpu_mode, "a walker needs MEDIA_VFE_STATE's GPGPU mode"),
+            (!needs_counts || vfe.urb_entries != 0, "MEDIA_VFE_STATE must give at least one URB entry"),
+            (!needs_counts || descriptor.threads != 0, "the descriptor's thread count is 0"),
             (!descriptor.barrier || descriptor.threads == threads, "descriptor and walker differ in thread count"),
             (threads <= most, "the work-group has more threads than a subslice"),
             (!has_local || local_enabled, "the kernel has local memory, but the L3 has no part set aside for it"),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cruller_hw::Gen;
 use cruller_hw::i915::{
     self, ContextCreate, ContextDestroy, ContextGetParam, ContextSetParam, ResetStats, context_param,
 };
@@ -60,7 +59,7 @@ impl File {
             context_param::RECOVERABLE => context.unrecoverable.store(off, Relaxed),
             context_param::PERSISTENCE => {
                 // Cancelling needs pre-emption.
-                require(!off || self.device.part.generation() >= Gen::Gen9, libc::ENODEV)?;
+                require(!off || self.device.part.model.has_preemption(), libc::ENODEV)?;
                 context.transient.store(off, Relaxed);
             }
             _ => return Err(Errno(EINVAL)),

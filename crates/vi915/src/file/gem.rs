@@ -12,7 +12,7 @@ use libc::{EINVAL, ENODEV, ENXIO};
 use super::{Call, File};
 use crate::device::Opened;
 use crate::object::Object;
-use crate::{Errno, PAGE, Result, identity, require};
+use crate::{Errno, PAGE, Result, require};
 
 /// An object's offset for `mmap` is its handle, shifted by this.
 const MMAP_SHIFT: u32 = 32;
@@ -75,7 +75,7 @@ impl File {
         require(user_size != 0 && (user_ptr | user_size).is_multiple_of(PAGE), EINVAL)?;
         require(user_ptr.saturating_add(user_size) < 1 << 56, libc::EFAULT)?;
         require(flags & userptr::UNSYNCHRONIZED == 0, ENODEV)?;
-        require(!read_only || identity::has_read_only_pages(self.device.part.model), ENODEV)?;
+        require(!read_only || self.device.part.model.has_read_only_pages(), ENODEV)?;
         let object = Object::borrow(user_ptr, user_size, if read_only { Access::Read } else { Access::ReadWrite });
         if flags & userptr::PROBE != 0 {
             object.probe()?;

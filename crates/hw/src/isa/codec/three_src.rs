@@ -7,9 +7,7 @@
 use super::DecodeError;
 use super::fields::{Field, Fields, Reader, Writer, field, gather, type_code};
 use crate::Model;
-use crate::isa::{
-    Dst, ExecSize, GenType, Grf, Inst, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, WriteMask, rules,
-};
+use crate::isa::{Dst, ExecSize, GenType, Grf, Inst, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, WriteMask};
 
 const DST_WRITE_MASK: Field = field("write mask", 52, 49);
 const DST_DWORD: Field = field("sub-register", 55, 53);
@@ -87,7 +85,7 @@ pub(super) fn encode(model: Model, inst: &Inst, bits: &mut Writer) {
 }
 
 fn mixes(model: Model, ty: GenType) -> bool {
-    rules::has_mixed_floats(model) && matches!(ty, GenType::F | GenType::HF)
+    model.has_mixed_floats() && matches!(ty, GenType::F | GenType::HF)
 }
 
 fn address(place: Place, bits: &mut Writer) -> u32 {
@@ -135,7 +133,7 @@ fn encode_src(model: Model, inst: &Inst, src: &RegSrc, fields: &SourceFields, bi
         bits.require(matches!(stride, Some(0 | 1)), "a source of a three-source instruction must be scalar or packed");
         bits.put(fields.replicate, stride == Some(0));
     }
-    let unit = if rules::has_mixed_floats(model) { 2 } else { 4 };
+    let unit = if model.has_mixed_floats() { 2 } else { 4 };
     bits.require(address % unit == 0, "a source of a three-source instruction must start on a dword");
     bits.put(fields.reg, address / 32);
     bits.put_pieces(&fields.word, (address % 32 / 2).into());

@@ -140,7 +140,7 @@ impl Printer<'_> {
             Src::Imm(imm) => return format!("{}:{}", immediate(*imm), imm.ty.name()),
             Src::Reg(src) => src,
         };
-        let inverts = self.inst.op.is_logic() && self.generation >= Gen::Gen8;
+        let inverts = self.inst.op.is_logic() && self.generation.inverts_logic_sources();
         let negate = if src.negate { ["-", "~"][usize::from(inverts)] } else { "" };
         let abs = if src.abs { "(abs)" } else { "" };
         let body = match self.inst.is_macro() {

@@ -1,7 +1,7 @@
 //! Rules for every instruction's controls, and for the shape of a program.
 
 use super::subject::Subject;
-use super::{MESA, MESA_WIDTHS, Rule, advice, before_gen8, fault, from_gen8, sends};
+use super::{MESA, MESA_WIDTHS, Rule, advice, fault, from_gen8, sends};
 use crate::Model;
 use crate::isa::{Arf, Located, Op, Place, ThreadControl, encode, rules};
 
@@ -20,7 +20,7 @@ pub(super) const GENERAL: &[Rule] = &[
     }),
     fault("simd32-mask", MESA_WIDTHS, "SIMD32 needs NoMask: both halves would get the low half's mask", |s| {
         s.lanes == 32 && !s.inst.no_mask
-    }).on(before_gen8).limiting_width(),
+    }).on(|model| !model.has_simd32()).limiting_width(),
     advice("dependency-hints", "Mesa's elk_fs_generator.cpp, generate_shuffle",
         "dependency hints need NoMask and no predicate: a chain hangs if its last instruction has no lane", |s| {
         (s.inst.no_dd_check || s.inst.no_dd_clear) && (!s.inst.no_mask || s.inst.predicate.is_some())
@@ -50,7 +50,7 @@ pub(super) const PROGRAM: &[Rule] = &[
         .on(from_gen8),
     advice("flags-at-end", "IGC's WaClearArfDependenciesBeforeEot", "a flag that may be unread should be read just before the thread ends", leaves_flag_unread),
     advice("barrier-reset", "IGC's WaResetN0BeforeGatewayMessage", "n0 should be cleared just before a barrier message", sends::barrier_lacks_reset)
-        .on(|model| rules::resets_notification(model.generation())),
+        .on(Model::resets_notification),
     advice("barrier-wait", "Beignet, commit 507671f5", "a wait should follow a barrier message before any branch or send", sends::barrier_lacks_wait),
     advice("fence-reply", "Beignet's gen_context.cpp", "a fence's reply should be read before the next barrier", sends::barrier_precedes_fence_reply),
 ];

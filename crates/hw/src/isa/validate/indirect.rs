@@ -28,10 +28,10 @@ pub(super) const RULES: &[Rule] = &[
         s.any_operand(|place, _| {
             matches!(place, Place::Indirect { offset, .. } | Place::IndirectRows { offset, .. } if offset % 32 != 0)
         })
-    }).on(|model| !rules::indirect_offset_carries(model.generation())),
+    }).on(|model| !model.indirect_offset_carries()),
     fault("wide-indirect", MESA_INDIRECT, "64-bit operations and dword multiplies cannot address indirectly", |s| {
         s.any_operand(|place, _| !place.is_direct()) && (s.any_type(is_wide) || (s.is_wide() && !gen7(s.model)))
-    }).on(|model| !rules::has_wide_indirect(model)),
+    }).on(|model| !model.has_wide_indirect()),
     fault("address-group", IVY_BRIDGE, "the words of a0 that serve a source's rows must start on a multiple of their count", |s| {
         s.any_reg_src(|src| matches!(src.place, Place::IndirectRows { addr, .. } if u32::from(addr) % rows(s, src) != 0))
     }).on(before_gen8),

@@ -54,7 +54,7 @@ pub(super) const RULES: &[Rule] = &[
     }).on(before_gen8),
     fault("cmp-null-switch", MESA, "a compare into null needs {Switch}", |s| {
         s.is(COMPARES) && s.inst.dst.place.is_null() && s.inst.thread_control != ThreadControl::Switch
-    }).on(before_gen8),
+    }).on(Model::switches_on_null_compare),
     advice("cmp-type", "Beignet, commit acc48fa6",
         "a compare's destination, null included, should be F, or the sources' own type for HF and 64 bits", |s| {
         let signless = |ty| if ty == GenType::UQ { GenType::Q } else { ty };
@@ -82,7 +82,7 @@ pub(super) const RULES: &[Rule] = &[
     advice("mul-low-word", "Mesa's elk_fs.cpp, lower_mul_dword_inst", "mul reads only the low word of src1, so that should be a word", |s| {
         let loses_bits = !matches!(s.inst.src[1], Src::Imm(imm) if imm.bits <= 0x7fff);
         s.is(&[Mul]) && is_dword(s.inst.src[1].ty()) && loses_bits && !is_acc(s.inst.dst.place)
-    }).on(|model| !rules::has_dword_multiply(model.generation())),
+    }).on(|model| !model.has_dword_multiply()),
     advice("accumulator-width", "Mesa's elk_fs.cpp, get_lowered_simd_width", "the accumulator holds dword integers for 8 lanes", |s| {
         let uses_acc = s.is(&[Mach, Addc, Subb]) || s.any_operand(|place, ty| is_acc(place) && is_dword(ty));
         uses_acc && s.lanes > 8
@@ -100,11 +100,12 @@ pub(super) const RULES: &[Rule] = &[
         s.inst.math_fn().is_some_and(MathFn::is_int_div) && s.has_source_modifier()
     }),
     advice("math-modifier", "iga64", "math should have no source modifiers", |s| s.is(&[Math]) && s.has_source_modifier())
-        .on(|model| !rules::has_math_modifiers(model)),
+        .on(|model| !model.has_math_modifiers()),
     fault("macro-width", "IGC's TranslateMath.cpp", "madm, invm and rsqtm work on one register: 8 floats or 4 doubles", |s| {
         s.inst.is_macro() && s.lanes * s.inst.dst.ty.bytes() > GRF_BYTES
     }).limiting_width(),
-    fault("macro-generation", "Beignet's gen8_encoder.cpp", "invm and rsqtm begin with Gen8", |s| s.inst.is_macro()).on(before_gen8),
+    fault("macro-generation", "Beignet's gen8_encoder.cpp", "invm and rsqtm begin with Gen8", |s| s.inst.is_macro())
+        .on(|model| !model.has_math_macros()),
 ];
 
 fn widest_source(s: &Subject) -> GenType {
@@ -117,6 +118,6 @@ fn math_type_is_wrong(s: &Subject) -> bool {
         let mixes_signs = s.any_reg_src(|src| src.ty != s.inst.src[0].ty());
         return mixes_signs || !is_dword(s.inst.dst.ty) || s.any_reg_src(|src| !is_dword(src.ty));
     }
-    let other = if function.is_macro() { Some(DF) } else { rules::has_mixed_floats(s.model).then_some(HF) };
+    let other = if function.is_macro() { Some(DF) } else { s.model.has_mixed_floats().then_some(HF) };
     s.any_type(|ty| ty != F && Some(ty) != other)
 }

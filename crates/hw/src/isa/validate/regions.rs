@@ -2,8 +2,8 @@
 
 use super::subject::{Footprint, Subject, is_acc, is_real_arf, is_wide};
 use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
-use crate::Gen;
-use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src, rules};
+use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src};
+use crate::{Gen, Model};
 
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
@@ -70,7 +70,7 @@ pub(super) const RULES: &[Rule] = &[
     fault("three-source-halves", "IGC's HWConformity.cpp", "a three-source instruction's halves must be vectors that start on a register", |s| {
         let is_partial = |src: &RegSrc| src.region.is_scalar() || src.place.grf_address().is_some_and(|at| at % GRF_BYTES != 0);
         s.is_three_src() && s.lanes > 1 && s.any_reg_src(|src| src.ty == GenType::HF && is_partial(src))
-    }).on(rules::needs_whole_half_vectors),
+    }).on(Model::needs_whole_half_vectors),
     fault("three-source-wide-scalar", "Mesa's elk_fs_copy_propagation.cpp",
         "a 64-bit scalar in a three-source instruction reaches two lanes at most", |s| {
         s.is_three_src() && s.lanes > 2 && s.any_reg_src(|src| is_wide(src.ty) && src.region.is_scalar())
@@ -78,17 +78,17 @@ pub(super) const RULES: &[Rule] = &[
 
     fault("wide-lanes-in-place", MESA,
         "in 64-bit operations and dword multiplies, vector operands need one offset and one stride of whole qwords",
-        |s| s.is_wide() && s.is_align1() && s.any_reg_src(|src| moves_lanes(s, src))).on(rules::has_strict_wide_regions),
+        |s| s.is_wide() && s.is_align1() && s.any_reg_src(|src| moves_lanes(s, src))).on(Model::has_strict_wide_regions),
     advice("wide-region-form", MESA,
         "in 64-bit operations and dword multiplies, the vertical stride should be width times horizontal stride", |s| {
         s.is_wide() && s.any_region(|r| u32::from(r.vstride) != u32::from(r.width) * u32::from(r.hstride))
-    }).on(rules::has_strict_wide_regions),
+    }).on(Model::has_strict_wide_regions),
     fault("wide-architecture", MESA, "64-bit operations and dword multiplies cannot use architecture registers", |s| {
         s.is_wide() && (s.is(&[Op::Mac]) || s.inst.acc_write || s.any_operand(|place, _| is_real_arf(place)))
-    }).on(rules::has_strict_wide_regions),
+    }).on(Model::has_strict_wide_regions),
     fault("wide-dependency-hints", MESA, "64-bit operations and dword multiplies cannot have dependency hints", |s| {
         s.is_wide() && (s.inst.no_dd_check || s.inst.no_dd_clear)
-    }).on(rules::has_strict_wide_regions),
+    }).on(Model::has_strict_wide_regions),
 ];
 
 fn lanes_in_first_register(s: &Subject) -> u32 {

@@ -3,7 +3,7 @@
 use super::subject::{Subject, is_acc, is_wide};
 use super::{MESA, Rule, advice, fault, from_gen8, gen7};
 use crate::isa::GenType::{self, F, HF};
-use crate::isa::{Op, Src, rules};
+use crate::isa::{Op, Src};
 
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
@@ -43,7 +43,7 @@ pub(super) const RULES: &[Rule] = &[
     }).on(from_gen8),
 
     fault("mixed-floats", MESA, "F and HF can meet only in a move", |s| s.mixes_floats() && !s.is(&[Op::Mov]))
-        .on(|model| !rules::has_mixed_floats(model)),
+        .on(|model| !model.has_mixed_floats()),
     fault("mixed-float-width", MESA, "mixed F and HF is SIMD8 at most when the destination is F or packed", |s| {
         mixed_too_wide(s) && !s.is(&[Op::Mov])
     }).limiting_width(),
@@ -80,7 +80,7 @@ fn is_half(ty: GenType) -> bool {
 /// Whether the ordinary rules for a destination narrower than the execution type apply.
 fn narrows(s: &Subject) -> bool {
     let exec_bytes = if gen7(s.model) { s.exec_type.bytes().min(4) } else { s.exec_type.bytes() };
-    let has_own_rules = s.mixes_floats() && rules::has_mixed_floats(s.model);
+    let has_own_rules = s.mixes_floats() && s.model.has_mixed_floats();
     s.lanes > 1 && s.is_align1() && s.inst.dst.ty.bytes() < exec_bytes && !has_own_rules
 }
 

@@ -18,7 +18,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use cruller_hw::Gen;
 use cruller_hw::i915::{self, ExecObject, GemClose, GemCreate, GemSetCaching, GemSetDomain, domain, object};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
@@ -94,7 +93,7 @@ fn failure(action: &str, error: &io::Error) -> Failure {
 impl I915 {
     pub fn open(path: &Path) -> Result<I915, Problem> {
         let (node, identity) = probe::open(path)?;
-        let addresses = (identity.part.generation() >= Gen::Gen8).then(|| Addresses::new(identity.address_bits));
+        let addresses = (identity.part.model.has_wide_addresses()).then(|| Addresses::new(identity.address_bits));
         Ok(I915 { node: Arc::new(node), identity, addresses, context: Mutex::new(None), imports: Imports::default() })
     }
 
@@ -189,8 +188,7 @@ impl Transport for I915 {
             relocates: self.addresses.is_none(),
             // Source: the list of versions in the kernel's `i915_cmd_parser.c`.
             sets_l3_atomics: self.identity.command_parser_version >= 4,
-            // Before Gen8 the memory controller may swizzle the addresses of tiled surfaces.
-            tiles_images: self.identity.part.generation() >= Gen::Gen8,
+            tiles_images: !self.identity.part.model.may_swizzle_tiles(),
             has_clock: true,
             imports_descriptors: true,
             joins_launches: true,

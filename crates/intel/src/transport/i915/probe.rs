@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use cruller_hw::Part;
 use cruller_hw::i915::{self, param};
-use cruller_hw::{Gen, Part};
 
 use super::node::Node;
 
@@ -91,7 +91,7 @@ pub(super) fn open(path: &Path) -> Result<(Node, Identity), Problem> {
     }
     let pci_id = node.param(param::CHIPSET_ID) as u16;
     let nominal = Part::from_pci_id(pci_id).ok_or(Problem::UnsupportedModel(pci_id))?;
-    if nominal.generation() >= Gen::Gen8 && node.param(param::HAS_EXEC_SOFTPIN) == 0 {
+    if nominal.generation().has_wide_addresses() && node.param(param::HAS_EXEC_SOFTPIN) == 0 {
         return Err(Problem::OldKernel("buffers at fixed addresses, which came with Linux 4.5"));
     }
     let eus = node.param(param::EU_TOTAL);

@@ -45,7 +45,7 @@ impl From<Pair> for Outcome {
 impl Alu<'_> {
     fn known_control(&self) -> Translated<u32> {
         let control = self.control.filter(|bits| bits & ALTERNATIVE_MODE == 0).ok_or(Unsupported)?;
-        Ok(if self.generation < Gen::Gen8 { control & !KEEP_SINGLE_DENORMALS } else { control })
+        Ok(if self.generation.has_denormal_modes() { control } else { control & !KEEP_SINGLE_DENORMALS })
     }
 
     pub fn keeps_half_denormals(&self) -> Translated<bool> {

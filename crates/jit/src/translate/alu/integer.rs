@@ -1,7 +1,6 @@
 //! Integer instructions.
 
-use cruller_hw::Gen;
-use cruller_hw::isa::{CondMod, GenType, MathFn, Op, Src, rules};
+use cruller_hw::isa::{CondMod, GenType, MathFn, Op, Src};
 
 use super::bits::bit_operation;
 use super::context::{Alu, Outcome};
@@ -53,7 +52,7 @@ pub fn integer(alu: &mut Alu, bits: [Pair; 3]) -> Translated<Outcome> {
 
 /// A source with its modifiers. Unless `exact`, only the low half of a negated dword is right.
 fn modified(alu: &mut Alu, source: &Src, bits: Pair, exact: bool) -> Int {
-    let (ty, inverts) = (source.ty().element(), alu.inst.op.is_logic() && alu.generation >= Gen::Gen8);
+    let (ty, inverts) = (source.ty().element(), alu.inst.op.is_logic() && alu.generation.inverts_logic_sources());
     let (l, (abs, negate)) = (&mut longs(alu), source.as_reg().map_or((false, false), |reg| (reg.abs, reg.negate)));
     let mut value = Int::of(l.b, bits, ty);
     if inverts && negate {
@@ -122,7 +121,7 @@ fn operation(alu: &mut Alu, [x, mut y, z]: [Int; 3], wide: bool, outcome: &mut O
             x.signed,
         ));
     }
-    if inst.op == Op::Mul && !rules::has_dword_multiply(alu.generation) && inst.src[1].ty().bytes() == 4 {
+    if inst.op == Op::Mul && !alu.generation.has_dword_multiply() && inst.src[1].ty().bytes() == 4 {
         y = Int::narrow(alu.b.with(And, y.low, u16::MAX.into()), false);
     }
     let (l, signed) = (&mut longs(alu), !inst.sources().iter().any(|source| source.ty() == GenType::UQ));
