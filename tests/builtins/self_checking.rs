@@ -29,6 +29,12 @@ fn atomics() {
 }
 
 #[test]
+fn atomics_of_every_type() {
+    check(include_str!("kernels/atomic_types.cl"), "");
+    check_on([Model::Bdw, Model::Bxt], include_str!("kernels/atomic_types.cl"), "");
+}
+
+#[test]
 fn sub_groups_of_8() {
     check(include_str!("kernels/sub_group.cl"), "-D WIDTH=8");
 }

@@ -1,9 +1,9 @@
-// Atomics on 32 bits: those of OpenCL C 1.x, then those of C11.
+// Atomics: those of OpenCL C 1.x, then those of C11.
 
-@ P: atomic atom; T: int uint; A: global local generic; F: add sub and or xor xchg
+@ P: atomic atom; T: int uint long ulong; A: global local generic; F: add sub and or xor xchg
 $T $P_$F(volatile $A $T *p, $T value) = atomic $F;
 
-@ P: atomic atom; T: int uint; A: global local generic
+@ P: atomic atom; T: int uint long ulong; A: global local generic
 $T $P_min(volatile $A $T *p, $T value) = atomic min_$signT;
 $T $P_max(volatile $A $T *p, $T value) = atomic max_$signT;
 $T $P_cmpxchg(volatile $A $T *p, $T expected, $T value) = atomic cmpxchg;
@@ -12,6 +12,17 @@ $T $P_dec(volatile $A $T *p) { return atomic_sub(p, ($T)1); }
 
 @ P: atomic atom; A: global local generic
 float $P_xchg(volatile $A float *p, float value) { return as_float(atomic_xchg((volatile $A int *)p, as_int(value))); }
+
+// What 1.x lacks, for the C11 functions to build on.
+@ A: global local generic
+short __atomic_or(volatile $A short *p, short value) = atomic or;
+short __atomic_xchg(volatile $A short *p, short value) = atomic xchg;
+
+@ T: floats; A: global local generic
+$T __atomic_add(volatile $A $T *p, $T value) = atomic fadd;
+$T __atomic_min(volatile $A $T *p, $T value) = atomic fmin;
+$T __atomic_max(volatile $A $T *p, $T value) = atomic fmax;
+$T __atomic_sub(volatile $A $T *p, $T value) { return __atomic_add(p, -value); }
 
 // An ordered operation is a relaxed one between fences. With constant arguments, at most one fence is left of these.
 @
@@ -34,29 +45,46 @@ void __$F(memory_order order, memory_scope scope) {
         atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, order, scope);
 }
 
-@ T: int uint; A: global local generic
-@ F,O: fetch_add,add fetch_sub,sub fetch_and,and fetch_or,or fetch_xor,xor fetch_min,min fetch_max,max
-$T atomic_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
+@ T,P: int,~ uint,~ long,~ ulong,~ half,__ float,__ double,__; A: global local generic; F: add sub min max
+$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
     __release(order, scope);
-    $T old = atomic_$O((volatile $A $T *)p, value);
+    $T old = $Patomic_$F((volatile $A $T *)p, value);
     __acquire(order, scope);
     return old;
 }
 
-$T atomic_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order) {
-    return atomic_$F_explicit(p, value, order, memory_scope_device);
+$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order) {
+    return atomic_fetch_$F_explicit(p, value, order, memory_scope_device);
 }
 
-$T atomic_$F(volatile $A atomic_$T *p, $T value) { return atomic_$F_explicit(p, value, memory_order_seq_cst); }
+$T atomic_fetch_$F(volatile $A atomic_$T *p, $T value) {
+    return atomic_fetch_$F_explicit(p, value, memory_order_seq_cst);
+}
 
-@ T: int uint float; A: global local generic
+@ T: int uint long ulong; A: global local generic; F: and or xor
+$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
+    __release(order, scope);
+    $T old = atomic_$F((volatile $A $T *)p, value);
+    __acquire(order, scope);
+    return old;
+}
+
+$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order) {
+    return atomic_fetch_$F_explicit(p, value, order, memory_scope_device);
+}
+
+$T atomic_fetch_$F(volatile $A atomic_$T *p, $T value) {
+    return atomic_fetch_$F_explicit(p, value, memory_order_seq_cst);
+}
+
+@ T,P: int,~ uint,~ long,~ ulong,~ half,__ float,~ double,~; A: global local generic
 void atomic_init(volatile $A atomic_$T *p, $T value) { *(volatile $A $T *)p = value; }
 
 $T atomic_exchange_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
     __release(order, scope);
-    $T old = atomic_xchg((volatile $A $T *)p, value);
+    $iT old = $Patomic_xchg((volatile $A $iT *)p, as_$iT(value));
     __acquire(order, scope);
-    return old;
+    return as_$T(old);
 }
 
 $T atomic_exchange_explicit(volatile $A atomic_$T *p, $T value, memory_order order) {
@@ -69,7 +97,7 @@ $T atomic_exchange(volatile $A atomic_$T *p, $T value) {
 
 $T atomic_load_explicit(volatile $A atomic_$T *p, memory_order order, memory_scope scope) {
     __release(order, scope);
-    int old = atomic_or((volatile $A int *)p, 0);
+    $iT old = $Patomic_or((volatile $A $iT *)p, ($iT)0);
     __acquire(order, scope);
     return as_$T(old);
 }
@@ -90,13 +118,13 @@ void atomic_store_explicit(volatile $A atomic_$T *p, $T value, memory_order orde
 
 void atomic_store(volatile $A atomic_$T *p, $T value) { atomic_exchange(p, value); }
 
-@ T: int uint float; A: global local generic; B: writable
+@ T: int uint long ulong float double; A: global local generic; B: writable
 @ F: atomic_compare_exchange_strong atomic_compare_exchange_weak
 bool $F_explicit(volatile $A atomic_$T *p, $B $T *expected, $T value, memory_order success, memory_order failure,
                  memory_scope scope) {
-    int wanted = as_int(*expected);
+    $iT wanted = as_$iT(*expected);
     __release(success, scope);
-    int old = atomic_cmpxchg((volatile $A int *)p, wanted, as_int(value));
+    $iT old = atomic_cmpxchg((volatile $A $iT *)p, wanted, as_$iT(value));
     __acquire(success == memory_order_relaxed || success == memory_order_release ? failure : success, scope);
     if (old != wanted)
         *expected = as_$T(old);

@@ -87,6 +87,10 @@ by_generation! {
     has_split_sends: Gen9, "`brw_eu.c`";
     /// Reads and writes at 64-bit addresses have a SIMD16 form.
     has_simd16_a64: Gen9, "`get_lowered_simd_width` in `elk_fs.cpp` and `brw_lower_simd_width.cpp`";
+    /// Atomic operations on 64-bit integers, at 64-bit addresses only.
+    has_qword_atomics: Gen8 | Gen9, "`elk_dp_a64_untyped_atomic_desc` in `elk_eu.h`";
+    /// The atomic minimum and maximum of a float.
+    has_float_atomics: Gen9, "`brw_dp_untyped_atomic_float_desc` in `brw_eu.h`";
     /// `sample_lz` and `ld_lz`, which take no level.
     has_zero_level_sampling: Gen9, "`brw_lower_logical_sends.cpp`";
     /// The sampler gives the border colour for integer formats too.

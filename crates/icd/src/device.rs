@@ -16,6 +16,13 @@ const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4),
 const LANGUAGE_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
 const FEATURE_PREFIX: &str = "__opencl_c_";
 
+// From `cl_ext_float_atomics`, which `opencl-sys` lacks.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+/// Loads and stores, sums, and minima and maxima: in global memory, and from bit 16 on in local memory.
+const EVERY_FLOAT_ATOMIC: cl_bitfield = 0b111 << 16 | 0b111;
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetDeviceInfo(
     device: Handle<RootDevice>,
@@ -221,11 +228,19 @@ fn arithmetic(target: &Target, name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => u32::from(halves).into(),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => u32::from(doubles).into(),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 16),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 32),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 64),
         // Work-items are the SIMD lanes, so vector types gain nothing in arithmetic.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
         _ => return None,
     })
+}
+
+/// A float of this many bits has every atomic operation, or none.
+fn float_atomics(target: &Target, width: u32) -> Info {
+    bits(&[(target.has(&format!("__opencl_c_ext_fp{width}_global_atomic_add")), EVERY_FLOAT_ATOMIC)])
 }
 
 /// Partitioning, built-in kernels, pipes and device-side queues.

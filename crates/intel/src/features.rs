@@ -3,7 +3,7 @@
 use cruller_compiler::{Backend, Machine};
 use cruller_hw::isa::rules;
 use cruller_hw::{Model, Part};
-use cruller_ir::Target;
+use cruller_ir::{NativeAtomics, Target};
 
 /// What three quarters of the register file hold for each lane of SIMD8.
 const REGISTER_ARRAY_BYTES: u32 = 384;
@@ -11,13 +11,14 @@ const REGISTER_ARRAY_BYTES: u32 = 384;
 type IsOffered = fn(Model) -> bool;
 const ALWAYS: IsOffered = |_| true;
 
-/// Each name, and which models offer it.
+/// Each name, and which models offer it. [`Target::with_derived_features`] adds those that are built from these.
 const FEATURES: &[(&str, IsOffered)] = &[
     ("cl_khr_byte_addressable_store", ALWAYS),
     ("cl_khr_global_int32_base_atomics", ALWAYS),
     ("cl_khr_global_int32_extended_atomics", ALWAYS),
     ("cl_khr_local_int32_base_atomics", ALWAYS),
     ("cl_khr_local_int32_extended_atomics", ALWAYS),
+    ("cl_khr_int64_base_atomics", Model::has_qword_atomics),
     ("cl_khr_3d_image_writes", ALWAYS),
     ("cl_khr_depth_images", ALWAYS),
     ("cl_khr_fp16", Model::has_halves),
@@ -54,6 +55,7 @@ pub fn machine(model: Model) -> Machine {
         pointer_bits: generation.pointer_bits(),
         native_int64: model.has_qwords(),
         float_denormals: model.has_denormal_modes(),
+        atomics: NativeAtomics { float_min_max: model.has_float_atomics(), ..NativeAtomics::default() },
         surfaces: true,
         register_array_bytes: REGISTER_ARRAY_BYTES,
         sub_group_sizes: [8, 16, 32].into_iter().filter(|&size| size <= rules::widest_thread(generation)).collect(),
@@ -61,5 +63,5 @@ pub fn machine(model: Model) -> Machine {
         most_sub_groups: Part::MOST_GROUP_THREADS,
         features: offered.map(|&(name, _)| name.to_owned()).collect(),
     };
-    Machine { backend: Backend::Gen(model), target }
+    Machine { backend: Backend::Gen(model), target: target.with_derived_features() }
 }

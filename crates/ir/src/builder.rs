@@ -135,8 +135,8 @@ impl Function {
     pub fn result_type(&self, op: Op, args: &[Value]) -> Type {
         match op {
             Op::ICmp(_) | Op::FCmp(_) | Op::InSpace(_) => Type::I1,
-            Op::Ballot | Op::FirstLane | Op::Atomic(..) | Op::Printf => Type::I32,
-            Op::Select => self.ty(args[1]),
+            Op::Ballot | Op::FirstLane | Op::Printf => Type::I32,
+            Op::Select | Op::Atomic(..) => self.ty(args[1]),
             _ => self.ty(args[0]),
         }
     }

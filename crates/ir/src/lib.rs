@@ -20,8 +20,10 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod atomic;
 mod builder;
 mod builtin;
+mod derived;
 mod function;
 mod kernel;
 mod module;
@@ -34,6 +36,7 @@ mod verify;
 mod watch;
 
 pub use analysis::{Cfg, Dominators, Loop, LoopData, Loops, Uniformity};
+pub use atomic::{AtomicOp, NativeAtomics};
 pub use builder::Builder;
 pub use builtin::{BuiltinKey, ImageAccess, Pointee, Scalar, SourceType};
 pub use function::{
@@ -44,9 +47,7 @@ pub use kernel::{
     ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, PrivateArray, ProgramData, SamplerRef, TypeQualifiers,
 };
 pub use module::{FuncId, Global, GlobalData, Kernel, Linkage, Module, Relocation, SourceLine};
-pub use op::{
-    Access, AtomicOp, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface,
-};
+pub use op::{Access, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface};
 pub use target::Target;
 pub use text::ParseError;
 pub use types::{Space, Type};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, FuncId, Global, Slot, Space, named_enum};
+use crate::{AtomicOp, Event, FuncId, Global, Slot, Space, named_enum};
 
 /// How an operation's operand and result types relate. The verifier and the builder read this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -185,7 +185,7 @@ ops! {
         Load(Access) = "load" Read;
         /// An address, then 1 to 16 values of one type.
         Store(Access) = "store" Write;
-        /// A relaxed update of an `i32`: an address, then the operands. Gives the old value.
+        /// A relaxed update of a number of 16 to 64 bits: an address, then operands of that type. Gives the old value.
         Atomic(AtomicOp, Access) = "atomic" Write;
         /// `destination, source`, in any two spaces. They are the same or do not overlap.
         Copy { size: u32, align: u16 } = "copy" Write;
@@ -278,15 +278,6 @@ impl FloatCond {
     pub fn swapped(self) -> FloatCond {
         use FloatCond::*;
         [Eq, Ne, Gt, Ge, Lt, Le][self as usize]
-    }
-}
-
-named_enum! {
-    /// Each takes one operand, except `cmpxchg`, which takes the expected value and then the new one.
-    AtomicOp {
-        Add = "add", Sub = "sub", And = "and", Or = "or", Xor = "xor",
-        MinS = "min_s", MinU = "min_u", MaxS = "max_s", MaxU = "max_u",
-        Xchg = "xchg", CmpXchg = "cmpxchg",
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{KernelInfo, Type};
+use crate::{KernelInfo, NativeAtomics, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
@@ -14,6 +14,7 @@ pub struct Target {
     pub native_int64: bool,
     /// Whether `float` arithmetic keeps denormals. `half` and `double` always do.
     pub float_denormals: bool,
+    pub atomics: NativeAtomics,
     /// Whether an access traced to one buffer is lowered to a [`Surface`](crate::Surface) and an offset.
     pub surfaces: bool,
     /// The most bytes of a private array that the back end might keep in registers. With 0 it takes no
@@ -65,6 +66,7 @@ impl Target {
             pointer_bits: 64,
             native_int64: true,
             float_denormals: true,
+            atomics: NativeAtomics::default(),
             surfaces: true,
             register_array_bytes: 0,
             sub_group_sizes: vec![8, 16],

@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::{
-    AtomicOp, Block, Cfg, Dominators, Event, FuncId, Function, InstData, Op, Query, Shape, Space, Surface, Target,
-    Terminator, Type, Value, ValueDef,
+    Block, Cfg, Dominators, Event, FuncId, Function, InstData, Op, Query, Shape, Space, Surface, Target, Terminator,
+    Type, Value, ValueDef,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -186,7 +186,7 @@ impl Verifier<'_> {
                 Op::Load(_) => rest.is_empty() && run(results),
                 Op::Store(_) => run(rest) && results.is_empty(),
                 Op::Atomic(update, _) => {
-                    all(rest, 1 + usize::from(update == AtomicOp::CmpXchg), I32) && results == [I32]
+                    matches!(results, &[ty] if update.takes(ty) && all(rest, update.operand_count(), ty))
                 }
                 Op::ImageLoad(dim) => all(rest, dim.coordinates(), I32) && texel(results),
                 Op::ImageSample(dim) => {

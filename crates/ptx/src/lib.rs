@@ -11,7 +11,7 @@ mod lanes;
 mod memory;
 mod params;
 
-use cruller_ir::{LoweredKernel, Target};
+use cruller_ir::{LoweredKernel, NativeAtomics, Target};
 use function::{Emitter, Shared};
 pub use params::{Field, ImageField};
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,7 @@ const FEATURES: &[&str] = &[
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
     "cl_khr_3d_image_writes",
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -54,7 +55,9 @@ const FEATURES: &[&str] = &[
 /// What the front ends and the optimiser are told about every GPU that runs this PTX.
 pub fn target() -> Target {
     let sub_group_sizes = vec![8, 16, WARP];
-    Target { surfaces: false, sub_group_sizes, usual_sub_group_size: WARP, ..Target::with_features(FEATURES) }
+    let atomics = NativeAtomics { local_int64: true, float_add: true, float_min_max: false };
+    let usual = Target::with_features(FEATURES).with_derived_features();
+    Target { surfaces: false, atomics, sub_group_sizes, usual_sub_group_size: WARP, ..usual }
 }
 
 /// A PTX module, and how to launch its entry.

@@ -86,21 +86,27 @@ impl Emitter<'_, '_> {
     pub fn atomic(&mut self, update: AtomicOp, access: Access, args: &[Reg], to: Reg) {
         use AtomicOp::*;
         let (space, address) = self.locate(access.surface, args[0]);
-        emit!(self, "{}32 %sr1, {}", if update == Sub { "neg.s" } else { "mov.b" }, args[1]);
-        let name = match update {
-            Add | Sub => "add.u32",
-            And => "and.b32",
-            Or => "or.b32",
-            Xor => "xor.b32",
-            MinS => "min.s32",
-            MinU => "min.u32",
-            MaxS => "max.s32",
-            MaxU => "max.u32",
-            Xchg => "exch.b32",
-            CmpXchg => "cas.b32",
+        let (name, class) = match update {
+            Add | Sub => ("add", 'u'),
+            FAdd => ("add", 'f'),
+            And => ("and", 'b'),
+            Or => ("or", 'b'),
+            Xor => ("xor", 'b'),
+            MinS => ("min", 's'),
+            MinU => ("min", 'u'),
+            MaxS => ("max", 's'),
+            MaxU => ("max", 'u'),
+            Xchg => ("exch", 'b'),
+            CmpXchg => ("cas", 'b'),
+            FMin | FMax => unreachable!("`{update}` was lowered to a loop"),
         };
+        let (bits, mut operand) = (to.ty.bits(), args[1]);
+        if update == Sub {
+            emit!(self, "neg.s{bits} {to}, {operand}");
+            operand = to;
+        }
         let new = args.get(2).map(|new| format!(", {new}")).unwrap_or_default();
-        emit!(self, "atom.{space}.{name} {to}, [{address}], %sr1{new}");
+        emit!(self, "atom.{space}.{name}.{class}{bits} {to}, [{address}], {operand}{new}");
     }
 
     pub fn fence(&mut self, fence: Fence) {

@@ -62,6 +62,13 @@ pub(crate) fn missing_feature(name: &str, target: &Target) -> Option<&'static st
     features?.first().copied()
 }
 
+/// If `name` is an atomic function, the extension that has it on 64 bits.
+pub(crate) fn extension_for_64_bits(name: &str) -> Option<&'static str> {
+    let operation = ["atom_", "atomic_", "__sync_"].iter().find_map(|prefix| name.strip_prefix(prefix))?;
+    let is_extended = matches!(operation, "min" | "max" | "and" | "or" | "xor");
+    Some(if is_extended { "cl_khr_int64_extended_atomics" } else { "cl_khr_int64_base_atomics" })
+}
+
 /// The features that a target lacks, looked up once for all the overloads of a name.
 struct Lacking<'a> {
     target: &'a Target,
@@ -82,6 +89,13 @@ impl Lacking<'_> {
         let needs = overload.row.template().needs;
         if !needs.is_empty() && !needs.iter().any(|feature| self.target.has(feature)) {
             return Some(needs[0]);
+        }
+        if let Some(SourceType::Pointer(_, Pointee::Number(held, 1) | Pointee::Atomic(held))) = overload.params.first()
+            && held.ty().bits() == 64
+            && let Some(extension) = extension_for_64_bits(overload.name)
+            && !self.target.has(extension)
+        {
+            return Some(extension);
         }
         overload.params.iter().chain([&overload.result]).find_map(|ty| match ty {
             SourceType::Number(Scalar::Half, _) => self.half,

@@ -24,6 +24,7 @@ enum Action {
     Fence(fn(Fence) -> Op),
     /// The lanes of a thread run together, so only the checker needs more than the fence.
     SubGroupBarrier,
+    Atomic(AtomicOp),
     /// `vloadn` and `vstoren`.
     Load,
     Store,
@@ -88,6 +89,7 @@ impl Primitive {
                 let half = builder.typed(Op::FConvert, args, Type::F16);
                 builder.typed(Op::Bitcast, &[half], Type::I16)
             }
+            Action::Atomic(update) => builder.op(Op::Atomic(update, Access::aligned(results[0].bits() / 8)), args),
             Action::InSpace(space) => builder.op(Op::InSpace(space), args),
         };
         Values::from_slice(&[value])
@@ -123,7 +125,7 @@ impl Action {
             "from_half" => Action::FromHalf,
             "to_half" => Action::ToHalf,
             "in_space" => Action::InSpace(Space::from_name(detail)?),
-            "atomic" => Action::Inst(Op::Atomic(AtomicOp::from_name(detail)?, Access::aligned(4))),
+            "atomic" => Action::Atomic(AtomicOp::from_name(detail)?),
             "image_load" => Action::Inst(Op::ImageLoad(dim?)),
             "image_sample" => Action::Inst(Op::ImageSample(dim?)),
             "image_store" => Action::Inst(Op::ImageStore(dim?)),

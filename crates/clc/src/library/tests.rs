@@ -9,6 +9,7 @@ fn full_target() -> Target {
     Target::with_features(&[
         "cl_khr_fp16",
         "cl_khr_fp64",
+        "cl_khr_int64_base_atomics",
         "cl_khr_subgroups",
         "cl_khr_subgroup_ballot",
         "cl_khr_subgroup_non_uniform_vote",
@@ -21,6 +22,7 @@ fn full_target() -> Target {
         "__opencl_c_read_write_images",
         "__opencl_c_work_group_collective_functions",
     ])
+    .with_derived_features()
 }
 
 fn keys(name: &str, target: &Target) -> Vec<String> {

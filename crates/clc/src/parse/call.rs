@@ -9,18 +9,12 @@ use super::scope::Entity;
 use crate::ast::{ExprId, ExprKind, FunctionId};
 use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Token};
+use crate::library;
 use crate::source::Loc;
 use crate::types::Type;
 
 /// How many overloads an error lists.
 const SHOWN_OVERLOADS: usize = 4;
-
-/// If `name` is an atomic function, the extension that has it on 64 bits.
-fn extension_for_64_bits(name: &str) -> Option<&'static str> {
-    let operation = ["atom_", "atomic_", "__sync_"].iter().find_map(|prefix| name.strip_prefix(prefix))?;
-    let is_extended = matches!(operation, "min" | "max" | "and" | "or" | "xor");
-    Some(if is_extended { "cl_khr_int64_extended_atomics" } else { "cl_khr_int64_base_atomics" })
-}
 
 impl Parser<'_, '_> {
     pub(super) fn call(&mut self, callee: ExprId) -> Result<ExprId> {
@@ -72,7 +66,7 @@ impl Parser<'_, '_> {
         let is_library = best.iter().all(|candidate| matches!(candidate, Candidate::Builtin(_)));
         if let Some(extension) = self.missing_extension(name, &types).filter(|_| is_library) {
             let text = self.text(name.symbol);
-            let message = format!("`{text}` on 64 bits needs `{extension}`, which Cruller does not support");
+            let message = format!("`{text}` on 64 bits needs `{extension}`, which the device does not support");
             return Err(self.error(name.loc, message));
         }
         match best[..] {
@@ -91,7 +85,8 @@ impl Parser<'_, '_> {
     fn missing_extension(&self, name: Token, given: &[Type]) -> Option<&'static str> {
         let target = self.unit.types.pointee(*given.first()?)?.ty;
         let has_64_bits = matches!(target, Type::Number(_, 1) | Type::Atomic(_)) && self.unit.types.size(target) == 8;
-        extension_for_64_bits(self.text(name.symbol)).filter(|_| has_64_bits)
+        library::extension_for_64_bits(self.text(name.symbol))
+            .filter(|extension| has_64_bits && !self.session.target.has(extension))
     }
 
     fn call_candidate(&mut self, candidate: Candidate, name: Token, mut arguments: Arguments) -> Result<ExprId> {

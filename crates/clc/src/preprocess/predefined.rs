@@ -19,7 +19,8 @@ pub(super) fn definition(name: &str, session: &Session, dialect: Dialect) -> Opt
 
 fn value(name: &str, session: &Session, dialect: Dialect) -> Option<String> {
     if name.starts_with("cl_") || name.starts_with("__opencl_c_") {
-        let visible = name.starts_with("cl_") || dialect.version >= Version::V2_0;
+        // The float atomics take the atomic types, which came with 2.0.
+        let visible = (name.starts_with("cl_") && name != "cl_ext_float_atomics") || dialect.version >= Version::V2_0;
         return (visible && session.target.has(name)).then(|| "1".into());
     }
     if let Some(rest) = name.strip_prefix("__") {

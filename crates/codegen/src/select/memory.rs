@@ -234,22 +234,23 @@ impl Selector<'_> {
     }
 
     pub(super) fn atomic(&mut self, inst: &InstData, update: AtomicOp, access: ir::Access) -> Result<(), Error> {
-        let pointer = self.pointer(inst, access, GenType::UD)?;
-        let (exec, space) = (self.code.simd, pointer.space);
-        let op = atomic_op(update, self.func.as_const(inst.args[1]));
-        let mut parts = Parts::from_slice(&[self.addresses(exec, pointer, 4)[0].1]);
-        parts.extend(inst.args[1..=op.operands() as usize].iter().map(|&arg| self.operand(arg)));
+        let ty = self.func.ty(inst.result());
+        let Pointer { space, address, .. } = self.pointer(inst, access, gen_type(ty))?;
+        let constant = self.func.as_const(inst.args[1]).filter(|_| !update.is_float()).map(|bits| ty.signed(bits));
+        let op = atomic_op(update, constant).ok_or_else(|| not_lowered(inst.op))?;
+        let mut parts = Parts::from_slice(&[address]);
+        parts.extend(inst.args[1..=op.operands() as usize].iter().map(|&arg| self.operand(arg).raw()));
         let returns = self.usage[inst.result()].count > 0;
         let message = |exec: Exec| Message::Atomic {
             space,
             simd: Simd::holding(exec.lanes),
             op,
-            wide: false,
+            wide: ty.bits() == 64,
             returns,
             header: false,
         };
-        if let [old] = self.code.send(exec, if space.is_a64() { 8 } else { 16 }, &parts, message)[..] {
-            self.bind(inst.result(), old);
+        if let [old] = self.code.send(self.code.simd, if space.is_a64() { 8 } else { 16 }, &parts, message)[..] {
+            self.bind(inst.result(), old.retype(gen_type(ty)));
         }
         Ok(())
     }
@@ -260,9 +261,9 @@ fn interleave(offset: u32, unit: u32, lanes: u32) -> u32 {
     (offset - offset % unit).wrapping_mul(lanes) | (offset % unit)
 }
 
-fn atomic_op(update: AtomicOp, constant: Option<u64>) -> message::AtomicOp {
+fn atomic_op(update: AtomicOp, constant: Option<i64>) -> Option<message::AtomicOp> {
     use message::AtomicOp as Gen;
-    match (update, constant.map(|bits| bits as i32)) {
+    Some(match (update, constant) {
         (AtomicOp::Add, Some(1)) | (AtomicOp::Sub, Some(-1)) => Gen::Inc,
         (AtomicOp::Add, Some(-1)) | (AtomicOp::Sub, Some(1)) => Gen::Dec,
         (AtomicOp::Add, _) => Gen::Add,
@@ -276,5 +277,8 @@ fn atomic_op(update: AtomicOp, constant: Option<u64>) -> message::AtomicOp {
         (AtomicOp::MaxU, _) => Gen::UMax,
         (AtomicOp::Xchg, _) => Gen::Exchange,
         (AtomicOp::CmpXchg, _) => Gen::CompareExchange,
-    }
+        (AtomicOp::FMin, _) => Gen::FMin,
+        (AtomicOp::FMax, _) => Gen::FMax,
+        (AtomicOp::FAdd, _) => return None,
+    })
 }

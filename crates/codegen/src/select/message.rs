@@ -38,10 +38,11 @@ impl Code<'_> {
         for (skip, piece) in exec.split(max_lanes) {
             let message = message(piece).with_needed_header(self.generation());
             let header = message.has_header().then(|| self.plain_header());
-            let part_bytes = Simd::holding(piece.lanes).regs(4) * GRF_BYTES;
+            let ty = if matches!(message, Message::Atomic { wide: true, .. }) { GenType::UQ } else { GenType::UD };
+            let part_bytes = Simd::holding(piece.lanes).regs(ty.bytes()) * GRF_BYTES;
             let count = message.response_regs() * GRF_BYTES / part_bytes;
             if results.is_empty() && (piece != exec || (count == 1 && !exec.is_scalar())) {
-                results.extend((0..count).map(|_| self.temp(exec, GenType::UD)));
+                results.extend((0..count).map(|_| self.temp(exec, ty)));
             }
             let response = match results[..] {
                 _ if count == 0 => Operand::NULL,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod atomics;
 mod division;
 mod generic;
 mod images;
@@ -148,6 +149,7 @@ impl<'a> Lowering<'a> {
             let lowerer = pointers::Lowerer { id, origins: &origins, data, layout: &layout, arrays, env };
             lowerer.lower(func, (id == entry).then_some(&roots));
         }
+        atomics::expand_atomics(functions, info, env);
         Ok(())
     }
 }

@@ -155,6 +155,10 @@ impl Lowerer<'_> {
         let result = data.results().next().and_then(|result| self.origin(&builder.func, result));
         let first = data.args.first().and_then(|&first| self.origin(&builder.func, first));
         let value = match data.op {
+            // No device has these on a surface.
+            Op::Atomic(_, access) if first?.space() == Space::Global && builder.ty(data.result()).bits() == 64 => {
+                return Some(self.access(builder, data, access, Origin::In(Surface::Flat)));
+            }
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
                 return Some(self.access(builder, data, access, first?));
             }
@@ -237,7 +241,7 @@ impl Lowerer<'_> {
                 let size = self.arrays[usize::from(number)].element;
                 Elements { target: self.env.target, surface, size }.transfer(builder, &args, &types)
             }
-            Origin::In(surface) => self.transfer(builder, data.op, Access { surface, ..access }, &args, &types),
+            Origin::In(surface) => builder.multi(data.op.with_access(Access { surface, ..access }), &args, &types),
             Origin::ByValue(arg) => {
                 let read = |(&ty, index): (&Type, u64)| {
                     let size = self.env.target.size_of(ty);
@@ -254,27 +258,5 @@ impl Lowerer<'_> {
             self.origin(&builder.func, old).map_or(value, |wanted| self.convert(builder, value, ADDRESS, wanted))
         };
         data.results().zip(loaded).map(restore).collect()
-    }
-
-    /// Private memory has no atomic messages, and needs none.
-    fn transfer(&self, builder: &mut Builder, op: Op, access: Access, args: &[Value], types: &[Type]) -> Values {
-        use cruller_ir::AtomicOp;
-        let (Op::Atomic(update, _), Surface::Private) = (op, access.surface) else {
-            return builder.multi(op.with_access(access), args, types);
-        };
-        let old = builder.load(access, args[0], Type::I32, 1);
-        let new = match update {
-            AtomicOp::Xchg => args[1],
-            AtomicOp::CmpXchg => {
-                let matches = builder.op(Op::ICmp(IntCond::Eq), &[old[0], args[1]]);
-                builder.op(Op::Select, &[matches, args[2], old[0]])
-            }
-            _ => builder.op(
-                Op::from_name(update.name()).expect("the other updates are named as operations"),
-                &[old[0], args[1]],
-            ),
-        };
-        builder.store(access, args[0], &[new]);
-        old
     }
 }

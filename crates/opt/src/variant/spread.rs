@@ -38,7 +38,7 @@ fn happen_once(builder: &mut Builder, data: &InstData) -> Option<Values> {
             };
             first_that_holds(builder, &[true, false], &types, is_first, |builder, is_first| match is_first {
                 true => builder.multi(data.op, &data.args, &types),
-                false => smallvec![builder.constant(Type::I32, 0)],
+                false => smallvec![builder.constant(types[0], 0)],
             })
         }
         _ => return None,

@@ -1,6 +1,6 @@
-//! Variables, addresses, loads, stores, copies and atomics.
+//! Variables, addresses, loads, stores and copies.
 
-use cruller_ir::{Access, AtomicOp, Edge, Fence, IntCond, Op as Ir, Scope, Type, Value, Values};
+use cruller_ir::{Access, Edge, IntCond, Op as Ir, Scope, Type, Value, Values};
 use smallvec::smallvec;
 use spirv::{Decoration, MemoryAccess, MemorySemantics as Semantics, Op};
 
@@ -193,69 +193,6 @@ impl Body<'_, '_> {
         self.ir.jump(head, &[next]);
         self.ir.block = exit;
         Ok(())
-    }
-
-    pub(super) fn atomic(&mut self, Computation { op, ty, mut words, .. }: Computation) -> Computed {
-        let (update, implied) = match op {
-            Op::AtomicLoad => (AtomicOp::Or, Some(0)),
-            Op::AtomicIIncrement => (AtomicOp::Add, Some(1)),
-            Op::AtomicIDecrement => (AtomicOp::Sub, Some(1)),
-            Op::AtomicFlagTestAndSet => (AtomicOp::Xchg, Some(1)),
-            Op::AtomicExchange => (AtomicOp::Xchg, None),
-            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => (AtomicOp::CmpXchg, None),
-            Op::AtomicIAdd => (AtomicOp::Add, None),
-            Op::AtomicISub => (AtomicOp::Sub, None),
-            Op::AtomicSMin => (AtomicOp::MinS, None),
-            Op::AtomicUMin => (AtomicOp::MinU, None),
-            Op::AtomicSMax => (AtomicOp::MaxS, None),
-            Op::AtomicUMax => (AtomicOp::MaxU, None),
-            Op::AtomicAnd => (AtomicOp::And, None),
-            Op::AtomicOr => (AtomicOp::Or, None),
-            Op::AtomicXor => (AtomicOp::Xor, None),
-            _ => return Ok(None),
-        };
-        let place = words.take()?;
-        let operands = match (update, implied) {
-            (_, Some(bits)) => vec![self.ir.constant(Type::I32, bits)],
-            (AtomicOp::CmpXchg, _) => {
-                let [_, new, expected] = words.take()?;
-                vec![self.operand(expected)?.scalar()?, self.operand(new)?.scalar()?]
-            }
-            _ => vec![self.operand(words.word()?)?.scalar()?],
-        };
-        let old = self.update(update, place, &operands)?;
-        Ok(Some(smallvec![if op == Op::AtomicFlagTestAndSet {
-            self.is_set(old)
-        } else {
-            self.reinterpret(old, ty.lanes()?.0)?
-        }]))
-    }
-
-    pub(super) fn atomic_store(&mut self, op: Op, mut words: Words) -> Result<()> {
-        let place = words.take()?;
-        let value =
-            if op == Op::AtomicStore { self.operand(words.word()?)?.scalar()? } else { self.ir.constant(Type::I32, 0) };
-        self.update(AtomicOp::Xchg, place, &[value]).map(drop)
-    }
-
-    /// A relaxed update, between the fences that its order asks for.
-    fn update(&mut self, update: AtomicOp, [pointer, scope, semantics]: [Id; 3], operands: &[Value]) -> Result<Value> {
-        let mut args = vec![self.operand(pointer)?.scalar()?];
-        for &operand in operands {
-            ensure!(self.ir.ty(operand).bits() == 32, "only atomics of 32 bits are supported");
-            args.push(self.reinterpret(operand, Type::I32)?);
-        }
-        let (semantics, both) =
-            (self.semantics(semantics), Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT);
-        let fence = Ir::Fence(Fence { local: true, global: true, image: false, scope: self.scope(scope) });
-        if semantics.intersects(both | Semantics::RELEASE) {
-            self.ir.inst(fence, &[], &[]);
-        }
-        let old = self.ir.op(Ir::Atomic(update, Access::aligned(4)), &args);
-        if semantics.intersects(both | Semantics::ACQUIRE) {
-            self.ir.inst(fence, &[], &[]);
-        }
-        Ok(old)
     }
 
     /// Semantics that are only known at run time are taken as the strongest.

@@ -1,6 +1,7 @@
 //! The instructions of one function.
 
 mod arithmetic;
+mod atomic;
 mod bits;
 mod builtin;
 mod composite;

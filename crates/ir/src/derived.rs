@@ -1,0 +1,39 @@
+//! The extensions and features that the library and the optimiser build from what a device has.
+
+use crate::Target;
+
+const HALF: &[&str] = &["cl_khr_fp16"];
+const INT64_ATOMICS: &str = "cl_khr_int64_base_atomics";
+const DOUBLE_ATOMICS: &[&str] = &["cl_khr_fp64", INT64_ATOMICS];
+
+/// Each name, and all that it needs.
+const DERIVED: &[(&str, &[&str])] = &[
+    ("cl_khr_int64_extended_atomics", &[INT64_ATOMICS]),
+    ("cl_ext_float_atomics", &[]),
+    ("__opencl_c_ext_fp16_global_atomic_load_store", HALF),
+    ("__opencl_c_ext_fp16_global_atomic_add", HALF),
+    ("__opencl_c_ext_fp16_global_atomic_min_max", HALF),
+    ("__opencl_c_ext_fp16_local_atomic_load_store", HALF),
+    ("__opencl_c_ext_fp16_local_atomic_add", HALF),
+    ("__opencl_c_ext_fp16_local_atomic_min_max", HALF),
+    ("__opencl_c_ext_fp32_global_atomic_add", &[]),
+    ("__opencl_c_ext_fp32_global_atomic_min_max", &[]),
+    ("__opencl_c_ext_fp32_local_atomic_add", &[]),
+    ("__opencl_c_ext_fp32_local_atomic_min_max", &[]),
+    ("__opencl_c_ext_fp64_global_atomic_add", DOUBLE_ATOMICS),
+    ("__opencl_c_ext_fp64_global_atomic_min_max", DOUBLE_ATOMICS),
+    ("__opencl_c_ext_fp64_local_atomic_add", DOUBLE_ATOMICS),
+    ("__opencl_c_ext_fp64_local_atomic_min_max", DOUBLE_ATOMICS),
+];
+
+impl Target {
+    /// Adds every extension and feature that can be built from those that it lists.
+    pub fn with_derived_features(mut self) -> Target {
+        for &(name, needs) in DERIVED {
+            if needs.iter().all(|need| self.has(need)) {
+                self.features.push(name.to_owned());
+            }
+        }
+        self
+    }
+}
