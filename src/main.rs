@@ -46,7 +46,7 @@ enum Command {
     Asm(assembly::Asm),
     /// Run any OpenCL program on Cruller, without installing Cruller
     Exec(exec::Exec),
-    /// Run any OpenCL program, and report its kernels' bad accesses, races and divergent barriers
+    /// Run any OpenCL program, and report its failed calls, bad accesses, races and uninitialised values
     Check(check::Check),
     /// Run any OpenCL program, and show where its kernels' modelled cycles go
     Profile(profile::Profile),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use cruller_debug::{FailedLaunch, Record};
+use cruller_debug::{FailedLaunch, Options, Record};
 use cruller_intel::Tool;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -18,10 +18,11 @@ use crate::text::printable;
 const POLL: Duration = Duration::from_millis(10);
 
 /// Gives `take` each record as it appears, until the program ends. It shows failed launches itself.
-pub fn watch(client: &Client, tool: Tool, mut take: impl FnMut(Record)) -> Result<ExitStatus> {
+pub fn watch(client: &Client, tool: Tool, options: Options, mut take: impl FnMut(Record)) -> Result<ExitStatus> {
     let journal = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     let mut command = client.command()?;
     command.env_remove(Tool::Check.variable()).env(tool.variable(), journal.path());
+    command.envs(options.variables());
     // PyOpenCL would hand back program binaries, which have only the preprocessed source.
     command.env("PYOPENCL_NO_CACHE", "1");
     // The terminal interrupts the program too, and what it has done by then is still worth showing.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cruller_debug::Record;
+use cruller_debug::{Options, Record};
 use cruller_intel::Tool;
 
 use crate::error::Result;
@@ -36,7 +36,7 @@ impl Profile {
     pub fn run(self) -> Result<ExitCode> {
         self.client.check_outputs(&[&self.json, &self.html])?;
         let mut totals = BTreeMap::<u64, Totals>::new();
-        let status = watch(&self.client, Tool::Profile, |record| match record {
+        let status = watch(&self.client, Tool::Profile, Options::default(), |record| match record {
             Record::Listing(listing) => drop(totals.entry(listing.id).or_insert_with(|| Totals::new(listing))),
             Record::Timed(launch) => totals.get_mut(&launch.id).into_iter().for_each(|totals| totals.add(&launch)),
             _ => {}

@@ -103,7 +103,7 @@ impl Run {
         let local =
             self.local.as_ref().map(|local| &local.0[..]).or(required.as_ref().map(|size| &size[..global.0.len()]));
         let command = Command::launch(queue, kernel, WorkSize { global: &global.0, local, offset: None });
-        let command = command.map_err(|error| match (error, local) {
+        let command = command.map_err(|error| match (error.plain(), local) {
             (runtime::Error::InvalidWorkGroupSize | runtime::Error::InvalidWorkItemSize, Some(local)) => {
                 let most = kernel.compiled(None).map_or(0, |compiled| compiled.max_work_group_size());
                 Error::new(format_args!(

@@ -8,7 +8,7 @@ use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use crate::{FailedLaunch, Record};
+use crate::{FailedLaunch, Finding, Record};
 
 pub struct Journal {
     path: PathBuf,
@@ -26,6 +26,11 @@ impl Journal {
         let record = || Record::Failed(FailedLaunch { kernel: kernel.into(), reason: failure.to_string() });
         // If the file cannot be written, the launch has failed all the same.
         _ = self.append_once(format!("{kernel} failed"), record);
+    }
+
+    /// Records the first finding at each site.
+    pub fn report(&self, finding: Finding) -> Result<(), Failure> {
+        self.append_once(finding.site(), || Record::Finding(finding))
     }
 
     /// Each record is one write, so that several processes can share the file.

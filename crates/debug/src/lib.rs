@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod finding;
 mod journal;
 mod listing;
+mod options;
 mod profile;
 mod record;
 
@@ -17,11 +19,11 @@ use cruller_compiler::Executable;
 use cruller_ir::KernelInfo;
 
 pub use check::{Argument, Checker, Scene};
+pub use finding::{Class, Finding, Frame, Party, Place, WorkItem};
 pub use journal::Journal;
 pub use listing::{Listed, list};
-pub use record::{
-    Class, Cost, FailedLaunch, Finding, Listing, Memory, Party, Place, Record, SourceFile, Timed, Traffic, WorkItem,
-};
+pub use options::Options;
+pub use record::{Cost, FailedLaunch, Listing, Memory, Record, SourceFile, Timed, Traffic};
 
 /// One kernel of a program.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Listed;
+use crate::{Finding, Listed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
@@ -32,91 +32,11 @@ impl Record {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Class {
-    OutOfBounds,
-    Misaligned,
-    ReadOnly,
-    WriteOnly,
-    Barrier,
-    Race,
-    Uninitialised,
-}
-
-impl Class {
-    pub const ALL: [Class; 7] = {
-        use Class::*;
-        [OutOfBounds, Misaligned, ReadOnly, WriteOnly, Barrier, Race, Uninitialised]
-    };
-
-    /// As in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Class::OutOfBounds => "out-of-bounds",
-            Class::Misaligned => "misaligned",
-            Class::ReadOnly => "read-only",
-            Class::WriteOnly => "write-only",
-            Class::Barrier => "barrier",
-            Class::Race => "race",
-            Class::Uninitialised => "uninitialised",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
-    pub class: Class,
-    pub kernel: String,
-    /// The argument or variable.
-    pub name: Option<String>,
-    pub message: String,
-    /// The work-item at fault, then any that it races with or fails to meet.
-    pub parties: Vec<Party>,
-}
-
 /// A launch that did not run to its end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FailedLaunch {
     pub kernel: String,
     pub reason: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Party {
-    pub work_item: WorkItem,
-    /// What it does, as in `writes`.
-    pub action: String,
-    pub place: Option<Place>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct WorkItem {
-    pub global: [usize; 3],
-    pub local: [usize; 3],
-    pub group: [usize; 3],
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-    /// In bytes, from 1.
-    pub column: u16,
-    pub text: Option<String>,
-}
-
-impl Finding {
-    /// Equal for findings that tell of the same mistake, whatever the launch and the work-item.
-    pub fn site(&self) -> String {
-        // A line that updates memory races in several ways at once, and either party may come first.
-        let column = |place: &Place| if self.class == Class::Race { 0 } else { place.column };
-        let parties = &self.parties[..if self.class == Class::Race { self.parties.len() } else { 1 }];
-        let places = parties.iter().flat_map(|party| &party.place);
-        let mut places: Vec<_> = places.map(|place| (&place.file, place.line, column(place), &place.text)).collect();
-        places.sort();
-        format!("{:?}", (self.class, &self.kernel, &self.name, places))
-    }
 }
 
 /// A kernel's code and source.

@@ -54,7 +54,7 @@ pub extern "C" fn clCreateBuffer(
     host: HostPointer,
     error: Out<cl_int>,
 ) -> Handle<Memory> {
-    clCreateBufferWithProperties(context, In::NULL, flags, size, host, error)
+    created(error, || Memory::buffer(&context.get()?, MemoryFlags::new(flags)?, size, host.memory(size)))
 }
 
 #[unsafe(no_mangle)]

@@ -1,23 +1,28 @@
 //! The frame around every entry point.
 
+use std::any::type_name;
 use std::ffi::c_void;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::Arc;
 
 use cruller_intel::DefaultFloatState;
+use cruller_runtime::Result;
 use cruller_runtime::device::Failure;
-use cruller_runtime::{Object, Result};
 use opencl_sys::{CL_SUCCESS, cl_int};
 
-use crate::handle::Handle;
+use crate::handle::{Handle, Kind};
 use crate::pointer::Out;
+use crate::watch;
 
-fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Under `cruller check` a failure is reported. The call goes by the name of the function that `body` is written in.
+fn guarded<T, Body: FnOnce() -> Result<T>>(body: Body) -> Result<T> {
     // Threads that start meanwhile inherit it.
     let _floats = DefaultFloatState::enter();
     let with_room = || cruller_guest::with_room(body);
-    panic::catch_unwind(AssertUnwindSafe(with_room)).unwrap_or_else(|panic| Err(Failure::from_panic(&*panic).into()))
+    let result = panic::catch_unwind(AssertUnwindSafe(with_room));
+    let result = result.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic).into()));
+    result.inspect_err(|error| watch::report_failure(type_name::<Body>(), error))
 }
 
 pub fn code<T>(result: &Result<T>) -> cl_int {
@@ -30,7 +35,7 @@ pub fn status(body: impl FnOnce() -> Result<()>) -> cl_int {
 }
 
 /// For a call that returns a new object.
-pub fn created<T: Object>(error: Out<cl_int>, body: impl FnOnce() -> Result<Arc<T>>) -> Handle<T> {
+pub fn created<T: Kind>(error: Out<cl_int>, body: impl FnOnce() -> Result<Arc<T>>) -> Handle<T> {
     let result = guarded(|| body().map(|object| Handle::give(&object)));
     error.set(code(&result));
     result.unwrap_or(Handle::NULL)

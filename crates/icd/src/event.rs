@@ -67,6 +67,16 @@ pub extern "C" fn clGetEventInfo(
     })
 }
 
+fn why_no_profile(event: &Event, error: Error) -> Error {
+    match event.queue() {
+        None => error.because("a user event has no times"),
+        Some(queue) if queue.flags() & CL_QUEUE_PROFILING_ENABLE == 0 => {
+            error.because("the event's queue does not profile").fix("create it with CL_QUEUE_PROFILING_ENABLE")
+        }
+        Some(_) => error.because("the command is not complete").fix("call clWaitForEvents or clFinish first"),
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetEventProfilingInfo(
     event: Handle<Event>,
@@ -76,7 +86,8 @@ pub extern "C" fn clGetEventProfilingInfo(
     size: Out<usize>,
 ) -> cl_int {
     reply(room, value, size, || {
-        let profile = event.get()?.profile();
+        let event = event.get()?;
+        let profile = event.profile().map_err(|error| why_no_profile(&event, error));
         Ok(match name {
             CL_PROFILING_COMMAND_QUEUED => profile?.queued.into(),
             CL_PROFILING_COMMAND_SUBMIT => profile?.submitted.into(),

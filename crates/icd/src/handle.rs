@@ -8,12 +8,13 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock, Weak};
 
-use cruller_runtime::{Context, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, require};
+use cruller_runtime::{Context, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, ensure};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 
 use crate::dispatch::DISPATCH;
 use crate::platform::{Platform, RootDevice};
+use crate::watch;
 
 #[repr(C)]
 struct Slot {
@@ -62,22 +63,29 @@ impl Drop for Tenancy {
 /// An object that has handles, and the error for a bad one.
 pub trait Kind: Object {
     const INVALID: Error;
+    /// What messages call it.
+    const NOUN: &str;
 }
 
 macro_rules! kinds {
-    ($($object:ty => $error:ident,)*) => { $(impl Kind for $object { const INVALID: Error = Error::$error; })* };
+    ($($object:ty => $error:ident $noun:literal,)*) => {
+        $(impl Kind for $object {
+            const INVALID: Error = Error::$error;
+            const NOUN: &str = $noun;
+        })*
+    };
 }
 
 kinds! {
-    Platform => InvalidPlatform,
-    RootDevice => InvalidDevice,
-    Context => InvalidContext,
-    Queue => InvalidQueue,
-    Memory => InvalidMemory,
-    Sampler => InvalidSampler,
-    Program => InvalidProgram,
-    Kernel => InvalidKernel,
-    Event => InvalidEvent,
+    Platform => InvalidPlatform "platform",
+    RootDevice => InvalidDevice "device",
+    Context => InvalidContext "context",
+    Queue => InvalidQueue "queue",
+    Memory => InvalidMemory "memory object",
+    Sampler => InvalidSampler "sampler",
+    Program => InvalidProgram "program",
+    Kernel => InvalidKernel "kernel",
+    Event => InvalidEvent "event",
 }
 
 /// A `cl_context`, a `cl_mem` and so on.
@@ -126,23 +134,42 @@ impl<T: Object> Handle<T> {
         Handle::at(std::ptr::from_ref(slot_of(object)).expose_provenance())
     }
 
-    /// The object's handle, with a new reference for the application.
-    pub fn give(object: &Arc<T>) -> Handle<T> {
-        let mut entry = slot_of(object).entry.lock();
-        entry.references = entry.references.saturating_add(1);
-        entry.held.get_or_insert_with(|| object.clone());
-        Handle::of(object)
-    }
-
     pub fn references(object: &Arc<T>) -> u32 {
         slot_of(object).entry.lock().references
     }
 }
 
 impl<T: Kind> Handle<T> {
+    /// The object's handle, with a new reference for the application.
+    pub fn give(object: &Arc<T>) -> Handle<T> {
+        let (handle, mut entry) = (Handle::of(object), slot_of(object).entry.lock());
+        entry.references = entry.references.saturating_add(1);
+        if entry.held.is_none() {
+            entry.held = Some(object.clone());
+            watch::note_held(handle.0, T::NOUN);
+        }
+        handle
+    }
+
     pub fn get(self) -> Result<Arc<T>> {
         let object = self.slot().and_then(|slot| slot.entry.lock().object.as_ref()?.upgrade());
-        object.and_then(|object| object.downcast().ok()).ok_or(T::INVALID)
+        object.and_then(|object| object.downcast().ok()).ok_or_else(|| self.refusal())
+    }
+
+    #[cold]
+    fn refusal(self) -> Error {
+        let noun = T::NOUN;
+        match self.slot().map(|slot| slot.entry.lock().object.is_some()) {
+            None if self.is_null() => T::INVALID.because(format!("the {noun} is null")).fix("create it first"),
+            None => T::INVALID.because(format!("what is passed as the {noun} is no OpenCL object")),
+            Some(true) => T::INVALID.because(format!("what is passed as the {noun} is another kind of object")),
+            Some(false) => Self::released(),
+        }
+    }
+
+    fn released() -> Error {
+        let error = T::INVALID.because(format!("the {} has been released", T::NOUN));
+        error.fix("release it once for each create or retain, after its last use")
     }
 
     pub fn retain(self) -> Result<()> {
@@ -154,10 +181,11 @@ impl<T: Kind> Handle<T> {
         // Holding the object here puts off its destruction until the slot is unlocked.
         let object = self.get()?;
         let mut entry = slot_of(&object).entry.lock();
-        require(entry.references != 0, T::INVALID)?;
+        ensure(entry.references != 0, Self::released)?;
         entry.references -= 1;
         if entry.references == 0 {
             entry.held = None;
+            watch::note_released(self.0);
         }
         Ok(())
     }

@@ -101,6 +101,22 @@ fn create(
     Memory::image(context, flags, description, host)
 }
 
+fn create_described(
+    context: &Arc<Context>,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    desc: In<cl_image_desc>,
+    host: HostPointer,
+) -> Result<Arc<Memory>> {
+    let description = describe(format_of(format)?, desc)?;
+    let Some(planar) = description.parent.as_ref().filter(|parent| parent.is_planar()) else {
+        return create(context, flags, description, host);
+    };
+    let fits = description.shape.kind == ImageKind::D2 && Arc::ptr_eq(planar.context(), context);
+    require(fits, Error::InvalidImageDescriptor)?;
+    planar.plane(MemoryFlags::new(flags)?, description.shape.format, desc.required()?.image_depth)
+}
+
 /// OpenCL 1.1's calls have no descriptor, and report a bad pitch as a bad size.
 fn create_plain(
     context: Handle<Context>,
@@ -129,15 +145,7 @@ pub extern "C" fn clCreateImageWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        with_properties(properties, || {
-            let description = describe(format_of(format)?, desc)?;
-            let Some(planar) = description.parent.as_ref().filter(|parent| parent.is_planar()) else {
-                return create(&context, flags, description, host);
-            };
-            let fits = description.shape.kind == ImageKind::D2 && Arc::ptr_eq(planar.context(), &context);
-            require(fits, Error::InvalidImageDescriptor)?;
-            planar.plane(MemoryFlags::new(flags)?, description.shape.format, desc.required()?.image_depth)
-        })
+        with_properties(properties, || create_described(&context, flags, format, desc, host))
     })
 }
 
@@ -150,7 +158,7 @@ pub extern "C" fn clCreateImage(
     host: HostPointer,
     error: Out<cl_int>,
 ) -> Handle<Memory> {
-    clCreateImageWithProperties(context, In::NULL, flags, format, desc, host, error)
+    created(error, || create_described(&context.get()?, flags, format, desc, host))
 }
 
 #[unsafe(no_mangle)]

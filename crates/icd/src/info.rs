@@ -1,6 +1,6 @@
 //! The answers of the `clGet…Info` calls.
 
-use cruller_runtime::{Error, Result, require};
+use cruller_runtime::{Error, Result, ensure};
 use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_int, cl_version};
 use smallvec::SmallVec;
 
@@ -15,7 +15,11 @@ pub struct Info(SmallVec<[u8; 32]>);
 pub fn reply(room: usize, value: Out<u8>, size: Out<usize>, query: impl FnOnce() -> Result<Info>) -> cl_int {
     status(|| {
         let Info(bytes) = query()?;
-        require(value.is_null() || bytes.len() <= room, Error::InvalidValue)?;
+        ensure(value.is_null() || bytes.len() <= room, || {
+            let error =
+                Error::InvalidValue.because(format!("the answer has {} bytes, but room for {room}", bytes.len()));
+            error.fix("use the query's own type, or ask for the answer's size first")
+        })?;
         value.set_all(&bytes);
         size.set(bytes.len());
         Ok(())

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use cruller_ir::{ArgInfo, ArgKind, ImageAccess, Space};
 use cruller_runtime::{
-    ArgValue, Command, Compiled, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, require,
+    ArgValue, Command, Compiled, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, ensure,
+    require,
 };
 use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
@@ -50,12 +51,24 @@ pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, error: Out<cl_int>) -> H
 }
 
 fn arg_of(kernel: &Kernel, index: u32) -> Result<&ArgInfo> {
-    kernel.info().args.get(index as usize).ok_or(Error::InvalidArgIndex)
+    kernel.arg(index as usize)
 }
 
 /// The handle that an argument's value points to. No value counts as a null handle.
 fn handle_in<T>(value: Bytes, size: usize) -> Result<Handle<T>> {
-    require(size == size_of::<Handle<T>>(), Error::InvalidArgSize).map(|()| value.cast().get().unwrap_or(Handle::NULL))
+    ensure(size == size_of::<Handle<T>>(), || {
+        let error = Error::InvalidArgSize.because(format!("it takes a handle, but is given {size} bytes"));
+        error.fix("pass the size of the handle, as in sizeof(cl_mem), and the handle's address")
+    })?;
+    Ok(value.cast().get().unwrap_or(Handle::NULL))
+}
+
+fn bytes_in(value: &Bytes, size: usize, wanted: u32) -> Result<&[u8]> {
+    ensure(!value.is_null(), || Error::InvalidArgValue.because("the pointer to its value is null"))?;
+    value.get(size).filter(|_| size == wanted as usize).ok_or_else(|| {
+        let error = Error::InvalidArgSize.because(format!("it has {wanted} bytes, but is given {size}"));
+        error.fix("pass a variable of the matching cl_ type, and its sizeof")
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -63,20 +76,24 @@ pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: u32, size: usize
     status(|| {
         let kernel = kernel.get()?;
         let set = |value| kernel.set_arg(index as usize, value);
+        let blame = |error| kernel.blame_arg(index as usize, error);
+        let memory = || handle_in::<Memory>(value, size).map_err(blame);
         match arg_of(&kernel, index)?.kind {
             ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
-                require(size == wanted as usize || value.is_null(), Error::InvalidArgSize)?;
-                set(ArgValue::Bytes(value.get(size).ok_or(Error::InvalidArgValue)?))
+                set(ArgValue::Bytes(bytes_in(&value, size, wanted).map_err(blame)?))
             }
-            ArgKind::Local { .. } => {
-                require(value.is_null(), Error::InvalidArgValue).and_then(|()| set(ArgValue::Local(size)))
-            }
-            ArgKind::Buffer(_) => match handle_in::<Memory>(value, size)? {
+            ArgKind::Local { .. } if value.is_null() => set(ArgValue::Local(size)),
+            ArgKind::Local { .. } => Err(blame(
+                Error::InvalidArgValue.because("local memory is given a value").fix("pass its size in bytes, and NULL"),
+            )),
+            ArgKind::Buffer(_) => match memory()? {
                 buffer if buffer.is_null() => set(ArgValue::Null),
-                buffer => set(ArgValue::Memory(&buffer.get()?)),
+                buffer => set(ArgValue::Memory(&buffer.get().map_err(blame)?)),
             },
-            ArgKind::Image { .. } => set(ArgValue::Memory(&handle_in::<Memory>(value, size)?.get()?)),
-            ArgKind::Sampler => set(ArgValue::Sampler(&*handle_in::<Sampler>(value, size)?.get()?)),
+            ArgKind::Image { .. } => set(ArgValue::Memory(&memory()?.get().map_err(blame)?)),
+            ArgKind::Sampler => {
+                set(ArgValue::Sampler(&*handle_in::<Sampler>(value, size).and_then(Handle::get).map_err(blame)?))
+            }
         }
     })
 }
@@ -268,7 +285,9 @@ fn with_sizes<T>(
     [offset, global, local]: [In<usize>; 3],
     then: impl FnOnce(WorkSize) -> Result<T>,
 ) -> Result<T> {
-    require((1..=3).contains(&dimensions), Error::InvalidWorkDimension)?;
+    ensure((1..=3).contains(&dimensions), || {
+        Error::InvalidWorkDimension.because(format!("the range has {dimensions} dimensions, and must have 1 to 3"))
+    })?;
     let read = |sizes: In<usize>| sizes.array(dimensions as usize).map(SmallVec::<[usize; 3]>::from_iter);
     let global = read(global).unwrap_or_else(|| smallvec![0; dimensions as usize]);
     then(WorkSize { global: &global, local: read(local).as_deref(), offset: read(offset).as_deref() })

@@ -25,3 +25,4 @@ mod queue;
 mod sampler;
 mod sharing;
 mod svm;
+mod watch;

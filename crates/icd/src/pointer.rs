@@ -7,7 +7,11 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::{ptr, slice};
 
-use cruller_runtime::{Error, HostMemory, Result, require};
+use cruller_runtime::{Error, HostMemory, Result, ensure, require};
+
+fn null_pointer() -> Error {
+    Error::InvalidValue.because("a pointer that the call needs is null")
+}
 
 /// Something to read. Every bit pattern must be a valid `T`.
 #[repr(transparent)]
@@ -30,7 +34,7 @@ impl<T: Copy> In<T> {
     }
 
     pub fn required(self) -> Result<T> {
-        self.get().ok_or(Error::InvalidValue)
+        self.get().ok_or_else(null_pointer)
     }
 
     pub fn at(self, index: usize) -> Option<T> {
@@ -44,13 +48,17 @@ impl<T: Copy> In<T> {
 
     /// A list that may be left out: then it is null and its count is 0.
     pub fn optional_list(self, count: u32) -> Result<impl Iterator<Item = T>> {
-        require(self.is_null() == (count == 0), Error::InvalidValue)?;
+        ensure(self.is_null() == (count == 0), || {
+            let list = if self.is_null() { "is null" } else { "is not null" };
+            let error = Error::InvalidValue.because(format!("a list's length is {count}, but its pointer {list}"));
+            error.fix("pass 0 and NULL for an empty list")
+        })?;
         Ok(self.array(count as usize).into_iter().flatten())
     }
 
     /// A list of at least one.
     pub fn list(self, count: u32) -> Result<impl Iterator<Item = T>> {
-        require(count != 0, Error::InvalidValue)?;
+        ensure(count != 0, || Error::InvalidValue.because("a list that must not be empty has a length of 0"))?;
         self.optional_list(count)
     }
 }
@@ -157,7 +165,7 @@ impl HostPointer {
     }
 
     pub fn required(self, len: usize) -> Result<HostMemory> {
-        self.memory(len).ok_or(Error::InvalidValue)
+        self.memory(len).ok_or_else(null_pointer)
     }
 }
 

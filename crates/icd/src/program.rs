@@ -26,7 +26,10 @@ fn notify(
     callback: Notify<Handle<Program>>,
     data: UserData,
 ) -> Result<()> {
-    let started = matches!(result, Ok(()) | Err(Error::BuildFailure | Error::CompileFailure | Error::LinkFailure));
+    let started = matches!(
+        result.as_ref().map_err(Error::plain),
+        Ok(()) | Err(Error::BuildFailure | Error::CompileFailure | Error::LinkFailure)
+    );
     if let Some(callback) = callback.filter(|_| started) {
         callback(program, data);
     }

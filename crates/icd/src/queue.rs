@@ -15,6 +15,11 @@ use crate::pointer::{In, Out};
 /// The last three arguments of a `clEnqueue` call: the length of the wait list, the list, and where the event goes.
 pub struct Events(pub u32, pub In<Handle<Event>>, pub Out<Handle<Event>>);
 
+fn bad_wait_list(error: Error) -> Error {
+    let reason = error.explanation().map_or("it is invalid", |explanation| &explanation.reason);
+    Error::InvalidWaitList.because(format!("in the wait list, {reason}"))
+}
+
 /// Checks the queue and the wait list, then makes the command and enqueues it.
 pub fn submit(
     queue: Handle<Queue>,
@@ -24,7 +29,7 @@ pub fn submit(
 ) -> Result<()> {
     let queue = queue.get()?;
     let wait_list = wait_list.optional_list(count).and_then(|events| events.map(Handle::get).collect());
-    let wait_list: SmallVec<[_; 4]> = wait_list.map_err(|_| Error::InvalidWaitList)?;
+    let wait_list: SmallVec<[_; 4]> = wait_list.map_err(bad_wait_list)?;
     require(wait_list.iter().all(|event| Arc::ptr_eq(event.context(), queue.context())), Error::InvalidContext)?;
     let enqueued = queue.enqueue(make(&queue)?, &wait_list)?;
     if blocking != CL_FALSE {
@@ -177,7 +182,7 @@ pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
-    clEnqueueBarrierWithWaitList(queue, 0, In::NULL, Out::NULL)
+    enqueue(queue, Events(0, In::NULL, Out::NULL), |_| Ok(Command::barrier()))
 }
 
 #[unsafe(no_mangle)]

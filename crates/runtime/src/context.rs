@@ -6,7 +6,7 @@ use crate::device::{Device, DeviceInfo, Failure, FormatSupport, ImageFormat};
 use crate::memory::{PoolShare, SharedAllocations};
 use crate::object::{Destructors, objects};
 use crate::printf::PrintfBuffers;
-use crate::{Attachment, Error, Result, require};
+use crate::{Attachment, Error, Result, ensure, require};
 
 /// Hears why something failed.
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -78,7 +78,8 @@ impl Context {
     }
 
     pub(crate) fn index_of(&self, device: &Arc<dyn Device>) -> Result<usize> {
-        self.devices.iter().position(|known| Arc::ptr_eq(known, device)).ok_or(Error::InvalidDevice)
+        let index = self.devices.iter().position(|known| Arc::ptr_eq(known, device));
+        index.ok_or_else(|| Error::InvalidDevice.because("the device is not one of the context's"))
     }
 
     /// The index of the first device that passes `check`, or else why the first of all does not.
@@ -89,8 +90,10 @@ impl Context {
 
     /// A size is allowed if any of the devices allows it.
     pub(crate) fn check_buffer_size(&self, size: usize) -> Result<()> {
-        let fits = self.devices.iter().any(|device| size as u64 <= device.info().max_allocation);
-        require(size != 0 && fits, Error::InvalidBufferSize)
+        let most = self.devices.iter().map(|device| device.info().max_allocation).max().unwrap_or(0);
+        ensure((1..=most).contains(&(size as u64)), || {
+            Error::InvalidBufferSize.because(format!("the size is {size} bytes, and must be from 1 to {most}"))
+        })
     }
 
     /// Tells the listener of a failure, and makes it an error.

@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! errors {
     ($($variant:ident = $code:ident,)*) => {
-        #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+        #[derive(Clone, Debug, Eq, thiserror::Error)]
         pub enum Error {
             $(#[error("{}", stringify!($code))] $variant,)*
             /// A code that an extension defines.
@@ -16,6 +16,9 @@ macro_rules! errors {
             Extension(i32),
             #[error(transparent)]
             Device(#[from] Failure),
+            /// Another error with its reason. It compares equal to that error; to match, use [`Error::plain`].
+            #[error("{}", .0.error)]
+            Explained(Box<Explanation>),
         }
 
         impl Error {
@@ -23,6 +26,7 @@ macro_rules! errors {
                 match self {
                     $(Error::$variant => cl::$code,)*
                     Error::Extension(code) => *code,
+                    Error::Explained(explanation) => explanation.error.code(),
                     Error::Device(Failure::OutOfHostMemory) => cl::CL_OUT_OF_HOST_MEMORY,
                     Error::Device(Failure::OutOfDeviceMemory) => cl::CL_MEM_OBJECT_ALLOCATION_FAILURE,
                     Error::Device(Failure::OutOfResources(_) | Failure::Fault(_)) => cl::CL_OUT_OF_RESOURCES,
@@ -81,6 +85,55 @@ errors! {
     InvalidCompilerOptions = CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = CL_INVALID_LINKER_OPTIONS,
     InvalidSpecId = CL_INVALID_SPEC_ID,
+}
+
+/// Why a call was refused, for `cruller check` to tell the programmer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    error: Error,
+    pub reason: String,
+    pub fix: Option<String>,
+}
+
+impl Error {
+    /// Adds a reason: a clause that starts in lower case and names the values at fault. A build's log may follow it.
+    #[cold]
+    pub fn because(self, reason: impl Into<String>) -> Error {
+        Error::Explained(Box::new(Explanation { error: self.plain().clone(), reason: reason.into(), fix: None }))
+    }
+
+    /// Adds what to do about the reason.
+    #[cold]
+    pub fn fix(mut self, fix: impl Into<String>) -> Error {
+        if let Error::Explained(explanation) = &mut self {
+            explanation.fix = Some(fix.into());
+        }
+        self
+    }
+
+    pub fn explanation(&self) -> Option<&Explanation> {
+        if let Error::Explained(explanation) = self { Some(explanation) } else { None }
+    }
+
+    /// The error without any reason.
+    pub fn plain(&self) -> &Error {
+        self.explanation().map_or(self, |explanation| &explanation.error)
+    }
+}
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Error) -> bool {
+        match (self.plain(), other.plain()) {
+            (Error::Device(ours), Error::Device(theirs)) => ours == theirs,
+            (ours, theirs) => ours.code() == theirs.code(),
+        }
+    }
+}
+
+/// Like [`require`], for an error with a reason, which is only put into words if the rule is broken.
+#[inline]
+pub fn ensure(rule: bool, error: impl FnOnce() -> Error) -> Result<()> {
+    if rule { Ok(()) } else { Err(error()) }
 }
 
 /// Gives `error` unless a rule holds.

@@ -32,7 +32,7 @@ mod sampler;
 
 pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
 pub use context::{Context, Listener};
-pub use error::{Error, Result, require};
+pub use error::{Error, Explanation, Result, ensure, require};
 pub use host::HostMemory;
 pub use kernel::{ArgValue, Compiled, Kernel};
 pub use memory::{BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, SharedPointer};

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::device::{Device, DeviceProgram, Failure};
 use crate::kernel::Compiled;
 use crate::object::objects;
-use crate::{Attachment, Context, Error, Result, require};
+use crate::{Attachment, Context, Error, Result, ensure, require};
 
 /// What a program was made from.
 pub enum Origin {
@@ -138,7 +138,7 @@ impl Program {
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executable = self.builds().iter().find_map(|(_, build)| build.executable().cloned());
-        Ok(executable.ok_or(Error::InvalidExecutable)?.kernels.iter().map(|kernel| kernel.info.name.clone()).collect())
+        Ok(executable.ok_or_else(not_built)?.kernels.iter().map(|kernel| kernel.info.name.clone()).collect())
     }
 
     /// Whether its kernels' arguments may be queried. Only a build from source has to ask for that.
@@ -255,7 +255,8 @@ impl Program {
             succeeded &= after.status == BuildStatus::Success;
             self.state.lock().builds[index] = Some(after);
         }
-        require(succeeded, if options.is_ok() { failed } else { bad_options })
+        let error = if options.is_ok() { failed } else { bad_options };
+        ensure(succeeded, || error.because(format!("the build failed\n{}", self.log())))
     }
 
     /// Marks the builds for these devices as in progress, and gives what they were.
@@ -266,7 +267,10 @@ impl Program {
         let builds = state.builds.iter().enumerate().filter(|(index, _)| named.is_empty() || named.contains(index));
         let before: Vec<_> = builds.filter_map(|(index, build)| Some((index, build.clone()?))).collect();
         let idle = before.iter().all(|(_, build)| build.status != BuildStatus::InProgress);
-        require(idle && Arc::strong_count(&state.kernels) == 1, Error::InvalidOperation)?;
+        ensure(idle, || Error::InvalidOperation.because("the program is being built already"))?;
+        ensure(Arc::strong_count(&state.kernels) == 1, || {
+            Error::InvalidOperation.because("the program has kernels").fix("release them before building it again")
+        })?;
         for (index, build) in &before {
             state.builds[*index] = Some(Build { status: BuildStatus::InProgress, loaded: None, ..build.clone() });
         }
@@ -280,7 +284,7 @@ impl Program {
         let token = state.kernels.clone();
         drop(state);
         let executables = loaded.iter().flatten().count();
-        require(executables != 0, Error::InvalidExecutable)?;
+        ensure(executables != 0, not_built)?;
         let kernels = loaded.iter().zip(self.context.devices()).map(|(loaded, device)| match loaded {
             Some(loaded) => loaded.kernel(device, name).map_err(|failure| self.context.report(failure)),
             None => Ok(None),
@@ -324,6 +328,11 @@ impl Loaded {
         }
         Ok(slot.clone())
     }
+}
+
+fn not_built() -> Error {
+    let error = Error::InvalidExecutable.because("the program has not been built, or its build failed");
+    error.fix("call clBuildProgram first, and test its result")
 }
 
 fn compiler(device: &Arc<dyn Device>) -> Compiler {

@@ -1,5 +1,6 @@
 //! `cruller check`, on the kernels beside this file. A comment marks each faulty line with its class and its object.
 
+mod calls;
 mod oclgrind;
 
 use std::collections::BTreeSet;
@@ -21,24 +22,31 @@ fn with_host() -> Sandbox {
     here
 }
 
-fn check(here: &Sandbox, model: &str, file: &str, options: &str) -> (Finished, Vec<Finding>) {
-    let mut command = here.installed_cruller();
-    let ran =
-        finish(command.args(["check", "-m", model, "--json", "out.json", "./host"]).arg(beside(file)).arg(options));
+/// Runs `cruller check` with these words.
+fn findings_of(here: &Sandbox, words: &[&str]) -> (Finished, Vec<Finding>) {
+    let ran = finish(here.installed_cruller().args(["check", "--json", "out.json"]).args(words));
     assert!(ran.stderr.contains("cruller: checked") && !ran.stderr.contains("signal"), "{}", ran.stderr);
     let mut json: serde_json::Value = serde_json::from_slice(&here.read("out.json")).unwrap();
     (ran, serde_json::from_value(json["faults"].take()).unwrap())
 }
 
-/// The findings are on the marked lines, all of them and no others.
-#[track_caller]
-fn assert_as_marked(file: &str, ran: &Finished, findings: &[Finding]) {
-    let source = std::fs::read_to_string(beside(file)).unwrap();
+fn check(here: &Sandbox, model: &str, file: &str, options: &str) -> (Finished, Vec<Finding>) {
+    findings_of(here, &["-m", model, "./host", beside(file).to_str().unwrap(), options])
+}
+
+/// The comments that follow code, with their lines.
+fn marks(file: &str) -> BTreeSet<(u32, String)> {
     let mark = |(line, text): (u32, &str)| {
         let (code, mark) = text.split_once(" // ")?;
         (!code.trim().is_empty()).then(|| (line, mark.to_owned()))
     };
-    let marked: BTreeSet<_> = (1..).zip(source.lines()).filter_map(mark).collect();
+    (1..).zip(std::fs::read_to_string(beside(file)).unwrap().lines()).filter_map(mark).collect()
+}
+
+/// The findings are on the marked lines, all of them and no others.
+#[track_caller]
+fn assert_as_marked(file: &str, ran: &Finished, findings: &[Finding]) {
+    let (source, marked) = (std::fs::read_to_string(beside(file)).unwrap(), marks(file));
     let mut found = BTreeSet::new();
     for finding in findings {
         let name = finding.name.as_deref().unwrap_or_default();
@@ -81,7 +89,7 @@ fn every_fault_that_oclgrind_finds_is_found() {
         for theirs in oclgrind::faults(&here, &beside(file), checks) {
             let agrees = |finding: &&Finding| {
                 let mut places = finding.parties.iter().flat_map(|party| &party.place);
-                (&finding.kernel, finding.class) == (&theirs.kernel, theirs.class)
+                (finding.kernel.as_ref(), finding.class) == (Some(&theirs.kernel), theirs.class)
                     && (theirs.lines.is_empty() || places.any(|place| theirs.lines.contains(&place.line)))
             };
             assert!(ours.iter().any(|finding| agrees(&finding)), "{file}: missed {theirs:?}");
@@ -127,6 +135,7 @@ fn without_a_fault_the_status_is_the_programs() {
     assert_eq!(ran.stderr, "cruller: checked 1 kernel, and found 0 faults\n");
     let allowed = "check --allow out-of-bounds bin/cruller run k.cl zeros=1 --global 2";
     finish(here.installed_cruller().args(allowed.split(' '))).succeeds();
+    check("true").fails_with("nothing was checked");
     let ran = check("kill -KILL $$");
     assert!(ran.code == Some(137) && ran.stderr.contains("nothing was checked"), "{}", ran.stderr);
     finish(here.installed_cruller().args(["check", "./nothing"])).fails_with("cannot run ./nothing");

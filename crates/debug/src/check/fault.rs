@@ -114,9 +114,11 @@ impl Checker {
         let (class, message) = self.message(fault, object);
         Finding {
             class,
-            kernel: self.subject.info().name.clone(),
+            kernel: Some(self.subject.info().name.clone()),
             name: object.map(|object| object.name.clone()).filter(|name| !name.is_empty()),
             message,
+            help: None,
+            log: None,
             parties: std::iter::once(fault.actor).chain(fault.other).map(|actor| self.party(actor)).collect(),
         }
     }
@@ -180,8 +182,8 @@ impl Checker {
         let group = unflatten(stamp.group as usize, group_counts(range));
         let local = unflatten(usize::from(stamp.item) % MOST_ITEMS, group_size(range, group));
         let global = std::array::from_fn(|axis| range.offset[axis] + group[axis] * range.local[axis] + local[axis]);
-        let work_item = WorkItem { global, local, group };
-        Party { work_item, action: words(site.event).1.to_owned(), place: self.place(site.loc) }
+        let work_item = Some(WorkItem { global, local, group });
+        Party { work_item, action: words(site.event).1.to_owned(), place: self.place(site.loc), stack: Vec::new() }
     }
 
     fn place(&self, Loc { line, column, file }: Loc) -> Option<Place> {

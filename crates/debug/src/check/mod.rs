@@ -91,9 +91,7 @@ impl Checker {
         faults.sort_by_key(|fault| (fault.rank(), fault.actor.site, fault.other.map(|other| other.site)));
         let mut findings: Vec<_> = faults.iter().map(|fault| self.describe(fault)).collect();
         findings.sort_by_key(|finding| (finding.parties[0].place.as_ref().map(|place| place.line), finding.class));
-        findings
-            .into_iter()
-            .try_for_each(|finding| self.journal.append_once(finding.site(), || Record::Finding(finding)))
+        findings.into_iter().try_for_each(|finding| self.journal.report(finding))
     }
 
     fn site(&self, index: u32) -> Site {

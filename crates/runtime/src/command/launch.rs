@@ -47,7 +47,7 @@ impl Command {
             range.local = compiled.unseen_size(range.global).unwrap_or(range.local);
         }
         let bindings = kernel.bindings();
-        let objects = bindings.objects()?;
+        let objects = bindings.objects(kernel.info())?;
         let (needed, offered) = (bindings.local_size(compiled.info()), queue.device().info().local_memory_size);
         if needed > offered {
             let reason = format!("`{}` needs {needed} bytes of local memory, of {offered}", kernel.info().name);

@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo, Surface};
 use smallvec::SmallVec;
 
+use super::reasons;
 use crate::device::{ChannelOrder, DeviceInfo, FormatSupport, Grant, ImageKind, SamplerMode};
-use crate::{Context, Error, Memory, Result, Sampler, SharedPointer, require};
+use crate::{Context, Error, Memory, Result, Sampler, SharedPointer, ensure, require};
 
 /// What the application sets an argument to.
 #[derive(Clone)]
@@ -57,13 +58,13 @@ pub(crate) struct Bindings {
 
 impl Bindings {
     /// The memory objects among the arguments. An argument that is unset or released is an error.
-    pub fn objects(&self) -> Result<SmallVec<[Arc<Memory>; 8]>> {
+    pub fn objects(&self, kernel: &KernelInfo) -> Result<SmallVec<[Arc<Memory>; 8]>> {
         let objects = self.args.iter().filter_map(|binding| match binding {
             Some(Binding::Buffer(memory) | Binding::Image(memory)) => Some(memory.upgrade()),
             Some(_) => None,
             None => Some(None),
         });
-        objects.collect::<Option<_>>().ok_or(Error::InvalidKernelArgs)
+        objects.collect::<Option<_>>().ok_or_else(|| reasons::missing_args(kernel, &self.args))
     }
 
     /// Setting an argument asks only that some device of the context can use it.
@@ -123,11 +124,11 @@ impl Binding {
             (ArgKind::Buffer(_), ArgValue::Shared(pointer)) => Ok(Binding::Shared(pointer)),
             (ArgKind::Buffer(_), ArgValue::Memory(memory)) => {
                 context.require_same(memory.context())?;
-                require(memory.as_image().is_none(), Error::InvalidMemory)
-                    .map(|()| Binding::Buffer(Arc::downgrade(memory)))
+                ensure(memory.as_image().is_none(), || Error::InvalidMemory.because("it is given an image"))?;
+                Ok(Binding::Buffer(Arc::downgrade(memory)))
             }
             (ArgKind::Local { align }, ArgValue::Local(size)) => {
-                require(size != 0, Error::InvalidArgSize)?;
+                ensure(size != 0, || Error::InvalidArgSize.because("it is given 0 bytes of local memory"))?;
                 // Kernels cast such pointers to wider types, so each gets at least the alignment of a `float4`.
                 Ok(Binding::Local(LocalArg { size: size as u64, align: align.max(16).into() }))
             }
@@ -144,7 +145,7 @@ impl Binding {
 
 fn check_image(context: &Context, memory: &Memory, dim: ImageDim, access: ImageAccess, depth: bool) -> Result<()> {
     context.require_same(memory.context())?;
-    let shape = memory.as_image().ok_or(Error::InvalidMemory)?.shape;
+    let shape = memory.as_image().ok_or_else(|| Error::InvalidMemory.because("it is given a buffer"))?.shape;
     let kind = match dim {
         ImageDim::D1 => ImageKind::D1,
         ImageDim::D1Buffer => ImageKind::D1Buffer,
@@ -153,12 +154,17 @@ fn check_image(context: &Context, memory: &Memory, dim: ImageDim, access: ImageA
         ImageDim::D2Array => ImageKind::D2Array,
         ImageDim::D3 => ImageKind::D3,
     };
-    require(shape.kind == kind && depth == (shape.format.order == ChannelOrder::Depth), Error::InvalidArgValue)?;
+    let is_of_type = shape.kind == kind && depth == (shape.format.order == ChannelOrder::Depth);
+    ensure(is_of_type, || Error::InvalidArgValue.because("it is given an image of another type"))?;
     let support = context.format_support(shape.format).ok_or(Error::ImageFormatNotSupported)?;
     let flags = memory.flags();
     let may_read = access == ImageAccess::Write || flags.kernels_read();
     let may_write = access == ImageAccess::Read || flags.kernels_write();
-    require(may_read && may_write && allows(support, access), Error::InvalidArgValue)
+    ensure(may_read && may_write, || {
+        let error = Error::InvalidArgValue.because("the image's flags forbid the access that the kernel declares");
+        error.fix("create the image with CL_MEM_READ_WRITE")
+    })?;
+    ensure(allows(support, access), || Error::InvalidArgValue.because("kernels cannot write the image's format so"))
 }
 
 fn allows(support: FormatSupport, access: ImageAccess) -> bool {

@@ -7,9 +7,10 @@ use cruller_ir::{KernelInfo, Needs, ProgramData, Variant};
 
 use super::group_size::{Room, items};
 use super::pace::Pace;
+use super::reasons;
 use super::variants::Variants;
 use crate::device::{Device, DeviceKernel, Failure, KernelLimits};
-use crate::{Error, Result, require};
+use crate::{Error, Result, ensure, require};
 
 pub struct Compiled {
     device: Arc<dyn Device>,
@@ -128,15 +129,31 @@ impl Compiled {
         if global.contains(&0) {
             return Ok(local);
         }
-        let uniform = (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
-        let allowed =
-            required.is_none_or(|required| required == local) && (uniform || !self.info().uniform_work_groups);
-        require(allowed && (1..=self.max_work_group_size()).contains(&items(local)), Error::InvalidWorkGroupSize)?;
-        require(
-            sub_groups.is_none_or(|count| self.sub_group_count(items(local)) == count),
-            Error::InvalidWorkGroupSize,
-        )?;
-        require((0..3).all(|axis| local[axis] <= device.max_work_item_sizes[axis]), Error::InvalidWorkItemSize)?;
+        let (name, most) = (&self.info().name, self.max_work_group_size());
+        let refusal = |error: Error, fault: &str| {
+            error.because(format!("the local size {} of kernel `{name}` {fault}", reasons::size(local)))
+        };
+        let bad_size = |fault: String| refusal(Error::InvalidWorkGroupSize, &fault);
+        if let Some(required) = required.filter(|&required| required != local) {
+            return Err(bad_size(format!("is not its reqd_work_group_size, {}", reasons::size(required))));
+        }
+        ensure((1..=most).contains(&items(local)), || {
+            bad_size(format!("has {} work-items, and a group must have 1 to {most}", items(local)))
+                .fix("ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE, or pass NULL as the local size")
+        })?;
+        let divides = (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
+        ensure(divides || !self.info().uniform_work_groups, || {
+            let rounded = reasons::size(std::array::from_fn(|axis| global[axis].next_multiple_of(local[axis])));
+            bad_size(format!("does not divide the global size {}", reasons::size(global)))
+                .fix(format!("round the global size up to {rounded}, and have the extra work-items do nothing"))
+        })?;
+        ensure(sub_groups.is_none_or(|count| self.sub_group_count(items(local)) == count), || {
+            bad_size("does not give the number of sub-groups that it requires".into())
+        })?;
+        ensure((0..3).all(|axis| local[axis] <= device.max_work_item_sizes[axis]), || {
+            let longest = reasons::size(device.max_work_item_sizes);
+            refusal(Error::InvalidWorkItemSize, &format!("passes the device's limit, {longest}"))
+        })?;
         Ok(local)
     }
 }

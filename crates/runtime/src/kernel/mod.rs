@@ -4,11 +4,12 @@ mod args;
 mod compiled;
 mod group_size;
 mod pace;
+mod reasons;
 mod variants;
 
 use std::sync::Arc;
 
-use cruller_ir::KernelInfo;
+use cruller_ir::{ArgInfo, KernelInfo};
 use parking_lot::Mutex;
 
 pub use args::ArgValue;
@@ -35,7 +36,7 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
         let (compiled, token) = program.instantiate(name)?;
         let mut infos = compiled.iter().flatten().map(|compiled| compiled.info());
-        let first = infos.next().ok_or(Error::InvalidKernelName)?;
+        let first = infos.next().ok_or_else(|| reasons::unknown_name(program, name))?;
         let same_args =
             |other: &KernelInfo| other.args.iter().map(|arg| arg.kind).eq(first.args.iter().map(|arg| arg.kind));
         require(infos.all(same_args), Error::InvalidKernelDefinition)?;
@@ -76,9 +77,18 @@ impl Kernel {
         self.compiled.get(device).and_then(Option::as_ref).ok_or(Error::InvalidExecutable)
     }
 
+    pub fn arg(&self, index: usize) -> Result<&ArgInfo> {
+        self.info().args.get(index).ok_or_else(|| reasons::no_such_arg(self.info(), index))
+    }
+
+    /// Names the argument in an error's reason.
+    pub fn blame_arg(&self, index: usize, error: Error) -> Error {
+        reasons::about_arg(self.info(), index, error)
+    }
+
     pub fn set_arg(&self, index: usize, value: ArgValue) -> Result<()> {
-        let kind = self.info().args.get(index).ok_or(Error::InvalidArgIndex)?.kind;
-        let binding = Binding::new(self.program.context(), kind, value)?;
+        let binding = Binding::new(self.program.context(), self.arg(index)?.kind, value);
+        let binding = binding.map_err(|error| self.blame_arg(index, error))?;
         Arc::make_mut(&mut self.bindings.lock()).args[index] = Some(binding);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use opencl_sys as cl;
 
-use crate::{Error, Result, require};
+use crate::{Error, Result, ensure};
 
 const NO_ACCESS: u64 = cl::CL_MEM_NO_ACCESS_INTEL as u64;
 /// Objects made from this one may allow more than it does.
@@ -25,7 +25,10 @@ impl MemoryFlags {
         let known = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | UNRESTRICTED | HINTS) == 0;
         let single = (bits & KERNEL_ACCESS).count_ones() <= 1 && (bits & HOST_ACCESS).count_ones() <= 1;
         let placed = bits & cl::CL_MEM_USE_HOST_PTR == 0 || bits & PLACEMENT == cl::CL_MEM_USE_HOST_PTR;
-        require(known && single && placed, Error::InvalidValue)?;
+        let refusal = |fault: &str| Error::InvalidValue.because(format!("the flags {bits:#x} {fault}"));
+        ensure(known, || refusal("have a bit that is no CL_MEM_ flag"))?;
+        ensure(single, || refusal("name two kinds of access").fix("use CL_MEM_READ_WRITE to allow both"))?;
+        ensure(placed, || refusal("join CL_MEM_USE_HOST_PTR with CL_MEM_COPY_HOST_PTR or CL_MEM_ALLOC_HOST_PTR"))?;
         Ok(MemoryFlags(bits))
     }
 
@@ -59,7 +62,15 @@ impl MemoryFlags {
 
     /// A host pointer must be given exactly when a flag asks for one.
     pub(crate) fn check_host_pointer(self, given: bool) -> Result<()> {
-        require(given != self.lacks(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR), Error::InvalidHostPointer)
+        match (given, self.lacks(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR)) {
+            (true, true) => Err(Error::InvalidHostPointer
+                .because("a host pointer is given, but no flag says what to do with it")
+                .fix("add CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR to the flags")),
+            (false, false) => {
+                Err(Error::InvalidHostPointer.because("the flags ask for a host pointer, but it is null"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The flags of an object inside `parent`: it inherits what it leaves unsaid, and may not allow more.
@@ -69,7 +80,9 @@ impl MemoryFlags {
         let child = MemoryFlags(pick(KERNEL_ACCESS) | pick(HOST_ACCESS) | parent.0 & PLACEMENT);
         let rights = [Self::kernels_read, Self::kernels_write, Self::host_reads, Self::host_writes];
         let narrower = rights.iter().all(|allows| allows(parent) || !allows(child));
-        require(self.lacks(PLACEMENT) && (narrower || !parent.lacks(UNRESTRICTED)), Error::InvalidValue)?;
+        let refusal = |fault: &str| Error::InvalidValue.because(format!("the flags {:#x} {fault}", self.0));
+        ensure(self.lacks(PLACEMENT), || refusal("have a _HOST_PTR flag, which only the parent may have"))?;
+        ensure(narrower || !parent.lacks(UNRESTRICTED), || refusal("allow an access that the parent's forbid"))?;
         Ok(child)
     }
 }

@@ -8,7 +8,7 @@ use crate::device::{
     ChannelOrder, DeviceImage, DeviceInfo, Failure, FormatSupport, ImageFormat, ImageKind, ImageLimits, ImageShape,
     ImageStorage, Layout, Region,
 };
-use crate::{Context, Error, HostMemory, Result, require};
+use crate::{Context, Error, HostMemory, Result, ensure, require};
 
 /// What makes a memory object an image.
 pub struct Image {
@@ -121,7 +121,9 @@ impl Memory {
 }
 
 pub(super) fn check_size(context: &Context, shape: ImageShape) -> Result<()> {
-    context.first_to_pass(|info| require(info.images.allow_size(shape), Error::InvalidImageSize)).map(drop)
+    let [width, height, depth] = shape.size;
+    let too_large = || Error::InvalidImageSize.because(format!("{width}x{height}x{depth} passes the device's limit"));
+    context.first_to_pass(|info| ensure(info.images.allow_size(shape), too_large)).map(drop)
 }
 
 /// What one device can do with images of this shape.

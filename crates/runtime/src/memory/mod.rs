@@ -25,7 +25,7 @@ pub(crate) use storage::{Storage, staging};
 use crate::command::Mapping;
 use crate::device::{BufferRange, Failure, Layout};
 use crate::object::{Destructors, objects};
-use crate::{Attachment, Context, Error, HostMemory, Result, require};
+use crate::{Attachment, Context, Error, HostMemory, Result, ensure, require};
 
 /// The size of `long16`, OpenCL's largest type. Sub-buffers start at multiples of it.
 pub const BASE_ALIGNMENT: usize = 128;
@@ -111,11 +111,17 @@ impl Memory {
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Result<Arc<Memory>> {
-        require(self.image.is_none() && self.parent.is_none(), Error::InvalidMemory)?;
+        ensure(self.image.is_none() && self.parent.is_none(), || {
+            Error::InvalidMemory.because("a sub-buffer cannot be made from an image or from another sub-buffer")
+        })?;
         let flags = flags.within(self.flags)?;
         require(size != 0, Error::InvalidBufferSize)?;
         self.check_range(offset, size)?;
-        require(offset.is_multiple_of(BASE_ALIGNMENT), Error::MisalignedSubBuffer)?;
+        ensure(offset.is_multiple_of(BASE_ALIGNMENT), || {
+            let error =
+                Error::MisalignedSubBuffer.because(format!("the origin {offset} is no multiple of {BASE_ALIGNMENT}"));
+            error.fix("align it to CL_DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits")
+        })?;
         Ok(Arc::new(self.child(flags, offset, size)))
     }
 
@@ -172,12 +178,21 @@ impl Memory {
 
     pub(crate) fn take_mapping(&self, address: usize) -> Result<Mapping> {
         let mut mappings = self.mappings.lock();
-        let index = mappings.iter().rposition(|mapping| mapping.address() == address).ok_or(Error::InvalidValue)?;
+        let index = mappings.iter().rposition(|mapping| mapping.address() == address);
+        let index = index.ok_or_else(|| {
+            let error = Error::InvalidValue.because("the object is not mapped at this pointer");
+            error.fix("unmap once for each map, with the very pointer that the map gave")
+        })?;
         Ok(mappings.remove(index))
     }
 
     pub(crate) fn check_range(&self, offset: usize, size: usize) -> Result<()> {
-        require(offset <= self.size && size <= self.size - offset, Error::InvalidValue)
+        ensure(offset <= self.size && size <= self.size - offset, || {
+            let reason = format!("{size} bytes at offset {offset} pass the end of the buffer, which has {}", self.size);
+            Error::InvalidValue
+                .because(reason)
+                .fix("count sizes and offsets in bytes, here and where the buffer is created")
+        })
     }
 
     pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {

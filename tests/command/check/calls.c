@@ -1,0 +1,227 @@
+/* calls bug|mended [CASE]: host programs with one everyday bug each, or their mended twins. Like most programs, they
+ * ignore what calls return. A comment marks each line that must be reported, with the class and words of the report.
+ */
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { N = 64, BYTES = N * sizeof(float) };
+
+static const char *SOURCE = "kernel void scale(global float *x, float by) { x[get_global_id(0)] *= by; }\n"
+                            "kernel void copy(global float *to, global float *from) {\n"
+                            "    to[get_global_id(0)] = from[get_global_id(0)];\n"
+                            "}\n"
+                            "kernel void stage(local float *tile) { tile[get_local_id(0)] = 0; }\n"
+                            "kernel __attribute__((reqd_work_group_size(16, 1, 1))) void fixed(void) {}\n";
+
+/* Each case starts with these, and with the arguments of `scale` set. */
+static int bug;
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static cl_program program;
+static cl_kernel scale;
+static cl_mem x;
+static float data[N], two = 2;
+static const size_t n = N;
+
+static struct { const char *name; void (*run)(void); } cases[100];
+static int case_count;
+
+#define CASE(NAME) \
+    static void NAME(void); \
+    __attribute__((constructor)) static void add_##NAME(void) { \
+        cases[case_count].name = #NAME; \
+        cases[case_count++].run = NAME; \
+    } \
+    static void NAME(void)
+
+static cl_mem filled(cl_mem_flags flags) {
+    return clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, BYTES, data, NULL);
+}
+
+CASE(argument_never_set) {
+    cl_kernel kernel = clCreateKernel(program, "scale", NULL);
+    clSetKernelArg(kernel, 0, sizeof x, &x);
+    if (!bug)
+        clSetKernelArg(kernel, 1, sizeof two, &two);
+    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &n, NULL, 0, NULL, NULL); // api (`float by`) of kernel `scale` was never set
+}
+
+CASE(double_for_float) {
+    double wide = 2;
+    clSetKernelArg(scale, 1, bug ? sizeof wide : sizeof two, &wide); // api has 4 bytes, but is given 8
+}
+
+CASE(buffer_size_for_handle_size) {
+    clSetKernelArg(scale, 0, bug ? BYTES : sizeof x, &x); // api sizeof(cl_mem)
+}
+
+CASE(host_array_for_buffer) {
+    float *pointer = data;
+    clSetKernelArg(scale, 0, sizeof x, bug ? (void *)&pointer : &x); // api is no OpenCL object
+}
+
+CASE(arguments_counted_from_one) {
+    clSetKernelArg(scale, 1 + bug, sizeof two, &two); // api has no argument 2
+}
+
+CASE(value_for_local_memory) {
+    clSetKernelArg(clCreateKernel(program, "stage", NULL), 0, BYTES, bug ? data : NULL); // api local memory is given a value
+}
+
+CASE(too_much_local_memory) {
+    cl_kernel stage = clCreateKernel(program, "stage", NULL);
+    clSetKernelArg(stage, 0, bug ? 1 << 20 : BYTES, NULL);
+    clEnqueueNDRangeKernel(queue, stage, 1, NULL, &n, &n, 0, NULL, NULL); // api needs 1048576 bytes of local memory
+}
+
+CASE(local_size_does_not_divide) {
+    size_t global = bug ? 50 : 48, local = 16;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &global, &local, 0, NULL, NULL); // api round the global size up to 64
+}
+
+CASE(group_too_large) {
+    size_t sides[2] = {N, bug ? N : 1};
+    clEnqueueNDRangeKernel(queue, scale, 2, NULL, sides, sides, 0, NULL, NULL); // api has 4096 work-items
+}
+
+CASE(other_size_than_required) {
+    size_t local = bug ? 32 : 16;
+    cl_kernel fixed = clCreateKernel(program, "fixed", NULL);
+    clEnqueueNDRangeKernel(queue, fixed, 1, NULL, &n, &local, 0, NULL, NULL); // api reqd_work_group_size, 16
+}
+
+CASE(no_dimensions) {
+    clEnqueueNDRangeKernel(queue, scale, !bug, NULL, &n, NULL, 0, NULL, NULL); // api has 0 dimensions
+}
+
+CASE(misspelt_kernel) {
+    clCreateKernel(program, bug ? "sacle" : "scale", NULL); // api the nearest name is `scale`
+}
+
+CASE(failed_build) {
+    const char *text = bug ? "kernel void k(global int *x) { *x = y; }" : "kernel void k(global int *x) { *x = 1; }";
+    cl_program other = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    clBuildProgram(other, 0, NULL, "", NULL, NULL); // api *x = y;
+}
+
+CASE(never_built) {
+    const char *text = "kernel void k(void) {}";
+    cl_program other = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    if (!bug)
+        clBuildProgram(other, 0, NULL, "", NULL, NULL);
+    clCreateKernel(other, "k", NULL); // api has not been built
+}
+
+CASE(read_past_end) {
+    clEnqueueReadBuffer(queue, x, CL_TRUE, 4 * bug, BYTES, data, 0, NULL, NULL); // api 256 bytes at offset 4 pass the end
+}
+
+CASE(elements_for_bytes) {
+    cl_mem y = clCreateBuffer(context, 0, bug ? N : BYTES, NULL, NULL);
+    clEnqueueWriteBuffer(queue, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // api which has 64
+}
+
+CASE(host_pointer_without_flag) {
+    clCreateBuffer(context, bug ? 0 : CL_MEM_COPY_HOST_PTR, BYTES, data, NULL); // api clCreateBuffer fails with CL_INVALID_HOST_PTR
+}
+
+CASE(empty_buffer) {
+    clCreateBuffer(context, 0, bug ? 0 : BYTES, NULL, NULL); // api the size is 0 bytes
+}
+
+CASE(misaligned_sub_buffer) {
+    cl_buffer_region part = {bug ? 40 : 128, 64};
+    clCreateSubBuffer(x, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, NULL); // api the origin 40
+}
+
+CASE(overlapping_copy) {
+    clEnqueueCopyBuffer(queue, x, x, 0, bug ? 4 : 128, 128, 0, NULL, NULL); // api overlap
+}
+
+CASE(used_after_release) {
+    cl_mem y = filled(0);
+    if (bug)
+        clReleaseMemObject(y);
+    clEnqueueReadBuffer(queue, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // api the memory object has been released
+}
+
+CASE(released_twice) {
+    cl_kernel kernel = clCreateKernel(program, "scale", NULL);
+    if (bug)
+        clReleaseKernel(kernel);
+    clReleaseKernel(kernel); // api clReleaseKernel fails with CL_INVALID_KERNEL
+}
+
+CASE(buffer_of_another_context) {
+    cl_mem y = clCreateBuffer(bug ? clCreateContext(NULL, 1, &device, NULL, NULL, NULL) : context, 0, BYTES, NULL, NULL);
+    clEnqueueWriteBuffer(queue, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // api different contexts
+}
+
+CASE(wait_list_without_length) {
+    cl_event event;
+    clEnqueueMarkerWithWaitList(queue, 0, NULL, &event);
+    clEnqueueBarrierWithWaitList(queue, !bug, &event, NULL); // api a list's length is 0
+}
+
+CASE(times_without_profiling) {
+    cl_event event;
+    cl_ulong time;
+    cl_command_queue timed = clCreateCommandQueue(context, device, bug ? 0 : CL_QUEUE_PROFILING_ENABLE, NULL);
+    clEnqueueNDRangeKernel(timed, scale, 1, NULL, &n, NULL, 0, NULL, &event);
+    clFinish(timed);
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL); // api CL_QUEUE_PROFILING_ENABLE
+}
+
+CASE(int_for_size_t) {
+    size_t most;
+    clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, bug ? sizeof(int) : sizeof most, &most, NULL); // api room for 4
+}
+
+CASE(unmapped_at_another_pointer) {
+    float *mapped = clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+    clEnqueueUnmapMemObject(queue, x, mapped + bug, 0, NULL, NULL); // api not mapped at this pointer
+}
+
+/* Failures that only tell a program what it may use. */
+CASE(probes) {
+    char answer[256];
+    cl_uint count;
+    clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ACCELERATOR, 0, NULL, &count);
+    clCreateContextFromType(NULL, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, NULL);
+    clGetDeviceInfo(device, 0x4038, sizeof answer, answer, NULL);
+    clGetKernelArgInfo(scale, 0, CL_KERNEL_ARG_NAME, sizeof answer, answer, NULL);
+}
+
+int main(int argc, char **argv) {
+    cl_platform_id platform;
+    bug = strcmp(argv[1], "bug") == 0;
+    clGetPlatformIDs(1, &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
+    clBuildProgram(program, 0, NULL, "", NULL, NULL);
+    for (int i = 0; i < case_count; i++) {
+        if (argc > 2 && strcmp(argv[2], cases[i].name) != 0)
+            continue;
+        scale = clCreateKernel(program, "scale", NULL);
+        x = filled(0);
+        clSetKernelArg(scale, 0, sizeof x, &x);
+        clSetKernelArg(scale, 1, sizeof two, &two);
+        clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
+        clFinish(queue);
+        cases[i].run();
+        clFinish(queue);
+        clReleaseMemObject(x);
+        clReleaseKernel(scale);
+    }
+    clReleaseProgram(program);
+    clReleaseCommandQueue(queue);
+    clReleaseContext(context);
+    return 0;
+}
