@@ -1,10 +1,11 @@
-//! Random graphs of commands give what running them one by one would, however a device joins them into batches.
+//! Random graphs of commands give what running them one by one would, however a device joins them into submissions.
 
 use std::sync::Arc;
 
 use cruller_runtime::device::Device;
 use cruller_runtime::{
-    ArgValue, Command, Context, Error, Event, Kernel, Memory, MemoryFlags, Place, Program, Queue, Status, WorkSize,
+    ArgValue, Command, CommandBuffer, Context, Dispatch, Error, Event, Kernel, Memory, MemoryFlags, Place, Program,
+    Queue, Status, WorkSize,
 };
 use cruller_testkit::{Engine, Model, Setup};
 use rand::rngs::SmallRng;
@@ -49,6 +50,14 @@ fn expected(kind: usize, to: Cells, from: Cells, n: u32) -> Cells {
     })
 }
 
+const WHOLE: WorkSize = WorkSize { global: &[CELLS], local: None, offset: None };
+
+fn bind(kernel: &Kernel, [to, from]: [&Arc<Memory>; 2], n: u32) {
+    let value = n.to_le_bytes().repeat(if kernel.info().name == "wide" { 401 } else { 1 });
+    let args = [ArgValue::Memory(to), ArgValue::Memory(from), ArgValue::Bytes(&value)];
+    args.into_iter().enumerate().for_each(|(index, arg)| kernel.set_arg(index, arg).unwrap());
+}
+
 struct Rig {
     queues: Vec<Arc<Queue>>,
     kernels: [Arc<Kernel>; 4],
@@ -74,10 +83,8 @@ impl Rig {
                 _ => Command::fill(queue, 0, Place::whole(to), &n.to_le_bytes()).unwrap(),
             };
         };
-        let value = n.to_le_bytes().repeat(if kind == 3 { 401 } else { 1 });
-        let args = [ArgValue::Memory(to), ArgValue::Memory(from), ArgValue::Bytes(&value)];
-        args.into_iter().enumerate().for_each(|(index, arg)| kernel.set_arg(index, arg).unwrap());
-        Command::launch(queue, kernel, WorkSize { global: &[CELLS], ..WorkSize::default() }).unwrap()
+        bind(kernel, [to, from], n);
+        Command::launch(queue, kernel, WHOLE).unwrap()
     }
 
     fn read(&self, buffer: &Arc<Memory>) -> Cells {
@@ -91,7 +98,7 @@ fn random_graph(rig: &Rig, seed: u64) {
     let (mut random, context) = (SmallRng::seed_from_u64(seed), rig.queues[0].context());
     let mut buffers: Vec<(Arc<Memory>, Cells, Option<Arc<Event>>)> =
         (0..4).map(|_| (rig.buffer(), [0; CELLS], None)).collect();
-    let (mut queue, mut gates, mut doomed) = (&rig.queues[0], Vec::new(), Vec::new());
+    let (mut queue, mut gates, mut doomed, mut links) = (&rig.queues[0], Vec::new(), Vec::new(), Vec::new());
     for _ in 0..400 {
         if random.random_ratio(1, 15) {
             queue = &rig.queues[random.random_range(0..rig.queues.len())];
@@ -108,6 +115,7 @@ fn random_graph(rig: &Rig, seed: u64) {
             gates.push((after[after.len() - 1].clone(), if fails { Status(-1) } else { Status::COMPLETE }));
         }
         let event = queue.enqueue(rig.command(queue, kind, [&buffers[to].0, &buffers[from].0], n), &after).unwrap();
+        links.extend(after.into_iter().map(|earlier| (earlier, event.clone())));
         if fails {
             doomed.push(event);
         } else {
@@ -122,14 +130,60 @@ fn random_graph(rig: &Rig, seed: u64) {
     rig.queues.iter().for_each(|queue| queue.finish().unwrap());
     assert!(doomed.iter().all(|event| event.wait() == Err(Error::FailedEventInWaitList)), "seed {seed}");
     assert!(buffers.iter().all(|(buffer, cells, _)| rig.read(buffer) == *cells), "seed {seed}");
+    let profiles = links.iter().filter_map(|(earlier, later)| earlier.profile().ok().zip(later.profile().ok()));
+    for (earlier, later) in profiles {
+        assert!([later.queued, later.submitted, later.started, later.ended].is_sorted(), "seed {seed}: {later:?}");
+        assert!(earlier.ended <= later.started, "seed {seed}: {earlier:?}, {later:?}");
+    }
+}
+
+/// Records random commands of these kinds, and replays them on every queue, with a launch changed now and then.
+fn random_replays(rig: &Rig, seed: u64, kinds: &[usize]) {
+    let mut random = SmallRng::seed_from_u64(seed);
+    let (buffers, mut cells) = ([(); 4].map(|()| rig.buffer()), [[0; CELLS]; 4]);
+    let (recorded, mut commands, mut launches) =
+        (CommandBuffer::new(rig.queues[0].clone(), Vec::new()), vec![], vec![]);
+    for index in 0..150 {
+        let (to, kind, n) = (random.random_range(0..4), kinds[random.random_range(0..kinds.len())], random.random());
+        let from = (to + random.random_range(1..4)) % 4;
+        if let Some(kernel) = rig.kernels.get(kind) {
+            bind(kernel, [&buffers[to], &buffers[from]], n);
+            launches.push((index, recorded.record_launch(kernel, WHOLE, Vec::new()).unwrap().1));
+        } else {
+            recorded.record(rig.command(&rig.queues[0], kind, [&buffers[to], &buffers[from]], n)).unwrap();
+        }
+        commands.push((kind, to, from, n));
+    }
+    recorded.finalize().unwrap();
+    let mut last = Vec::new();
+    for (round, queue) in rig.queues.iter().cycle().take(12).enumerate() {
+        if round % 5 == 4 {
+            let (index, launch) = &launches[random.random_range(0..launches.len())];
+            let (_, to, from, n) = &mut commands[*index];
+            *n = random.random();
+            let change = |dispatch: &mut Dispatch| {
+                bind(&dispatch.kernel, [&buffers[*to], &buffers[*from]], *n);
+                Ok(())
+            };
+            recorded.update([(launch.clone(), change)]).unwrap();
+        }
+        last = vec![queue.enqueue(recorded.replay(queue).unwrap(), &last).unwrap()];
+        for &(kind, to, from, n) in &commands {
+            cells[to] = expected(kind, cells[to], cells[from], n);
+        }
+    }
+    last[0].wait().unwrap();
+    assert_eq!(buffers.each_ref().map(|buffer| rig.read(buffer)), cells, "seed {seed}");
 }
 
 pub fn check(device: &Arc<dyn Device>) {
     std::thread::scope(|scope| {
         for first in [0, 10] {
             scope.spawn(move || {
-                let rig = Rig::new(device, &[0, 0, OUT_OF_ORDER, Queue::PROFILING]);
+                let rig = Rig::new(device, &[0, 0, OUT_OF_ORDER, Queue::PROFILING, Queue::PROFILING | OUT_OF_ORDER]);
                 (first..first + 3).for_each(|seed| random_graph(&rig, seed));
+                // Launches alone keep every change visible at the end, where a fill would hide it.
+                random_replays(&rig, first, if first == 0 { &[0, 2] } else { &[0, 0, 1, 2, 3, 4, 5] });
             });
         }
     });

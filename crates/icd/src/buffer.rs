@@ -17,7 +17,7 @@ use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
 
 /// A rectangle's origin, row pitch and slice pitch.
-struct Rect(In<[usize; 3]>, usize, usize);
+pub struct Rect(pub In<[usize; 3]>, pub usize, pub usize);
 
 impl Rect {
     fn layout(self, extent: [usize; 3]) -> Result<Layout> {
@@ -124,6 +124,17 @@ pub extern "C" fn clEnqueueWriteBuffer(
     })
 }
 
+pub fn copy(
+    queue: &Queue,
+    (from, from_offset): (Handle<Memory>, usize),
+    (to, to_offset): (Handle<Memory>, usize),
+    size: usize,
+) -> Result<Command> {
+    let (from, to) = (from.get()?, to.get()?);
+    let (from, to) = (Place::bytes(&from, from_offset, size)?, Place::bytes(&to, to_offset, size)?);
+    Command::copy(queue, CL_COMMAND_COPY_BUFFER, to, from)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueCopyBuffer(
     queue: Handle<Queue>,
@@ -136,11 +147,7 @@ pub extern "C" fn clEnqueueCopyBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let (from, to) = (from.get()?, to.get()?);
-        let (from, to) = (Place::bytes(&from, from_offset, size)?, Place::bytes(&to, to_offset, size)?);
-        Command::copy(queue, CL_COMMAND_COPY_BUFFER, to, from)
-    })
+    enqueue(queue, Events(waits, wait_list, event), |queue| copy(queue, (from, from_offset), (to, to_offset), size))
 }
 
 #[unsafe(no_mangle)]
@@ -191,6 +198,20 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     })
 }
 
+pub fn copy_rows(
+    queue: &Queue,
+    (from, source): (Handle<Memory>, Rect),
+    (to, target): (Handle<Memory>, Rect),
+    region: In<[usize; 3]>,
+) -> Result<Command> {
+    let (from, to, extent) = (from.get()?, to.get()?, region.required()?);
+    let (source, target) = (source.layout(extent)?, target.layout(extent)?);
+    let shares_a_pitch = source.row_pitch == target.row_pitch || source.slice_pitch == target.slice_pitch;
+    require(shares_a_pitch || !Arc::ptr_eq(&from, &to), Error::InvalidValue)?;
+    let (from, to) = (Place::rows(&from, source, extent)?, Place::rows(&to, target, extent)?);
+    Command::copy(queue, CL_COMMAND_COPY_BUFFER_RECT, to, from)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueCopyBufferRect(
     queue: Handle<Queue>,
@@ -208,14 +229,19 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let (from, to, extent) = (from.get()?, to.get()?, region.required()?);
-        let source = Rect(from_origin, from_row_pitch, from_slice_pitch).layout(extent)?;
-        let target = Rect(to_origin, to_row_pitch, to_slice_pitch).layout(extent)?;
-        let shares_a_pitch = source.row_pitch == target.row_pitch || source.slice_pitch == target.slice_pitch;
-        require(shares_a_pitch || !Arc::ptr_eq(&from, &to), Error::InvalidValue)?;
-        let (from, to) = (Place::rows(&from, source, extent)?, Place::rows(&to, target, extent)?);
-        Command::copy(queue, CL_COMMAND_COPY_BUFFER_RECT, to, from)
+        let from = (from, Rect(from_origin, from_row_pitch, from_slice_pitch));
+        copy_rows(queue, from, (to, Rect(to_origin, to_row_pitch, to_slice_pitch)), region)
     })
+}
+
+pub fn fill(
+    queue: &Queue,
+    (buffer, offset): (Handle<Memory>, usize),
+    size: usize,
+    (pattern, pattern_size): (Bytes, usize),
+) -> Result<Command> {
+    let place = Place::bytes(&buffer.get()?, offset, size)?;
+    Command::fill(queue, CL_COMMAND_FILL_BUFFER, place, pattern_of(&pattern, pattern_size)?)
 }
 
 #[unsafe(no_mangle)]
@@ -231,8 +257,7 @@ pub extern "C" fn clEnqueueFillBuffer(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let place = Place::bytes(&buffer.get()?, offset, size)?;
-        Command::fill(queue, CL_COMMAND_FILL_BUFFER, place, pattern_of(&pattern, pattern_size)?)
+        fill(queue, (buffer, offset), size, (pattern, pattern_size))
     })
 }
 

@@ -5,6 +5,7 @@ use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, DeviceKind, Imag
 use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
 use opencl_sys::*;
 
+use crate::command_buffer;
 use crate::entry::status;
 use crate::handle::Handle;
 use crate::info::{Info, reply};
@@ -41,6 +42,7 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| language(&*device, name))
             .or_else(|| arithmetic(target, name))
             .or_else(|| topology(info.topology?, name))
+            .or_else(|| command_buffer::device_info(name))
             .or_else(|| not_offered(name))
             .ok_or(Error::InvalidValue)
     })

@@ -120,7 +120,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Bytes) -> *const c_void {
         b"clCreateFromVA_APIMediaSurfaceINTEL" => va::clCreateFromVA_APIMediaSurfaceINTEL as _,
         b"clEnqueueAcquireVA_APIMediaSurfacesINTEL" => va::clEnqueueAcquireVA_APIMediaSurfacesINTEL as _,
         b"clEnqueueReleaseVA_APIMediaSurfacesINTEL" => va::clEnqueueReleaseVA_APIMediaSurfacesINTEL as _,
-        _ => ptr::null(),
+        name => crate::command_buffer::function(name).unwrap_or(ptr::null()),
     }
 }
 

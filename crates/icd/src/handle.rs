@@ -8,7 +8,10 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock, Weak};
 
-use cruller_runtime::{Context, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, ensure};
+use cruller_runtime::{
+    CommandBuffer, Context, Error, Event, Kernel, Memory, MutableLaunch, Object, Program, Queue, Result, Sampler,
+    ensure,
+};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 
@@ -86,6 +89,8 @@ kinds! {
     Program => InvalidProgram "program",
     Kernel => InvalidKernel "kernel",
     Event => InvalidEvent "event",
+    CommandBuffer => InvalidCommandBuffer "command buffer",
+    MutableLaunch => InvalidMutableCommand "mutable command",
 }
 
 /// A `cl_context`, a `cl_mem` and so on.

@@ -19,7 +19,7 @@ use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
 use crate::sharing::va;
 
-type Triple = In<[usize; 3]>;
+pub type Triple = In<[usize; 3]>;
 
 fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
     IMAGE_TYPES.iter().find(|row| row.0 == image_type).map(|row| row.1)
@@ -297,6 +297,15 @@ pub extern "C" fn clEnqueueWriteImage(
     })
 }
 
+pub fn copy(
+    queue: &Queue,
+    (from, from_origin): (Handle<Memory>, Triple),
+    (to, to_origin): (Handle<Memory>, Triple),
+    region: Triple,
+) -> Result<Command> {
+    Command::copy(queue, CL_COMMAND_COPY_IMAGE, pixels(to, to_origin, region)?, pixels(from, from_origin, region)?)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueCopyImage(
     queue: Handle<Queue>,
@@ -309,9 +318,17 @@ pub extern "C" fn clEnqueueCopyImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        Command::copy(queue, CL_COMMAND_COPY_IMAGE, pixels(to, to_origin, region)?, pixels(from, from_origin, region)?)
-    })
+    enqueue(queue, Events(waits, wait_list, event), |queue| copy(queue, (from, from_origin), (to, to_origin), region))
+}
+
+pub fn copy_to_buffer(
+    queue: &Queue,
+    (image, origin): (Handle<Memory>, Triple),
+    (buffer, offset): (Handle<Memory>, usize),
+    region: Triple,
+) -> Result<Command> {
+    let from = pixels(image, origin, region)?;
+    Command::copy(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, in_buffer(buffer, offset, &from)?, from)
 }
 
 #[unsafe(no_mangle)]
@@ -327,9 +344,19 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let from = pixels(image, origin, region)?;
-        Command::copy(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, in_buffer(buffer, offset, &from)?, from)
+        copy_to_buffer(queue, (image, origin), (buffer, offset), region)
     })
+}
+
+pub fn copy_from_buffer(
+    queue: &Queue,
+    (buffer, offset): (Handle<Memory>, usize),
+    (image, origin): (Handle<Memory>, Triple),
+    region: Triple,
+) -> Result<Command> {
+    let to = pixels(image, origin, region)?;
+    let from = in_buffer(buffer, offset, &to)?;
+    Command::copy(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, from)
 }
 
 #[unsafe(no_mangle)]
@@ -345,10 +372,17 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let to = pixels(image, origin, region)?;
-        let from = in_buffer(buffer, offset, &to)?;
-        Command::copy(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, from)
+        copy_from_buffer(queue, (buffer, offset), (image, origin), region)
     })
+}
+
+pub fn fill(queue: &Queue, (image, origin): (Handle<Memory>, Triple), region: Triple, color: Bytes) -> Result<Command> {
+    // A depth image's colour is a single float.
+    let color = match image_of(&*image.get()?)?.shape.format.order {
+        ChannelOrder::Depth => [color.cast().required()?; 4],
+        _ => color.cast().required()?,
+    };
+    Command::fill_image(queue, pixels(image, origin, region)?, color)
 }
 
 #[unsafe(no_mangle)]
@@ -362,14 +396,7 @@ pub extern "C" fn clEnqueueFillImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        // A depth image's colour is a single float.
-        let color = match image_of(&*image.get()?)?.shape.format.order {
-            ChannelOrder::Depth => [color.cast().required()?; 4],
-            _ => color.cast().required()?,
-        };
-        Command::fill_image(queue, pixels(image, origin, region)?, color)
-    })
+    enqueue(queue, Events(waits, wait_list, event), |queue| fill(queue, (image, origin), region, color))
 }
 
 #[unsafe(no_mangle)]

@@ -73,29 +73,30 @@ fn bytes_in(value: &Bytes, size: usize, wanted: u32) -> Result<&[u8]> {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: u32, size: usize, value: Bytes) -> cl_int {
-    status(|| {
-        let kernel = kernel.get()?;
-        let set = |value| kernel.set_arg(index as usize, value);
-        let blame = |error| kernel.blame_arg(index as usize, error);
-        let memory = || handle_in::<Memory>(value, size).map_err(blame);
-        match arg_of(&kernel, index)?.kind {
-            ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
-                set(ArgValue::Bytes(bytes_in(&value, size, wanted).map_err(blame)?))
-            }
-            ArgKind::Local { .. } if value.is_null() => set(ArgValue::Local(size)),
-            ArgKind::Local { .. } => Err(blame(
-                Error::InvalidArgValue.because("local memory is given a value").fix("pass its size in bytes, and NULL"),
-            )),
-            ArgKind::Buffer(_) => match memory()? {
-                buffer if buffer.is_null() => set(ArgValue::Null),
-                buffer => set(ArgValue::Memory(&buffer.get().map_err(blame)?)),
-            },
-            ArgKind::Image { .. } => set(ArgValue::Memory(&memory()?.get().map_err(blame)?)),
-            ArgKind::Sampler => {
-                set(ArgValue::Sampler(&*handle_in::<Sampler>(value, size).and_then(Handle::get).map_err(blame)?))
-            }
+    status(|| set_arg(&*kernel.get()?, index, size, value))
+}
+
+pub fn set_arg(kernel: &Kernel, index: u32, size: usize, value: Bytes) -> Result<()> {
+    let set = |value| kernel.set_arg(index as usize, value);
+    let blame = |error| kernel.blame_arg(index as usize, error);
+    let memory = || handle_in::<Memory>(value, size).map_err(blame);
+    match arg_of(kernel, index)?.kind {
+        ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
+            set(ArgValue::Bytes(bytes_in(&value, size, wanted).map_err(blame)?))
         }
-    })
+        ArgKind::Local { .. } if value.is_null() => set(ArgValue::Local(size)),
+        ArgKind::Local { .. } => Err(blame(
+            Error::InvalidArgValue.because("local memory is given a value").fix("pass its size in bytes, and NULL"),
+        )),
+        ArgKind::Buffer(_) => match memory()? {
+            buffer if buffer.is_null() => set(ArgValue::Null),
+            buffer => set(ArgValue::Memory(&buffer.get().map_err(blame)?)),
+        },
+        ArgKind::Image { .. } => set(ArgValue::Memory(&memory()?.get().map_err(blame)?)),
+        ArgKind::Sampler => {
+            set(ArgValue::Sampler(&*handle_in::<Sampler>(value, size).and_then(Handle::get).map_err(blame)?))
+        }
+    }
 }
 
 fn sharing(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
@@ -105,15 +106,16 @@ fn sharing(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: u32, pointer: HostPointer) -> cl_int {
-    status(|| {
-        let kernel = sharing(kernel)?;
-        arg_of(&kernel, index)?;
-        let value = match pointer.address() {
-            0 => ArgValue::Null,
-            address => ArgValue::Shared(kernel.program().context().find_shared(address).ok_or(Error::InvalidArgValue)?),
-        };
-        kernel.set_arg(index as usize, value)
-    })
+    status(|| set_shared_arg(&*sharing(kernel)?, index, pointer.address()))
+}
+
+pub fn set_shared_arg(kernel: &Kernel, index: u32, address: usize) -> Result<()> {
+    arg_of(kernel, index)?;
+    let value = match address {
+        0 => ArgValue::Null,
+        address => ArgValue::Shared(kernel.program().context().find_shared(address).ok_or(Error::InvalidArgValue)?),
+    };
+    kernel.set_arg(index as usize, value)
 }
 
 #[unsafe(no_mangle)]
@@ -123,24 +125,25 @@ pub extern "C" fn clSetKernelExecInfo(
     size: usize,
     value: Bytes,
 ) -> cl_int {
-    status(|| {
-        let kernel = sharing(kernel)?;
-        match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<usize>()) => {
-                require(size == 0 || !value.is_null(), Error::InvalidValue)?;
-                let addresses = value.cast::<usize>().array(size / size_of::<usize>()).into_iter().flatten();
-                let pointers = addresses
-                    .filter(|&address| address != 0)
-                    .map(|address| kernel.program().context().find_shared(address));
-                kernel.set_indirect(pointers.collect::<Option<_>>().ok_or(Error::InvalidValue)?);
-                Ok(())
-            }
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
-                require(value.cast::<cl_bool>().required()? == CL_FALSE, Error::InvalidOperation)
-            }
-            _ => Err(Error::InvalidValue),
+    status(|| set_exec_info(&*sharing(kernel)?, name, size, value))
+}
+
+pub fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: Bytes) -> Result<()> {
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<usize>()) => {
+            require(size == 0 || !value.is_null(), Error::InvalidValue)?;
+            let addresses = value.cast::<usize>().array(size / size_of::<usize>()).into_iter().flatten();
+            let pointers = addresses
+                .filter(|&address| address != 0)
+                .map(|address| kernel.program().context().find_shared(address));
+            kernel.set_indirect(pointers.collect::<Option<_>>().ok_or(Error::InvalidValue)?);
+            Ok(())
         }
-    })
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
+            require(value.cast::<cl_bool>().required()? == CL_FALSE, Error::InvalidOperation)
+        }
+        _ => Err(Error::InvalidValue),
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -280,7 +283,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
 }
 
 /// Reads a launch's sizes for `then`. Since OpenCL 2.1, no global size means an empty range.
-fn with_sizes<T>(
+pub fn with_sizes<T>(
     dimensions: u32,
     [offset, global, local]: [In<usize>; 3],
     then: impl FnOnce(WorkSize) -> Result<T>,

@@ -8,6 +8,7 @@
 
 mod absent;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;

@@ -19,12 +19,20 @@ pub const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
 /// The extensions that the runtime gives every device.
 pub const EXTENSIONS: &[&str] = &[
     "cl_khr_icd",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_suggested_local_work_size",
+];
+
+/// Those that are not 1.0.0. Programs check the exact version of a provisional extension.
+const VERSIONS: &[(&str, cl_version)] = &[
+    ("cl_khr_command_buffer", make_version(0, 9, 8)),
+    ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
 ];
 
 pub struct Platform(Attachment);
@@ -114,7 +122,8 @@ fn common_extensions() -> Vec<&'static str> {
 
 /// Extensions as a list of `cl_name_version`.
 pub fn with_versions<'a>(extensions: impl IntoIterator<Item = &'a str>) -> Info {
-    Info::list(extensions.into_iter().map(|name| Info::named(name, make_version(1, 0, 0))))
+    let version = |name| VERSIONS.iter().find(|&&(other, _)| other == name).map_or(make_version(1, 0, 0), |row| row.1);
+    Info::list(extensions.into_iter().map(|name| Info::named(name, version(name))))
 }
 
 pub fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {

@@ -68,6 +68,10 @@ pub extern "C" fn clEnqueueSVMFree(
     })
 }
 
+pub fn copy(queue: &Queue, from: HostPointer, to: HostPointer, size: usize) -> Result<Command> {
+    Command::copy(queue, CL_COMMAND_SVM_MEMCPY, place(queue, to, size)?, place(queue, from, size)?)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMMemcpy(
     queue: Handle<Queue>,
@@ -79,9 +83,16 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
-        Command::copy(queue, CL_COMMAND_SVM_MEMCPY, place(queue, to, size)?, place(queue, from, size)?)
-    })
+    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| copy(queue, from, to, size))
+}
+
+pub fn fill(
+    queue: &Queue,
+    pointer: HostPointer,
+    size: usize,
+    (pattern, pattern_size): (Bytes, usize),
+) -> Result<Command> {
+    Command::fill(queue, CL_COMMAND_SVM_MEMFILL, place(queue, pointer, size)?, pattern_of(&pattern, pattern_size)?)
 }
 
 #[unsafe(no_mangle)]
@@ -95,9 +106,7 @@ pub extern "C" fn clEnqueueSVMMemFill(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        Command::fill(queue, CL_COMMAND_SVM_MEMFILL, place(queue, pointer, size)?, pattern_of(&pattern, pattern_size)?)
-    })
+    enqueue(queue, Events(waits, wait_list, event), |queue| fill(queue, pointer, size, (pattern, pattern_size)))
 }
 
 #[unsafe(no_mangle)]

@@ -8,8 +8,8 @@ use cruller_hw::abi::MAX_SAMPLERS;
 use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
-    ImageShape, ImageStorage, Importer, Topology, reclaiming,
+    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
+    ImageStorage, Importer, Stream, Topology, reclaiming,
 };
 use cruller_softgpu::Config;
 use parking_lot::Mutex;
@@ -21,7 +21,7 @@ use crate::launch::Workspace;
 use crate::program::Program;
 use crate::transport::i915::{I915, Identity};
 use crate::transport::{Object, PAGE, Purpose, Soft, Traits, Transport};
-use crate::{Cancel, Settings, features, formats};
+use crate::{Cancel, Settings, features, formats, stream};
 
 /// The largest buffer that is a surface: whole pages whose every offset is a positive `int`.
 pub(crate) const MAX_SURFACE: u64 = SurfaceState::MAX_RAW_BYTES - PAGE as u64;
@@ -183,8 +183,8 @@ impl Device for GenDevice {
         self.shared.traits.imports_descriptors.then_some(&*self.shared)
     }
 
-    fn batcher(&self) -> Option<&dyn Batcher> {
-        self.shared.traits.joins_launches.then_some(&*self.shared)
+    fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
+        Ok(self.shared.traits.joins_launches.then(|| Box::new(stream::Stream(self.shared.clone())) as _))
     }
 
     fn check_process(&self) -> Result<(), Failure> {

@@ -4,7 +4,6 @@
 
 #![deny(unsafe_code)]
 
-mod batcher;
 mod buffer;
 mod debugger;
 mod device;
@@ -17,6 +16,7 @@ mod launch;
 mod program;
 mod self_test;
 mod settings;
+mod stream;
 mod transport;
 
 use std::sync::Arc;

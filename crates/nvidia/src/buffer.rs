@@ -62,25 +62,23 @@ impl Buffer {
     }
 
     fn transfer(&self, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
-        self.memory.context.run(|cuda| send_rows(cuda, to, from, extent))
+        self.memory.context.run(|cuda| send_rows(cuda, THREAD_STREAM, to, from, extent))
     }
 
-    /// Puts a fill on this thread's stream.
-    pub fn send_fill(&self, cuda: &Cuda, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
-        let (start, dword) =
-            (self.memory.handle + range.start as Handle, [0, 1, 2, 3].map(|at| pattern[at % pattern.len()]));
-        let repeats_dword = pattern.chunks(4).all(|piece| dword.starts_with(piece));
-        if repeats_dword && (range.start | range.len()).is_multiple_of(4) {
+    /// Puts a fill on a stream.
+    pub fn send_fill(&self, cuda: &Cuda, stream: Handle, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
+        let start = self.memory.handle + range.start as Handle;
+        if is_dword_fill(&range, pattern) {
             // SAFETY: the driver checks the range.
             return cuda
-                .check(unsafe { (cuda.fill)(start, u32::from_le_bytes(dword), range.len() / 4, THREAD_STREAM) });
+                .check(unsafe { (cuda.fill)(start, u32::from_le_bytes(dword(pattern)), range.len() / 4, stream) });
         }
         // A first piece is sent, and doubled on the device.
         let first = pattern.repeat((range.len() / pattern.len()).min(1 << 12));
         let (mut from, mut done, mut len) = (first.as_ptr() as Handle, 0, first.len());
         while len > 0 {
             // SAFETY: the source is the part already filled, or `first`, which is not pinned and so is read at once.
-            cuda.check(unsafe { (cuda.copy)(start + done as Handle, from, len, THREAD_STREAM) })?;
+            cuda.check(unsafe { (cuda.copy)(start + done as Handle, from, len, stream) })?;
             done += len;
             (from, len) = (start, done.min(range.len() - done));
         }
@@ -95,17 +93,27 @@ impl Buffer {
     }
 }
 
-/// Puts a copy on this thread's stream.
-pub fn send_rows(cuda: &Cuda, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
-    (0..extent[2]).try_for_each(|z| copy_slice(cuda, to.side(z, extent), from.side(z, extent), extent))
+fn dword(pattern: &[u8]) -> [u8; 4] {
+    [0, 1, 2, 3].map(|at| pattern[at % pattern.len()])
 }
 
-fn copy_slice(cuda: &Cuda, to: CopySide, from: CopySide, [width, height, _]: [usize; 3]) -> Result<(), Failure> {
+/// Whether the driver can make the fill by itself.
+pub fn is_dword_fill(range: &Range<usize>, pattern: &[u8]) -> bool {
+    pattern.chunks(4).all(|piece| dword(pattern).starts_with(piece)) && (range.start | range.len()).is_multiple_of(4)
+}
+
+/// Puts a copy on a stream.
+pub fn send_rows(cuda: &Cuda, stream: Handle, to: Rows, from: Rows, extent: [usize; 3]) -> Result<(), Failure> {
+    (0..extent[2]).try_for_each(|z| copy_slice(cuda, stream, to.side(z, extent), from.side(z, extent), extent))
+}
+
+fn copy_slice(cuda: &Cuda, stream: Handle, to: CopySide, from: CopySide, extent: [usize; 3]) -> Result<(), Failure> {
+    let [width, height, _] = extent;
     // SAFETY: `Rows` checked the host's side, the driver checks its own, and the caller waits before either is freed.
     cuda.check(unsafe {
         match height {
-            1 => (cuda.copy)(to.device, from.device, width, THREAD_STREAM),
-            _ => (cuda.copy_3d)(&Copy3d { from, to, extent: [width, height, 1] }, THREAD_STREAM),
+            1 => (cuda.copy)(to.device, from.device, width, stream),
+            _ => (cuda.copy_3d)(&Copy3d { from, to, extent: [width, height, 1] }, stream),
         }
     })
 }
@@ -155,7 +163,7 @@ impl DeviceBuffer for Buffer {
     }
 
     fn fill(&self, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
-        self.memory.context.run(|cuda| self.send_fill(cuda, range, pattern))
+        self.memory.context.run(|cuda| self.send_fill(cuda, THREAD_STREAM, range, pattern))
     }
 }
 

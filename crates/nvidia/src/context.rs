@@ -45,7 +45,7 @@ impl Context {
     pub fn create(
         self: &Arc<Self>,
         mut make: impl FnMut(&Cuda, &mut Handle) -> Status,
-        release: fn(&Cuda) -> unsafe extern "C" fn(Handle) -> Status,
+        release: impl FnOnce(&Cuda) -> unsafe extern "C" fn(Handle) -> Status,
     ) -> Result<Object, Failure> {
         let handle = reclaiming(|| self.enter(|cuda| cuda.get(|handle| make(cuda, handle))))?;
         Ok(Object { context: self.clone(), handle, release: release(self.cuda) })
@@ -59,7 +59,7 @@ impl Drop for Context {
     }
 }
 
-/// Memory, an array, a module, a texture, a surface or an event.
+/// Memory, an array, a module, a texture, a surface, a stream, a graph or an event.
 pub struct Object {
     pub context: Arc<Context>,
     pub handle: Handle,

@@ -23,6 +23,10 @@ impl Status {
 
 /// Each host thread has a stream of this name, so threads do not wait for each other's work.
 pub const THREAD_STREAM: Handle = 2;
+/// `CU_STREAM_NON_BLOCKING`: the stream does not wait for the default one.
+pub const NON_BLOCKING: u32 = 1;
+/// `CU_STREAM_CAPTURE_MODE_RELAXED`: other threads may go on using CUDA while a graph is captured.
+pub const RELAXED_CAPTURE: u32 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -84,22 +88,44 @@ pub struct TextureDescriptor {
 }
 
 macro_rules! functions {
-    ($($field:ident = $symbol:literal ($($param:ty),*);)*) => {
-        pub struct Cuda {
-            /// The driver does not work in a forked child.
-            pub opener: Process,
+    (
+        $name:ident { $($(#[$doc:meta])* $other:ident: $kind:ty = $value:expr,)* }
+        $($field:ident = $symbol:literal ($($param:ty),*);)*
+    ) => {
+        pub struct $name {
+            $($(#[$doc])* pub $other: $kind,)*
             $(pub $field: unsafe extern "C" fn($($param),*) -> Status,)*
         }
 
-        fn bind(library: &libloading::Library) -> Option<Cuda> {
-            let opener = Process::current();
-            // SAFETY: each type is the one that the header declares for its symbol.
-            unsafe { Some(Cuda { opener, $($field: *library.get($symbol.to_bytes_with_nul()).ok()?,)* }) }
+        impl $name {
+            fn bind(library: &libloading::Library) -> Option<$name> {
+                Some($name {
+                    $($other: $value(library),)*
+                    // SAFETY: each type is the one that the header declares for its symbol.
+                    $($field: *unsafe { library.get($symbol.to_bytes_with_nul()) }.ok()?,)*
+                })
+            }
         }
     };
 }
 
 functions! {
+    Graphs {}
+    begin_capture = c"cuStreamBeginCapture_v2"(Handle, u32);
+    end_capture = c"cuStreamEndCapture"(Handle, &mut Handle);
+    instantiate = c"cuGraphInstantiateWithFlags"(&mut Handle, Handle, u64);
+    launch = c"cuGraphLaunch"(Handle, Handle);
+    destroy = c"cuGraphDestroy"(Handle);
+    destroy_instance = c"cuGraphExecDestroy"(Handle);
+}
+
+functions! {
+    Cuda {
+        /// The driver does not work in a forked child.
+        opener: Process = |_| Process::current(),
+        /// From CUDA 11.4 on.
+        graphs: Option<Graphs> = Graphs::bind,
+    }
     init = c"cuInit"(u32);
     error_string = c"cuGetErrorString"(Status, &mut *const c_char);
     device_get = c"cuDeviceGet"(&mut DeviceId, i32);
@@ -110,9 +136,13 @@ functions! {
     context_destroy = c"cuCtxDestroy_v2"(Handle);
     context_push = c"cuCtxPushCurrent_v2"(Handle);
     context_pop = c"cuCtxPopCurrent_v2"(&mut Handle);
+    stream_create = c"cuStreamCreate"(&mut Handle, u32);
+    stream_destroy = c"cuStreamDestroy_v2"(Handle);
+    stream_follow = c"cuStreamWaitEvent"(Handle, Handle, u32);
     stream_wait = c"cuStreamSynchronize"(Handle);
     event_create = c"cuEventCreate"(&mut Handle, u32);
     event_record = c"cuEventRecord"(Handle, Handle);
+    event_wait = c"cuEventSynchronize"(Handle);
     event_elapsed = c"cuEventElapsedTime"(&mut f32, Handle, Handle);
     event_destroy = c"cuEventDestroy_v2"(Handle);
     allocate = c"cuMemAlloc_v2"(&mut Handle, usize);
@@ -141,7 +171,7 @@ pub fn load() -> Option<&'static Cuda> {
     let open = || {
         // SAFETY: the driver's initialisers are meant to run on loading, and it is never unloaded.
         let library = unsafe { libloading::Library::new("libcuda.so.1") }.ok()?;
-        let cuda = bind(&library)?;
+        let cuda = Cuda::bind(&library)?;
         // SAFETY: it takes only flags, which must be 0.
         (unsafe { (cuda.init)(0) } == Status::SUCCESS).then_some((library, cuda))
     };

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use cruller_compiler::{Executable, Machine};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    Batcher, Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits,
-    ImageShape, ImageStorage,
+    Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
+    ImageStorage, Stream,
 };
 use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::context::Context;
 use crate::cuda::{Cuda, DeviceId};
-use crate::formats;
 use crate::image::Image;
 use crate::program::{LOCAL_MEMORY_BYTES, Program};
+use crate::{formats, stream};
 
 #[derive(Clone, Copy)]
 enum Attribute {
@@ -136,8 +136,8 @@ impl Device for Gpu {
         Ok(Arc::new(Image::new(&self.context()?, *shape, storage)?))
     }
 
-    fn batcher(&self) -> Option<&dyn Batcher> {
-        Some(self)
+    fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
+        Ok(Some(Box::new(stream::Stream::new(&self.context()?)?)))
     }
 
     fn check_process(&self) -> Result<(), Failure> {

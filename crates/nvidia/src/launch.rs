@@ -10,16 +10,18 @@ use cruller_ptx::{Field, ImageField};
 use cruller_runtime::device::{
     Arg, BufferRange, DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch, NdRange, SamplerMode,
 };
-use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::context::Object;
 use crate::cuda::{Cuda, Handle, THREAD_STREAM};
+use crate::event::{Clock, Events};
 use crate::image::Image;
 use crate::program::Program;
 
 /// The most blocks that a grid has in each dimension.
 const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
+/// What CUDA allows a kernel's parameters.
+pub const MOST_PARAM_BYTES: usize = 4096;
 
 pub struct Kernel {
     pub module: Object,
@@ -28,30 +30,6 @@ pub struct Kernel {
     pub fields: Vec<(u32, Field)>,
     pub param_bytes: usize,
     pub data: Option<Arc<Buffer>>,
-    /// Idle buffers for [`Field::Copy`].
-    pub copies: Mutex<Vec<Buffer>>,
-}
-
-/// One launch's parameters. They must live until the stream has passed the launch.
-pub struct Block<'a> {
-    kernel: &'a Kernel,
-    params: Vec<u8>,
-    copy: Option<Buffer>,
-}
-
-impl Block<'_> {
-    /// Puts the launch on this thread's stream.
-    pub fn send(&mut self, cuda: &Cuda, launch: &Launch) -> Result<(), Failure> {
-        self.kernel.submit(cuda, launch, &mut self.params, self.copy.as_ref().map(|copy| copy.memory.handle))
-    }
-}
-
-impl Drop for Block<'_> {
-    fn drop(&mut self) {
-        if let Some(copy) = self.copy.take() {
-            self.kernel.copies.lock().push(copy);
-        }
-    }
 }
 
 /// Consecutive groups of one size, along one dimension.
@@ -85,13 +63,15 @@ impl Kernel {
         (kernel as &dyn Any).downcast_ref().expect("a device is only handed its own kernels")
     }
 
-    pub fn block(&self, launch: &Launch) -> Result<Block<'_>, Failure> {
-        let for_copy = || {
-            let idle = self.copies.lock().pop();
-            idle.map_or_else(|| Buffer::new(&self.module.context, self.param_bytes), Ok)
-        };
-        let copy = self.fields.iter().any(|&(_, field)| field == Field::Copy).then(for_copy).transpose()?;
-        Ok(Block { kernel: self, params: self.params(launch, copy.as_ref().map(|copy| copy.memory.handle))?, copy })
+    /// Whether it needs a copy of its parameters in the device's memory.
+    pub fn copies_params(&self) -> bool {
+        self.fields.iter().any(|&(_, field)| field == Field::Copy)
+    }
+
+    /// Puts a launch on a stream. `copy` is for the parameters, and must stay until the stream has passed the launch.
+    pub fn send(&self, cuda: &Cuda, stream: Handle, launch: &Launch, copy: Option<&Buffer>) -> Result<(), Failure> {
+        let copy = copy.map(|copy| copy.memory.handle);
+        self.send_grids(cuda, stream, launch, &mut self.params(launch, copy)?, copy)
     }
 
     fn params(&self, launch: &Launch, copy: Option<Handle>) -> Result<Vec<u8>, Failure> {
@@ -148,7 +128,14 @@ impl Kernel {
         }
     }
 
-    fn submit(&self, cuda: &Cuda, launch: &Launch, params: &mut [u8], copy: Option<Handle>) -> Result<(), Failure> {
+    fn send_grids(
+        &self,
+        cuda: &Cuda,
+        stream: Handle,
+        launch: &Launch,
+        params: &mut [u8],
+        copy: Option<Handle>,
+    ) -> Result<(), Failure> {
         let along = |axis| runs(&launch.range, axis);
         for grid in along(2).flat_map(|z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z]))) {
             for &(offset, field) in &self.fields {
@@ -161,8 +148,8 @@ impl Kernel {
                 }
             }
             if let Some(copy) = copy {
-                // SAFETY: the copy has the block's size, and the driver reads memory that is not pinned before it returns.
-                cuda.check(unsafe { (cuda.copy)(copy, params.as_ptr() as Handle, params.len(), THREAD_STREAM) })?;
+                // SAFETY: the copy has room for the block, and the driver reads memory that is not pinned before it returns.
+                cuda.check(unsafe { (cuda.copy)(copy, params.as_ptr() as Handle, params.len(), stream) })?;
             }
             let ([gx, gy, gz], [bx, by, bz]) = (grid.map(|run| run.count as u32), grid.map(|run| run.size as u32));
             let (shared, pointers) = (launch.local_size, [params.as_ptr()]);
@@ -177,7 +164,7 @@ impl Kernel {
                     by,
                     bz,
                     shared,
-                    THREAD_STREAM,
+                    stream,
                     pointers.as_ptr(),
                     std::ptr::null(),
                 )
@@ -219,24 +206,17 @@ impl DeviceKernel for Kernel {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
-        let (context, mut block) = (&self.module.context, self.block(launch)?);
-        if !launch.timed {
-            return context.run(|cuda| block.send(cuda, launch)).map(|()| None);
-        }
-        // SAFETY: the context is current.
-        let event =
-            || context.create(|cuda, event| unsafe { (cuda.event_create)(event, 0) }, |cuda| cuda.event_destroy);
-        let (start, end) = (event()?, event()?);
-        // SAFETY: the event is live, and of the current context.
-        let record =
-            |cuda: &Cuda, event: &Object| cuda.check(unsafe { (cuda.event_record)(event.handle, THREAD_STREAM) });
+        let context = &self.module.context;
+        let copy = self.copies_params().then(|| Buffer::new(context, self.param_bytes)).transpose()?;
+        let (events, mut marks) = (Events::new(context), Vec::new());
         context.run(|cuda| {
-            record(cuda, &start).and_then(|()| block.send(cuda, launch)).and_then(|()| record(cuda, &end))
+            let mark = || launch.timed.then(|| events.record(cuda, THREAD_STREAM, Clock::Read)).transpose();
+            marks.extend(mark()?);
+            self.send(cuda, THREAD_STREAM, launch, copy.as_ref())?;
+            mark().map(|end| marks.extend(end))
         })?;
-        // SAFETY: both events have been recorded and have passed.
-        let milliseconds =
-            context.enter(|cuda| cuda.get(|time| unsafe { (cuda.event_elapsed)(time, start.handle, end.handle) }))?;
-        Ok(Duration::try_from_secs_f32(milliseconds / 1000.0).ok())
+        let [start, end] = &marks[..] else { return Ok(None) };
+        end.time_since(start).map(Some)
     }
 }
 

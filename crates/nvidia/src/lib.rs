@@ -1,14 +1,15 @@
 //! Cruller's device for NVIDIA GPUs. The CUDA driver is loaded at run time; without one there is no device.
 
-mod batch;
 mod buffer;
 mod context;
 mod cuda;
 mod device;
+mod event;
 mod formats;
 mod image;
 mod launch;
 mod program;
+mod stream;
 
 use std::sync::Arc;
 

@@ -87,14 +87,6 @@ impl DeviceProgram for Program {
             private_size,
         };
         let (fields, param_bytes) = (code.fields.clone(), code.param_bytes as usize);
-        Ok(Arc::new(Kernel {
-            module,
-            function,
-            limits,
-            fields,
-            param_bytes,
-            data: self.data.clone(),
-            copies: Default::default(),
-        }))
+        Ok(Arc::new(Kernel { module, function, limits, fields, param_bytes, data: self.data.clone() }))
     }
 }

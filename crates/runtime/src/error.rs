@@ -85,6 +85,9 @@ errors! {
     InvalidCompilerOptions = CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = CL_INVALID_LINKER_OPTIONS,
     InvalidSpecId = CL_INVALID_SPEC_ID,
+    InvalidCommandBuffer = CL_INVALID_COMMAND_BUFFER_KHR,
+    InvalidSyncPoints = CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
+    InvalidMutableCommand = CL_INVALID_MUTABLE_COMMAND_KHR,
 }
 
 /// Why a call was refused, for `cruller check` to tell the programmer.

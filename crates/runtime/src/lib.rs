@@ -18,6 +18,7 @@
 #![deny(unsafe_code)]
 
 mod command;
+mod command_buffer;
 mod context;
 pub mod device;
 mod error;
@@ -31,6 +32,7 @@ mod queue;
 mod sampler;
 
 pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
+pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};
 pub use error::{Error, Explanation, Result, ensure, require};
 pub use host::HostMemory;

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod client;
+mod command_buffers;
 mod devices;
 mod failures;
 mod guest;

@@ -197,3 +197,25 @@ fn enqueueing_never_runs_far_ahead_of_the_work() {
     let events: Vec<_> = (0..10_000).map(|value| set(s, buffer, value, &[])).collect();
     assert_eq!(status(events[5000]), CL_COMPLETE);
 }
+
+#[test]
+fn independent_commands_of_an_out_of_order_queue_run_side_by_side() {
+    let s = Session::new().with_queue(OUT_OF_ORDER);
+    // Each waits for the other, and gives up after far longer than a thread takes to start.
+    let kernel = s.kernel(
+        "kernel void k(global int *x, int me) {
+            atomic_xchg(x + me, 1);
+            for (int tries = 0; tries < 2000000000 && !atomic_or(x + 1 - me, 0); tries++) {}
+            x[2 + me] = atomic_or(x + 1 - me, 0);
+        }",
+    );
+    let flags = s.buffer(&[0; 4]);
+    for me in 0..2 {
+        assert_eq!(
+            [set_arg(kernel, 0, &flags), set_arg(kernel, 1, &me), s.launch(kernel, &[1], &[1])],
+            [CL_SUCCESS; 3]
+        );
+    }
+    ok!(clFinish(s.queue));
+    assert_eq!(s.read::<i32>(flags), [1; 4]);
+}

@@ -1,12 +1,13 @@
 //! Launching a kernel.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::work::Outcome;
+use super::action::Outcome;
 use super::{Action, Command, uses};
 use crate::device::{Arg, BufferRange, DeviceBuffer, DeviceKernel, Failure, Grant, Launch, NdRange};
 use crate::kernel::{Binding, Bindings, Compiled, Fitted};
@@ -21,12 +22,12 @@ pub struct WorkSize<'a> {
 }
 
 /// A launch with all that it needs, whatever the application changes or releases afterwards.
+#[derive(Clone)]
 pub(super) struct Prepared {
     context: Arc<Context>,
     compiled: Arc<Compiled>,
     range: NdRange,
     local_size: u32,
-    timed: bool,
     bindings: Arc<Bindings>,
     /// The memory objects among the arguments, in order.
     objects: SmallVec<[Arc<Memory>; 8]>,
@@ -60,7 +61,6 @@ impl Command {
             bindings.check_on(queue.device().info(), compiled.info())?;
         }
         let uses = uses(queue, objects.iter().map(|memory| &memory.storage))?;
-        let timed = queue.flags() & Queue::PROFILING != 0;
         let large_buffers =
             if queue.device().machine().target.surfaces { bindings.large_buffers() } else { Vec::new() };
         let fitted = compiled.fit(range, large_buffers, |form| bindings.local_size(form.info()));
@@ -70,7 +70,6 @@ impl Command {
             compiled,
             range,
             local_size: local_bytes as u32,
-            timed,
             bindings,
             objects,
         };
@@ -79,11 +78,11 @@ impl Command {
 }
 
 impl Prepared {
-    pub fn run(&self, device: usize) -> Outcome {
+    pub fn run(&self, device: usize, timed: bool) -> Outcome {
         let reachable = self.reachable();
         let operands = self.operands(device, &reachable)?;
-        let (code, launch) = (self.code(), self.with(&operands));
-        if self.compiled.info().printf_sites.is_empty() {
+        let (code, launch) = (self.code(), self.with(&operands, timed));
+        if self.is_plain() {
             return code.launch(&launch);
         }
         let printing = |buffer: BufferRange<'_>| code.launch(&Launch { printf: Some(buffer), ..launch });
@@ -116,22 +115,18 @@ impl Prepared {
         })
     }
 
-    pub fn with<'a>(&self, Operands { args, grants, indirect }: &'a Operands<'_>) -> Launch<'a> {
-        Launch {
-            range: self.range,
-            args,
-            grants,
-            local_size: self.local_size,
-            indirect,
-            printf: None,
-            timed: self.timed,
-        }
+    pub fn with<'a>(&self, Operands { args, grants, indirect }: &'a Operands<'_>, timed: bool) -> Launch<'a> {
+        Launch { range: self.range, args, grants, local_size: self.local_size, indirect, printf: None, timed }
     }
 
-    /// As [`Work::cost`](super::Work::cost). A kernel's first launch runs alone, to be timed.
-    pub fn cost(&self) -> Option<Duration> {
-        let is_plain = !self.timed && self.compiled.info().printf_sites.is_empty();
-        self.compiled.pace.time_for(self.range.global).filter(|_| is_plain)
+    /// Whether the host has nothing to do before or after it.
+    pub fn is_plain(&self) -> bool {
+        self.compiled.info().printf_sites.is_empty()
+    }
+
+    /// How long it will take, by the kernel's earlier launches.
+    pub fn expected(&self) -> Option<Duration> {
+        self.compiled.pace.time_for(self.range.global)
     }
 
     pub fn set_pace(&self, time: Duration) {
@@ -160,6 +155,14 @@ impl Prepared {
             });
         }
         Ok(args)
+    }
+}
+
+impl fmt::Display for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, used) = (self.compiled.info().name.escape_debug(), ..self.range.dimensions as usize);
+        let NdRange { offset, global, local, .. } = &self.range;
+        write!(f, "`{name}` on {:?} from {:?}, in groups of {:?}", &global[used], &offset[used], &local[used])
     }
 }
 

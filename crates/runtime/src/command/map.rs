@@ -6,7 +6,7 @@ use opencl_sys as cl;
 
 use super::place::Resolved;
 use super::transfer::copy;
-use super::{Command, Place, uses};
+use super::{Action, Command, Place, uses};
 use crate::device::{Failure, Layout, Region};
 use crate::{Error, HostMemory, Memory, Queue, Result, SharedPointer, require};
 
@@ -65,7 +65,7 @@ impl Mapping {
         self.target.address() + self.layout.offset
     }
 
-    fn fetch(&self, place: &Place, device: usize) -> Result<(), Failure> {
+    pub(super) fn fetch(&self, place: &Place, device: usize) -> Result<(), Failure> {
         match place.resolve(device)? {
             Resolved::Buffer(buffer, layout) if self.direct => buffer.sync_to_host(layout.span(place.extent)),
             _ if !self.access.keeps_contents() => Ok(()),
@@ -73,7 +73,7 @@ impl Mapping {
         }
     }
 
-    fn publish(&self, place: &Place, device: usize) -> Result<(), Failure> {
+    pub(super) fn publish(&self, place: &Place, device: usize) -> Result<(), Failure> {
         match place.resolve(device)? {
             _ if !self.access.writes() => Ok(()),
             Resolved::Buffer(buffer, layout) if self.direct => buffer.sync_to_device(layout.span(place.extent)),
@@ -105,7 +105,7 @@ impl Command {
         let bytes = target.slice(layout.offset, layout.span(place.extent).len());
         let mapping = Mapping { part, access, target, layout, direct };
         memory.mappings.lock().push(mapping.clone());
-        Ok((Command::new(command_type, uses, move |device| mapping.fetch(&place, device)), bytes))
+        Ok((Command::doing(command_type, uses, Action::Map(mapping, place)), bytes))
     }
 
     /// Undoes the newest map that gave `address`.
@@ -114,18 +114,15 @@ impl Command {
         let uses = uses(queue, [&memory.storage])?;
         let mapping = memory.take_mapping(address)?;
         let place = mapping.part.place(memory)?;
-        Ok(Command::new(cl::CL_COMMAND_UNMAP_MEM_OBJECT, uses, move |device| mapping.publish(&place, device)))
+        Ok(Command::doing(cl::CL_COMMAND_UNMAP_MEM_OBJECT, uses, Action::Unmap(mapping, place)))
     }
 
     pub fn map_shared(pointer: SharedPointer, size: usize) -> Result<Command> {
         require(size != 0 && size <= pointer.len(), Error::InvalidValue)?;
-        let action = move |device| pointer.storage.buffer(device)?.sync_to_host(pointer.offset..pointer.offset + size);
-        Ok(Command::new(cl::CL_COMMAND_SVM_MAP, Default::default(), action))
+        Ok(Command::doing(cl::CL_COMMAND_SVM_MAP, Default::default(), Action::MapShared(pointer, size)))
     }
 
     pub fn unmap_shared(pointer: SharedPointer) -> Command {
-        let range = pointer.offset..pointer.offset + pointer.len();
-        let action = move |device| pointer.storage.buffer(device)?.sync_to_device(range);
-        Command::new(cl::CL_COMMAND_SVM_UNMAP, Default::default(), action)
+        Command::doing(cl::CL_COMMAND_SVM_UNMAP, Default::default(), Action::UnmapShared(pointer))
     }
 }

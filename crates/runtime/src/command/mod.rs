@@ -1,21 +1,27 @@
 //! Commands. Making one checks its arguments; a queue then runs it.
 
+mod action;
 mod launch;
 mod map;
 mod place;
+mod sequence;
+mod submission;
 mod transfer;
-mod work;
 
+use std::fmt;
 use std::sync::Arc;
 
 use opencl_sys as cl;
+use parking_lot::Mutex;
 
+pub(crate) use action::Work;
+use action::{Action, Uses};
 pub use launch::WorkSize;
 pub(crate) use map::Mapping;
 pub use map::{MapAccess, Mapped};
 pub use place::{Place, Rectangle};
-use work::{Action, Uses};
-pub(crate) use work::{BATCH_TIME, Work};
+pub(crate) use sequence::Sequence;
+pub(crate) use submission::{MOST_STEPS, Submitted};
 
 use crate::device::Failure;
 use crate::memory::Storage;
@@ -59,7 +65,7 @@ impl Command {
         uses: Uses,
         action: impl FnOnce(usize) -> Result<(), Failure> + Send + 'static,
     ) -> Command {
-        Command::doing(command_type, uses, Action::Other(Box::new(action)))
+        Command::doing(command_type, uses, Action::Call(Arc::new(Mutex::new(Some(Box::new(action))))))
     }
 
     /// A command with nothing to do but take its turn.
@@ -88,11 +94,27 @@ impl Command {
         require(!objects.is_empty(), Error::InvalidValue)?;
         objects.iter().try_for_each(|memory| queue.context().require_same(memory.context()))?;
         let moved = objects.iter().filter(|_| !to_host).map(|memory| &memory.storage);
-        Ok(Command::new(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, uses(queue, moved)?, |_| Ok(())))
+        Ok(Command::doing(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, uses(queue, moved)?, Action::Migrate))
+    }
+
+    pub(crate) fn replay(queue: &Queue, command_type: u32, sequence: Arc<Sequence>) -> Command {
+        sequence.note_enqueue(queue);
+        Command::doing(command_type, Uses::new(), Action::Sequence(sequence))
     }
 
     /// Changes the `CL_COMMAND_` code that the command's event gives.
     pub fn reported_as(self, command_type: u32) -> Command {
         Command { command_type, ..self }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.work, self.order) {
+            (Some(work), _) => work.fmt(f),
+            (None, Order::Free) => f.write_str("nothing"),
+            (None, Order::Marker) => f.write_str("marker"),
+            (None, Order::Barrier) => f.write_str("barrier"),
+        }
     }
 }

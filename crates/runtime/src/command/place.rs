@@ -1,5 +1,6 @@
 //! The two ends of a transfer.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::device::{DeviceBuffer, DeviceImage, Failure, ImageFormat, Layout, Region};
@@ -170,6 +171,19 @@ impl Place {
                     && (0..3).all(|axis| first.origin[axis].abs_diff(second.origin[axis]) < first.size[axis])
             }
             _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bytes = self.bytes_covered();
+        match &self.site {
+            Site::Host(memory, layout) => write!(f, "{bytes} host bytes at {:#x}", memory.address() + layout.offset),
+            Site::Linear(storage, layout) => write!(f, "{bytes} bytes at {} of buffer {:p}", layout.offset, *storage),
+            Site::Pixels(storage, Region { origin, size }) => {
+                write!(f, "{size:?} pixels at {origin:?} of image {:p}", *storage)
+            }
         }
     }
 }

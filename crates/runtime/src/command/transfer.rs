@@ -56,8 +56,7 @@ impl Command {
         place.check_context(queue.context())?;
         let pixel = pack_color(place.format().ok_or(Error::InvalidMemory)?, color);
         let uses = uses(queue, place.storage())?;
-        let action = move |device| repeat(place.resolve(device)?, place.extent, &pixel);
-        Ok(Command::new(cl::CL_COMMAND_FILL_IMAGE, uses, action))
+        Ok(Command::doing(cl::CL_COMMAND_FILL_IMAGE, uses, Action::Fill { place, pattern: pixel[..].into() }))
     }
 }
 

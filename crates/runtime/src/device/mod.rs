@@ -1,16 +1,17 @@
 //! What a back end implements, and the types that it is handed.
 //!
 //! The runtime checks every argument, orders commands and moves data between devices. So a device is only asked for
-//! valid operations whose inputs are ready, and each call returns when its work is done. Calls come from any thread,
-//! several at once. A device is only handed objects that it made: cast them to `&dyn Any` to get its own types back.
+//! valid operations. Those that a [`Stream`] takes are submitted in runs, and end at a [`Fence`]. Every other call has
+//! its inputs ready, and returns when its work is done. Calls come from any thread, several at once. A device is only
+//! handed objects that it made: cast them to `&dyn Any` to get its own types back.
 
-mod batch;
 mod foreign;
 mod format;
 mod info;
 mod launch;
 mod memory;
 mod sampler;
+mod stream;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -18,13 +19,13 @@ use std::sync::Arc;
 use cruller_compiler::{Executable, Machine, panic_text};
 use cruller_guest::Process;
 
-pub use batch::{Batcher, Side, Step};
 pub use foreign::{ForeignImage, Importer};
 pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
 pub use info::{DeviceInfo, DeviceKind, ImageLimits, Topology};
 pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, Grant, KernelLimits, Launch, NdRange};
 pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
 pub use sampler::{Addressing, Filter, SamplerMode};
+pub use stream::{Fence, Passed, Recording, Side, Started, Step, Stream, StreamLimits, Submission, Transfers};
 
 use crate::HostMemory;
 pub use crate::memory::reclaiming;
@@ -53,9 +54,9 @@ pub trait Device: Send + Sync + 'static {
         None
     }
 
-    /// For a device that gains from taking several commands at once.
-    fn batcher(&self) -> Option<&dyn Batcher> {
-        None
+    /// A stream for a new queue. Without one, each command is a call of its own.
+    fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
+        Ok(None)
     }
 
     /// Fails in a forked child, if the device stays with the parent.

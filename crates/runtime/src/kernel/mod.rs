@@ -93,6 +93,10 @@ impl Kernel {
         Ok(())
     }
 
+    pub fn has_all_arguments(&self) -> bool {
+        self.bindings.lock().args.iter().all(Option::is_some)
+    }
+
     /// Names the shared virtual memory that the kernel reaches other than through its arguments.
     pub fn set_indirect(&self, pointers: Vec<SharedPointer>) {
         Arc::make_mut(&mut self.bindings.lock()).indirect = pointers;

@@ -13,8 +13,9 @@ use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::Queue;
+use super::blockers::Blockers;
 use crate::command::Work;
-use crate::device::{Batcher, Failure};
+use crate::device::{Failure, Fence};
 use crate::object::objects;
 use crate::{Attachment, Context, Error, Result, require};
 
@@ -52,6 +53,17 @@ pub struct Profile {
     pub ended: u64,
 }
 
+/// How a command's start and end are known.
+#[derive(Clone, Copy)]
+pub(super) enum Timing {
+    /// By the host's clock alone.
+    Host,
+    /// It took this long, and has just ended.
+    UntilNow(Duration),
+    /// It took this long, and started as soon as it had been submitted and those that it waited for had ended.
+    FromEarliest(Duration),
+}
+
 type Callback = Box<dyn FnOnce(Status) + Send>;
 
 /// How a command depends on an earlier event.
@@ -68,8 +80,9 @@ struct State {
     error: Option<Error>,
     profile: Profile,
     work: Option<Work>,
-    /// How many earlier events are not over, and one more while the command is being enqueued.
-    blockers: usize,
+    blockers: Blockers,
+    /// While the device has the command.
+    fence: Option<Arc<dyn Fence>>,
     /// Links only point forwards and are cut as events end, so a long chain is never dropped recursively.
     dependents: SmallVec<[(Arc<Event>, Link); 1]>,
     callbacks: Vec<(Status, Callback)>,
@@ -99,8 +112,9 @@ pub(super) fn in_callback() -> bool {
 
 impl Event {
     fn new(context: &Arc<Context>, command_type: u32, status: Status) -> Event {
-        let (error, profile, work, dependents, callbacks) = Default::default();
-        let state = Mutex::new(State { status, error, profile, work, blockers: 1, dependents, callbacks });
+        let (error, profile, work, fence, dependents, callbacks) = Default::default();
+        let blockers = Blockers::new(false);
+        let state = Mutex::new(State { status, error, profile, work, blockers, fence, dependents, callbacks });
         let (ended, attachment) = Default::default();
         Event { state, ended, command_type, number: 0, attachment, queue: None, context: context.clone() }
     }
@@ -112,7 +126,8 @@ impl Event {
     pub(super) fn command(queue: &Arc<Queue>, number: u64, command_type: u32, work: Option<Work>) -> Arc<Event> {
         let mut event = Event::new(queue.context(), command_type, Status::QUEUED);
         let state = event.state.get_mut();
-        (state.work, state.profile.queued) = (work, queue.profiling_time());
+        state.blockers.streams = work.as_ref().is_some_and(|work| work.cost(queue).is_some());
+        (state.work, state.profile.queued) = (work, if queue.is_timed() { timestamp() } else { 0 });
         Arc::new(Event { number, queue: Some(queue.clone()), ..event })
     }
 
@@ -195,7 +210,10 @@ impl Event {
         let mut before = earlier.state.lock();
         let mut state = self.state.lock();
         if !before.status.is_over() {
-            state.blockers += 1;
+            state.blockers.add();
+            if let Some(fence) = &before.fence {
+                self.note_under_way(&mut state, earlier, fence);
+            }
             before.dependents.push((self.clone(), link));
         } else if link == Link::WaitList {
             self.inherit_failure(earlier);
@@ -214,23 +232,50 @@ impl Event {
         }
     }
 
-    /// Makes a command fail when its turn comes.
-    pub(super) fn doom(&self, failure: Failure) {
-        self.state.lock().error = Some(failure.into());
+    fn shares_queue(&self, other: &Event) -> bool {
+        other.queue.as_deref().is_some_and(|queue| std::ptr::eq(queue, self.own_queue()))
     }
 
-    /// Takes one blocker away, and tells whether that was the last.
-    pub(super) fn unblock(&self, failed: bool) -> bool {
+    fn shares_device(&self, other: &Event) -> bool {
+        other.queue.as_ref().is_some_and(|queue| queue.device == self.own_queue().device)
+    }
+
+    fn note_under_way(&self, state: &mut State, earlier: &Event, fence: &Arc<dyn Fence>) {
+        if self.shares_device(earlier) {
+            state.blockers.note_under_way((!self.shares_queue(earlier)).then_some(fence));
+        }
+    }
+
+    /// Makes a command that was claimed fail when its turn comes. Tells whether that is now.
+    pub(super) fn doom(&self, failure: Failure) -> bool {
         let mut state = self.state.lock();
-        if failed {
-            state.error = Some(Error::FailedEventInWaitList);
+        (state.error, state.blockers.streams) = (Some(failure.into()), false);
+        state.blockers.withdraw()
+    }
+
+    /// Ends its enqueueing, and tells whether the caller is to offer it.
+    pub(super) fn admit(&self) -> bool {
+        let mut state = self.state.lock();
+        state.blockers.remove(false);
+        self.offer(&mut state)
+    }
+
+    fn offer(&self, state: &mut State) -> bool {
+        let is_due = state.blockers.offer();
+        if is_due {
+            self.note_submitted(state);
         }
-        state.blockers -= 1;
-        if state.blockers == 0 {
-            state.status = Status::SUBMITTED;
-            state.profile.submitted = self.now(&state);
+        is_due
+    }
+
+    fn note_submitted(&self, state: &mut State) {
+        if state.status > Status::SUBMITTED {
+            (state.status, state.profile.submitted) = (Status::SUBMITTED, self.now(state));
         }
-        state.blockers == 0
+    }
+
+    pub(super) fn is_free(&self) -> bool {
+        self.state.lock().blockers.is_free()
     }
 
     fn now(&self, state: &State) -> u64 {
@@ -245,20 +290,9 @@ impl Event {
     pub(super) fn perform(&self) {
         let outcome = self.start().and_then(|work| {
             self.run_callbacks();
-            work.map_or(Ok(None), |work| self.run(work))
+            work.map_or(Ok(None), |work| allowing_forks(|| self.guarded(move || work.run(self.own_queue()))))
         });
-        self.end(outcome);
-    }
-
-    /// For a command of a run that could not be one batch. It may have waited for one that has just failed.
-    pub(super) fn perform_alone(&self, work: Work) {
-        let error = self.state.lock().error.clone();
-        self.end(error.map_or_else(|| self.run(work), Err));
-    }
-
-    fn run(&self, work: Work) -> Result<Option<Duration>> {
-        let queue = self.own_queue();
-        allowing_forks(|| self.guarded(|| work.run(&**queue.device(), queue.device)))
+        self.end(outcome.map(|time| time.map_or(Timing::Host, Timing::UntilNow)));
     }
 
     /// Asks something of the device, and tells the context of a failure or a panic.
@@ -268,32 +302,73 @@ impl Event {
         outcome.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))).map_err(|why| self.context.report(why))
     }
 
-    /// About how long the command takes, if it can be part of a batch: nobody may want to know when it starts.
-    pub(super) fn cost(&self, batcher: &dyn Batcher) -> Option<Duration> {
+    /// About how long the command takes, if it can go to the stream: no callback may wait for its start.
+    pub(super) fn cost(&self) -> Option<Duration> {
         let state = self.state.lock();
-        let is_watched = state.profile.queued != 0 || state.callbacks.iter().any(|&(status, _)| !status.is_over());
-        state.work.as_ref().filter(|_| !is_watched && state.error.is_none())?.cost(batcher)
+        let is_watched = state.callbacks.iter().any(|&(status, _)| !status.is_over());
+        let streams = state.blockers.streams && !is_watched && state.error.is_none();
+        state.work.as_ref().filter(|_| streams)?.cost(self.own_queue())
     }
 
     /// Counts a link for each command that waits for this one. It refuses if a callback or another queue waits too,
-    /// since a longer batch would keep those waiting.
+    /// since a longer run would keep those waiting.
     pub(super) fn count_dependents(&self, links: &mut BTreeMap<u64, usize>) -> bool {
         let state = self.state.lock();
         state.dependents.iter().for_each(|(dependent, _)| *links.entry(dependent.number).or_default() += 1);
-        let is_here = |dependent: &Event| std::ptr::eq(dependent.own_queue(), self.own_queue());
-        state.callbacks.is_empty() && state.dependents.iter().all(|(dependent, _)| is_here(dependent))
+        state.callbacks.is_empty() && state.dependents.iter().all(|(dependent, _)| self.shares_queue(dependent))
     }
 
-    /// Joins a run, if the run holds all of its `blockers`. It then never becomes ready by itself.
+    /// Joins a run, if the run holds all of its `blockers`.
     pub(super) fn join_run(&self, blockers: usize) -> bool {
         let mut state = self.state.lock();
-        let joins = state.blockers == blockers && state.error.is_none();
-        state.blockers += usize::from(joins);
-        joins
+        state.error.is_none() && state.blockers.take_behind(blockers)
+    }
+
+    /// Those that the device must wait for before this command.
+    pub(super) fn fences(&self) -> Vec<Arc<dyn Fence>> {
+        self.state.lock().blockers.fences.clone()
+    }
+
+    /// Gives the work of a command that has a cost.
+    pub(super) fn submit(&self) -> Work {
+        let mut state = self.state.lock();
+        self.note_submitted(&mut state);
+        state.profile.started = state.profile.started.max(self.now(&state));
+        state.work.take().expect("a command with a cost has work")
+    }
+
+    /// Gives a claimed command back to its queue, with its work if that was taken. It may go to the stream `again`.
+    pub(super) fn withdraw(self: Arc<Self>, work: Option<Work>, again: bool) {
+        let mut state = self.state.lock();
+        state.work = work.or(state.work.take());
+        state.blockers.streams = again;
+        let is_due = state.blockers.withdraw();
+        drop(state);
+        if is_due {
+            self.own_queue().scheduler.make_ready(self.clone());
+        }
+    }
+
+    /// Tells those that wait for the command that the device has it.
+    pub(super) fn announce(&self, fence: &Arc<dyn Fence>) {
+        let mut state = self.state.lock();
+        state.fence = Some(fence.clone());
+        let is_due = |dependent: &&Arc<Event>| {
+            let mut later = dependent.state.lock();
+            dependent.note_under_way(&mut later, self, fence);
+            dependent.offer(&mut later)
+        };
+        let due: Vec<_> = state.dependents.iter().map(|(dependent, _)| dependent).filter(is_due).cloned().collect();
+        drop(state);
+        due.into_iter().for_each(|event| event.own_queue().scheduler.make_ready(event.clone()));
+    }
+
+    pub(super) fn note_running(&self) {
+        self.state.lock().status = Status::RUNNING;
     }
 
     /// The error is that of the wait list, or of [`Event::doom`].
-    pub(super) fn start(&self) -> Result<Option<Work>> {
+    fn start(&self) -> Result<Option<Work>> {
         let mut state = self.state.lock();
         let (work, error) = (state.work.take(), state.error.clone());
         if error.is_none() {
@@ -304,18 +379,19 @@ impl Event {
         error.map_or(Ok(work), Err)
     }
 
-    /// `Ok` may hold the time that the device measured.
-    pub(super) fn end(&self, outcome: Result<Option<Duration>>) {
+    pub(super) fn end(&self, outcome: Result<Timing>) {
         if let Err(Error::Device(failure)) = &outcome {
             self.own_queue().failures.add(self.number, failure.clone());
         }
         let mut state = self.state.lock();
-        let ended = self.now(&state);
-        state.profile.ended = ended;
-        if let Ok(Some(time)) = outcome {
-            state.profile.started = state.profile.started.max(ended.saturating_sub(time.as_nanos() as u64));
-        }
-        state.error = outcome.err();
+        let (started, now) = (state.profile.started, self.now(&state));
+        (state.profile.started, state.profile.ended) = match outcome {
+            Ok(Timing::UntilNow(time)) => (started.max(now.saturating_sub(time.as_nanos() as u64)), now),
+            Ok(Timing::FromEarliest(time)) => (started, now.min(started + time.as_nanos() as u64)),
+            _ => (started, now),
+        };
+        // One that followed a failed command to the device fails too.
+        state.error = outcome.err().or(state.error.take());
         state.status = state.error.as_ref().map_or(Status::COMPLETE, |error| Status(error.code()));
         drop(state);
         self.release_dependents();
@@ -323,14 +399,26 @@ impl Event {
 
     fn release_dependents(&self) {
         let mut state = self.state.lock();
-        let (dependents, failed) = (mem::take(&mut state.dependents), state.status.is_error());
+        let (dependents, fence) = (mem::take(&mut state.dependents), state.fence.take());
+        let (failed, ended) = (state.status.is_error(), state.profile.ended);
         drop(state);
         for (dependent, link) in dependents {
             if link == Link::WaitList {
                 dependent.inherit_failure(self);
             }
-            if dependent.unblock(failed && link == Link::WaitList) {
-                dependent.own_queue().scheduler.make_ready(dependent.clone());
+            let mut later = dependent.state.lock();
+            if failed && link == Link::WaitList {
+                later.error = Some(Error::FailedEventInWaitList);
+            }
+            later.blockers.remove(fence.is_some() && dependent.shares_device(self));
+            later.profile.started = later.profile.started.max(ended);
+            let (is_due, is_free) = (dependent.offer(&mut later), later.blockers.is_free());
+            drop(later);
+            let scheduler = &dependent.own_queue().scheduler;
+            if is_due {
+                scheduler.make_ready(dependent.clone());
+            } else if is_free && !dependent.shares_queue(self) {
+                scheduler.reconsider();
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Command queues: what each command has to wait for.
 
+mod blockers;
 mod crew;
 mod event;
 mod failures;
@@ -17,7 +18,7 @@ use failures::Failures;
 use schedule::Scheduler;
 
 use crate::command::Order;
-use crate::device::Device;
+use crate::device::{Device, Stream, StreamLimits};
 use crate::object::objects;
 use crate::{Attachment, Command, Context, Error, Result, require};
 
@@ -27,6 +28,9 @@ pub struct Queue {
     pub(crate) device: usize,
     flags: AtomicU64,
     properties: Vec<u64>,
+    pub(crate) stream: Option<Box<dyn Stream>>,
+    /// Those of the stream.
+    pub(crate) limits: Option<StreamLimits>,
     scheduler: Arc<Scheduler>,
     failures: Failures,
     attachment: Attachment,
@@ -50,11 +54,21 @@ impl Queue {
         flags: u64,
         properties: Vec<u64>,
     ) -> Result<Arc<Queue>> {
-        let device = context.index_of(device)?;
+        let index = context.index_of(device)?;
         check_flags(flags)?;
-        let (scheduler, failures, attachment) = Default::default();
-        let (context, flags) = (context.clone(), AtomicU64::new(flags));
-        Ok(Arc::new(Queue { context, device, flags, properties, scheduler, failures, attachment }))
+        let stream = device.stream().map_err(|failure| context.report(failure))?;
+        let limits = stream.as_ref().map(|stream| stream.limits());
+        Ok(Arc::new(Queue {
+            context: context.clone(),
+            device: index,
+            flags: AtomicU64::new(flags),
+            properties,
+            stream,
+            limits,
+            scheduler: Arc::new(Scheduler::new(limits.map_or(0, |limits| limits.in_flight))),
+            failures: Failures::default(),
+            attachment: Attachment::new(),
+        }))
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -81,9 +95,14 @@ impl Queue {
         Ok(())
     }
 
-    /// The time, or 0 without profiling.
-    fn profiling_time(&self) -> u64 {
-        if self.flags() & Queue::PROFILING == 0 { 0 } else { timestamp() }
+    pub(crate) fn is_timed(&self) -> bool {
+        self.flags() & Queue::PROFILING != 0
+    }
+
+    /// How many threads may each run a command of an out-of-order queue. A real GPU takes them from one stream.
+    fn width(&self) -> usize {
+        let is_queued = self.limits.is_some_and(|limits| limits.in_flight != 0);
+        if is_queued { 1 } else { self.device().info().compute_units.max(2) as usize }
     }
 
     /// Adds a command that was made for this queue.
@@ -95,6 +114,8 @@ impl Queue {
 
         let mut schedule = self.scheduler.lock();
         let number = schedule.next_number();
+        log::trace!("queue {:p}, command {number}: {command}", *self);
+        schedule.width = if in_order { 1 } else { self.width() };
         let event = Event::command(self, number, command.command_type, command.work);
         if after_all {
             for (_, earlier) in schedule.pending.range(schedule.last_after_all..) {

@@ -1,6 +1,7 @@
-//! Runs of commands: the one that is ready, and those after it that wait for nothing else, as one batch.
+//! Runs of commands: one that is ready, and those after it that wait for nothing else, as one submission.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,57 +9,137 @@ use cruller_guest::allowing_forks;
 use smallvec::{SmallVec, smallvec};
 
 use super::Event;
-use crate::command::{BATCH_TIME, Work};
-use crate::device::Batcher;
+use super::event::Timing;
+use crate::command::{MOST_STEPS, Submitted, Work};
+use crate::device::Passed;
 
-pub(super) const MOST_COMMANDS: usize = 128;
+pub(super) type Events = SmallVec<[Arc<Event>; 1]>;
 
 /// Consecutive commands of one queue, which one thread has claimed.
-pub(super) struct Run(pub SmallVec<[Arc<Event>; 1]>);
+pub(super) struct Run {
+    events: Events,
+    /// If not, there is one command, and blocking calls do its work.
+    streams: bool,
+}
+
+/// A run that the device has started.
+pub(super) struct Flight {
+    events: Events,
+    works: Vec<Work>,
+    submitted: Submitted,
+}
+
+/// What came of starting a run. Commands that did not start have gone back to their queue.
+pub(super) enum Progress {
+    Ended(Events),
+    UnderWay(Flight),
+}
+
+fn numbers(events: &Events) -> RangeInclusive<u64> {
+    events[0].number..=events[events.len() - 1].number
+}
 
 impl Run {
-    /// `following` are the commands after `first`, which is ready.
-    pub fn new<'a>(first: Arc<Event>, following: impl Iterator<Item = &'a Arc<Event>>) -> Run {
-        let mut run = Run(smallvec![first.clone()]);
-        if let Some(batcher) = first.own_queue().device().batcher() {
-            run.extend(batcher, following);
-        }
-        run
-    }
-
-    fn extend<'a>(&mut self, batcher: &dyn Batcher, following: impl Iterator<Item = &'a Arc<Event>>) {
-        let Some(mut time) = self.0[0].cost(batcher) else { return };
+    /// `following` are the commands after `first`. One that is next in `ready` too may join.
+    pub fn new<'a>(
+        first: Arc<Event>,
+        following: impl Iterator<Item = &'a Arc<Event>>,
+        ready: &mut VecDeque<Arc<Event>>,
+    ) -> Run {
+        let (limits, cost) = (first.own_queue().limits, first.cost());
+        let mut events: Events = smallvec![first];
+        let Some((limits, mut time)) = limits.zip(cost) else { return Run { events, streams: false } };
         // For each later command, how many of its blockers are in the run.
         let mut links = BTreeMap::new();
-        for next in following.take(MOST_COMMANDS - 1) {
-            let last = &self.0[self.0.len() - 1];
-            time = time.saturating_add(next.cost(batcher).unwrap_or(Duration::MAX));
+        for next in following.take(MOST_STEPS - 1) {
+            let last = &events[events.len() - 1];
+            time = next.cost().map_or(Duration::MAX, |cost| time.saturating_add(cost));
             let joins = next.number == last.number + 1
-                && time <= BATCH_TIME
+                && time <= limits.run_time
                 && last.count_dependents(&mut links)
-                && links.remove(&next.number).is_some_and(|blockers| next.join_run(blockers));
+                && match links.remove(&next.number) {
+                    Some(blockers) => next.join_run(blockers),
+                    None => ready.pop_front_if(|front| Arc::ptr_eq(front, next) && next.is_free()).is_some(),
+                };
             if !joins {
-                return;
+                break;
             }
-            self.0.push(next.clone());
+            events.push(next.clone());
         }
+        Run { events, streams: true }
+    }
+
+    pub fn numbers(&self) -> RangeInclusive<u64> {
+        numbers(&self.events)
     }
 
     /// Leaves the callbacks for the commands' ends to the caller.
-    pub fn perform(&self) {
-        let [first, _, ..] = &self.0[..] else { return self.0[0].perform() };
-        let queue = first.own_queue();
-        let batcher = queue.device().batcher().expect("only its batcher makes a run long");
-        let started = self.0.iter().map(|event| event.start().ok().flatten().expect("a command with a cost has work"));
-        let works: Vec<Work> = started.collect();
-        let batch = || first.guarded(|| Work::run_batch(&works, batcher, queue.device).transpose());
-        match allowing_forks(batch).transpose() {
-            // The device cannot tell which command went wrong.
-            Some(outcome) => {
-                drop(works);
-                self.0.iter().for_each(|event| event.end(outcome.clone().map(|()| None)));
+    pub fn start(self) -> Progress {
+        let Run { mut events, streams } = self;
+        if !streams {
+            // It may have been offered early, and have lost its place on the stream since.
+            if events[0].is_free() {
+                events[0].perform();
+            } else {
+                events.remove(0).withdraw(None, false);
             }
-            None => self.0.iter().zip(works).for_each(|(event, work)| event.perform_alone(work)),
+            return Progress::Ended(events);
         }
+        let first = events[0].clone();
+        let (queue, after) = (first.own_queue(), first.fences());
+        let mut works: Vec<Work> = events.iter().map(|event| event.submit()).collect();
+        let is_queued = queue.limits.is_some_and(|limits| limits.in_flight != 0);
+        if !is_queued {
+            first.note_running();
+        }
+        let submit = || first.guarded(|| Ok(Submitted::new(&works, queue, &after, queue.is_timed())));
+        let submitted = allowing_forks(submit).ok().flatten();
+
+        let started = submitted.as_ref().map_or(0, |submitted| submitted.steps);
+        for (index, (event, work)) in events.drain(started..).zip(works.drain(started..)).enumerate() {
+            event.withdraw(Some(work), started + index != 0);
+        }
+        let Some(submitted) = submitted else { return Progress::Ended(events) };
+        if !is_queued {
+            return Progress::Ended(Flight { events, works, submitted }.land());
+        }
+        // The commands that wait for these may now follow them to the device.
+        events.iter().for_each(|event| event.announce(&submitted.fence));
+        Progress::UnderWay(Flight { events, works, submitted })
+    }
+}
+
+impl Flight {
+    pub fn numbers(&self) -> RangeInclusive<u64> {
+        numbers(&self.events)
+    }
+
+    /// Its commands must not end before those that they wait for, which other queues may not have ended yet.
+    pub fn may_land(&self) -> bool {
+        self.events[0].is_free()
+    }
+
+    /// Waits for the device, and ends the commands. It leaves their callbacks to the caller.
+    pub fn land(self) -> Events {
+        let Flight { events, works, submitted } = self;
+        let (first, queue) = (&events[0], events[0].own_queue());
+        let limits = queue.limits.expect("only a stream makes a flight");
+        first.note_running();
+        let Passed { times, failure } = match allowing_forks(|| first.guarded(|| Ok(submitted.wait(&works, &limits)))) {
+            Ok(passed) => passed,
+            Err(error) => {
+                events.iter().for_each(|event| event.end(Err(error.clone())));
+                return events;
+            }
+        };
+        drop(works);
+        let failure = failure.map(|(step, failure)| (step, queue.context().report(failure)));
+        for (index, event) in events.iter().enumerate() {
+            event.end(match &failure {
+                Some((step, error)) if *step <= index => Err(error.clone()),
+                _ => Ok(times.get(index).map_or(Timing::Host, |&time| Timing::FromEarliest(time))),
+            });
+        }
+        events
     }
 }

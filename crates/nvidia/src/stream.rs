@@ -1,0 +1,150 @@
+//! A queue's CUDA stream. Fences are CUDA events, and recordings are CUDA graphs.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use cruller_runtime::device::{
+    self, Failure, Fence, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers,
+};
+
+use crate::buffer::{Buffer, Rows, is_dword_fill, send_rows};
+use crate::context::{Context, Object};
+use crate::cuda::{Cuda, Handle, NON_BLOCKING, RELAXED_CAPTURE};
+use crate::event::{Clock, Event, Events};
+use crate::launch::{Kernel, MOST_PARAM_BYTES};
+
+pub struct Stream {
+    stream: Object,
+    events: Arc<Events>,
+    /// For kernels that read their parameters from memory. They take turns, since the stream keeps their order.
+    params: OnceLock<Buffer>,
+}
+
+struct Graph(Object);
+
+impl Recording for Graph {}
+
+/// The events before and between the steps, if they are timed, and the one after them.
+struct End {
+    marks: Vec<Event>,
+    end: Result<Event, Failure>,
+}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Stream, Failure> {
+        // SAFETY: the context is current.
+        let make = |cuda: &Cuda, stream: &mut Handle| unsafe { (cuda.stream_create)(stream, NON_BLOCKING) };
+        let stream = context.create(make, |cuda| cuda.stream_destroy)?;
+        Ok(Stream { stream, events: Events::new(context), params: OnceLock::new() })
+    }
+
+    fn send(&self, cuda: &Cuda, step: &Step<'_>) -> Result<(), Failure> {
+        let stream = self.stream.handle;
+        match *step {
+            Step::Launch(kernel, ref launch) => {
+                let kernel = Kernel::of(kernel);
+                kernel.send(cuda, stream, launch, kernel.copies_params().then(|| self.params()).transpose()?)
+            }
+            Step::Fill { buffer, ref range, pattern } => {
+                Buffer::of(buffer).send_fill(cuda, stream, range.clone(), pattern)
+            }
+            Step::Copy { to, from, extent } => send_rows(cuda, stream, rows(to, extent), rows(from, extent), extent),
+            Step::Replay(recording) => {
+                let Graph(graph) = (recording as &dyn Any).downcast_ref().expect("a device gets its own recordings");
+                let graphs = cuda.graphs.as_ref().expect("only a driver with graphs records");
+                // SAFETY: the graph and the stream are live, and the runtime keeps what the graph refers to.
+                cuda.check(unsafe { (graphs.launch)(graph.handle, stream) })
+            }
+        }
+    }
+
+    fn params(&self) -> Result<&Buffer, Failure> {
+        match self.params.get() {
+            Some(buffer) => Ok(buffer),
+            None => Buffer::new(&self.stream.context, MOST_PARAM_BYTES).map(|made| self.params.get_or_init(|| made)),
+        }
+    }
+
+    fn start(&self, cuda: &Cuda, submission: &Submission<'_>) -> Result<Option<Started>, Failure> {
+        for fence in submission.after {
+            let fence: &End = (&**fence as &dyn Any).downcast_ref().expect("a device gets its own fences");
+            fence.end.as_ref().map_err(Failure::clone)?.hold_back(cuda, self.stream.handle)?;
+        }
+        let clock = if submission.timed { Clock::Read } else { Clock::Ignored };
+        let (mut marks, mut steps) = (Vec::new(), 0);
+        for step in submission.steps {
+            let mark = submission.timed.then(|| self.events.record(cuda, self.stream.handle, clock)).transpose();
+            let Ok(mark) = mark.and_then(|mark| self.send(cuda, step).map(|()| mark)) else { break };
+            marks.extend(mark);
+            steps += 1;
+        }
+        if steps == 0 {
+            return Ok(None);
+        }
+        let end = self.events.record(cuda, self.stream.handle, clock);
+        if end.is_err() {
+            // SAFETY: the stream is live. With no event to wait for later, the steps must end now.
+            _ = unsafe { (cuda.stream_wait)(self.stream.handle) };
+        }
+        Ok(Some(Started { steps, fence: Arc::new(End { marks, end }) }))
+    }
+
+    /// The stream must be one that nothing else uses.
+    fn capture(&self, cuda: &Cuda, steps: &[Step<'_>]) -> Result<Option<Object>, Failure> {
+        let (Some(graphs), context) = (&cuda.graphs, &self.stream.context) else { return Ok(None) };
+        // SAFETY: the stream is live and idle.
+        cuda.check(unsafe { (graphs.begin_capture)(self.stream.handle, RELAXED_CAPTURE) })?;
+        let sent = steps.iter().try_for_each(|step| self.send(cuda, step));
+        // SAFETY: the capture began above.
+        let end = |_: &Cuda, graph: &mut Handle| unsafe { (graphs.end_capture)(self.stream.handle, graph) };
+        let template = context.create(end, |_| graphs.destroy)?;
+        sent?;
+        // SAFETY: the template is live.
+        let instantiate = |_: &Cuda, graph: &mut Handle| unsafe { (graphs.instantiate)(graph, template.handle, 0) };
+        context.create(instantiate, |_| graphs.destroy_instance).map(Some)
+    }
+}
+
+impl device::Stream for Stream {
+    fn limits(&self) -> StreamLimits {
+        StreamLimits { run_time: Duration::from_millis(20), in_flight: 3, transfers: Transfers::All, times_steps: true }
+    }
+
+    fn submit(&self, submission: &Submission<'_>) -> Option<Started> {
+        self.stream.context.enter(|cuda| self.start(cuda, submission)).ok()?
+    }
+
+    fn record(&self, steps: &[Step<'_>]) -> Option<Box<dyn Recording>> {
+        // A graph would read the host's temporary bytes again at each replay.
+        let needs_host = |step: &Step<'_>| match *step {
+            Step::Launch(kernel, _) => Kernel::of(kernel).copies_params(),
+            Step::Fill { ref range, pattern, .. } => !is_dword_fill(range, pattern),
+            Step::Copy { to, from, .. } => matches!(to, Side::Host(..)) || matches!(from, Side::Host(..)),
+            Step::Replay(_) => true,
+        };
+        if steps.is_empty() || steps.iter().any(needs_host) {
+            return None;
+        }
+        let context = &self.stream.context;
+        let graph = Stream::new(context).and_then(|own| context.enter(|cuda| own.capture(cuda, steps)));
+        Some(Box::new(Graph(graph.inspect_err(|why| log::warn!("cannot make a CUDA graph: {why}")).ok()??)))
+    }
+}
+
+impl Fence for End {
+    fn wait(&self) -> Passed {
+        Passed::together(self.end.as_ref().map_err(Failure::clone).and_then(|end| {
+            end.wait()?;
+            let ends = self.marks.iter().skip(1).chain([end]);
+            self.marks.iter().zip(ends).map(|(start, end)| end.time_since(start)).collect()
+        }))
+    }
+}
+
+fn rows(side: Side<'_>, extent: [usize; 3]) -> Rows {
+    match side {
+        Side::Host(memory, layout) => Rows::on_host(memory, layout, extent),
+        Side::Buffer(buffer, layout) => Buffer::of(buffer).rows(layout),
+    }
+}

@@ -1,0 +1,138 @@
+//! Hands works to a device's stream as steps, and learns from the time that they take.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use smallvec::SmallVec;
+
+use super::launch::{Operands, Prepared};
+use super::place::{Resolved, Site};
+use super::{Action, Place, Work};
+use crate::device::{Fence, Passed, Side, Started, Step, StreamLimits, Submission, Transfers};
+use crate::{Queue, SharedPointer};
+
+/// The most works in one submission.
+pub(crate) const MOST_STEPS: usize = 128;
+/// A low guess at what a device copies.
+const BYTES_PER_NANOSECOND: u64 = 5;
+
+/// Works that a device has started.
+pub(crate) struct Submitted {
+    pub steps: usize,
+    pub fence: Arc<dyn Fence>,
+    since: Instant,
+    /// Shared memory that the application may free while the launches run.
+    _reachable: Reachable,
+}
+
+type Reachable = SmallVec<[Vec<SharedPointer>; 1]>;
+
+impl Work {
+    /// About how long it takes, if the queue's stream can take it as a step.
+    pub fn cost(&self, queue: &Queue) -> Option<Duration> {
+        let limits = queue.limits.filter(|limits| self.uses.is_empty() && (limits.times_steps || !queue.is_timed()))?;
+        self.cost_within(&limits)
+    }
+
+    pub(super) fn cost_within(&self, limits: &StreamLimits) -> Option<Duration> {
+        let is_buffer = |place: &Place| matches!(place.site, Site::Linear(..));
+        let is_host = |place: &Place| matches!(place.site, Site::Host(..));
+        let (target, kind) = match &self.action {
+            // A kernel's first launch fills a submission, so that it is timed alone.
+            Action::Launch(launch) => return launch.is_plain().then(|| launch.expected().unwrap_or(limits.run_time)),
+            Action::Sequence(sequence) => return sequence.recording().map(|_| sequence.expected(limits)),
+            Action::Fill { place, .. } if is_buffer(place) && place.format().is_none() => (place, Transfers::OnDevice),
+            Action::Copy { to, from } if is_buffer(to) && is_buffer(from) => {
+                (to, if to.extent[1..] == [1, 1] { Transfers::OnDevice } else { Transfers::All })
+            }
+            Action::Copy { to, from } if is_buffer(to) && is_host(from) || is_host(to) && is_buffer(from) => {
+                (to, Transfers::All)
+            }
+            _ => return None,
+        };
+        (kind <= limits.transfers).then(|| Duration::from_nanos(target.bytes_covered() as u64 / BYTES_PER_NANOSECOND))
+    }
+
+    pub(super) fn as_launch(&self) -> Option<&Prepared> {
+        if let Action::Launch(launch) = &self.action { Some(launch) } else { None }
+    }
+
+    /// The launch whose operands must be on the device for this step.
+    fn needs_operands_of(&self) -> Option<&Prepared> {
+        if let Action::Sequence(sequence) = &self.action { sequence.pointer_follower() } else { self.as_launch() }
+    }
+
+    /// `operands` has those that it needs next.
+    fn step<'a, 'b: 'a>(
+        &'a self,
+        device: usize,
+        timed: bool,
+        operands: &mut impl Iterator<Item = &'a Operands<'b>>,
+    ) -> Option<Step<'a>> {
+        let side = |resolved| match resolved {
+            Ok(Resolved::Host(memory, layout)) => Some(Side::Host(memory, layout)),
+            Ok(Resolved::Buffer(buffer, layout)) => Some(Side::Buffer(buffer, layout)),
+            _ => None,
+        };
+        Some(match &self.action {
+            Action::Launch(launch) => Step::Launch(launch.code(), launch.with(operands.next()?, timed)),
+            Action::Copy { to, from } => Step::Copy {
+                to: side(to.resolve_target(device))?,
+                from: side(from.resolve(device))?,
+                extent: to.extent,
+            },
+            Action::Fill { place, pattern } => {
+                let Side::Buffer(buffer, layout) = side(place.resolve_target(device))? else { return None };
+                Step::Fill { buffer, range: layout.span(place.extent), pattern }
+            }
+            Action::Sequence(sequence) => {
+                if sequence.pointer_follower().is_some() {
+                    operands.next()?;
+                }
+                Step::Replay(sequence.recording()?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Shows `then` works that all have a [cost](Work::cost) as steps, up to the first that cannot get its memory.
+pub(super) fn as_steps<T>(
+    works: &[Work],
+    device: usize,
+    timed: bool,
+    then: impl FnOnce(&[Step]) -> T,
+) -> (T, Reachable) {
+    let launches = || works.iter().filter_map(Work::needs_operands_of);
+    let reachable: Reachable = launches().map(Prepared::reachable).collect();
+    let result = {
+        let operands = launches().zip(&reachable).map_while(|(launch, all)| launch.operands(device, all).ok());
+        let operands: SmallVec<[_; 1]> = operands.collect();
+        let mut unused = operands.iter();
+        let steps: SmallVec<[_; 2]> = works.iter().map_while(|work| work.step(device, timed, &mut unused)).collect();
+        then(&steps)
+    };
+    (result, reachable)
+}
+
+impl Submitted {
+    /// Starts works that all have a [cost](Work::cost), or as many of the first as the device takes.
+    pub fn new(works: &[Work], queue: &Queue, after: &[Arc<dyn Fence>], timed: bool) -> Option<Submitted> {
+        let (stream, since) = (queue.stream.as_deref()?, Instant::now());
+        let (started, reachable) = as_steps(works, queue.device, timed, |steps| {
+            (!steps.is_empty()).then(|| stream.submit(&Submission { steps, after, timed }))?
+        });
+        started.map(|Started { steps, fence }| Submitted { steps, fence, since, _reachable: reachable })
+    }
+
+    /// `works` are those that were started.
+    pub fn wait(self, works: &[Work], limits: &StreamLimits) -> Passed {
+        let passed = self.fence.wait();
+        // No launch took longer than this. If it is too long even behind full submissions, any of them may be to blame.
+        let time = self.since.elapsed();
+        let overran = time > limits.run_time * (2 + limits.in_flight as u32);
+        let learn = if works.len() == 1 || overran { Prepared::set_pace } else { Prepared::limit_pace };
+        works.iter().filter_map(Work::as_launch).for_each(|launch| learn(launch, time));
+        passed
+    }
+}
