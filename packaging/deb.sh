@@ -33,7 +33,7 @@ Recommends: ocl-icd-libopencl1 | libopencl1
 Provides: opencl-icd
 Section: libs
 Priority: optional
-Description: OpenCL 3.0 for Intel Gen7 to Gen9 GPUs, and for any processor
+Description: OpenCL 3.1 for Intel Gen7 to Gen9 GPUs, and for any processor
  An OpenCL driver for Ivy Bridge to Comet Lake, a software GPU that runs the
  same machine code, and a command that checks and profiles kernels.
 END

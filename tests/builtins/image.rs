@@ -19,6 +19,10 @@ const BLOCKS: &str = "
 __attribute__((intel_reqd_sub_group_size(8))) kernel void k(read_only image2d_t from, write_only image2d_t to) {
     intel_sub_group_block_write2(to, (int2)(0, 0), intel_sub_group_block_read2(from, (int2)(4, 1 + get_local_id(0))));
     intel_sub_group_block_write_us(to, (int2)(16, 2), intel_sub_group_block_read_us(from, (int2)(3, 0)));
+    // Eight bytes are only half of the largest texel.
+    if (get_image_width(to) > 5)
+        intel_sub_group_block_write_uc(to, (int2)(32, 2), intel_sub_group_block_read_uc(from, (int2)(5, 1)));
+    intel_sub_group_block_write_ul(to, (int2)(16, 3), intel_sub_group_block_read_ul(from, (int2)(8, 2)));
 }";
 
 fn image(program: &Program, order: ChannelOrder, channel_type: ChannelType, rows: usize, bytes: &[u8]) -> Arc<Memory> {
@@ -53,12 +57,18 @@ fn nearest_filtering_finds_the_texel_at_every_edge() {
 
 #[test]
 fn blocks_move_raw_bytes_in_any_format() {
-    const PITCH: usize = 48;
+    const PITCH: usize = 80;
     // These make NaNs, denormals and the most negative value of a normalised channel.
     let bytes: Vec<u8> =
-        (0..3 * PITCH).map(|index| [0x80, 0x7f, 0xff, 0, 0x80, 0x7c, index as u8][index % 7]).collect();
+        (0..4 * PITCH).map(|index| [0x80, 0x7f, 0xff, 0, 0x80, 0x7c, index as u8][index % 7]).collect();
     let mut expected = vec![0; bytes.len()];
-    for (to, from, length) in [(0, PITCH + 4, 32), (PITCH, 2 * PITCH + 4, 32), (2 * PITCH + 16, 3, 16)] {
+    for (to, from, length) in [
+        (0, PITCH + 4, 32),
+        (PITCH, 2 * PITCH + 4, 32),
+        (2 * PITCH + 16, 3, 16),
+        (2 * PITCH + 32, PITCH + 5, 8),
+        (3 * PITCH + 16, 2 * PITCH + 8, 64),
+    ] {
         expected[to..to + length].copy_from_slice(&bytes[from..from + length]);
     }
     for setup in [Setup::new(Model::Skl, Engine::Interpret), Setup::new(Model::Ivb, Engine::Jit)] {
@@ -66,8 +76,12 @@ fn blocks_move_raw_bytes_in_any_format() {
         let formats = program.queue().device().info().images.formats.iter().filter(|support| support.write);
         for format in formats.map(|support| support.format).filter(|format| format.order != ChannelOrder::Depth) {
             let [from, to] = [&bytes, &vec![0; bytes.len()]]
-                .map(|bytes| image(&program, format.order, format.channel_type, 3, bytes));
+                .map(|bytes| image(&program, format.order, format.channel_type, 4, bytes));
             program.run("k", &[8], Some(&[8]), &[&from, &to]);
+            let mut expected = expected.clone();
+            if format.pixel_size() == 16 {
+                expected[2 * PITCH + 32..][..8].fill(0);
+            }
             assert_eq!(program.queue().read(&to).unwrap(), expected, "{setup}: {format:?}");
         }
     }

@@ -50,6 +50,17 @@ fn sub_groups_of_32() {
 }
 
 #[test]
+fn some_lanes_of_sub_groups() {
+    check(include_str!("kernels/non_uniform.cl"), "-D WIDTH=8");
+    check_on([Model::Skl, Model::Chv], include_str!("kernels/non_uniform.cl"), "-D WIDTH=32");
+}
+
+#[test]
+fn bit_fields_and_dot_products() {
+    check(include_str!("kernels/bits.cl"), "");
+}
+
+#[test]
 fn work_groups() {
     check(include_str!("kernels/work_group.cl"), "");
 }

@@ -63,19 +63,33 @@ fn read_directory(directory: &Path, templates: &mut Vec<Template>) -> io::Result
 
 /// A header is a run of lines that start with `@`. A function starts with a word in the first column.
 fn split_file(file: &str, templates: &mut Vec<Template>) {
-    let (mut header, mut in_header) = (String::new(), false);
+    let (mut header, mut in_header) = (Vec::new(), false);
+    let mut functions: Vec<(Vec<&str>, String)> = Vec::new();
     for line in file.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with("//")) {
         match line.strip_prefix('@') {
-            Some(clauses) if in_header => header = format!("{header};{clauses}"),
-            Some(clauses) => header = clauses.to_owned(),
+            Some(clauses) if in_header => header.push(clauses),
+            Some(clauses) => header = vec![clauses],
             None if line.starts_with([' ', '#', '}']) => {
-                let function = templates.last_mut().expect("a function is open");
-                function.text = format!("{}\n{}", function.text, line.trim_start());
+                let (_, text) = functions.last_mut().expect("a function is open");
+                *text = format!("{text}\n{}", line.trim_start());
             }
-            None => templates.push(Template { header: header.clone(), text: line.to_owned() }),
+            None => functions.push((header.clone(), line.to_owned())),
         }
         in_header = line.starts_with('@');
     }
+    for (header, text) in functions {
+        templates.extend(alternatives(&header).into_iter().map(|header| Template { header, text: text.clone() }));
+    }
+}
+
+/// The header as one line, for each way to choose between a line and the `or` lines that follow it.
+fn alternatives(lines: &[&str]) -> Vec<String> {
+    let mut headers = vec![String::new()];
+    for choices in lines.chunk_by(|_, next| next.starts_with(" or ")) {
+        let extended = |start| choices.iter().map(move |line| format!("{start}{};", line.trim_start_matches(" or")));
+        headers = headers.iter().flat_map(extended).collect();
+    }
+    headers
 }
 
 /// For each `lanes` clause, the parameters that stay scalar.

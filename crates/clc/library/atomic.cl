@@ -45,7 +45,9 @@ void __$F(memory_order order, memory_scope scope) {
         atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, order, scope);
 }
 
-@ T,P: int,~ uint,~ long,~ ulong,~ half,__ float,__ double,__; A: global local generic; F: add sub min max
+@ T: int uint long ulong; P: ~; F: add sub and or xor min max
+@ or T: floats; P: __; F: add sub min max
+@ A: global local generic
 $T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
     __release(order, scope);
     $T old = $Patomic_$F((volatile $A $T *)p, value);
@@ -61,23 +63,9 @@ $T atomic_fetch_$F(volatile $A atomic_$T *p, $T value) {
     return atomic_fetch_$F_explicit(p, value, memory_order_seq_cst);
 }
 
-@ T: int uint long ulong; A: global local generic; F: and or xor
-$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {
-    __release(order, scope);
-    $T old = atomic_$F((volatile $A $T *)p, value);
-    __acquire(order, scope);
-    return old;
-}
-
-$T atomic_fetch_$F_explicit(volatile $A atomic_$T *p, $T value, memory_order order) {
-    return atomic_fetch_$F_explicit(p, value, order, memory_scope_device);
-}
-
-$T atomic_fetch_$F(volatile $A atomic_$T *p, $T value) {
-    return atomic_fetch_$F_explicit(p, value, memory_order_seq_cst);
-}
-
-@ T,P: int,~ uint,~ long,~ ulong,~ half,__ float,~ double,~; A: global local generic
+@ T: int uint long ulong float double; P: ~
+@ or T: half; P: __
+@ A: global local generic
 void atomic_init(volatile $A atomic_$T *p, $T value) { *(volatile $A $T *)p = value; }
 
 $T atomic_exchange_explicit(volatile $A atomic_$T *p, $T value, memory_order order, memory_scope scope) {

@@ -1,10 +1,10 @@
-// cl_intel_subgroups and cl_intel_subgroups_short.
+// cl_intel_subgroups, and its extensions to other types and to local memory.
 
-@ T: short ushort int uint long ulong floats; lanes except lane; needs cl_intel_subgroups
+@ T: numbers; lanes except lane; needs cl_intel_subgroups
 $T intel_sub_group_shuffle($T x, uint lane) = shuffle;
 $T intel_sub_group_shuffle_xor($T x, uint lane) { return __shuffle(x, __lane() ^ lane); }
 
-@ T: short ushort int uint long ulong floats; lanes except delta; needs cl_intel_subgroups
+@ T: numbers; lanes except delta; needs cl_intel_subgroups
 $T intel_sub_group_shuffle_down($T current, $T next, uint delta) {
     uint lane = __lane() + delta;
     $T near = __shuffle(current, lane), far = __shuffle(next, lane);
@@ -15,21 +15,21 @@ $T intel_sub_group_shuffle_up($T previous, $T current, uint delta) {
     return intel_sub_group_shuffle_down(previous, current, __lanes() - delta);
 }
 
-@ T: short ushort; lanes except lane; needs cl_intel_subgroups_short
+@ T: char uchar short ushort; lanes except lane; needs cl_intel_subgroups_short
 $T intel_sub_group_broadcast($T x, uint lane) = shuffle;
 
-@ T: short ushort; K: reduce scan_inclusive scan_exclusive; F: add min max; needs cl_intel_subgroups_short
+@ T: char uchar short ushort; K: reduce scan_inclusive scan_exclusive; F: add min max; needs cl_intel_subgroups_short
 $T intel_sub_group_$K_$F($T x) { return __$K_$F(x); }
 
 // Every lane should name the same block. Where they do not, the first one's counts, as on Intel's driver.
-@ T: uint ushort; A: global local
+@ T: unsigned; A: global local
 $A $T *__shuffle_pointer($A $T *p, uint lane) = shuffle;
 $A $T *__block_of(const $A $T *p) { return __shuffle_pointer(($A $T *)p, __first_lane()) + __lane(); }
 
 @
 int2 __block_at(int2 start) { return (int2)(__shuffle(start.x, __first_lane()), __shuffle(start.y, __first_lane())); }
 
-@ T,X: uint,~ uint,_ui ushort,_us; N: ~ 2 4 8 16; A: global local; needs cl_intel_subgroups
+@ T,X: uint,~ uchar,_uc ushort,_us uint,_ui ulong,_ul; N: ~ 2 4 8 16; A: global local; needs cl_intel_subgroups
 $T$N intel_sub_group_block_read$X$N(const $A $T *p) {
     const $A $T *own = __block_of(p);
     return ($T$N)($each(, own[$index * __lanes()]));
@@ -41,11 +41,19 @@ void intel_sub_group_block_write$X$N($A $T *p, $T$N data) {
 }
 
 // Blocks of an image are its bytes, whatever its format.
-@ T,X: uint,~ uint,_ui ushort,_us; N: ~ 2 4 8 16; A: read_only read_write; needs cl_intel_subgroups
+@ T,X: uint,~ uchar,_uc ushort,_us uint,_ui; N: ~ 2 4 8 16; A: read_only read_write; needs cl_intel_subgroups
 $T$N intel_sub_group_block_read$X$N($A image2d_t image, int2 start) {
     int2 at = __block_at(start);
     int x = at.x + __lane() * ($bitsT / 8);
     return ($T$N)($each(, ($T)__read_bytes(image, x, at.y + $index, $bitsT / 8)));
+}
+
+@ N: ~ 2 4 8 16; A: read_only read_write; needs cl_intel_subgroups
+ulong$N intel_sub_group_block_read_ul$N($A image2d_t image, int2 start) {
+    int2 at = __block_at(start);
+    int x = at.x + __lane() * 8;
+    uint$N low = (uint$N)($each(, __read_bytes(image, x, at.y + $index, 4)));
+    return upsample((uint$N)($each(, __read_bytes(image, x + 4, at.y + $index, 4))), low);
 }
 
 @ X: ~ _ui; N: ~ 2 4 8 16; A: write_only read_write; needs cl_intel_subgroups
@@ -59,6 +67,22 @@ void intel_sub_group_block_write_us$N($A image2d_t image, int2 start, ushort$N d
     int2 at = __block_at(start);
     uint$N words = upsample(intel_sub_group_shuffle_xor(data, 1u), data);
     $each(; __write_word(image, at.x + 2 * (int)__lane(), at.y + $index, words$lane, 2u));
+}
+
+void intel_sub_group_block_write_uc$N($A image2d_t image, int2 start, uchar$N data) {
+    int2 at = __block_at(start);
+    ushort$N pairs = upsample(intel_sub_group_shuffle_xor(data, 1u), data);
+    uint$N words = upsample(intel_sub_group_shuffle_xor(pairs, 2u), pairs);
+    $each(; __write_word(image, at.x + (int)__lane(), at.y + $index, words$lane, 4u));
+}
+
+// As two blocks of words, side by side.
+void intel_sub_group_block_write_ul$N($A image2d_t image, int2 start, ulong$N data) {
+    for (uint word = 0; word < 2 * __lanes(); word += __lanes()) {
+        ulong$N pairs = intel_sub_group_shuffle(data, (word + __lane()) / 2);
+        uint$N words = convert_uint$N(pairs >> (__lane() % 2 * 32));
+        intel_sub_group_block_write$N(image, start + (int2)(4 * word, 0), words);
+    }
 }
 
 @

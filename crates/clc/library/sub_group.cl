@@ -14,14 +14,21 @@ uint __sub_group_size(void) { return min(__lanes(), __local_linear_size() - (__l
 @ T: numbers
 $T __shuffle($T x, uint lane) = shuffle;
 $T __add($T x, $T y) { return x + y; }
+$T __mul($T x, $T y) { return x * y; }
 $T __min($T x, $T y) { return min(x, y); }
 $T __max($T x, $T y) { return max(x, y); }
 $T __add_identity($T x) { return 0; }
+$T __mul_identity($T x) { return 1; }
 $T __min_identity($T x) { return $maxT; }
 $T __max_identity($T x) { return $minT; }
 
+@ T: ints; F,O,I: and,&,-1 or,|,0 xor,^,0
+$T __$F($T x, $T y) { return x $O y; }
+$T __$F_identity($T x) { return $I; }
+
 // Lanes read only lanes below them, so a partial sub-group needs no care.
-@ T: numbers; F: add min max
+@ T: numbers; F: add mul min max
+@ or T: ints; F: and or xor
 $T __scan_inclusive_$F($T x) {
 #pragma unroll
     for (uint distance = 1; distance < $widest; distance *= 2) {
@@ -80,6 +87,13 @@ $T sub_group_shuffle_xor($T x, uint mask) { return __shuffle(x, __lane() ^ mask)
 @ T: numbers; F,O: up,- down,+; needs cl_khr_subgroup_shuffle_relative
 $T sub_group_shuffle_$F($T x, uint delta) { return __shuffle(x, __lane() $O delta); }
 
+@ T: numbers; needs cl_khr_subgroup_rotate
+$T sub_group_rotate($T x, int delta) { return __shuffle(x, __lane() + delta); }
+
+$T sub_group_clustered_rotate($T x, int delta, uint cluster) {
+    return __shuffle(x, bitselect(__lane(), __lane() + delta, cluster - 1));
+}
+
 @ needs cl_khr_subgroup_non_uniform_vote
 int sub_group_elect(void) { return __lane() == __first_lane(); }
 int sub_group_non_uniform_any(int holds) { return sub_group_any(holds); }
@@ -113,6 +127,8 @@ uint4 get_sub_group_ge_mask(void) { return __as_ballot(__counted(~get_sub_group_
 uint4 get_sub_group_gt_mask(void) { return __as_ballot(__counted(~get_sub_group_le_mask())); }
 
 @ T: int uint long ulong floats; F: add min max; needs __opencl_c_work_group_collective_functions
+@ or T: int uint long ulong floats; F: mul; needs cl_khr_work_group_uniform_arithmetic
+@ or T: int uint long ulong; F: and or xor; needs cl_khr_work_group_uniform_arithmetic
 $T work_group_reduce_$F($T x) { return __join_$F(__scan_inclusive_$F(x), __sub_groups()); }
 
 $T work_group_scan_inclusive_$F($T x) {
@@ -124,6 +140,9 @@ $T work_group_scan_exclusive_$F($T x) {
     $T within = __scan_exclusive_$F(x);
     return __$F(__join_$F(__$F(within, x), __sub_group()), within);
 }
+
+@ K: reduce scan_inclusive scan_exclusive; F: and or xor; needs cl_khr_work_group_uniform_arithmetic
+int work_group_$K_logical_$F(int holds) { return work_group_$K_$F((int)(holds != 0)) & 1; }
 
 @ needs __opencl_c_work_group_collective_functions
 int work_group_any(int holds) { return __join_max(__ballot(holds != 0), __sub_groups()) != 0; }

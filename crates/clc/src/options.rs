@@ -53,6 +53,7 @@ pub enum Version {
     V1_2 = 120,
     V2_0 = 200,
     V3_0 = 300,
+    V3_1 = 310,
 }
 
 impl Version {
@@ -64,6 +65,7 @@ impl Version {
             "CL1.2" => Version::V1_2,
             "CL2.0" => Version::V2_0,
             "CL3.0" => Version::V3_0,
+            "CL3.1" => Version::V3_1,
             _ => return None,
         })
     }

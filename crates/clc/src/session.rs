@@ -30,7 +30,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn user_dialect(&self) -> Dialect {
         let version = self.options.version;
-        let optional = |feature| version == Version::V2_0 || (version == Version::V3_0 && self.target.has(feature));
+        let optional = |feature| version == Version::V2_0 || (version >= Version::V3_0 && self.target.has(feature));
         Dialect {
             version,
             generic_space: optional("__opencl_c_generic_address_space"),

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 pub use binary::InvalidBinary;
 pub use cache::{Cache, cache_directory};
+pub use cruller_spirv::offered as spirv_offered;
 use front::Front;
 use options::Switch;
 pub use options::{Options, OptionsError, Stage};

@@ -1,5 +1,8 @@
 //! Device queries.
 
+use std::ffi::CStr;
+
+use cruller_compiler::{BUILD, spirv_offered};
 use cruller_ir::Target;
 use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, DeviceKind, ImageLimits, MAX_PLANAR_HEIGHT, Topology};
 use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
@@ -14,8 +17,12 @@ use crate::pointer::Out;
 use crate::sharing::va;
 
 const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
-const LANGUAGE_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
+const LANGUAGE_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)];
 const FEATURE_PREFIX: &str = "__opencl_c_";
+
+/// Its own name has a small letter, which a pattern may not.
+const PACKED_DOT_PRODUCT_ACCELERATION: cl_device_info =
+    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR;
 
 // From `cl_ext_float_atomics`, which `opencl-sys` lacks.
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
@@ -65,6 +72,13 @@ fn identity(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
+        CL_DEVICE_UUID_KHR => Info::list(info.uuid),
+        // The build's name ends in the digits of its hash.
+        CL_DRIVER_UUID_KHR => Info::list(BUILD.bytes().skip(BUILD.len() - CL_UUID_SIZE_KHR)),
+        // Locally unique ids belong to Windows.
+        CL_DEVICE_LUID_VALID_KHR => false.into(),
+        CL_DEVICE_LUID_KHR => Info::list([0u8; CL_LUID_SIZE_KHR]),
+        CL_DEVICE_NODE_MASK_KHR => 0u32.into(),
         _ => return None,
     })
 }
@@ -198,11 +212,14 @@ fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 ".into(),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(1, 2, 0).into(),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &LANGUAGE_VERSIONS),
-        CL_DEVICE_OPENCL_C_FEATURES => Info::list(features.map(|name| Info::named(name, platform::NUMERIC_VERSION))),
+        CL_DEVICE_OPENCL_C_FEATURES => Info::list(features.map(|name| Info::named(name, make_version(3, 0, 0)))),
         CL_DEVICE_IL_VERSION => {
             SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" ").as_str().into()
         }
         CL_DEVICE_ILS_WITH_VERSION => versions("SPIR-V", &SPIRV_VERSIONS),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR => addresses(spirv_offered::INSTRUCTION_SETS.iter().copied()),
+        CL_DEVICE_SPIRV_EXTENSIONS_KHR => addresses(spirv_offered::extensions(target)),
+        CL_DEVICE_SPIRV_CAPABILITIES_KHR => Info::list(spirv_offered::capabilities(target)),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics(0),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => atomics(CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => target.has("__opencl_c_generic_address_space").into(),
@@ -215,6 +232,11 @@ fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         }
         _ => return None,
     })
+}
+
+/// An array of `const char *`.
+fn addresses(names: impl Iterator<Item = &'static CStr>) -> Info {
+    Info::list(names.map(|name| name.as_ptr().expose_provenance()))
 }
 
 fn arithmetic(target: &Target, name: cl_device_info) -> Option<Info> {
@@ -233,6 +255,13 @@ fn arithmetic(target: &Target, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 16),
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 32),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(target, 64),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR
+            | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR)
+            .into(),
+        // None of the six forms is faster than its products and sums written out.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR | PACKED_DOT_PRODUCT_ACCELERATION => {
+            Info::list([false; 6])
+        }
         // Work-items are the SIMD lanes, so vector types gain nothing in arithmetic.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),

@@ -16,7 +16,7 @@ macro_rules! table {
         cl_icd_dispatch {
             $($($name: mem::transmute($module::$name as *const ()),)*)*
             $($field: mem::transmute($function as *const ()),)*
-            // What is left belongs to Direct3D and to versions after 3.0.
+            // What is left belongs to Direct3D.
             ..mem::zeroed()
         }
     };
@@ -66,7 +66,7 @@ pub static DISPATCH: cl_icd_dispatch = unsafe {
         kernel: [
             clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg clGetKernelInfo
             clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask clGetKernelArgInfo clSetKernelArgSVMPointer
-            clSetKernelExecInfo clCloneKernel clGetKernelSubGroupInfo
+            clSetKernelExecInfo clCloneKernel clGetKernelSubGroupInfo clGetKernelSuggestedLocalWorkSize
         ],
         event: [
             clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent clGetEventProfilingInfo clSetEventCallback
@@ -113,7 +113,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Bytes) -> *const c_void {
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSizeKHR as _,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
         b"clCreateBufferFromFdINTEL" => sharing::clCreateBufferFromFdINTEL as _,
         b"clCreateImageFromFdINTEL" => sharing::clCreateImageFromFdINTEL as _,
         b"clGetDeviceIDsFromVA_APIMediaAdapterINTEL" => va::clGetDeviceIDsFromVA_APIMediaAdapterINTEL as _,

@@ -329,7 +329,8 @@ pub extern "C" fn clEnqueueTask(
     })
 }
 
-pub extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelSuggestedLocalWorkSize(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
     dimensions: u32,

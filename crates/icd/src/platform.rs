@@ -13,8 +13,8 @@ use crate::info::{Info, reply};
 use crate::pointer::Out;
 
 pub const PROFILE: &str = "FULL_PROFILE";
-pub const VERSION: &str = concat!("OpenCL 3.0 Cruller ", env!("CARGO_PKG_VERSION"));
-pub const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+pub const VERSION: &str = concat!("OpenCL 3.1 Cruller ", env!("CARGO_PKG_VERSION"));
+pub const NUMERIC_VERSION: cl_version = make_version(3, 1, 0);
 
 /// The extensions that the runtime gives every device.
 pub const EXTENSIONS: &[&str] = &[
@@ -22,15 +22,18 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
     "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
 ];
 
 /// Those that are not 1.0.0. Programs check the exact version of a provisional extension.
 const VERSIONS: &[(&str, cl_version)] = &[
+    ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
     ("cl_khr_command_buffer", make_version(0, 9, 8)),
     ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
 ];

@@ -87,6 +87,7 @@ impl GenDevice {
             name: format!("Cruller Software GPU ({}, {})", part.model, part.name),
             vendor: "Cruller".to_owned(),
             vendor_id: 0,
+            uuid: uuid(0, &part),
             kind: settings.kind,
             // As many groups as this run at once, which kernels that wait for each other rely on.
             compute_units: cruller_softgpu::host_threads() as u32,
@@ -107,6 +108,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         name: format!("Intel {} ({:#06x})", part.name, part.pci_id),
         vendor: "Intel(R) Corporation".to_owned(),
         vendor_id: Part::VENDOR_ID.into(),
+        uuid: uuid(Part::VENDOR_ID, part),
         kind: DeviceKind::Gpu,
         compute_units: part.eus(),
         clock_mhz: 1000,
@@ -139,6 +141,11 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         },
         topology: None,
     }
+}
+
+/// A machine has one integrated GPU at most, so its PCI ids suffice.
+fn uuid(vendor_id: u16, part: &Part) -> [u8; 16] {
+    (u128::from(part.pci_id) << 16 | u128::from(vendor_id)).to_le_bytes()
 }
 
 fn topology(part: &Part) -> Topology {

@@ -130,6 +130,7 @@ functions! {
     error_string = c"cuGetErrorString"(Status, &mut *const c_char);
     device_get = c"cuDeviceGet"(&mut DeviceId, i32);
     device_name = c"cuDeviceGetName"(*mut u8, i32, DeviceId);
+    device_uuid = c"cuDeviceGetUuid"(&mut [u8; 16], DeviceId);
     device_attribute = c"cuDeviceGetAttribute"(&mut i32, u32, DeviceId);
     device_memory = c"cuDeviceTotalMem_v2"(&mut usize, DeviceId);
     context_create = c"cuCtxCreate_v2"(&mut Handle, u32, DeviceId);

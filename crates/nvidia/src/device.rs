@@ -75,6 +75,8 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         name: CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into(),
         vendor: "NVIDIA Corporation".into(),
         vendor_id: 0x10de,
+        // SAFETY: the device came from the driver.
+        uuid: cuda.get(|uuid| unsafe { (cuda.device_uuid)(uuid, id) }).ok()?,
         kind: DeviceKind::Gpu,
         compute_units: get(Multiprocessors)?,
         clock_mhz: get(ClockKhz)? / 1000,

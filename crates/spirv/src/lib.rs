@@ -12,6 +12,7 @@ mod body;
 mod constant;
 mod interface;
 mod module;
+pub mod offered;
 mod types;
 
 use cruller_ir::{Module, Target};

@@ -9,6 +9,8 @@
     CHECK(work_group_scan_inclusive_##F(mine) == join(before, mine));       \
 }
 #define ADD(x, y) ((x) + (y))
+#define MUL(x, y) ((x) * (y))
+#define XOR(x, y) ((x) ^ (y))
 
 KERNEL {
     uint me = get_local_linear_id(), size = get_local_size(0) * get_local_size(1);
@@ -19,6 +21,9 @@ KERNEL {
     SCANS(uint, min, min, UINT_MAX)
     SCANS(long, max, max, LONG_MIN)
     SCANS(float, min, min, INFINITY)
+    SCANS(uint, mul, MUL, 1)
+    SCANS(long, xor, XOR, 0)
+    CHECK(work_group_scan_exclusive_logical_and(me == 20 ? 0 : 2) == (me <= 20));
     CHECK(work_group_broadcast(value_of(me), 2, 1) == value_of(get_local_size(0) + 2));
     CHECK(work_group_any(me == size - 1) && !work_group_any(me == size));
     CHECK(work_group_all(me < size) && !work_group_all(me != 17));

@@ -43,7 +43,7 @@ fn value(name: &str, session: &Session, dialect: Dialect) -> Option<String> {
 fn environment(name: &str, session: &Session, dialect: Dialect) -> Option<String> {
     let (options, target) = (session.options, session.target);
     let number = match name {
-        "OPENCL_VERSION__" => 300,
+        "OPENCL_VERSION__" => 310,
         "OPENCL_C_VERSION__" => dialect.version as u32,
         "ENDIAN_LITTLE__" | "LITTLE_ENDIAN__" | "STDC__" | "CRULLER__" => 1,
         "IMAGE_SUPPORT__" if target.has("__opencl_c_images") => 1,
@@ -96,6 +96,7 @@ fn constant(name: &str, dialect: Dialect) -> Option<&'static str> {
         "CL_VERSION_1_2" => "120",
         "CL_VERSION_2_0" => "200",
         "CL_VERSION_3_0" => "300",
+        "CL_VERSION_3_1" => "310",
         "NULL" => "((void *)0)",
         "CHAR_BIT" => "8",
         "CHAR_MAX" | "SCHAR_MAX" => "127",

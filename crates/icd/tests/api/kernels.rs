@@ -18,7 +18,7 @@ fn arguments_are_checked() {
         (call!(clSetKernelArg(kernel, 1, 2, null())), CL_INVALID_ARG_VALUE),
         (set_arg(kernel, 1, &9i16), CL_SUCCESS),
         (set_arg(kernel, 2, &0), CL_INVALID_ARG_VALUE),
-        (scratch(0), CL_INVALID_ARG_SIZE),
+        (scratch(0), CL_SUCCESS),
         (scratch(usize::MAX), CL_SUCCESS),
         (set_arg(kernel, 3, &s.queue), CL_INVALID_SAMPLER),
         (s.launch(kernel, &[1], &[]), CL_INVALID_KERNEL_ARGS),

@@ -45,13 +45,14 @@ fn objects_outlive_their_release_while_used_and_then_go_in_order() {
 #[test]
 fn every_core_device_query_is_answered() {
     let s = Session::new();
-    let unassigned = |name: &u32| (0x106a..=0x106e).contains(name);
-    for name in (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !unassigned(name)) {
+    for name in (CL_DEVICE_TYPE..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
+        .chain(CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR..=CL_DEVICE_SPIRV_CAPABILITIES_KHR)
+    {
         assert!(query!(u8, clGetDeviceInfo(s.device, name)).is_ok(), "{name:#x}");
     }
     assert_eq!(query!(u8, clGetDeviceInfo(s.device, CL_PLATFORM_NAME)), Err(CL_INVALID_VALUE));
     assert_eq!(call!(clGetDeviceInfo(s.device, CL_DEVICE_TYPE, 4, output(&mut 0u64), null_mut())), CL_INVALID_VALUE);
-    assert!(text!(clGetDeviceInfo(s.device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.0 "));
+    assert!(text!(clGetDeviceInfo(s.device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 "));
 }
 
 /// `docs/applications.md` says who looks for what.
@@ -60,7 +61,7 @@ fn applications_find_what_they_look_for() {
     let device = Session::new().device;
     let version = text!(clGetDeviceInfo(device, CL_DEVICE_VERSION));
     let refused = ["beignet", "pocl", "clover", "amd-app", "mesa", "neo"];
-    assert!(version.starts_with("OpenCL 3.0 ") && !refused.iter().any(|word| version.to_lowercase().contains(word)));
+    assert!(version.starts_with("OpenCL 3.1 ") && !refused.iter().any(|word| version.to_lowercase().contains(word)));
     assert!(text!(clGetDeviceInfo(device, CL_DEVICE_OPENCL_C_VERSION)).starts_with("OpenCL C 1.2 "));
     let driver = text!(clGetDeviceInfo(device, CL_DRIVER_VERSION));
     assert!(driver.split('.').take(2).filter_map(|number| number.parse::<u32>().ok()).count() == 2);

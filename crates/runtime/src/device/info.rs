@@ -14,6 +14,8 @@ pub struct DeviceInfo {
     pub name: String,
     pub vendor: String,
     pub vendor_id: u32,
+    /// Tells the device from the machine's others, and stays the same from one process to the next.
+    pub uuid: [u8; 16],
     pub kind: DeviceKind,
     pub compute_units: u32,
     pub clock_mhz: u32,

@@ -128,7 +128,6 @@ impl Binding {
                 Ok(Binding::Buffer(Arc::downgrade(memory)))
             }
             (ArgKind::Local { align }, ArgValue::Local(size)) => {
-                ensure(size != 0, || Error::InvalidArgSize.because("it is given 0 bytes of local memory"))?;
                 // Kernels cast such pointers to wider types, so each gets at least the alignment of a `float4`.
                 Ok(Binding::Local(LocalArg { size: size as u64, align: align.max(16).into() }))
             }

@@ -1,6 +1,6 @@
 //! Barriers, and what the work-items of a group or sub-group do together.
 
-use cruller_ir::{Event, Fence, Op as Ir, Scope, SyncKind, Target, Type, Values};
+use cruller_ir::{Event, Fence, Op as Ir, Scope, SyncKind, Target, Type, Value, Values};
 use smallvec::smallvec;
 use spirv::{GroupOperation, MemorySemantics as Semantics, Op};
 
@@ -9,14 +9,35 @@ use crate::binary::Words;
 use crate::types::{Kind, Ty, TypeData};
 use crate::{Result, bail, ensure};
 
+/// Which work-items take part in a reduction or a scan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Members {
+    All,
+    Active,
+}
+
 /// The end of the name of the built-in that combines values as `op` does, and whether its integers are signed.
-fn combination(op: Op) -> Option<(&'static str, bool)> {
+fn combination(op: Op) -> Option<(&'static str, bool, Members)> {
+    use Members::{Active, All};
     Some(match op {
-        Op::GroupIAdd | Op::GroupFAdd => ("add", true),
-        Op::GroupSMin | Op::GroupFMin => ("min", true),
-        Op::GroupSMax | Op::GroupFMax => ("max", true),
-        Op::GroupUMin => ("min", false),
-        Op::GroupUMax => ("max", false),
+        Op::GroupIAdd | Op::GroupFAdd => ("add", true, All),
+        Op::GroupIMulKHR | Op::GroupFMulKHR => ("mul", true, All),
+        Op::GroupSMin | Op::GroupFMin => ("min", true, All),
+        Op::GroupSMax | Op::GroupFMax => ("max", true, All),
+        Op::GroupUMin => ("min", false, All),
+        Op::GroupUMax => ("max", false, All),
+        Op::GroupBitwiseAndKHR | Op::GroupLogicalAndKHR => ("and", true, All),
+        Op::GroupBitwiseOrKHR | Op::GroupLogicalOrKHR => ("or", true, All),
+        Op::GroupBitwiseXorKHR | Op::GroupLogicalXorKHR => ("xor", true, All),
+        Op::GroupNonUniformIAdd | Op::GroupNonUniformFAdd => ("add", true, Active),
+        Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => ("mul", true, Active),
+        Op::GroupNonUniformSMin | Op::GroupNonUniformFMin => ("min", true, Active),
+        Op::GroupNonUniformSMax | Op::GroupNonUniformFMax => ("max", true, Active),
+        Op::GroupNonUniformUMin => ("min", false, Active),
+        Op::GroupNonUniformUMax => ("max", false, Active),
+        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => ("and", true, Active),
+        Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => ("or", true, Active),
+        Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => ("xor", true, Active),
         _ => return None,
     })
 }
@@ -48,7 +69,13 @@ fn non_uniform_name(op: Op) -> Option<&'static str> {
 fn block_access(verb: &str, data: &Ty) -> Result<String> {
     let (ty, lanes) = data.lanes()?;
     let width = if lanes == 1 { String::new() } else { lanes.to_string() };
-    Ok(format!("intel_sub_group_block_{verb}{}{width}", if ty == Type::I16 { "_us" } else { "" }))
+    let suffix = match ty {
+        Type::I8 => "_uc",
+        Type::I16 => "_us",
+        Type::I64 => "_ul",
+        _ => "",
+    };
+    Ok(format!("intel_sub_group_block_{verb}{suffix}{width}"))
 }
 
 impl Body<'_, '_> {
@@ -83,16 +110,8 @@ impl Body<'_, '_> {
 
     pub(super) fn group(&mut self, computation: Computation) -> Computed {
         let Computation { op, ty, mut words, .. } = computation;
-        if let Some((combine, signed)) = combination(op) {
-            let prefix = self.group_prefix(&mut words)?;
-            let extent = match words.enumerant(GroupOperation::from_u32)? {
-                GroupOperation::Reduce => "reduce",
-                GroupOperation::InclusiveScan => "scan_inclusive",
-                GroupOperation::ExclusiveScan => "scan_exclusive",
-                other => bail!("{other:?} is not supported"),
-            };
-            let ([x], name) = (self.operands(&mut words)?, format!("{prefix}_{extent}_{combine}"));
-            return self.lanewise([&x], |body, [x]| body.signed_builtin(&name, &[x], signed, body.ir.ty(x))).map(Some);
+        if let Some((combine, signed, members)) = combination(op) {
+            return self.combine(words, combine, signed, members).map(Some);
         }
         Ok(Some(match op {
             Op::GroupAll | Op::GroupAny => {
@@ -104,6 +123,7 @@ impl Body<'_, '_> {
                 smallvec![self.is_set(answer)]
             }
             Op::GroupBroadcast => self.broadcast(words)?,
+            Op::GroupNonUniformRotateKHR => self.rotate(words)?,
             Op::GroupAsyncCopy => {
                 self.group_prefix(&mut words)?;
                 let [to, from, count, stride, event] = self.operands(&mut words)?;
@@ -113,6 +133,60 @@ impl Body<'_, '_> {
             }
             _ => return self.non_uniform(computation),
         }))
+    }
+
+    /// A reduction or a scan.
+    fn combine(&mut self, mut words: Words, combine: &str, signed: bool, members: Members) -> Result<Values> {
+        let group = self.group_prefix(&mut words)?;
+        // OpenCL C has a sub-group's products and bitwise forms only for the active lanes, which may be all.
+        let is_uniform = members == Members::All && (group == "work_group" || matches!(combine, "add" | "min" | "max"));
+        let prefix = if is_uniform { group.to_owned() } else { format!("{group}_non_uniform") };
+        let name = match words.enumerant(GroupOperation::from_u32)? {
+            GroupOperation::Reduce => format!("{prefix}_reduce_{combine}"),
+            GroupOperation::InclusiveScan => format!("{prefix}_scan_inclusive_{combine}"),
+            GroupOperation::ExclusiveScan => format!("{prefix}_scan_exclusive_{combine}"),
+            GroupOperation::ClusteredReduce => format!("{group}_clustered_reduce_{combine}"),
+            other => bail!("{other:?} is not supported"),
+        };
+        let [x] = self.operands(&mut words)?;
+        let cluster = self.cluster_size(words)?;
+        self.across_lanes(&name, &x, signed, cluster.as_slice())
+    }
+
+    fn rotate(&mut self, mut words: Words) -> Result<Values> {
+        ensure!(self.scope(words.word()?) == Scope::SubGroup, "the scope must be a sub-group");
+        let [x, delta] = self.operands(&mut words)?;
+        let delta = (self.resize(delta.scalar()?, Type::I32, false)?, true);
+        match self.cluster_size(words)? {
+            Some(cluster) => self.across_lanes("sub_group_clustered_rotate", &x, false, &[delta, cluster]),
+            None => self.across_lanes("sub_group_rotate", &x, false, &[delta]),
+        }
+    }
+
+    /// The optional last operand, as an unsigned argument.
+    fn cluster_size(&mut self, mut words: Words) -> Result<Option<(Value, bool)>> {
+        if words.0.is_empty() {
+            return Ok(None);
+        }
+        let size = self.operand(words.word()?)?.scalar()?;
+        Ok(Some((self.resize(size, Type::I32, false)?, false)))
+    }
+
+    /// Calls `name` on each component of `x`, followed by `rest`. Each argument says whether it is signed.
+    fn across_lanes(&mut self, name: &str, x: &Operand, signed: bool, rest: &[(Value, bool)]) -> Result<Values> {
+        let (given, _) = x.ty.lanes()?;
+        // Booleans go as `int`s of all ones or none, which the bitwise operations keep so.
+        let passed = if given == Type::I1 { Type::I32 } else { given };
+        self.lanewise([x], |body, [x]| {
+            let first = (body.ir.resize(x, passed, true), signed);
+            let operand = |&(value, signed): &(Value, bool)| {
+                (Operand { ty: TypeData::number(body.ir.ty(value), 1), values: smallvec![value] }, signed)
+            };
+            let args: Vec<_> = [first].iter().chain(rest).map(operand).collect();
+            let args: Vec<_> = args.iter().map(|(operand, signed)| (operand, *signed)).collect();
+            let result = body.builtin(name, &args, Some(&args[0].0.ty))?[0];
+            Ok(if given == Type::I1 { body.is_set(result) } else { result })
+        })
     }
 
     fn broadcast(&mut self, mut words: Words) -> Result<Values> {
