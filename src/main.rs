@@ -53,7 +53,7 @@ enum Command {
     /// List the devices
     Devices,
     /// Say why a GPU is missing or fails its self-test, and what to do
-    Doctor,
+    Doctor(doctor::Doctor),
     /// Print a script that completes this command's words in a shell
     Completions(manual::Completions),
     /// Print the manual page, for `man -l -`
@@ -71,7 +71,7 @@ impl Command {
             Command::Check(command) => return command.run(),
             Command::Profile(command) => return command.run(),
             Command::Devices => devices::list()?,
-            Command::Doctor => return Ok(doctor::run()),
+            Command::Doctor(command) => return command.run(),
             Command::Completions(command) => command.print(Cli::command())?,
             Command::Manual => manual::print(Cli::command())?,
         }

@@ -16,20 +16,20 @@ use crate::{files, graphs, images, sizes};
 /// Set in the process that has the virtual device.
 const INSIDE: &str = "CRULLER_TEST_INSIDE";
 
-fn with_virtual_device(program: impl AsRef<Path>, model: Model, faults: &str, cache: &Path) -> Command {
+pub fn with_virtual_device(program: impl AsRef<Path>, model: Model, faults: &str, cache: &Path) -> Command {
     let mut command = Command::new(program.as_ref());
     command.env("LD_PRELOAD", built("libcruller_vi915.so")).env("CRULLER_MODEL", model.name());
-    command.env("CRULLER_I915_FAULTS", faults).env("CRULLER_CACHE_DIR", cache);
+    command.env("CRULLER_I915_FAULTS", format!("errata=all,{faults}")).env("CRULLER_CACHE_DIR", cache);
     command
 }
 
-fn text(output: &Output) -> String {
+pub fn text(output: &Output) -> String {
     format!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr))
 }
 
 /// Runs `body` in one new process for each setting of the faults, all with one cache, and gives what they printed.
 /// Inside those processes it gives `None`.
-fn inside(model: Model, faults: &[impl AsRef<str>], body: impl FnOnce()) -> Option<Vec<String>> {
+pub fn inside(model: Model, faults: &[impl AsRef<str>], body: impl FnOnce()) -> Option<Vec<String>> {
     if let Some(wanted) = std::env::var_os(INSIDE) {
         if wanted == model.name() {
             body();
@@ -47,11 +47,11 @@ fn inside(model: Model, faults: &[impl AsRef<str>], body: impl FnOnce()) -> Opti
     Some(faults.iter().map(|faults| run(faults.as_ref())).collect())
 }
 
-fn probe() -> Result<Arc<dyn Device>, Problem> {
+pub fn probe() -> Result<Arc<dyn Device>, Problem> {
     cruller_intel::probe(SelfTest::Remembered).pop().expect("the virtual device has a node").device
 }
 
-fn build(model: Model, device: &Arc<dyn Device>, input: Input<'_>, options: &str) -> Program {
+pub fn build(model: Model, device: &Arc<dyn Device>, input: Input<'_>, options: &str) -> Program {
     Program::build(Setup::new(model, Engine::Jit), device.clone(), input, options).unwrap()
 }
 

@@ -7,7 +7,9 @@ mod i915;
 mod image_limits;
 mod images;
 mod nvidia;
+mod silicon;
 mod sizes;
+mod video;
 
 use std::path::PathBuf;
 

@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use cruller_hw::cmd::{StateBaseAddress, VfeState, Walker};
+use cruller_hw::errata;
+use cruller_hw::i915::swizzle;
 use cruller_hw::message::{Bti, barrier_id_mask};
-use cruller_hw::state::{BorderColor, InterfaceDescriptor, SamplerState, SurfaceKind, SurfaceState};
+use cruller_hw::state::{BorderColor, InterfaceDescriptor, SamplerState, SurfaceKind, SurfaceState, Swizzle};
 use cruller_hw::{Gen, Layout, Model, Part};
 
 use crate::cancel::Cancel;
@@ -16,6 +18,7 @@ use crate::memory::AddressSpace;
 use crate::memory::{LocalMemory, Span};
 use crate::observe::Observer;
 use crate::program::Program;
+use crate::quirks::{Defect, Quirks};
 use crate::thread::{REG_BYTES, Thread};
 
 /// Everything that the threads of a launch share.
@@ -23,6 +26,7 @@ pub struct Dispatch<'a> {
     pub part: &'a Part,
     pub timer: &'a Timer,
     pub math_skew: MathSkew,
+    pub quirks: Quirks,
     pub memory: &'a AddressSpace,
     pub cancel: &'a Cancel,
     pub program: &'a Program,
@@ -71,11 +75,16 @@ impl Payload {
     }
 }
 
-/// A surface state with its memory. A buffer's span ends where the buffer does; a null surface's is empty.
+/// A surface state with its memory. A buffer's span ends where the buffer does; that of a null surface, or of
+/// [all memory](SurfaceState::all_memory), is empty.
 #[derive(Clone, Copy, Debug)]
 pub struct Surface {
     pub state: SurfaceState,
     pub span: Span,
+    /// The bits of an offset whose parity flips its bit 6.
+    pub swizzled_bits: u64,
+    /// As for [`errata::leaks_border_alpha`].
+    pub leaks_border_alpha: bool,
 }
 
 /// Nothing says how long a binding table is, so entries are resolved when first used.
@@ -160,6 +169,7 @@ impl Dispatch<'_> {
     fn thread_id(&self, seat: usize, thread: u32) -> u32 {
         let sparse = self.strict && self.model().has_sparse_thread_ids();
         let first = if sparse { self.part.thread_ids() - self.thread_slots() } else { 0 };
+        let first = if self.quirks.has(Defect::ThreadIds) { self.part.thread_ids() } else { first };
         first + (seat as u32 * self.threads() + thread) % self.thread_slots()
     }
 
@@ -232,17 +242,27 @@ impl Dispatch<'_> {
         self.memory.read_dwords(table + 4 * u64::from(bti.0), &mut entry)?;
         let alignment = 4 * SurfaceState::dwords(self.generation()) as u32;
         let address = self.bases.surface + u64::from(entry[0] & !(alignment - 1));
-        let state: SurfaceState = read_state(self.generation(), self.memory, address)?;
+        let mut state: SurfaceState = read_state(self.generation(), self.memory, address)?;
         let memory = self.memory.span_from(state.address);
         let span = match state.kind {
             SurfaceKind::Null => Span::EMPTY,
+            _ if state.is_all_memory() => Span::EMPTY,
             _ if self.strict && memory.is_empty() => return Err(FaultKind::BadAddress(state.address)),
             SurfaceKind::Buffer | SurfaceKind::StructuredBuffer => {
                 memory.slice(0, state.buffer_elements() * u64::from(state.pitch))
             }
             _ => memory,
         };
-        Ok(Surface { state, span })
+        let swizzled_bits = match self.quirks {
+            Quirks { defect: Some(Defect::ImageLayout), .. } => swizzle::bits(swizzle::BIT_9),
+            Quirks { swizzles_tiles: true, .. } => swizzle::bits(swizzle::of(state.tiling)),
+            _ => 0,
+        };
+        let mut leaks_border_alpha = errata::leaks_border_alpha(self.part, state.format);
+        if self.quirks.has(Defect::Border) {
+            (leaks_border_alpha, state.swizzle) = (true, Swizzle::IDENTITY);
+        }
+        Ok(Surface { state, span, swizzled_bits, leaks_border_alpha })
     }
 
     /// Entry `index` of the sampler table at `table`, which is the descriptor's unless a header names another.

@@ -12,6 +12,7 @@ pub mod math;
 pub mod memory;
 pub mod observe;
 pub mod program;
+pub mod quirks;
 pub mod shared;
 pub mod thread;
 pub mod timing;

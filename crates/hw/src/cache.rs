@@ -6,7 +6,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::cmd::LoadRegisterImm;
-use crate::mmio::Register;
+use crate::errata::L3_ERROR_HANG;
+use crate::mmio::{L3_HANG_ON_ERROR, Register};
 use crate::{Gen, Model, Part};
 
 /// The memory object control state that caches in the L3 and leaves the rest to the page tables.
@@ -45,7 +46,8 @@ pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[Lo
             _ if has_one_bank => (0, 32),
             _ => (0, 48),
         };
-        return smallvec![write(Register::L3_CONTROL, 48 << 25 | urb << 1 | local)];
+        let on_error = if L3_ERROR_HANG.affects(part) { L3_HANG_ON_ERROR } else { 0 };
+        return smallvec![write(Register::L3_CONTROL, 48 << 25 | on_error | urb << 1 | local)];
     }
 
     let (no_data_cache, data, read_only) = if purpose == L3Use::Graphics { (1, 0, 32) } else { (0, 16, 16) };
@@ -88,8 +90,10 @@ mod tests {
         // Seen in batches from Mesa.
         assert_eq!(values(Model::Ivb, L3Use::ComputeWithLocalMemory), [0x0073_0000, 0x0204_00a1, 0]);
         assert_eq!(values(Model::Hsw, L3Use::ComputeWithLocalMemory), [0x0061_0000, 0x0204_00a1, 0]);
-        for model in [Model::Bdw, Model::Chv, Model::Skl, Model::Bxt] {
-            assert_eq!(values(model, L3Use::ComputeWithLocalMemory), [0x6000_0021]);
+        assert_eq!(values(Model::Chv, L3Use::ComputeWithLocalMemory), [0x6000_0021]);
+        // The same, with bit 9 as Intel's driver sets it.
+        for model in [Model::Bdw, Model::Skl, Model::Bxt] {
+            assert_eq!(values(model, L3Use::ComputeWithLocalMemory), [0x6000_0221]);
         }
         // Beignet's.
         assert_eq!(values(Model::Byt, L3Use::Compute), [0x00d3_0000, 0x0204_0040, 0]);

@@ -139,6 +139,8 @@ by_generation! {
     parser_passes_more_registers: Gen75, "`hsw_render_regs` in i915's `i915_cmd_parser.c`";
     /// The kernel reads the fuses that tell which units exist.
     has_readable_fuses: Gen75 | Gen8 | Gen9, "i915's `intel_sseu.c`";
+    /// The kernel orders batches by priority.
+    has_scheduler: Gen8 | Gen9, "`has_logical_ring_contexts` in i915's `i915_pci.c`";
     /// The kernel can pre-empt a batch, and so cancel it.
     has_preemption: Gen9, "`can_preempt` in i915's `intel_execlists_submission.c`";
     /// The page tables can forbid writes.

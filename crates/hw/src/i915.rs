@@ -131,6 +131,24 @@ impl Request for DmaBufSync {
     const NUMBER: u32 = WRITE << 30 | 8 << 16 | (b'b' as u32) << 8;
 }
 
+/// [`DmaBufSync::flags`].
+pub mod sync {
+    pub const READ_WRITE: u64 = 3;
+    pub const END: u64 = 4;
+}
+
+/// How long Linux lets a batch run, unless it is told otherwise. Source: `Kconfig.profile`.
+pub mod limit {
+    use std::time::Duration;
+
+    /// A batch that has not given way this long after it was asked to is reset.
+    pub const PREEMPTION: Duration = Duration::from_millis(640);
+    /// How often the kernel sends a request of its own, to see that the GPU still moves.
+    pub const HEARTBEAT: Duration = Duration::from_millis(2500);
+    /// A batch that is not done after this long is cancelled. If it gives way, no reset is counted.
+    pub const REQUEST: Duration = Duration::from_secs(20);
+}
+
 pub const QUERY_TOPOLOGY_INFO: u64 = 1;
 
 /// [`GetParam::param`].
@@ -189,6 +207,7 @@ pub mod exec {
 
 /// [`ExecObject::flags`].
 pub mod object {
+    pub const NEEDS_GTT: u64 = 0x2;
     pub const WRITE: u64 = 0x4;
     pub const SUPPORTS_48B_ADDRESS: u64 = 0x8;
     pub const PINNED: u64 = 0x10;
@@ -230,21 +249,50 @@ pub mod caching {
 
 /// [`GemGetTiling::tiling_mode`].
 pub mod tiling {
+    use crate::state::Tiling;
+
     pub const NONE: u32 = 0;
     pub const X: u32 = 1;
     pub const Y: u32 = 2;
+
+    pub const fn layout(mode: u32) -> Option<Tiling> {
+        match mode {
+            NONE => Some(Tiling::Linear),
+            X => Some(Tiling::X),
+            Y => Some(Tiling::Y),
+            _ => None,
+        }
+    }
 }
 
 /// [`GemGetTiling::swizzle_mode`]: which higher address bits flip bit 6 in a tiled buffer.
 pub mod swizzle {
+    use crate::state::Tiling;
+
     pub const NONE: u32 = 0;
+    pub const BIT_9: u32 = 1;
+    pub const BITS_9_10: u32 = 2;
     pub const UNKNOWN: u32 = 5;
+
+    /// The mode of a tiling on a machine that swizzles. Source: `detect_bit_6_swizzle` in `intel_ggtt_fencing.c`.
+    pub const fn of(tiling: Tiling) -> u32 {
+        match tiling {
+            Tiling::X => BITS_9_10,
+            Tiling::Y => BIT_9,
+            _ => NONE,
+        }
+    }
+
+    /// Where the byte at an offset lies, when the parity of these of its bits flips bit 6.
+    pub const fn apply(bits: u64, offset: u64) -> u64 {
+        offset ^ ((offset & bits).count_ones() as u64 % 2) << 6
+    }
 
     /// The address bits whose parity flips bit 6, as the processor sees the buffer.
     pub const fn bits(mode: u32) -> u64 {
         match mode {
-            1 => 1 << 9,
-            2 => 1 << 9 | 1 << 10,
+            BIT_9 => 1 << 9,
+            BITS_9_10 => 1 << 9 | 1 << 10,
             3 => 1 << 9 | 1 << 11,
             4 => 1 << 9 | 1 << 10 | 1 << 11,
             _ => 0,

@@ -6,6 +6,7 @@ pub mod abi;
 pub mod cache;
 mod capability;
 pub mod cmd;
+pub mod errata;
 pub mod i915;
 pub mod isa;
 mod layout;

@@ -32,6 +32,10 @@ impl Register {
     pub const SCRATCH1: Self = Self(0xb038);
     /// Gen7.5: bit 6 turns L3 atomics off. The upper half says which bits a write changes.
     pub const ROW_CHICKEN3: Self = Self(0xe49c);
+    /// From Gen9: where a batch may be pre-empted. It holds a [`Preemption`].
+    pub const PREEMPTION: Self = Self(0x2580);
+    /// Gemini Lake: bit 7 gives the barriers to hull shaders. The upper half says which bits a write changes.
+    pub const BARRIER_MODE: Self = Self(0x731c);
 
     /// The register whose bit 0 carves local memory out of the L3.
     pub const fn local_memory_switch(generation: Gen) -> Self {
@@ -44,6 +48,29 @@ impl Register {
     /// The upper dword of a 64-bit register.
     pub const fn upper(self) -> Self {
         Self(self.0 + 4)
+    }
+}
+
+/// The bit of [`Register::L3_CONTROL`] that stops the GPU at an error which the L3 cannot correct.
+pub const L3_HANG_ON_ERROR: u32 = 1 << 9;
+
+/// The value of [`Register::BARRIER_MODE`] that gives the barriers to the GPGPU pipeline.
+pub const GPGPU_BARRIERS: u32 = 1 << (16 + 7);
+
+/// The places at which GPGPU work can give way to another context. Source: `GEN9_PREEMPT_GPGPU_LEVEL` in Linux.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preemption {
+    MidThread = 0,
+    /// A walker starts no more groups, and waits for those that are running.
+    BetweenGroups = 1,
+    /// What Linux gives a new context.
+    BetweenCommands = 2,
+}
+
+impl Preemption {
+    /// What to write to [`Register::PREEMPTION`], whose upper half says which bits change.
+    pub const fn value(self) -> u32 {
+        (3 << 16 | self as u32) << 1
     }
 }
 

@@ -7,7 +7,7 @@ use crate::abi::THREAD_ID_MASK;
 use crate::isa::rules;
 use crate::{Gen, UnknownModel};
 
-/// One GPU as sold. From Gen8 on, a unit may have execution units fused off; only the kernel knows which.
+/// One GPU as sold. From Haswell on, a unit may have execution units fused off; only the kernel knows which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     pub pci_id: u16,
@@ -106,7 +106,7 @@ impl Part {
 
     /// This part as the kernel counted it. A subslice is taken to have no more EUs than the smallest has.
     pub fn with_counts(mut self, subslices: u32, eus: u32) -> Part {
-        if self.generation() >= Gen::Gen8 && subslices != 0 && eus >= subslices {
+        if self.model.has_readable_fuses() && subslices != 0 && eus >= subslices {
             self.eus_per_subslice = eus / subslices;
             // Broadwell's thread ids still count the subslices that are fused off.
             if self.model != Bdw {
@@ -144,6 +144,18 @@ impl Part {
     /// The power of two that fits the widest threads, up to what OpenCL programs expect at most.
     pub fn max_work_group_size(&self) -> u32 {
         (1 << (self.max_group_threads() * rules::widest_thread(self.generation())).ilog2()).min(1024)
+    }
+
+    /// The most registers that `MEDIA_VFE_STATE` may give the CURBE and the dispatcher's own entries.
+    /// Sources: Beignet, commit 43138b8d; Ivy Bridge PRM, vol. 2 part 2, p. 53, which also names a limit of 480 without
+    /// saying whose it is.
+    pub fn max_curbe_registers(&self) -> u32 {
+        let has_small_urb = matches!(self.model, Ivb | Byt) && self.subslices() == 1;
+        if has_small_urb && self.pooled_threads.is_none() { 992 } else { 2016 }
+    }
+
+    pub fn is_gemini_lake(&self) -> bool {
+        matches!(self.pci_id, 0x3184 | 0x3185)
     }
 
     /// One more than the highest id that a thread can get. Scratch is indexed by that id, and ids are sparse.
@@ -200,7 +212,9 @@ mod tests {
 
     #[test]
     fn fuses_change_the_group_size_but_not_the_thread_ids() {
-        for (model, subslices, eus, group_threads) in [(Chv, 2, 16, 56), (Skl, 3, 23, 49), (Bdw, 2, 16, 56)] {
+        for (model, subslices, eus, group_threads) in
+            [(Hsw, 2, 12, 42), (Chv, 2, 16, 56), (Skl, 3, 23, 49), (Bdw, 2, 16, 56)]
+        {
             let fused = model.default_part().with_counts(subslices, eus);
             assert_eq!(fused.max_group_threads(), group_threads);
             assert_eq!(fused.thread_ids(), model.default_part().thread_ids());

@@ -1,6 +1,6 @@
 //! The GPUs of this machine, and why any of them cannot be used.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cruller_runtime::device::Device;
@@ -24,13 +24,17 @@ pub enum SelfTest {
     Again,
 }
 
+/// The GPU behind a render node, whether it works or not.
+pub fn open_untested(node: &Path) -> Result<(Identity, Arc<dyn Device>), Problem> {
+    let transport = I915::open(node)?;
+    Ok((transport.identity.clone(), Arc::new(GenDevice::hardware(transport))))
+}
+
 /// Looks at every render node.
 pub fn probe(self_test: SelfTest) -> Vec<Finding> {
-    let examine = |node: PathBuf| match I915::open(&node) {
+    let examine = |node: PathBuf| match open_untested(&node) {
         Err(problem) => Finding { node, identity: None, device: Err(problem) },
-        Ok(transport) => {
-            let identity = transport.identity.clone();
-            let device: Arc<dyn Device> = Arc::new(GenDevice::hardware(transport));
+        Ok((identity, device)) => {
             let verdict = self_test::verdict(&*device, &identity, self_test);
             Finding { node, identity: Some(identity), device: verdict.map(|()| device).map_err(Problem::SelfTest) }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cruller_hw::Gen;
 use cruller_hw::abi::ImageProperty;
+use cruller_hw::i915::swizzle;
 use cruller_hw::state::{Format, SurfaceKind, SurfaceState, Tiling};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
@@ -114,9 +115,8 @@ impl Image {
                 let count = (self.state.tiling.run(column).min(unswizzled) / texel).min(width - x);
                 let inside =
                     self.state.address + self.state.texel_offset(self.generation, left + x, top + y, front + z);
-                let flip = u64::from((inside & self.swizzle).count_ones() % 2 * CACHE_LINE);
                 let outside = layout.row(y as usize, z as usize) + (x * texel) as usize;
-                copy((inside ^ flip) as usize, outside, (count * texel) as usize);
+                copy(swizzle::apply(self.swizzle, inside) as usize, outside, (count * texel) as usize);
                 x += count;
             }
         }

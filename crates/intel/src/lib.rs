@@ -26,9 +26,9 @@ use cruller_runtime::device::Device;
 pub use cruller_softgpu::{Cancel, Config, DefaultFloatState, Engine, MathSkew};
 pub use debugger::Tool;
 pub use features::machine;
-pub use hardware::{Finding, SelfTest, probe};
+pub use hardware::{Finding, SelfTest, open_untested, probe};
 pub use settings::{Settings, SettingsError};
-pub use transport::i915::{Identity, Problem};
+pub use transport::i915::{Identity, Problem, read_clock};
 
 /// The devices that the environment asks for: hardware first, then the software GPU.
 ///

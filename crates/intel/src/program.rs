@@ -9,10 +9,11 @@ use cruller_hw::abi;
 use cruller_hw::isa::{GRF_BYTES, GRF_COUNT, rules};
 use cruller_ir::{KernelInfo, ProgramData};
 use cruller_runtime::device::{DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
+use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::device::Shared;
-use crate::launch::{self, Job};
+use crate::launch::{self, Job, Pace};
 use crate::transport::{Object, Purpose};
 
 /// The EU fetches up to eight instructions past the last, so they must be mapped (Beignet, commit ed3e7867).
@@ -51,7 +52,7 @@ impl DeviceProgram for Program {
         };
         let code = self.device.allocate(abi.code.len() + PREFETCH_BYTES, Purpose::Driver)?;
         code.host.write(0, &abi.code);
-        Ok(Arc::new(Kernel { program: self.clone(), index, code }))
+        Ok(Arc::new(Kernel { program: self.clone(), index, code, pace: Mutex::default() }))
     }
 }
 
@@ -59,6 +60,7 @@ pub(crate) struct Kernel {
     pub program: Program,
     pub index: usize,
     pub code: Object,
+    pub pace: Mutex<Pace>,
 }
 
 impl Kernel {
@@ -81,7 +83,7 @@ impl Kernel {
         let (abi, part) = (self.abi(), &self.program.device.part);
         // A power of two, since programs halve the largest group in their reductions.
         let threads: u32 = 1 << part.max_group_threads().ilog2();
-        threads.min(launch::max_payload_threads(part.generation(), abi)).min(launch::max_private_threads(abi))
+        threads.min(launch::max_payload_threads(part, abi)).min(launch::max_private_threads(abi))
     }
 }
 
@@ -120,8 +122,8 @@ impl DeviceKernel for Kernel {
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
         let (device, job) = (&self.program.device, Job::new(self, launch)?);
         device.with_workspace(|workspace| match &device.debugger {
-            None => workspace.run(&job, None),
-            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(&job, Some(observer))),
+            None => workspace.run(&job, None).map(Some),
+            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(&job, Some(observer)).map(Some)),
         })
     }
 }

@@ -24,15 +24,15 @@ impl device::Stream for Stream {
             _ => None,
         });
         let jobs: Vec<_> = jobs.collect();
-        let jobs = jobs.chunk_by(|first, second| first.shares_batches() && second.shares_batches()).next()?;
+        let jobs = Job::batches(&jobs).next()?;
         let outcome = self.0.with_workspace(|workspace| match jobs {
-            [job] => workspace.run(job, None),
-            _ => workspace.run_batch(jobs, None),
+            [job] => workspace.run(job, None).map(drop),
+            _ => workspace.run_together(jobs),
         });
         // Nothing has run, and the buffers of each launch may fit where those of all did not.
         if jobs.len() > 1 && outcome == Err(Failure::OutOfDeviceMemory) {
             return None;
         }
-        Some(Started { steps: jobs.len(), fence: Arc::new(Passed::together(outcome.map(|_| Vec::new()))) })
+        Some(Started { steps: jobs.len(), fence: Arc::new(Passed::together(outcome.map(|()| Vec::new()))) })
     }
 }

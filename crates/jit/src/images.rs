@@ -1,8 +1,8 @@
 //! Images and samplers: the parts of their states that code is specialised on, and the parts that it reads.
 
-use cruller_hw::Gen;
 use cruller_hw::message::{Bti, Message};
 use cruller_hw::state::{Format, Numeric, SamplerState, SurfaceKind, Swizzle, Tiling};
+use cruller_hw::{Gen, Model};
 
 use cruller_eu::dispatch::{Dispatch, Surface};
 use cruller_eu::program::Program;
@@ -12,10 +12,12 @@ use cruller_eu::program::Program;
 pub struct Named {
     images: Vec<Bti>,
     samplers: Vec<u8>,
+    /// Only where one of them may stand for all memory.
+    buffers: Vec<Bti>,
 }
 
 impl Named {
-    pub fn in_program(program: &Program) -> Named {
+    pub fn in_program(model: Model, program: &Program) -> Named {
         let mut named = Named::default();
         for message in program.code.iter().filter_map(|instruction| instruction.message) {
             if let Message::Sample { surface, .. }
@@ -28,11 +30,21 @@ impl Named {
             if let Message::Sample { sampler, .. } = message {
                 named.samplers.push(sampler);
             }
+            if let Message::Untyped { space, .. }
+            | Message::Scattered { space, .. }
+            | Message::Atomic { space, .. }
+            | Message::Block { space, .. } = message
+                && !model.has_wide_addresses()
+            {
+                named.buffers.push(space.bti());
+            }
         }
         named.images.sort_unstable();
         named.images.dedup();
         named.samplers.sort_unstable();
         named.samplers.dedup();
+        named.buffers.sort_unstable();
+        named.buffers.dedup();
         named
     }
 
@@ -43,7 +55,9 @@ impl Named {
             let state = dispatch.sampler(dispatch.descriptor.samplers, index).ok()?.state;
             Some((index, SamplerState { border_color: 0, ..state }))
         };
+        let is_all_memory = |&bti: &Bti| dispatch.surface(bti).is_ok_and(|surface| surface.state.is_all_memory());
         Forms {
+            all_memory: self.buffers.iter().copied().filter(is_all_memory).collect(),
             images: self.images.iter().filter_map(image).collect(),
             samplers: self.samplers.iter().filter_map(sampler).collect(),
         }
@@ -52,6 +66,8 @@ impl Named {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Forms {
+    /// The buffers whose offsets are flat addresses.
+    pub all_memory: Vec<Bti>,
     pub images: Vec<(Bti, ImageForm)>,
     pub samplers: Vec<(u8, SamplerState)>,
 }
@@ -66,6 +82,7 @@ pub struct ImageForm {
     pub tiling: Tiling,
     pub swizzle: Swizzle,
     pub mipmapped: bool,
+    pub leaks_border_alpha: bool,
 }
 
 impl ImageForm {
@@ -79,7 +96,7 @@ impl ImageForm {
                 _ => channel.bits <= 16,
             });
         let plain_kind = !matches!(state.kind, SurfaceKind::Null | SurfaceKind::Cube);
-        (plain_format && plain_kind && state.first_level == 0).then(|| ImageForm {
+        (plain_format && plain_kind && state.first_level == 0 && surface.swizzled_bits == 0).then(|| ImageForm {
             kind: state.kind,
             dimensions,
             coordinates: (dimensions + usize::from(state.array)).min(3),
@@ -87,6 +104,7 @@ impl ImageForm {
             tiling: state.tiling,
             swizzle: state.swizzle,
             mipmapped: state.levels != 0,
+            leaks_border_alpha: surface.leaks_border_alpha,
         })
     }
 }

@@ -55,7 +55,7 @@ pub struct Interests {
 impl Interests {
     pub fn of(dispatch: &Dispatch) -> Interests {
         let ids = IdArguments::in_program(dispatch.program, |register| is_shared(&dispatch.payload, register));
-        Interests { named: Named::in_program(dispatch.program), ids }
+        Interests { named: Named::in_program(dispatch.model(), dispatch.program), ids }
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cruller_eu::math::MathSkew;
+use cruller_eu::quirks::Quirks;
 use cruller_hw::Part;
 use cruller_jit::{Backend, Options, Store};
 
@@ -19,12 +20,13 @@ pub enum Engine {
     Interpret,
 }
 
-/// The settings of a [`Gpu`](crate::Gpu). Skewed math and statistics both imply the interpreter.
+/// The settings of a [`Gpu`](crate::Gpu). Skewed math, a defect and statistics each imply the interpreter.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub part: Part,
     pub engine: Engine,
     pub math_skew: MathSkew,
+    pub quirks: Quirks,
     /// A file to which each launch appends one line of JSON.
     pub stats: Option<PathBuf>,
     /// For tests: the JIT checks each of its steps, and a kernel that it refuses is a fault.
@@ -48,7 +50,15 @@ const SKEWS: &[(&str, MathSkew)] =
 
 impl Config {
     pub fn new(part: Part, engine: Engine) -> Self {
-        Self { part, engine, math_skew: MathSkew::None, stats: None, verifies: cfg!(debug_assertions), store: None }
+        Self {
+            part,
+            engine,
+            math_skew: MathSkew::None,
+            quirks: Quirks::default(),
+            stats: None,
+            verifies: cfg!(debug_assertions),
+            store: None,
+        }
     }
 
     /// Reads `CRULLER_ENGINE`, `CRULLER_MATH_SKEW`, `CRULLER_STATS` and `CRULLER_VERIFY`.
@@ -57,6 +67,7 @@ impl Config {
             part,
             engine: choice("CRULLER_ENGINE", ENGINES)?,
             math_skew: choice("CRULLER_MATH_SKEW", SKEWS)?,
+            quirks: Quirks::default(),
             stats: std::env::var_os("CRULLER_STATS").filter(|path| !path.is_empty()).map(PathBuf::from),
             verifies: cfg!(debug_assertions) || std::env::var_os("CRULLER_VERIFY").is_some_and(|value| value == "1"),
             store: None,
@@ -75,7 +86,10 @@ impl Config {
     }
 
     pub(crate) fn interprets(&self) -> bool {
-        self.engine == Engine::Interpret || self.math_skew != MathSkew::None || self.stats.is_some()
+        self.engine == Engine::Interpret
+            || self.math_skew != MathSkew::None
+            || self.stats.is_some()
+            || self.quirks.defect.is_some()
     }
 }
 

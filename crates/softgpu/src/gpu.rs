@@ -1,6 +1,7 @@
 //! The GPU as its users see it.
 
 use cruller_eu::clock::Timer;
+use cruller_eu::quirks::Defect;
 
 use crate::config::Config;
 
@@ -22,6 +23,6 @@ impl Gpu {
 
     /// The command streamer's 36-bit clock, which ticks at the model's rate.
     pub fn timestamp(&self) -> u64 {
-        self.timer.timestamp()
+        self.timer.timestamp() * if self.config.quirks.has(Defect::Clock) { 4 } else { 1 }
     }
 }

@@ -17,6 +17,7 @@ pub use cruller_eu::fault::{Fault, FaultKind};
 pub use cruller_eu::math::MathSkew;
 pub use cruller_eu::memory::{Access, AddressSpace};
 pub use cruller_eu::observe::{InstructionTiming, Observer, Probe, Probes, Timing};
+pub use cruller_eu::quirks::{Defect, Quirks};
 pub use cruller_jit::Store;
 pub use gpu::Gpu;
 pub use kernels::CodeMemory;

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock};
 
 use cruller_hw::{Model, Part};
-use cruller_softgpu::{Config, Gpu};
+use cruller_softgpu::{Access, Config, Gpu, Quirks};
 use parking_lot::Mutex;
 
 use crate::faults::Faults;
@@ -25,7 +25,7 @@ pub type Inode = (u64, u64);
 #[derive(Clone)]
 pub enum Opened {
     Node(Arc<File>),
-    DmaBuf(Arc<Object>),
+    DmaBuf(Arc<Object>, Access),
 }
 
 pub struct Device {
@@ -59,11 +59,14 @@ impl Device {
             Device::existing().inspect(|device| device.tree.remove());
         }
         let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-        let part = match variable("CRULLER_MODEL").as_str() {
+        let faults: Faults = variable("CRULLER_I915_FAULTS").parse()?;
+        let mut part: Part = match variable("CRULLER_MODEL").as_str() {
             "" => Model::default().default_part(),
             name => name.parse()?,
         };
-        let (gpu, faults) = (Gpu::new(Config::from_env(part)?), variable("CRULLER_I915_FAULTS").parse()?);
+        part.eus_per_subslice = part.eus_per_subslice.min(faults.eus_per_subslice.unwrap_or(u32::MAX));
+        let swizzles_tiles = faults.quirks.swizzles_tiles && part.model.may_swizzle_tiles();
+        let gpu = Gpu::new(Config { quirks: Quirks { swizzles_tiles, ..faults.quirks }, ..Config::from_env(part)? });
         let tree = Tree::create(part).map_err(|error| format!("cannot make a temporary directory: {error}"))?;
         // SAFETY: the function lives as long as this library, and libc runs it if the library is unloaded.
         unsafe { libc::atexit(remove_tree) };

@@ -72,7 +72,7 @@ pub fn execbuffer(file: &File, request: &mut Execbuffer) -> Result {
         relocate(device, &entries, request.flags & exec::HANDLE_LUT != 0, &space)?;
     }
     let start = entries[batch_index].address + commands.start;
-    let drops_register_writes = !may_write_registers(device, &space, start, commands.end - commands.start)?;
+    let drops_register_writes = !may_write_registers(device, &space, start, request.batch_len.into())?;
 
     for (index, entry) in entries.iter().enumerate() {
         User::new(request.buffers_ptr).write(index, ExecObject { offset: canonical(entry.address), ..entry.listed })?;
@@ -112,6 +112,7 @@ fn entries(file: &File, request: &Execbuffer) -> Result<Vec<Entry>> {
     let entry = |listed: ExecObject| {
         let entry = Entry { listed, object: file.object(listed.handle)?, address: listed.offset & ADDRESS_MASK };
         require(listed.flags & !KNOWN_OBJECT_FLAGS == 0, EINVAL)?;
+        require(!(entry.has(object::NEEDS_GTT) && file.device.part.model.has_wide_addresses()), EINVAL)?;
         require(listed.alignment == 0 || listed.alignment.is_power_of_two(), EINVAL)?;
         require(entry.footprint().is_multiple_of(PAGE), EINVAL)?;
         if entry.has(object::PINNED) {
@@ -186,6 +187,10 @@ fn may_write_registers(device: &Device, space: &AddressSpace, start: u64, bytes:
     let generation = device.part.generation();
     if !generation.has_command_parser() || device.faults.no_parser {
         return Ok(!generation.has_command_parser());
+    }
+    // The parser runs only if it is given a length.
+    if bytes == 0 {
+        return Ok(false);
     }
     let mut batch = vec![0; bytes as usize / 4];
     space.read_dwords(start, &mut batch).map_err(|_| Errno(libc::EFAULT))?;

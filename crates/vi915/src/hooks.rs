@@ -7,11 +7,15 @@ use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use cruller_hw::i915::{DmaBufSync, Request, sync};
+use cruller_softgpu::Access;
 use libc::{DIR, FILE, off64_t, size_t, ssize_t, stat64 as Stat};
 
 use crate::device::{Device, Opened, inode_of};
 use crate::file::File;
-use crate::{Errno, Result, tree};
+use crate::object::Object;
+use crate::user::User;
+use crate::{Errno, Result, require, tree};
 
 /// Calls the function of the same name that this library hides.
 macro_rules! next {
@@ -126,16 +130,21 @@ fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Err(Errno(libc::EIO)))
 }
 
+/// Source: `dma_buf_ioctl` in `dma-buf.c`.
+fn synchronise(object: &Object, flags: u64) -> Result {
+    require(flags & sync::READ_WRITE != 0 && flags & !(sync::READ_WRITE | sync::END) == 0, libc::EINVAL)?;
+    Device::existing().map_or(Ok(()), |device| device.ring.wait_idle(object))
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int {
-    /// `DMA_BUF_IOCTL_SYNC`, from the kernel's `dma-buf.h`.
-    const SYNC: u32 = 0x4008_6200;
     let result = match (find(fd), request as u32) {
         (Some(Opened::Node(file)), request) => {
             contain_panic(|| file.ioctl(request, argument.expose_provenance() as u64))
         }
-        (Some(Opened::DmaBuf(object)), SYNC) => {
-            Device::existing().map_or(Ok(()), |device| device.ring.wait_idle(&object))
+        (Some(Opened::DmaBuf(object, _)), DmaBufSync::NUMBER) => {
+            let handle = |request: &mut DmaBufSync| synchronise(&object, request.flags);
+            User::new(argument.expose_provenance() as u64).update(size_of::<DmaBufSync>(), false, handle)
         }
         _ => return next!(ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int),
     };
@@ -156,7 +165,8 @@ unsafe extern "C" fn mmap64(
         Some(Opened::Node(file)) => {
             file.object_at(offset as u64).and_then(|object| object.alias(0, len as u64, rights, place))
         }
-        Some(Opened::DmaBuf(object)) => object.alias(offset as u64, len as u64, rights, place),
+        Some(Opened::DmaBuf(_, Access::Read)) if rights & libc::PROT_WRITE != 0 => Err(Errno(libc::EACCES)),
+        Some(Opened::DmaBuf(object, _)) => object.alias(offset as u64, len as u64, rights, place),
         // SAFETY: the caller's own request. It goes straight to the kernel, since `dlsym` may allocate, and
         // allocators call this.
         None => return unsafe { libc::syscall(libc::SYS_mmap, at, len, rights, flags, fd, offset) } as *mut c_void,

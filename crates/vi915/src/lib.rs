@@ -3,6 +3,7 @@
 //! `/dev/dri/renderD128` appears inside the process, and any Intel driver can use it. The requests follow Linux's
 //! `drivers/gpu/drm/i915`, refusals included.
 
+mod bans;
 mod command_parser;
 mod device;
 mod execbuffer;
@@ -10,6 +11,7 @@ mod faults;
 mod file;
 mod hooks;
 mod identity;
+mod limits;
 mod object;
 mod ring;
 #[cfg(test)]

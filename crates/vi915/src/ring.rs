@@ -3,14 +3,15 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use cruller_softgpu::{AddressSpace, Cancel};
 use parking_lot::{Condvar, Mutex};
 
+use crate::bans::{ClientRecord, ContextRecord};
 use crate::device::Device;
+use crate::limits::{Limits, Overrun};
 use crate::object::Object;
 use crate::{Result, report, require};
 
@@ -25,10 +26,25 @@ pub struct Context {
     /// Whether its batches are cancelled when it is destroyed.
     pub transient: AtomicBool,
     pub banned: AtomicBool,
+    /// Those that it caused, and those that it suffered.
     pub resets: AtomicU32,
+    pub innocent_resets: AtomicU32,
+    record: Mutex<ContextRecord>,
+    client: Arc<Mutex<ClientRecord>>,
 }
 
 impl Context {
+    pub fn new(client: &Arc<Mutex<ClientRecord>>) -> Arc<Context> {
+        Arc::new(Context { client: Arc::clone(client), ..Context::default() })
+    }
+
+    fn blame(&self) {
+        let banned = self.record.lock().blame() || self.unrecoverable.load(Relaxed);
+        self.client.lock().blame(banned);
+        self.banned.store(banned, Relaxed);
+        self.resets.fetch_add(1, Relaxed);
+    }
+
     pub fn destroy(&self) {
         if self.transient.load(Relaxed) {
             self.banned.store(true, Relaxed);
@@ -105,7 +121,11 @@ impl Ring {
 fn run(device: &Device, batch: &Batch) {
     let (context, cancel) = (&batch.context, Arc::new(Cancel::new()));
     *context.running.lock() = Arc::clone(&cancel);
-    if context.banned.load(Relaxed) {
+    if context.banned.load(Relaxed) || device.faults.cancel.once() {
+        return;
+    }
+    if device.faults.victim.once() {
+        context.innocent_resets.fetch_add(1, Relaxed);
         return;
     }
     if device.faults.hang.once() {
@@ -113,25 +133,20 @@ fn run(device: &Device, batch: &Batch) {
     }
     let mut hardware = context.hardware.lock();
     hardware.drops_register_writes = batch.drops_register_writes;
-    let result =
-        watched(device.faults.watchdog, &cancel, || device.gpu.run(&mut hardware, &batch.space, batch.start, &cancel));
-    if let (Err(fault), false) = (result, context.banned.load(Relaxed)) {
-        report(format_args!("GPU reset: {fault}"));
-        *hardware = cruller_softgpu::Context::new();
-        context.banned.store(context.unrecoverable.load(Relaxed), Relaxed);
-        context.resets.fetch_add(1, Relaxed);
+    hardware.scrutiny = Some(device.faults.scrutiny);
+    let (limits, chances) = (Limits::of(device.part.model, &device.faults), Arc::new(AtomicU64::new(0)));
+    hardware.chances_to_preempt = (limits.is_some() && device.part.model.has_preemption()).then(|| chances.clone());
+    let mut work = || device.gpu.run(&mut hardware, &batch.space, batch.start, &cancel);
+    let (result, overrun) = match limits {
+        Some(limits) => limits.enforce(&chances, &cancel, work),
+        None => (work(), None),
+    };
+    let Some(fault) = result.err().filter(|_| !context.banned.load(Relaxed)) else { return };
+    match overrun {
+        Some(Overrun::Cancelled) => return report("a batch ran too long, and was cancelled"),
+        Some(Overrun::Reset) => report("GPU reset: a batch ran too long without giving way"),
+        None => report(format_args!("GPU reset: {fault}")),
     }
-}
-
-fn watched<T>(limit: Option<Duration>, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
-    let Some(limit) = limit else { return work() };
-    std::thread::scope(|scope| {
-        let (_working, done) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            if done.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                cancel.cancel();
-            }
-        });
-        work()
-    })
+    *hardware = cruller_softgpu::Context::new();
+    context.blame();
 }

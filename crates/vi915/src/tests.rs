@@ -40,13 +40,15 @@ impl Page {
 }
 
 fn map(file: &File, offset: u64) -> *mut u32 {
-    let rights = libc::PROT_READ | libc::PROT_WRITE;
+    map_with(libc::PROT_READ | libc::PROT_WRITE, file, offset).unwrap()
+}
+
+fn map_with(rights: i32, file: &File, offset: u64) -> Result<*mut u32> {
     // SAFETY: a new mapping at an address of the kernel's choice.
     let at = unsafe {
         libc::mmap(std::ptr::null_mut(), PAGE as usize, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64)
     };
-    assert_ne!(at, libc::MAP_FAILED);
-    at.cast()
+    if at == libc::MAP_FAILED { Err(Errno::last()) } else { Ok(at.cast()) }
 }
 
 impl Node {
@@ -76,6 +78,12 @@ impl Node {
     fn submit(&self, objects: &mut [ExecObject], request: Execbuffer) -> Result {
         self.ask(Execbuffer { buffers_ptr: objects.as_mut_ptr() as u64, buffer_count: objects.len() as u32, ..request })
             .map(drop)
+    }
+
+    fn export(&self, page: &Page, flags: i32) -> File {
+        let fd = self.ask(PrimeHandleToFd { handle: page.handle, flags: flags as u32, fd: 0 }).unwrap().fd;
+        // SAFETY: the descriptor is new, and the test's own.
+        unsafe { File::from_raw_fd(fd) }
     }
 
     fn wait(&self, page: &Page, timeout_ns: i64) -> Result {
@@ -123,6 +131,7 @@ fn bad_submissions_are_refused_as_the_kernel_refuses_them() {
         ([ExecObject { handle: 99, ..data.listed() }, batch.listed()], plain, ENOENT),
         ([data.listed(), ExecObject { flags: object::WRITE, ..batch.listed() }], plain, EINVAL),
         ([ExecObject { alignment: 3 * PAGE, ..data.listed() }, batch.listed()], plain, EINVAL),
+        ([ExecObject { flags: object::NEEDS_GTT, ..data.listed() }, batch.listed()], plain, EINVAL),
         ([data.pinned(PAGE), batch.pinned(PAGE)], plain, EINVAL),
         ([data.pinned(PAGE + 64), batch.listed()], plain, EINVAL),
         ([data.pinned(1 << 40), batch.listed()], plain, EINVAL),
@@ -176,14 +185,35 @@ fn a_fault_resets_its_context_and_bans_an_unrecoverable_one() {
 }
 
 #[test]
+fn three_quick_hangs_ban_a_context_and_more_ban_its_client() {
+    let node = Node::open();
+    let batch = node.batch(StoreDataImm::default());
+    for _ in 0..2 {
+        let ctx_id = node.ask(ContextCreate::default()).unwrap().ctx_id;
+        let request = Execbuffer { rsvd1: ctx_id.into(), ..Default::default() };
+        let hang = |()| node.submit(&mut [batch.listed()], request).and_then(|()| node.wait(&batch, -1));
+        assert_eq!([(); 4].map(hang), [Ok(()), Ok(()), Ok(()), Err(Errno(libc::EIO))]);
+    }
+    assert_eq!(node.ask(ContextCreate::default()), Err(Errno(libc::EIO)));
+    assert!(Node::open().ask(ContextCreate::default()).is_ok());
+}
+
+#[test]
+fn a_dma_buf_maps_for_writing_only_if_it_was_exported_so() {
+    let node = Node::open();
+    let exported = node.export(&node.page(), libc::O_CLOEXEC);
+    assert_eq!(map_with(libc::PROT_READ | libc::PROT_WRITE, &exported, 0), Err(Errno(libc::EACCES)));
+    assert!(map_with(libc::PROT_READ, &exported, 0).is_ok());
+}
+
+#[test]
 fn an_exported_object_outlives_its_file() {
     let (first, second) = (Node::open(), Node::open());
     let page = first.page();
     page.set(0, 42);
     first.ask(GemSetTiling { handle: page.handle, tiling_mode: tiling::Y, stride: 128, swizzle_mode: 0 }).unwrap();
-    let fd = first.ask(PrimeHandleToFd { handle: page.handle, flags: libc::O_CLOEXEC as u32, fd: 0 }).unwrap().fd;
-    // SAFETY: the descriptor is new, and this test's own.
-    let exported = unsafe { File::from_raw_fd(fd) };
+    let exported = first.export(&page, libc::O_RDWR);
+    let fd = exported.as_raw_fd();
     drop(first);
     let _sweeps = Node::open();
     let import = |fd| second.ask(PrimeFdToHandle { fd, ..Default::default() }).map(|imported| imported.handle);

@@ -82,7 +82,11 @@ impl Selector<'_> {
             Surface::Private | Surface::Array(_) => Space::Surface(self.code.interface.binding(Binding::Private)),
             Surface::Flat => {
                 self.code.interface.note_flat_access();
-                if self.code.generation().pointer_bits() == 64 { Space::GLOBAL } else { Space::Surface(Bti::STATELESS) }
+                if self.code.generation().has_wide_addresses() {
+                    Space::GLOBAL
+                } else {
+                    Space::Surface(self.code.interface.binding(Binding::AllMemory))
+                }
             }
             named => {
                 let buffer = buffer(named).ok_or_else(|| not_lowered(inst.op))?;

@@ -8,6 +8,7 @@ use super::float::{self, Modes};
 use super::operand::Values;
 use super::{Eu, integer};
 use crate::fault::FaultKind;
+use crate::quirks::Defect;
 use crate::thread::{each_lane, load};
 
 type FloatOperation = fn(Modes, GenType, [f64; 3]) -> f64;
@@ -132,7 +133,8 @@ impl Eu<'_> {
             Src::Reg(reg) => Form { ty: reg.ty, abs: reg.abs, negate: reg.negate, invert: reg.negate && inverts },
             Src::Imm(imm) => Form { ty: imm.ty.element(), abs: false, negate: false, invert: false },
         });
-        let modes = Modes::new(load(&self.thread.control, 0, 4).unwrap_or(0) as u32, generation);
+        let flushed = if self.dispatch.quirks.has(Defect::Denormals) { Modes::KEEP_F } else { 0 };
+        let modes = Modes::new(load(&self.thread.control, 0, 4).unwrap_or(0) as u32 & !flushed, generation);
         let mut sources = Sources { bits: [[0; 32]; 3], forms, count: inst.sources().len(), modes };
         for (source, bits) in inst.sources().iter().zip(&mut sources.bits) {
             self.read(source, lanes, bits)?;

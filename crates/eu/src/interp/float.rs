@@ -16,7 +16,7 @@ pub(super) struct Modes(u32);
 impl Modes {
     const ROUNDING: u32 = 0x30;
     const KEEP_DF: u32 = 1 << 6;
-    const KEEP_F: u32 = 1 << 7;
+    pub const KEEP_F: u32 = 1 << 7;
     const KEEP_HF: u32 = 1 << 10;
 
     pub fn new(control: u32, generation: Gen) -> Self {

@@ -5,6 +5,7 @@ use cruller_hw::message::{Access, AtomicOp, BlockSize, Bti, Channels, Element, S
 use super::{Request, atomic, element, undefined};
 use crate::fault::FaultKind;
 use crate::memory::Span;
+use crate::quirks::Defect;
 use crate::thread::{REG_BYTES, each_lane};
 
 /// What a strict launch leaves in the bytes of a response that hardware does not define.
@@ -25,7 +26,7 @@ enum Window {
 impl Request<'_> {
     fn window(&self, space: Space) -> Result<Window, FaultKind> {
         let dispatch = self.dispatch;
-        Ok(match space.bti() {
+        let window = match space.bti() {
             _ if space.is_a64() => Window::Stateless { base: 0 },
             bti if bti.is_stateless() => {
                 let base = self.header_dword(header::BASE).unwrap_or(0) & !0x3ff;
@@ -37,8 +38,13 @@ impl Request<'_> {
                 return Err(undefined("local memory is used before its index is copied from r0.0 to sr0.1"));
             }
             Bti::LOCAL => Window::Local(self.local),
-            bti => Window::Surface(dispatch.surface(bti)?.span),
-        })
+            bti => match dispatch.surface(bti)? {
+                surface if surface.state.is_all_memory() => Window::Stateless { base: 0 },
+                surface => Window::Surface(surface.span),
+            },
+        };
+        let is_lost = dispatch.quirks.has(Defect::FlatAddresses) && matches!(window, Window::Stateless { .. });
+        Ok(if is_lost { Window::Surface(Span::EMPTY) } else { window })
     }
 
     /// Applies `access` to the place of `address`. It gives `None` if the bytes are not all there.

@@ -1,6 +1,7 @@
 //! Texels of a surface, as the sampler and typed messages find them.
 
 use cruller_hw::Gen;
+use cruller_hw::i915::swizzle;
 use cruller_hw::state::{Format, SurfaceKind};
 
 use crate::dispatch::Surface;
@@ -33,7 +34,7 @@ impl Surface {
         let [x, y, z] = coordinates;
         let (y, slice) = if self.state.kind == SurfaceKind::Image1d { (0, y) } else { (y, z) };
         let inside = coordinates.iter().zip(self.extent()).all(|(&coordinate, size)| coordinate < size);
-        inside.then(|| self.state.texel_offset(generation, x, y, slice))
+        inside.then(|| swizzle::apply(self.swizzled_bits, self.state.texel_offset(generation, x, y, slice)))
     }
 
     /// The channels of a texel, before the swizzle, if it is inside.
@@ -43,7 +44,7 @@ impl Surface {
         if format == Format::Planar420 {
             let [x, y, _] = coordinates;
             let offset = self.state.tiling.offset(self.state.pitch, x & !1, self.state.chroma_row + y / 2);
-            [texel[2], texel[0], _, _] = self.unpack_at(Format::R8G8Unorm, offset);
+            [texel[2], texel[0], _, _] = self.unpack_at(Format::R8G8Unorm, swizzle::apply(self.swizzled_bits, offset));
         }
         Some(texel)
     }
@@ -60,7 +61,7 @@ impl Surface {
             return [0; 4];
         }
         let format = self.state.format;
-        let defaults = [0, 0, 0, format.one()];
+        let defaults = [0, 0, 0, if self.leaks_border_alpha { color[3] } else { format.one() }];
         std::array::from_fn(
             |index| if format.info().channels[index].is_some() { color[index] } else { defaults[index] },
         )

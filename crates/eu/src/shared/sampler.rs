@@ -1,13 +1,14 @@
 //! The sampler. It turns each coordinate into texels with 8 bits of fraction, so filter weights are in 256ths.
 
 use cruller_hw::Gen;
-use cruller_hw::message::{Bti, SamplerOp, SamplerParam, Simd, header};
+use cruller_hw::message::{Bti, Message, SamplerOp, SamplerParam, Simd, header};
 use cruller_hw::state::{AddressMode, Filter, SurfaceKind};
 use half::f16;
 
 use super::{Request, element, undefined};
 use crate::dispatch::{Sampler, Surface};
 use crate::fault::FaultKind;
+use crate::quirks::Defect;
 use crate::thread::each_lane;
 
 pub const FRACTION_BITS: u32 = 8;
@@ -36,6 +37,8 @@ impl Request<'_> {
         if surface.state.kind == SurfaceKind::Cube || surface.state.first_level != 0 {
             return Err(FaultKind::Unsupported("cube maps, and mipmap levels after the first".into()));
         }
+        let is_stale = dispatch.quirks.has(Defect::ImageFence)
+            && dispatch.program.code.iter().any(|inst| matches!(inst.message, Some(Message::Typed { .. })));
         for lane in each_lane(self.lanes) {
             let parameter = |wanted| {
                 let part = op.params(generation).iter().position(|&param| param == wanted);
@@ -50,6 +53,7 @@ impl Request<'_> {
                     let lookup = Lookup { surface, sampler, generation, strict: dispatch.strict };
                     surface.swizzled(lookup.sample(coordinates.map(f32::from_bits), offsets)?)
                 }
+                None if is_stale => [0; 4],
                 None if op == SamplerOp::Resinfo => size_of(surface),
                 None => {
                     let coordinates = std::array::from_fn(|axis| coordinates[axis].wrapping_add_signed(offsets[axis]));

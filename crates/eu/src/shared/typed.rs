@@ -1,5 +1,6 @@
 //! Data-port messages that address texels.
 
+use cruller_hw::i915::swizzle;
 use cruller_hw::message::{Access, AtomicOp, Bti, Channels, SlotGroup, header};
 use cruller_hw::state::{ChannelSelect, SurfaceKind};
 
@@ -82,7 +83,7 @@ impl Request<'_> {
 
     /// Outside the surface, a read repeats the texels at the edge and a write is dropped.
     pub(super) fn media_block(&mut self, access: Access, bti: Bti, regs: u8) -> Result<(), FaultKind> {
-        let Surface { state, span } = self.dispatch.surface(bti)?;
+        let Surface { state, span, swizzled_bits, .. } = self.dispatch.surface(bti)?;
         let [left, top, shape] = [0, 1, 2].map(|dword| i64::from(self.header_dword(dword).unwrap_or(0) as i32));
         let (width, height) = ((shape & 63) as usize + 1, (shape >> 16 & 63) as usize + 1);
         let (pitch, texel) = (width.next_power_of_two().max(4), i64::from(state.format.bytes()));
@@ -92,6 +93,7 @@ impl Request<'_> {
             let near_y = y.clamp(0, i64::from(state.height) - 1);
             let column = near_x as u32 + state.x_offset * state.format.bytes();
             let offset = state.tiling.offset(state.pitch, column, near_y as u32 + state.y_offset);
+            let offset = swizzle::apply(*swizzled_bits, offset);
             if access == Access::Read {
                 let mut byte = [0];
                 span.read(offset, &mut byte);

@@ -108,6 +108,8 @@ pub enum Binding {
     SampledImage(u16, View),
     /// This image argument, for typed writes.
     TypedImage(u16, View),
+    /// [`SurfaceState::all_memory`](crate::state::SurfaceState::all_memory), for flat addresses of 32 bits.
+    AllMemory,
 }
 
 /// Which format an image's surface has.

@@ -43,8 +43,8 @@ layout! {
 
     /// Launches a grid of work-groups.
     ///
-    /// Group ids run from `start` up to `end`, x fastest. The sources do not say whether a later row begins at
-    /// `start_x` or at 0, so Cruller always starts at 0.
+    /// Group ids run from `start` up to `end`, x fastest. Where later rows begin is in doubt: see
+    /// [`WALKER_ROWS`](crate::errata::WALKER_ROWS).
     Walker "GPGPU_WALKER" [11, 11, 15, 15] {
         predicated: bool = all(bit(0, 8)),
         /// The ends come from the dispatch dimension registers.

@@ -142,6 +142,15 @@ impl SurfaceState {
         Self { tiling: Tiling::Y, ..Self::new(SurfaceKind::Null, Format::R32Uint) }
     }
 
+    /// A raw buffer whose offsets are addresses, on the generations where Linux gives a context 2 GiB.
+    pub fn all_memory() -> Self {
+        Self::buffer(Format::Raw, 0, Self::MAX_RAW_BYTES)
+    }
+
+    pub fn is_all_memory(&self) -> bool {
+        self.address == 0 && self.kind == SurfaceKind::Buffer && self.buffer_elements() == Self::MAX_RAW_BYTES
+    }
+
     /// A buffer of `elements` texels, at least one. A [`Format::Raw`] buffer counts bytes, in multiples of four.
     pub fn buffer(format: Format, address: u64, elements: u64) -> Self {
         let last = elements - 1;

@@ -158,10 +158,11 @@ impl<'a> Builder<'a> {
         let heap = &self.resources.heap.host;
         heap.slice(0, self.command_room).write(0, bytes.as_flattened());
         heap.write(self.command_room, state);
-        self.device.transport.submit(&Batch {
+        self.device.transport.run(&Batch {
             uses: &self.uses,
             command_bytes: 4 * commands.len() as u32,
             relocations,
+            end_mark: self.resources.timestamps.map(|timestamps| timestamps.host.slice(8, 8)),
             observer,
         })
     }

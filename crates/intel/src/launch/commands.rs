@@ -1,15 +1,18 @@
 //! The commands of a batch, with the waits that the hardware needs between them.
 //!
 //! A batch assumes nothing of the one before it, so a context that was reset needs no repair. The sequence is that of
-//! Mesa's `crocus_state.c`, which quotes the manuals for each wait.
+//! Mesa's `crocus_state.c`, which quotes the manuals for each wait, with what `cruller_hw::errata` adds.
 
 use cruller_hw::Layout;
+use cruller_hw::abi::Binding;
 use cruller_hw::cache::{self, L3Use};
 use cruller_hw::cmd::{
-    self, ColorCalcStatePointers, CurbeLoad, Emit, InterfaceDescriptorLoad, MediaStateFlush, PipeControl, PipeFlags,
-    Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState, Walker, WalkerSimd,
+    self, ColorCalcStatePointers, CurbeLoad, Emit, InterfaceDescriptorLoad, LoadRegisterImm, MediaStateFlush,
+    PipeControl, PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState, Walker, WalkerSimd,
 };
+use cruller_hw::errata::{self, Erratum};
 use cruller_hw::isa::GRF_BYTES;
+use cruller_hw::mmio::{GPGPU_BARRIERS, Preemption, Register};
 use cruller_hw::state::{InterfaceDescriptor, LocalMemorySize};
 use cruller_runtime::device::Failure;
 
@@ -46,6 +49,7 @@ impl Builder<'_> {
         }
         // Its drain and invalidation also let this launch see what the one before wrote.
         self.set_bases();
+        self.allow_preemption();
         if before.is_none() {
             self.drain_and_time(0)
         } else {
@@ -77,6 +81,10 @@ impl Builder<'_> {
         offset
     }
 
+    fn has(&self, erratum: &Erratum) -> bool {
+        erratum.affects(&self.device.part)
+    }
+
     fn wait(&mut self, flags: PipeFlags) {
         self.emit(&PipeControl { flags, ..PipeControl::default() });
     }
@@ -86,6 +94,9 @@ impl Builder<'_> {
     fn invalidate(&mut self) {
         let companion =
             if self.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
+        if self.has(&errata::SCOREBOARD_BEFORE_INVALIDATE) {
+            self.wait(PipeFlags::STALL | PipeFlags::STALL_AT_SCOREBOARD);
+        }
         self.wait(INVALIDATE | PipeFlags::STALL | companion);
     }
 
@@ -113,6 +124,24 @@ impl Builder<'_> {
         }
         self.settle();
         self.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
+        if self.has(&errata::DISPATCHER_AFTER_SELECT) {
+            self.emit(&self.idle_dispatcher());
+        }
+        if self.has(&errata::BARRIER_MODE) {
+            self.emit(&LoadRegisterImm { register: Register::BARRIER_MODE, value: GPGPU_BARRIERS });
+        }
+    }
+
+    /// A pre-empted walker starts no more groups until the running ones are done. That would be never, if those
+    /// waited for later groups, as they may where all fit the GPU at once. Samplers have an erratum.
+    fn allow_preemption(&mut self) {
+        if self.generation.has_preemption() {
+            let is_image = |binding: &Binding| matches!(binding, Binding::SampledImage(..) | Binding::TypedImage(..));
+            let must_go_on = self.job.fits_at_once()
+                || (self.has(&errata::SAMPLER_PREEMPTION) && self.abi.bindings.iter().any(is_image));
+            let level = if must_go_on { Preemption::BetweenCommands } else { Preemption::BetweenGroups };
+            self.emit(&LoadRegisterImm { register: Register::PREEMPTION, value: level.value() });
+        }
     }
 
     /// The caches must have been drained and invalidated. The last wait is for the invalidation.
@@ -138,6 +167,7 @@ impl Builder<'_> {
             set_dynamic: true,
             set_indirect: true,
             set_instruction: true,
+            set_bindless_surface: true,
             general_mocs: mocs,
             stateless_mocs: mocs,
             surface_mocs: mocs,
@@ -162,23 +192,30 @@ impl Builder<'_> {
         self.invalidate();
     }
 
-    /// The pipeline must have been drained.
-    fn set_up_dispatcher(&mut self, pieces: &[Piece]) {
-        let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
-        // Gen7 needs no URB entries for a walker. Later ones do not use them either, but forbid 0.
-        let urb_entries = if self.generation.forbids_zero_counts() { 2 } else { 0 };
-        let scratch =
-            self.resources.scratch.zip(self.job.scratch).map(|(object, size)| (self.include(object, true), size));
-        let offset = self.emit(&VfeState {
-            scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
-            scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),
+    /// The dispatcher's state for kernels with no scratch and no payload.
+    fn idle_dispatcher(&self) -> VfeState {
+        let urb_entries = payload::urb_entries(self.generation);
+        VfeState {
             gpgpu_mode: true,
             bypass_gateway: true,
             reset_gateway_timer: true,
             urb_entries,
             urb_entry_registers: urb_entries,
             max_threads: self.device.part.threads(),
+            ..VfeState::default()
+        }
+    }
+
+    /// The pipeline must have been drained.
+    fn set_up_dispatcher(&mut self, pieces: &[Piece]) {
+        let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
+        let scratch =
+            self.resources.scratch.zip(self.job.scratch).map(|(object, size)| (self.include(object, true), size));
+        let offset = self.emit(&VfeState {
+            scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
+            scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),
             curbe_registers: payload::registers(self.generation, self.abi, threads),
+            ..self.idle_dispatcher()
         });
         if let Some((slot, _)) = scratch {
             self.relocate(offset + 4 * VfeState::scratch_dword(self.generation), slot);
@@ -190,6 +227,9 @@ impl Builder<'_> {
         if bytes != 0 {
             let offset = self.curbe(piece) as u32;
             self.emit(&CurbeLoad { bytes, offset });
+            if self.has(&errata::STALL_AFTER_CURBE) {
+                self.wait(DRAIN);
+            }
         }
         let (cross_thread_registers, per_thread_registers) = payload::split(self.generation, self.abi);
         let descriptor = self.push(&InterfaceDescriptor {
@@ -207,12 +247,16 @@ impl Builder<'_> {
         self.emit(&InterfaceDescriptorLoad { bytes, offset: descriptor as u32 });
 
         let last_lanes = piece.items() - (piece.threads - 1) * self.abi.simd_width;
-        let [end_x, end_y, end_z] = piece.groups;
+        let [start_x, start_y, start_z] = piece.start;
+        let [end_x, end_y, end_z] = std::array::from_fn(|axis| piece.start[axis] + piece.groups[axis]);
         self.emit(&Walker {
             simd: WalkerSimd::from_lanes(self.abi.simd_width).expect("kernels are SIMD8, 16 or 32"),
             threads_x: piece.threads,
             threads_y: 1,
             threads_z: 1,
+            start_x,
+            start_y,
+            start_z,
             end_x,
             end_y,
             end_z,
@@ -221,5 +265,8 @@ impl Builder<'_> {
             ..Walker::default()
         });
         self.emit(&MediaStateFlush::default());
+        if self.has(&errata::SECOND_STATE_FLUSH) {
+            self.emit(&MediaStateFlush::default());
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! The CURBE: what a group's threads find in their registers.
 
-use cruller_hw::Gen;
 use cruller_hw::abi::{self, Block, Source};
 use cruller_hw::isa::GRF_BYTES;
 use cruller_hw::state::InterfaceDescriptor;
+use cruller_hw::{Gen, Part};
 use cruller_runtime::device::Arg;
 
 use super::builder::Builder;
@@ -11,8 +11,11 @@ use super::grid::Piece;
 
 const REGISTER: usize = GRF_BYTES as usize;
 
-/// The dispatcher has 2048 registers of the URB, less 32 for descriptors and the few of its own entries.
-const MAX_CURBE_REGISTERS: u32 = 1984;
+/// How many entries of the URB the dispatcher gets, and how many registers each has. A walker needs none, but later
+/// generations forbid 0.
+pub(super) fn urb_entries(generation: Gen) -> u32 {
+    if generation.forbids_zero_counts() { 2 } else { 0 }
+}
 
 /// The registers that a group's threads share, and those that each has for itself.
 pub(super) fn split(generation: Gen, abi: &abi::Kernel) -> (u32, u32) {
@@ -31,9 +34,9 @@ pub(super) fn registers(generation: Gen, abi: &abi::Kernel, threads: u32) -> u32
 }
 
 /// The most threads whose payloads fit the CURBE together.
-pub(crate) fn max_payload_threads(generation: Gen, abi: &abi::Kernel) -> u32 {
-    let (shared, own) = split(generation, abi);
-    (MAX_CURBE_REGISTERS - shared).checked_div(own).unwrap_or(u32::MAX)
+pub(crate) fn max_payload_threads(part: &Part, abi: &abi::Kernel) -> u32 {
+    let (shared, own) = split(part.generation(), abi);
+    (part.max_curbe_registers() - urb_entries(part.generation()).pow(2) - shared).checked_div(own).unwrap_or(u32::MAX)
 }
 
 impl Builder<'_> {

@@ -44,10 +44,9 @@ impl Shares {
         }
     }
 
-    /// Whether these shares by thread id are too many for a launch of these pieces.
-    pub fn are_wasteful(&self, abi: &abi::Kernel, pieces: &[Piece]) -> bool {
-        let threads = |piece: &Piece| piece.groups.iter().fold(piece.threads, |all, &count| all.saturating_mul(count));
-        let used = u64::from(pieces.iter().map(threads).fold(0, u32::saturating_add)) * u64::from(abi.private_bytes);
+    /// Whether these shares by thread id are too many for a launch of so many threads.
+    pub fn are_wasteful(&self, abi: &abi::Kernel, threads: u64) -> bool {
+        let used = threads.saturating_mul(abi.private_bytes.into());
         self.bytes as u64 > BUDGET.min(used.saturating_mul(4))
     }
 }

@@ -1,8 +1,8 @@
 //! The binding table with its surfaces, and the sampler table.
 
 use cruller_hw::abi::{self, Binding};
-use cruller_hw::state::{AddressMode, BorderColor, Filter, Format, SamplerState, SurfaceState};
-use cruller_hw::{Layout, cache};
+use cruller_hw::state::{AddressMode, BorderColor, ChannelSelect, Filter, Format, SamplerState, SurfaceState};
+use cruller_hw::{Layout, cache, errata};
 use cruller_ir::{ArgKind, ImageAccess, Space};
 use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
 
@@ -11,6 +11,8 @@ use super::grid::Piece;
 use crate::buffer::Buffer;
 use crate::formats;
 use crate::image::Image;
+
+const ALPHA: usize = 3;
 
 /// The offsets of the two tables from the base.
 #[derive(Clone, Copy)]
@@ -47,7 +49,7 @@ impl<'a> Builder<'a> {
         if self.abi.samplers.is_empty() {
             return 0;
         }
-        // The sampler itself gives an alpha of 1 where the format has none, as OpenCL wants.
+        // The sampler itself gives an alpha of 1 where the format has none, as OpenCL wants, but for one erratum.
         let border_color = self.push(&BorderColor::default()) as u32;
         let (generation, size) = (self.generation, SamplerState::bytes(self.generation));
         let table = self.reserve(size * self.abi.samplers.len());
@@ -72,6 +74,7 @@ impl<'a> Builder<'a> {
             Binding::Private => {
                 self.resources.private.map(|object| (self.include(object, true), raw(0, self.job.shares.bytes)))
             }
+            Binding::AllMemory => return self.push(&SurfaceState { mocs, ..SurfaceState::all_memory() }),
             Binding::Overflow => {
                 let block = &self.abi.overflow;
                 let offset = self.reserve(block.size as usize);
@@ -86,7 +89,11 @@ impl<'a> Builder<'a> {
                 }
                 let format =
                     if view == abi::View::Bits { formats::bits_of(image.state.format) } else { image.state.format };
-                Some((self.include(image.object(), typed), SurfaceState { format, ..image.state }))
+                let mut state = SurfaceState { format, ..image.state };
+                if !typed && errata::leaks_border_alpha(&self.device.part, format) {
+                    state.swizzle.0[ALPHA] = ChannelSelect::One;
+                }
+                Some((self.include(image.object(), typed), state))
             }
         };
         let Some((slot, state)) = target else {

@@ -1,16 +1,17 @@
 //! Our batches, compared with those that Mesa 22.3 sends for a shader with shared memory and a barrier.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use cruller_hw::Model;
-use cruller_hw::cmd::{Command, PipeFlags, PostSync};
+use cruller_hw::Part;
+use cruller_hw::cmd::{Command, Pipeline};
+use cruller_hw::errata::*;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
 
 use crate::device::GenDevice;
-use crate::transport::{Batch, Object, Purpose, Soft, Traits, Transport};
+use crate::transport::{Batch, Object, Purpose, Soft, Ticket, Traits, Transport};
 use crate::{Config, Engine, self_test};
 
 /// The software GPU, timed like hardware, keeping the last batch's commands.
@@ -33,7 +34,7 @@ impl Transport for Recorder {
         self.0.share(host)
     }
 
-    fn submit(&self, batch: &Batch<'_>) -> Result<Option<Duration>, Failure> {
+    fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure> {
         let bytes = batch.uses[0].object.host.slice(0, batch.command_bytes as usize).to_vec();
         *self.1.lock() = bytes.as_chunks().0.iter().map(|&dword| u32::from_le_bytes(dword)).collect();
         self.0.submit(batch)
@@ -41,8 +42,8 @@ impl Transport for Recorder {
 }
 
 /// The dwords of each command of the self-test's batch.
-fn commands(model: Model) -> Vec<Vec<u32>> {
-    let (part, recorded) = (model.default_part(), Arc::default());
+fn commands(part: Part) -> Vec<Vec<u32>> {
+    let (model, recorded) = (part.model, Arc::default());
     let transport = Recorder(Soft::new(Config::new(part, Engine::Interpret), None), Arc::clone(&recorded));
     assert_eq!(self_test::run(&GenDevice::new(part, Box::new(transport), None)), Ok(()), "{model}");
     let batch = recorded.lock();
@@ -64,38 +65,66 @@ fn the_set_up_is_mesas() {
         (Model::Skl, 0x10_0c0c, 0xa7_0280),
         (Model::Bxt, 0x10_0c0c, 0x6b_0280),
     ] {
-        let commands = commands(model);
+        let commands = commands(model.default_part());
         let position = |name: u32| commands.iter().position(|command| command[0] >> 16 == name).unwrap();
         let select = position(0x6904);
-        assert_eq!([commands[select - 2][1], commands[select - 1][1]], [0x10_1021, invalidate], "{model}");
+        let drain = position(0x7a00);
+        assert_eq!([commands[drain][1], commands[select - 1][1]], [0x10_1021, invalidate], "{model}");
         let thread_dword = if model.has_wide_addresses() { 3 } else { 2 };
         assert_eq!(commands[position(0x7000)][thread_dword], dispatcher, "{model}");
     }
 }
 
-#[test]
-fn every_wait_keeps_the_hardwares_rules() {
-    for model in Model::ALL {
-        let (generation, commands) = (model.generation(), commands(model));
-        let decoded: Vec<_> = commands.iter().map(|dwords| Command::decode(generation, dwords).unwrap().0).collect();
-        let mut timestamps = 0;
-        for pair in decoded.windows(2) {
-            let after_stall = matches!(pair[0], Command::PipeControl(wait) if wait.flags.any(PipeFlags::STALL));
-            match pair[1] {
-                Command::PipeControl(wait) => {
-                    assert!(wait.flags.any(PipeFlags::STALL) && !wait.is_lone_stall(generation), "{model}: {wait:?}");
-                    assert!(!(wait.flags.any(PipeFlags::FLUSH_DATA) && wait.flags.any(PipeFlags::INVALIDATE_TEXTURE)));
-                    if wait.post_sync != PostSync::None {
-                        assert!(after_stall, "{model}: {pair:?}");
-                        timestamps += 1;
-                    }
-                }
-                Command::PipelineSelect(_) | Command::StateBaseAddress(_) | Command::VfeState(_) => {
-                    assert!(after_stall, "{model}: {pair:?}");
-                }
-                _ => {}
-            }
+/// The name of the first erratum that a batch would meet.
+fn first_erratum(part: &Part, commands: &[Vec<u32>]) -> Option<&'static str> {
+    let (mut watch, mut pipeline) = (Watch::new(Scrutiny::Full), Pipeline::ThreeD);
+    commands.iter().find_map(|dwords| {
+        let (command, _) = Command::decode(part.generation(), dwords).unwrap();
+        let verdict = watch.check(part, pipeline, &command);
+        if let Command::PipelineSelect(select) = command {
+            pipeline = select.pipeline;
         }
-        assert_eq!(timestamps, 2, "{model}");
+        verdict.err().map(|erratum| erratum.name)
+    })
+}
+
+/// A change to the command at an index, or to one beside it.
+type Spoil = fn(&mut Vec<Vec<u32>>, usize);
+
+#[test]
+fn a_batch_without_a_workaround_is_refused() {
+    const SELECT: u32 = 0x6904;
+    const CONTROL: u32 = 0x7a00;
+    const BASES: u32 = 0x6101;
+    const WALKER: u32 = 0x7105;
+    let drop_next: Spoil = |commands, at| drop(commands.remove(at + 1));
+    let drop_previous: Spoil = |commands, at| drop(commands.remove(at - 1));
+    // Each erratum names its source.
+    let cases: [(&Erratum, &str, u32, Spoil); 17] = [
+        (&DISPATCHER_AFTER_SELECT, "bdw", SELECT, drop_next),
+        (&DISPATCHER_AFTER_SELECT, "chv", SELECT, drop_next),
+        (&BARRIER_MODE, "glk", SELECT, drop_next),
+        (&COLOR_CALC_BEFORE_SELECT, "skl", 0x780e, |commands, at| drop(commands.remove(at))),
+        (&L3_ERROR_HANG, "kbl", SELECT, |commands, at| commands[at + 2][2] &= !(1 << 9)),
+        (&SCOREBOARD_BEFORE_INVALIDATE, "bdw", BASES, drop_next),
+        (&FLUSH_BEFORE_BASES, "skl", BASES, drop_previous),
+        (&GENERAL_SIZE, "bdw", BASES, |commands, at| commands[at][12] = 1),
+        (&BINDLESS_SIZE, "kbl", BASES, |commands, at| commands[at][16] = 0),
+        (&MID_THREAD_PREEMPTION, "skl", 0x1100, |commands, at| commands[at][2] = 0x6_0000),
+        (&CURBE_SIZE, "byt", 0x7000, |commands, at| commands[at][4] = 994),
+        (&STALL_AFTER_CURBE, "kbl", 0x7001, drop_next),
+        (&SECOND_STATE_FLUSH, "skl", WALKER, drop_next),
+        (&STATE_FLUSH_AFTER_WALKER, "bxt", WALKER, drop_next),
+        (&EMPTY_WALKER, "bdw", WALKER, |commands, at| commands[at][7] = 0),
+        (&WALKER_ROWS, "ivb", WALKER, |commands, at| (commands[at][3], commands[at][6]) = (1, 2)),
+        (&STALL_BEFORE_WRITE, "kbl", CONTROL, drop_previous),
+    ];
+    for (erratum, name, header, spoil) in cases {
+        let part = name.parse().unwrap();
+        let mut commands = commands(part);
+        assert_eq!(first_erratum(&part, &commands), None, "{name}");
+        let at = commands.iter().rposition(|command| command[0] >> 16 == header).unwrap();
+        spoil(&mut commands, at);
+        assert_eq!(first_erratum(&part, &commands), Some(erratum.name), "{name}");
     }
 }

@@ -42,9 +42,33 @@ pub(crate) trait Transport: Send + Sync {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Runs a batch to its end. The host then sees all that it wrote. A transport without a clock may tell how long
-    /// the kernels ran, since applications tune themselves by that and must not be misled by a first launch.
-    fn submit(&self, batch: &Batch<'_>) -> Result<Option<Duration>, Failure>;
+    /// Queues a batch behind those before it. Its objects must be kept, and its heap and end mark left alone, until
+    /// the ticket has been waited for. A reset also fails the batches that were queued behind the guilty one.
+    fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure>;
+
+    /// Submits a batch and waits for it. Such a batch is never lost to the hang of another that was run this way.
+    fn run(&self, batch: &Batch<'_>) -> Result<Option<Duration>, Failure> {
+        self.submit(batch)?.wait()
+    }
+}
+
+/// A batch that was submitted.
+#[must_use]
+pub(crate) enum Ticket {
+    /// It has run already, and its kernels took this long.
+    Done(Duration),
+    Queued(i915::Queued),
+}
+
+impl Ticket {
+    /// The host then sees all that the batch wrote. A transport without a clock tells how long the kernels ran, since
+    /// applications tune themselves by that and must not be misled by a first launch.
+    pub fn wait(self) -> Result<Option<Duration>, Failure> {
+        match self {
+            Ticket::Done(time) => Ok(Some(time)),
+            Ticket::Queued(queued) => queued.wait().map(|()| None),
+        }
+    }
 }
 
 /// The few ways in which a transport changes what the driver builds.
@@ -62,6 +86,8 @@ pub(crate) struct Traits {
     pub imports_descriptors: bool,
     /// A submission costs so much that launches should share one.
     pub joins_launches: bool,
+    /// A long batch is reset, and stops the desktop until then.
+    pub limits_time: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,6 +152,8 @@ pub(crate) struct Batch<'a> {
     pub uses: &'a [Use<'a>],
     pub command_bytes: u32,
     pub relocations: &'a [Relocation],
+    /// Where the batch stores the clock when its work is done, if [`Traits::has_clock`].
+    pub end_mark: Option<HostMemory>,
     /// Only the software GPU can be watched.
     pub observer: Option<Observer>,
 }

@@ -4,15 +4,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
+use cruller_hw::errata::Scrutiny;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 use cruller_softgpu::{Access, AddressSpace, Cancel, CodeMemory, Config, Context, Gpu};
 use parking_lot::Mutex;
 
 use super::addresses::Addresses;
-use super::{Batch, Object, PAGE, Purpose, Traits, Transport};
+use super::{Batch, Object, PAGE, Purpose, Ticket, Traits, Transport};
 
 /// What OpenCL promises for the start of a buffer: the size of its largest type.
 const ALIGNMENT: usize = 128;
@@ -65,6 +65,7 @@ impl Transport for Soft {
             has_clock: false,
             imports_descriptors: false,
             joins_launches: false,
+            limits_time: false,
         }
     }
 
@@ -90,7 +91,7 @@ impl Transport for Soft {
         Ok(Object::new(host.clone(), lease.start(), lease))
     }
 
-    fn submit(&self, batch: &Batch<'_>) -> Result<Option<Duration>, Failure> {
+    fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure> {
         let mut space = AddressSpace::new();
         for used in batch.uses {
             let (host, access) = (&used.object.host, if used.written { Access::ReadWrite } else { Access::Read });
@@ -99,6 +100,7 @@ impl Transport for Soft {
                 .map_err(|fault| Failure::Fault(fault.to_string()))?;
         }
         let mut context = self.idle_contexts.lock().pop().unwrap_or_default();
+        context.scrutiny = self.gpu.config().verifies.then_some(Scrutiny::Full);
         context.observer.clone_from(&batch.observer);
         self.gpu
             .run(&mut context, &space, batch.uses[0].address, self.cancel.as_deref().unwrap_or(&Cancel::new()))
@@ -106,6 +108,6 @@ impl Transport for Soft {
         let time = context.take_running_time();
         context.observer = None;
         self.idle_contexts.lock().push(context);
-        Ok(Some(time))
+        Ok(Ticket::Done(time))
     }
 }

@@ -167,6 +167,7 @@ impl Case {
         let local_memory = LocalMemorySize::at_least(self.model.generation(), LOCAL_BYTES).unwrap();
         Dispatch {
             observer: None,
+            quirks: Default::default(),
             bases: StateBaseAddress { surface: STATES_ADDRESS, dynamic: STATES_ADDRESS, ..Default::default() },
             vfe: VfeState { max_threads: 64, ..Default::default() },
             descriptor: InterfaceDescriptor {

@@ -17,8 +17,8 @@ pub struct Root {
 
 /// How many buffer arguments can have a surface of their own. The rest are reached through their addresses.
 fn spare_surfaces(env: &Env) -> usize {
-    /// The program's data, the printf buffer, private memory, and arguments that do not fit in registers.
-    const RESERVED: usize = 4;
+    /// The program's data, the printf buffer, private memory, arguments that do not fit in registers, and all memory.
+    const RESERVED: usize = 5;
     let images = env.args.iter().filter(|arg| matches!(arg.kind, ArgKind::Image { .. }));
     Surface::MOST.saturating_sub(RESERVED + images.count())
 }

@@ -1,13 +1,18 @@
 //! The command streamer: it reads a batch and carries out each command before it reads the next.
 
+mod defects;
 mod mi;
-mod order;
+mod preemption;
 mod walker;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use cruller_hw::Gen;
 use cruller_hw::cmd::{
     Command, PipeControl, PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState,
 };
+use cruller_hw::errata::{Scrutiny, Watch};
 use cruller_hw::mmio::Register;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +30,10 @@ pub struct Context {
     /// Makes batches drop their register writes, as Gen7 does for one that the kernel has not vetted.
     pub drops_register_writes: bool,
     pub observer: Option<Observer>,
+    /// Which errata batches are checked for. Without it, only the interpreter checks, and for the common ones.
+    pub scrutiny: Option<Scrutiny>,
+    /// If another context wants the GPU: counts the places at which batches could give way to it.
+    pub chances_to_preempt: Option<Arc<AtomicU64>>,
     registers: FxHashMap<Register, u32>,
     predicate: bool,
     pipeline: Pipeline,
@@ -57,15 +66,26 @@ struct Streamer<'a> {
     next: Option<u64>,
     /// Where the end of a second-level batch leads.
     return_to: Option<u64>,
-    order: order::Order,
+    watch: Option<Watch>,
+    has_walked: bool,
 }
 
 impl Gpu {
     /// Runs the batch at GPU address `batch` to its end. The calling thread takes part in each launch.
     pub fn run(&self, context: &mut Context, memory: &AddressSpace, batch: u64, cancel: &Cancel) -> Result<(), Fault> {
-        let (generation, order) = (self.config.part.generation(), order::Order::default());
-        let mut streamer =
-            Streamer { gpu: self, generation, context, memory, cancel, next: Some(batch), return_to: None, order };
+        let generation = self.config.part.generation();
+        let watch = context.scrutiny.or(self.config.interprets().then_some(Scrutiny::Common)).map(Watch::new);
+        let mut streamer = Streamer {
+            gpu: self,
+            generation,
+            context,
+            memory,
+            cancel,
+            next: Some(batch),
+            return_to: None,
+            watch,
+            has_walked: false,
+        };
         let mut dwords = Vec::with_capacity(32);
         contain_panic(|| {
             while let Some(address) = streamer.next {
@@ -88,11 +108,12 @@ impl Streamer<'_> {
         self.memory.read_dwords(address, dwords)?;
         let (command, length) = Command::decode(self.generation, dwords).map_err(bad_state)?;
         self.next = Some(address + 4 * length as u64);
-        if self.gpu.config.interprets() {
-            self.order.check(self.generation, self.context.pipeline, &command).map_err(bad_state)?;
+        if let Some(watch) = &mut self.watch {
+            watch.check(&self.gpu.config.part, self.context.pipeline, &command).map_err(bad_state)?;
         }
+        self.give_way();
         match command {
-            Command::Walker(walker) => self.walk(walker),
+            Command::Walker(walker) => self.walk_in_turns(walker),
             _ => Ok(self.execute(command)?),
         }
     }

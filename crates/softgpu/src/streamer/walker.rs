@@ -2,7 +2,9 @@
 
 use cruller_hw::Layout;
 use cruller_hw::cmd::{Pipeline, VfeState, Walker};
+use cruller_hw::errata::{SAMPLER_PREEMPTION, Scrutiny};
 use cruller_hw::isa::rules::PREFETCH_BYTES;
+use cruller_hw::message::Message;
 use cruller_hw::mmio::Register;
 use cruller_hw::state::InterfaceDescriptor;
 
@@ -23,7 +25,8 @@ impl Streamer<'_> {
             [walker.end_x, walker.end_y, walker.end_z] = Register::DISPATCH_DIMENSIONS.map(|end| self.register(end));
         }
         let vfe = self.context.vfe.ok_or_else(|| bad_state("MEDIA_VFE_STATE must come before a walker"))?;
-        let descriptor = self.descriptor(walker.descriptor)?;
+        let mut descriptor = self.descriptor(walker.descriptor)?;
+        self.spoil(&mut walker, &mut descriptor)?;
         if descriptor.alternative_floats {
             return Err(FaultKind::Unsupported("the alternative float mode".into()).into());
         }
@@ -44,11 +47,20 @@ impl Streamer<'_> {
         if strict && code.len() < program.bytes.len() as u64 + PREFETCH_BYTES as u64 {
             return Err(bad_state("instruction prefetch runs past the end of the kernel's buffer").into());
         }
+        let lacks_header = |message| matches!(message, Some(Message::Sample { header: false, .. }));
+        if self.context.scrutiny == Some(Scrutiny::Full)
+            && self.yields_between_groups()
+            && SAMPLER_PREEMPTION.affects(&gpu.config.part)
+            && program.code.iter().any(|inst| lacks_header(inst.message))
+        {
+            return Err(bad_state(SAMPLER_PREEMPTION).into());
+        }
         let surfaces = SurfaceTable::default();
         let dispatch = Dispatch {
             part: &gpu.config.part,
             timer: &gpu.timer,
             math_skew: gpu.config.math_skew,
+            quirks: gpu.config.quirks,
             // A checker reports a stray access itself, and wants to see what follows.
             ignores_strays: is_probed,
             timed: gpu.config.stats.is_some() || matches!(observer, Some(Observer::Timings(_))),

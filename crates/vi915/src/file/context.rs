@@ -32,7 +32,8 @@ impl File {
     fn create_context(&self, request: &mut ContextCreate) -> Result {
         require(request.pad == 0, EINVAL)?;
         require(!self.device.faults.memory.once(), libc::ENOMEM)?;
-        request.ctx_id = self.contexts.lock().add(Arc::default());
+        require(!self.record.lock().is_banned(), libc::EIO)?;
+        request.ctx_id = self.contexts.lock().add(Context::new(&self.record));
         Ok(())
     }
 
@@ -69,8 +70,9 @@ impl File {
 
     fn reset_stats(&self, request: &mut ResetStats) -> Result {
         require(request.flags == 0 && request.pad == 0, EINVAL)?;
-        let batch_active = self.context(request.ctx_id)?.resets.load(Relaxed);
-        *request = ResetStats { ctx_id: request.ctx_id, batch_active, ..ResetStats::default() };
+        let context = self.context(request.ctx_id)?;
+        let (batch_active, batch_pending) = (context.resets.load(Relaxed), context.innocent_resets.load(Relaxed));
+        *request = ResetStats { ctx_id: request.ctx_id, batch_active, batch_pending, ..ResetStats::default() };
         Ok(())
     }
 }

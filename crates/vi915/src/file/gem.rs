@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cruller_hw::i915::*;
 use cruller_hw::state::Tiling;
-use cruller_softgpu::Access;
+use cruller_softgpu::{Access, Defect};
 use libc::{EINVAL, ENODEV, ENXIO};
 
 use super::{Call, File};
@@ -76,7 +76,8 @@ impl File {
         require(user_ptr.saturating_add(user_size) < 1 << 56, libc::EFAULT)?;
         require(flags & userptr::UNSYNCHRONIZED == 0, ENODEV)?;
         require(!read_only || self.device.part.model.has_read_only_pages(), ENODEV)?;
-        let object = Object::borrow(user_ptr, user_size, if read_only { Access::Read } else { Access::ReadWrite });
+        let loses_writes = read_only || self.device.faults.quirks.has(Defect::HostMemory);
+        let object = Object::borrow(user_ptr, user_size, if loses_writes { Access::Read } else { Access::ReadWrite });
         if flags & userptr::PROBE != 0 {
             object.probe()?;
         }
@@ -133,7 +134,7 @@ impl File {
         const LARGEST_STRIDE: u32 = 256 << 10;
         let object = self.object(request.handle)?;
         require(!object.is_borrowed(), ENXIO)?;
-        match *[Tiling::Linear, Tiling::X, Tiling::Y].get(request.tiling_mode as usize).ok_or(Errno(EINVAL))? {
+        match tiling::layout(request.tiling_mode).ok_or(Errno(EINVAL))? {
             Tiling::Linear => request.stride = 0,
             tiled => require(
                 (1..=LARGEST_STRIDE).contains(&request.stride) && request.stride.is_multiple_of(tiled.tile().0),
@@ -141,13 +142,19 @@ impl File {
             )?,
         }
         *object.tiling.lock() = (request.tiling_mode, request.stride);
-        request.swizzle_mode = swizzle::NONE;
+        request.swizzle_mode = self.swizzle_mode(request.tiling_mode);
         Ok(())
+    }
+
+    fn swizzle_mode(&self, tiling_mode: u32) -> u32 {
+        let tiling = tiling::layout(tiling_mode).filter(|_| self.device.gpu.config().quirks.swizzles_tiles);
+        tiling.map_or(swizzle::NONE, swizzle::of)
     }
 
     fn get_tiling(&self, request: &mut GemGetTiling) -> Result {
         request.tiling_mode = self.object(request.handle)?.tiling.lock().0;
-        (request.swizzle_mode, request.phys_swizzle_mode) = (swizzle::NONE, swizzle::NONE);
+        request.swizzle_mode = self.swizzle_mode(request.tiling_mode);
+        request.phys_swizzle_mode = request.swizzle_mode;
         Ok(())
     }
 
@@ -165,14 +172,15 @@ impl File {
         let object = self.object(request.handle)?;
         require(!object.is_borrowed(), EINVAL)?;
         let size = object.size;
-        request.fd = self.device.open(Opened::DmaBuf(object), c"dmabuf", size, flags & libc::O_CLOEXEC != 0)?;
+        let access = if flags & libc::O_RDWR == 0 { Access::Read } else { Access::ReadWrite };
+        request.fd = self.device.open(Opened::DmaBuf(object, access), c"dmabuf", size, flags & libc::O_CLOEXEC != 0)?;
         Ok(())
     }
 
     /// A file has one handle for an object, however often it imports it.
     fn import(&self, request: &mut PrimeFdToHandle) -> Result {
         require(crate::device::inode_of(request.fd).is_some(), libc::EBADF)?;
-        let Some(Opened::DmaBuf(object)) = self.device.find(request.fd) else { return Err(Errno(EINVAL)) };
+        let Some(Opened::DmaBuf(object, _)) = self.device.find(request.fd) else { return Err(Errno(EINVAL)) };
         let mut objects = self.objects.lock();
         let known = objects.items.iter().find(|(_, other)| Arc::ptr_eq(other, &object)).map(|(&handle, _)| handle);
         request.handle = known.unwrap_or_else(|| objects.add(object));

@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicU64;
 use cruller_hw::i915::Request;
 use parking_lot::Mutex;
 
+use crate::bans::ClientRecord;
 use crate::device::Device;
 use crate::execbuffer::execbuffer;
 use crate::object::Object;
@@ -48,6 +49,7 @@ pub struct File {
     pub device: &'static Device,
     pub submissions: AtomicU64,
     objects: Mutex<Handles<Arc<Object>>>,
+    record: Arc<Mutex<ClientRecord>>,
     default_context: Arc<Context>,
     contexts: Mutex<Handles<Arc<Context>>>,
     /// Sync objects, each with the batch that signals it.
@@ -74,7 +76,9 @@ impl Call {
 impl File {
     pub fn new(device: &'static Device) -> Self {
         let (objects, contexts, fences) = (Handles::new(), Handles::new(), Handles::new());
-        Self { device, submissions: 0.into(), objects, default_context: Arc::default(), contexts, fences }
+        let record = Arc::default();
+        let default_context = Context::new(&record);
+        Self { device, submissions: 0.into(), objects, record, default_context, contexts, fences }
     }
 
     pub fn ioctl(&self, number: u32, argument: u64) -> Result {

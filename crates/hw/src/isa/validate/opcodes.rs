@@ -2,6 +2,7 @@
 
 use super::subject::{Subject, is_acc, is_dword, is_real_arf, is_wide};
 use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, from_gen8, gen7};
+use crate::errata::{MACH_MODIFIER, QUOTIENT_WITH_REMAINDER};
 use crate::isa::GenType::{self, DF, F, HF};
 use crate::isa::Op::{self, *};
 use crate::isa::{Arf, CondMod, GRF_BYTES, MathFn, Src, ThreadControl, rules};
@@ -99,6 +100,11 @@ pub(super) const RULES: &[Rule] = &[
     fault("division-modifier", MESA, "integer division takes no source modifiers", |s| {
         s.inst.math_fn().is_some_and(MathFn::is_int_div) && s.has_source_modifier()
     }),
+    advice("whole-division", QUOTIENT_WITH_REMAINDER.source, QUOTIENT_WITH_REMAINDER.text, |s| s.inst.math_fn() == Some(MathFn::IntDivRem))
+        .on(|model| QUOTIENT_WITH_REMAINDER.affects(&model.default_part())),
+    advice("mach-modifier", MACH_MODIFIER.source, MACH_MODIFIER.text, |s| {
+        s.is(&[Mach]) && s.inst.src[1].as_reg().is_some_and(|src| src.negate || src.abs)
+    }).on(|model| MACH_MODIFIER.affects(&model.default_part())),
     advice("math-modifier", "iga64", "math should have no source modifiers", |s| s.is(&[Math]) && s.has_source_modifier())
         .on(|model| !model.has_math_modifiers()),
     fault("macro-width", "IGC's TranslateMath.cpp", "madm, invm and rsqtm work on one register: 8 floats or 4 doubles", |s| {

@@ -2,9 +2,9 @@
 
 use super::subject::{Subject, is_real_arf};
 use super::{MESA, Rule, advice, fault, from_gen8};
-use crate::Model;
 use crate::isa::{Arf, Descriptor, GRF_COUNT, Located, Op, Place, Src, rules};
-use crate::message::{Lengths, Message, Space};
+use crate::message::{Element, Lengths, Message, Space};
+use crate::{Model, errata};
 use std::ops::Range;
 
 const MESSAGES: &str = "IGC's MessageDecoderHDC.cpp; Mesa's elk_lower_logical_sends.cpp";
@@ -40,6 +40,13 @@ pub(super) const RULES: &[Rule] = &[
     fault("stateless-header", "IGC's TranslateSendLdStLegacy.cpp", "before Gen9, a 32-bit stateless message needs a header", |s| {
         message(s).is_some_and(|message| message != message.with_needed_header(s.model.generation()))
     }),
+    fault("stateless-untyped", errata::STATELESS_UNTYPED.source, errata::STATELESS_UNTYPED.text, |s| {
+        matches!(message(s), Some(Message::Untyped { space, .. } | Message::Atomic { space, .. }) if is_stateless(space))
+    }).on(|model| !model.has_wide_addresses()),
+    // Mesa sends them for its scratch.
+    advice("stateless-bytes", errata::STATELESS_BYTES.source, errata::STATELESS_BYTES.text, |s| {
+        matches!(message(s), Some(Message::Scattered { space, element: Element::Bytes(_), .. }) if is_stateless(space))
+    }).on(|model| errata::STATELESS_BYTES.affects(&model.default_part())),
     fault("message-lengths", MESSAGES, "the descriptor's header bit and lengths must be those of its message", |s| {
         message(s).is_some_and(|message| s.inst.send_info().is_some_and(|info| !message.is_framed_by(&info)))
     }),
@@ -83,6 +90,11 @@ pub(super) fn barrier_precedes_fence_reply(s: &Subject) -> bool {
 
 fn message(s: &Subject) -> Option<Message> {
     Message::of(s.model.generation(), s.inst)?.ok()
+}
+
+/// By 32-bit addresses.
+fn is_stateless(space: Space) -> bool {
+    !space.is_a64() && space.bti().is_stateless()
 }
 
 fn lengths(s: &Subject) -> Option<Lengths> {

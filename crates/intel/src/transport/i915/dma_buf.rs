@@ -5,19 +5,18 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Weak};
 
-use cruller_hw::i915::{self, GemGetTiling, PrimeFdToHandle};
+use cruller_hw::i915::{self, GemGetTiling, sync};
 use cruller_hw::state::Tiling;
-use parking_lot::Mutex;
 
 use super::{Gem, I915, node};
 use crate::transport::{Foreign, Object, Purpose};
 
 /// The kernel gives one handle for a dma-buf however often it is imported, and a batch may name it only once.
 /// So imports of it share one object.
-pub(super) type Imports = Arc<Mutex<HashMap<u32, Weak<Object>>>>;
+pub(super) type Imports = HashMap<u32, Weak<Object>>;
 
 /// An open dma-buf. The processor's caches are not coherent with it on every model.
 pub(crate) struct DmaBuf(File);
@@ -25,11 +24,9 @@ pub(crate) struct DmaBuf(File);
 impl DmaBuf {
     /// Brackets the host's use of the bytes. At the start it also waits for other devices.
     pub fn sync(&self, end: bool) -> io::Result<()> {
-        const READ_WRITE: u64 = 3;
-        const END: u64 = 4;
+        let flags = sync::READ_WRITE | if end { sync::END } else { 0 };
         // SAFETY: the request has no pointers.
-        let result =
-            unsafe { node::send(self.0.as_fd(), i915::DmaBufSync { flags: READ_WRITE | if end { END } else { 0 } }) };
+        let result = unsafe { node::send(self.0.as_fd(), i915::DmaBufSync { flags }) };
         match result {
             // Kernels before 4.6 lack the request.
             Err(error) if error.raw_os_error() != Some(libc::ENOTTY) => Err(error),
@@ -41,8 +38,8 @@ impl DmaBuf {
 impl I915 {
     pub(super) fn import_dma_buf(&self, descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
         let mut file = File::from(descriptor.try_clone_to_owned()?);
-        let mut imports = self.imports.lock();
-        let number = self.node.ask(PrimeFdToHandle { fd: descriptor.as_raw_fd(), ..Default::default() })?.handle;
+        let mut imports = self.home.imports.lock();
+        let number = self.home.node.import(descriptor)?;
         let object = match imports.get(&number).and_then(Weak::upgrade) {
             Some(object) => object,
             None => {
@@ -50,26 +47,28 @@ impl I915 {
                 imports.remove(&number);
                 let mut handle = self.handle(number);
                 let size = file.seek(SeekFrom::End(0))? as usize;
-                let host = node::map_descriptor(file.as_fd(), 0, size)?;
+                let host = match node::map_descriptor(file.as_fd(), 0, size) {
+                    // Intel's media driver exports descriptors that only read. Its objects are i915's own, though.
+                    Err(error) if error.raw_os_error() == Some(libc::EACCES) => {
+                        self.home.node.map(number, size, self.identity.maps_by_offset)
+                    }
+                    mapped => mapped,
+                }?;
                 let lease = self.lease(size, Purpose::Data).map_err(|_| io::ErrorKind::OutOfMemory)?;
-                handle.imports = Some(self.imports.clone());
-                Arc::new(Object { dma_buf: Some(DmaBuf(file)), ..Gem::into_object(handle, host, lease) })
+                handle.is_import = true;
+                Arc::new(Object { dma_buf: Some(DmaBuf(file)), ..Gem::into_object(handle, host, lease, None) })
             }
         };
         imports.insert(number, Arc::downgrade(&object));
         drop(imports);
 
-        let told = self.node.ask(GemGetTiling { handle: number, ..Default::default() }).unwrap_or_default();
-        let tiling = match told.tiling_mode {
-            i915::tiling::X => Tiling::X,
-            i915::tiling::Y => Tiling::Y,
-            _ => Tiling::Linear,
-        };
+        let told = self.home.node.ask(GemGetTiling { handle: number, ..Default::default() }).unwrap_or_default();
+        let tiling = i915::tiling::layout(told.tiling_mode).unwrap_or(Tiling::Linear);
         Ok(Foreign { object, tiling, swizzle: i915::swizzle::bits(told.swizzle_mode) })
     }
 }
 
 /// Whether the handle of an import that is going should be closed: not if a newer import has taken it over.
-pub(super) fn forget(imports: &mut HashMap<u32, Weak<Object>>, number: u32) -> bool {
+pub(super) fn forget(imports: &mut Imports, number: u32) -> bool {
     imports.get(&number).is_some_and(|object| object.strong_count() == 0) && imports.remove(&number).is_some()
 }

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -28,9 +28,11 @@ impl Plain for i915::GemSetCaching {}
 impl Plain for i915::GemGetTiling {}
 impl Plain for i915::GemWait {}
 impl Plain for i915::PrimeFdToHandle {}
+impl Plain for i915::PrimeHandleToFd {}
 impl Plain for i915::ContextCreate {}
 impl Plain for i915::ContextDestroy {}
 impl Plain for i915::ResetStats {}
+impl Plain for i915::RegRead {}
 
 /// Sends a request, again if a signal or a reset interrupts it.
 ///
@@ -68,6 +70,23 @@ impl Node {
     pub fn ask<T: Plain>(&self, request: T) -> io::Result<T> {
         // SAFETY: the request has no pointers.
         unsafe { self.send(request) }
+    }
+
+    pub fn close(&self, handle: u32) {
+        // Nothing can be done about a failure, and closing the node frees the object too.
+        let _ = self.ask(i915::GemClose { handle, pad: 0 });
+    }
+
+    /// A dma-buf of an object.
+    pub fn export(&self, handle: u32) -> io::Result<OwnedFd> {
+        let fd = self.ask(i915::PrimeHandleToFd { handle, flags: libc::O_CLOEXEC as u32, fd: -1 })?.fd;
+        // SAFETY: the kernel has just made the descriptor, and nothing else knows it.
+        Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+    }
+
+    /// The handle of a dma-buf, which is the same however often it is asked for.
+    pub fn import(&self, descriptor: BorrowedFd<'_>) -> io::Result<u32> {
+        Ok(self.ask(i915::PrimeFdToHandle { fd: descriptor.as_raw_fd(), ..Default::default() })?.handle)
     }
 
     pub fn driver_name(&self) -> io::Result<String> {

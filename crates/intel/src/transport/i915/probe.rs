@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cruller_hw::Part;
 use cruller_hw::i915::{self, param};
+use cruller_hw::mmio::Register;
 
 use super::node::Node;
 
@@ -77,6 +78,14 @@ fn vendor(node: &Path) -> Option<u16> {
 fn max_clock_mhz(node: &Path) -> Option<u32> {
     let mut cards = std::fs::read_dir(sysfs(node, "drm")?).ok()?.flatten();
     cards.find_map(|card| std::fs::read_to_string(card.path().join("gt_max_freq_mhz")).ok()?.trim().parse().ok())
+}
+
+/// The lower dword of the clock of the GPU behind a render node.
+pub fn read_clock(node: &Path) -> io::Result<u32> {
+    /// Asks for two reads of a dword, as one of a qword is unreliable. Source: `I915_REG_READ_8B_WA` in `i915_drm.h`.
+    const BY_DWORDS: u64 = 1;
+    let request = i915::RegRead { offset: u64::from(Register::TIMESTAMP.0) | BY_DWORDS, val: 0 };
+    Ok(Node::open(node)?.ask(request)?.val as u32)
 }
 
 pub(super) fn open(path: &Path) -> Result<(Node, Identity), Problem> {

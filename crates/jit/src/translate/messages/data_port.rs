@@ -82,6 +82,7 @@ fn header_base(request: &mut Request) -> Value {
 fn locate(request: &mut Request, bti: Bti, mut offsets: Value, header: bool) -> Translated<Located> {
     match bti {
         Bti::LOCAL => Ok((Space::Local, untagged(request.ops.b, offsets), None)),
+        _ if request.all_memory.contains(&bti) => Ok((Space::Stateless, offsets, Some(request.ops.b.constant(0)))),
         Bti(index @ ..Bti::TABLE_ENTRIES) => Ok((Space::Table(index), offsets, None)),
         _ if bti.is_stateless() => {
             if header {

@@ -1,7 +1,7 @@
 //! A message's payload and response.
 
 use cruller_eu::thread::REG_BYTES;
-use cruller_hw::message::{Lengths, Message, Simd};
+use cruller_hw::message::{Bti, Lengths, Message, Simd};
 
 use crate::ssa::Value;
 use crate::translate::cells::{Cell, Slice};
@@ -15,6 +15,8 @@ pub struct Request<'a, 'b> {
     pub memory: &'a mut Memory,
     pub message: Message,
     pub lengths: Lengths,
+    /// As in [`Forms`](crate::images::Forms).
+    pub all_memory: &'a [Bti],
 }
 
 impl Request<'_, '_> {

@@ -24,7 +24,7 @@ pub fn send(ops: &mut Operands, memory: &mut Memory, forms: &Forms, start: &Cell
     if response + message.response_regs() as usize * REG_BYTES > GRF_BYTES {
         return Err(Unsupported);
     }
-    let request = &mut Request { ops, memory, message, lengths };
+    let request = &mut Request { ops, memory, message, lengths, all_memory: &forms.all_memory };
     match message {
         Message::Sample { .. } => sampler::sample(request, forms, start),
         Message::Typed { .. } | Message::TypedAtomic { .. } => typed::texels(request, forms),

@@ -172,7 +172,9 @@ impl Image {
         let (dwords, info) = (memory.load(b, places, parts), self.form.format.info());
         let mut texel: Texel = std::array::from_fn(|index| {
             let Some(channel) = info.channels[index] else {
-                return b.constant(if index == ALPHA { self.form.format.one() } else { 0 });
+                let usual = b.constant(if index == ALPHA { self.form.format.one() } else { 0 });
+                let leaks = index == ALPHA && self.form.leaks_border_alpha;
+                return if leaks { b.select(inside, usual, border[index]) } else { usual };
             };
             let dword = dwords[channel.offset as usize / 32];
             let value = if info.numeric == Numeric::Srgb && index != ALPHA {

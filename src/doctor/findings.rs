@@ -1,42 +1,40 @@
-//! `cruller doctor`: why a GPU is missing or fails its self-test, and what to do about it.
+//! The machine and its GPUs, in words that are fit for a bug tracker: they name no user, host or path of the owner's.
 
 use std::fmt::Write;
-use std::process::ExitCode;
 
-use cruller_intel::{Finding, Identity, Problem, SelfTest, Settings};
+use cruller_intel::{Finding, Identity, Problem, Settings, SettingsError};
 
-const NO_NODE: &str = "\
+pub const NO_NODE: &str = "
 No render node was found in /dev/dri.
   What to do: check that the GPU is enabled in the firmware and that the i915 module is loaded (`lsmod`, `dmesg`).
   A container needs the node passed in, as with `docker run --device /dev/dri`.
 ";
 
-/// Prints a report fit for a bug tracker. It succeeds if the settings make sense and some hardware works.
-pub fn run() -> ExitCode {
-    let findings = cruller_intel::probe(SelfTest::Again);
-    let settings = Settings::from_env();
-    let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_else(|_| "unknown".to_owned());
-    println!("Cruller {} (build {})", env!("CARGO_PKG_VERSION"), cruller_compiler::BUILD);
-    println!("Linux {} on {}", kernel.trim(), std::env::consts::ARCH);
-    for (name, value) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CRULLER_")) {
-        println!("{}={value:?}", name.display());
+/// Variables that hold a choice. Others may hold a path.
+const SHOWN: [&str; 7] = ["MODEL", "ENGINE", "DEVICE_TYPE", "SIMD_WIDTH", "MATH_SKEW", "VERIFY", "I915_FAULTS"];
+
+pub fn describe_machine(settings: &Result<Settings, SettingsError>) -> String {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_else(|_| "unknown".to_owned());
+    // Whoever builds a kernel may put any name after its version.
+    let version = release.trim().split(['-', '+', '_']).next().unwrap_or_default();
+    let mut text = format!("Cruller {} (build {})\n", env!("CARGO_PKG_VERSION"), cruller_compiler::BUILD);
+    let _ = writeln!(text, "Linux {version} on {}", std::env::consts::ARCH);
+    for (name, value) in std::env::vars_os() {
+        let _ = match name.to_string_lossy().strip_prefix("CRULLER_") {
+            Some(name) if SHOWN.contains(&name) => writeln!(text, "CRULLER_{name}={value:?}"),
+            Some(name) => writeln!(text, "CRULLER_{name} is set"),
+            None => Ok(()),
+        };
     }
-    match &settings {
-        Ok(settings) => println!("\nThe software GPU is a {}.", settings.config.part.name),
-        Err(error) => println!("\nThe software GPU is not listed: {error}"),
-    }
-    if findings.is_empty() {
-        print!("\n{NO_NODE}");
-    }
-    for finding in &findings {
-        print!("\n{}", describe(finding));
-    }
-    let healthy = settings.is_ok() && findings.iter().any(|finding| finding.device.is_ok());
-    if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let _ = match settings {
+        Ok(settings) => writeln!(text, "\nThe software GPU is a {}.", settings.config.part.name),
+        Err(error) => writeln!(text, "\nThe software GPU is not listed: {error}"),
+    };
+    text
 }
 
-fn describe(finding: &Finding) -> String {
-    let mut text = format!("{}\n", finding.node.display());
+pub fn describe(finding: &Finding) -> String {
+    let mut text = format!("\n{}\n", finding.node.display());
     if let Some(Identity { part, revision, eus, address_bits, command_parser_version, .. }) = &finding.identity {
         let (name, id, model, subslices) = (part.name, part.pci_id, part.model, part.subslices());
         let _ = writeln!(text, "  {name} ({model}), PCI id {id:#06x}, revision {revision}");
