@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the standard workloads under `cruller check` and under `oclgrind --data-races`. Needs pyopencl and numpy.
+"""Times the standard workloads under `cruller check` and under Oclgrind with the same checks. Needs pyopencl and numpy.
 
 Fails if either finds a fault, or if `cruller check` is not fast enough.
 """
@@ -39,12 +39,13 @@ def main() -> None:
     parser.add_argument("--size", choices=SCALES, default="tiny")
     parser.add_argument("--only", help="workloads, comma-separated")
     parser.add_argument("--seconds", type=float, default=0.05, help="time spent repeating each workload")
-    parser.add_argument("--ratio", type=float, default=20, help="fail below this mean speed")
+    parser.add_argument("--ratio", type=float, default=60, help="fail below this mean speed")
     options = parser.parse_args()
 
-    ours = launch_times([options.cruller, "check", "--"], options)
+    ours = launch_times([options.cruller, "check", "--timeout=600", "--"], options)
     # The `oclgrind` command replaces the system's loader, but PyOpenCL's wheels bring their own. This is the same tool.
-    theirs = launch_times(["env", f"OCL_ICD_VENDORS={options.oclgrind}", "OCLGRIND_DATA_RACES=1"], options)
+    checks = [f"OCLGRIND_{name}=1" for name in ("CHECK_API", "DATA_RACES", "UNINITIALIZED")]
+    theirs = launch_times(["env", f"OCL_ICD_VENDORS={options.oclgrind}", *checks], options)
     ratios = {name: seconds / ours[name] for name, seconds in theirs.items()}
     print(f"{'':14} {'cruller ms':>11} {'oclgrind ms':>12} {'ratio':>7}")
     for name, seconds in ours.items():

@@ -5,11 +5,15 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode, ExitStatus};
+
+use cruller_debug::{Options, Record};
+use cruller_intel::Tool;
 
 use crate::devices::{self, ModelChoice};
 use crate::error::{Context, Result, fail};
 use crate::output;
+use crate::watch::{exit_code, failure, follow};
 
 #[derive(clap::Args)]
 pub struct Exec {
@@ -25,19 +29,26 @@ pub struct Exec {
 pub struct Client {
     #[command(flatten)]
     model: ModelChoice,
+    /// Write the queues' timeline to a file, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
 }
 
 impl Exec {
-    /// Becomes the program, so that its signals and exit status need no relaying.
-    pub fn run(self) -> Result<()> {
+    /// Becomes the program, so that its signals and exit status need no relaying, unless there is a trace to write.
+    pub fn run(self) -> Result<ExitCode> {
         let mut command = self.client.command()?;
         if self.i915 {
             command.env("LD_PRELOAD", preloading(library("libcruller_vi915.so")?)?);
         }
-        Err(command.exec()).context(self.client.failure())
+        if self.client.trace.is_some() {
+            self.client.check_outputs(&[])?;
+            return follow(command, None, self.client.trace.as_deref(), drop).map(exit_code);
+        }
+        Err(command.exec()).context(failure(&command))
     }
 }
 
@@ -56,14 +67,24 @@ impl Client {
         Ok(command)
     }
 
-    /// Refuses reports that would replace the program, or a file that its arguments name.
-    pub fn check_outputs(&self, outputs: &[&Option<PathBuf>]) -> Result<()> {
-        let outputs: Vec<&Path> = outputs.iter().filter_map(|path| path.as_deref()).collect();
-        output::check(&outputs, &self.program.iter().map(Path::new).collect::<Vec<_>>())
+    /// Runs the program under a tool, and gives `take` each of the driver's records.
+    pub fn watch(&self, tool: Tool, options: Options, take: impl FnMut(Record)) -> Result<ExitStatus> {
+        let mut command = self.command()?;
+        command.env_remove(Tool::Check.variable()).envs(options.variables());
+        // PyOpenCL would hand back program binaries, which have only the preprocessed source.
+        command.env("PYOPENCL_NO_CACHE", "1");
+        // As a layer, the driver also sees the calls that the loader would refuse. It would hide the user's own layers.
+        if tool == Tool::Check && env::var_os("OPENCL_LAYERS").is_none() {
+            command.env("OPENCL_LAYERS", library("libcruller.so")?);
+        }
+        follow(command, Some(tool.variable()), self.trace.as_deref(), take)
     }
 
-    pub fn failure(&self) -> String {
-        format!("cannot run {}", self.program[0].display())
+    /// Refuses reports that would replace the program, or a file that its arguments name.
+    pub fn check_outputs(&self, outputs: &[&Option<PathBuf>]) -> Result<()> {
+        let outputs: Vec<&Path> =
+            outputs.iter().copied().chain([&self.trace]).filter_map(|path| path.as_deref()).collect();
+        output::check(&outputs, &self.program.iter().map(Path::new).collect::<Vec<_>>())
     }
 
     pub fn words(&self) -> String {

@@ -17,6 +17,7 @@ mod progress;
 mod run;
 mod source;
 mod text;
+mod trace;
 mod variant;
 mod watch;
 
@@ -67,7 +68,7 @@ impl Command {
             Command::Build(command) => command.run()?,
             Command::Disasm(command) => command.run()?,
             Command::Asm(command) => command.run()?,
-            Command::Exec(command) => command.run()?,
+            Command::Exec(command) => return command.run(),
             Command::Check(command) => return command.run(),
             Command::Profile(command) => return command.run(),
             Command::Devices => devices::list()?,

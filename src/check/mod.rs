@@ -7,6 +7,7 @@ mod sarif;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use cruller_debug::{Class, FailedLaunch, Finding, Options, Record};
@@ -16,7 +17,7 @@ use crate::error::Result;
 use crate::exec::Client;
 use crate::output;
 use crate::text::counted;
-use crate::watch::{exit_code, watch};
+use crate::watch::exit_code;
 use callers::Callers;
 
 #[derive(clap::Args)]
@@ -33,8 +34,16 @@ pub struct Check {
     /// Also report the objects that are never released
     #[arg(long)]
     leaks: bool,
+    /// Stop each launch that runs for longer, and show where it was
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     #[command(flatten)]
     client: Client,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("it must be a number above 0")
 }
 
 /// What a run has shown so far.
@@ -74,8 +83,8 @@ impl Outcome {
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
         self.client.check_outputs(&[&self.json, &self.sarif])?;
-        let (mut outcome, options) = (Outcome::default(), Options { leaks: self.leaks, timeout: None });
-        let status = watch(&self.client, Tool::Check, options, |record| match record {
+        let (mut outcome, options) = (Outcome::default(), Options { leaks: self.leaks, timeout: self.timeout });
+        let status = self.client.watch(Tool::Check, options, |record| match record {
             Record::Checked { kernel } => drop(outcome.kernels.insert(kernel)),
             Record::Failed(failure) => outcome.failures.push(failure),
             Record::Finding(finding) if self.allow.iter().all(|class| class != finding.class.name()) => {

@@ -13,7 +13,7 @@ use cruller_intel::Tool;
 
 use crate::error::Result;
 use crate::exec::Client;
-use crate::watch::{exit_code, watch};
+use crate::watch::exit_code;
 use crate::{files, output};
 use summary::{Kernel, Totals};
 
@@ -36,7 +36,7 @@ impl Profile {
     pub fn run(self) -> Result<ExitCode> {
         self.client.check_outputs(&[&self.json, &self.html])?;
         let mut totals = BTreeMap::<u64, Totals>::new();
-        let status = watch(&self.client, Tool::Profile, Options::default(), |record| match record {
+        let status = self.client.watch(Tool::Profile, Options::default(), |record| match record {
             Record::Listing(listing) => drop(totals.entry(listing.id).or_insert_with(|| Totals::new(listing))),
             Record::Timed(launch) => totals.get_mut(&launch.id).into_iter().for_each(|totals| totals.add(&launch)),
             _ => {}

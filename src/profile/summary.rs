@@ -39,6 +39,8 @@ pub struct Totals {
     launches: u64,
     work_items: u64,
     threads: u64,
+    groups: u64,
+    followed_groups: u64,
     cycles: u64,
     busy: BTreeMap<String, f64>,
     whole: Sum,
@@ -54,6 +56,9 @@ pub struct Kernel {
     pub launches: u64,
     pub work_items: u64,
     pub threads: u64,
+    pub groups: u64,
+    /// If these are fewer, the figures are estimated from a sample.
+    pub followed_groups: u64,
     pub cycles: u64,
     pub spill_bytes: u32,
     pub private_bytes: u32,
@@ -112,6 +117,8 @@ impl Totals {
             launches: 0,
             work_items: 0,
             threads: 0,
+            groups: 0,
+            followed_groups: 0,
             cycles: 0,
             busy: BTreeMap::new(),
             whole: Sum::default(),
@@ -122,6 +129,8 @@ impl Totals {
         self.launches += 1;
         self.work_items += launch.work_items;
         self.threads += launch.threads;
+        self.groups += launch.groups;
+        self.followed_groups += launch.followed_groups;
         self.cycles += launch.cycles;
         launch.busy.iter().for_each(|(unit, busy)| *self.busy.entry(unit.clone()).or_default() += busy);
         let instructions = &self.listing.instructions;
@@ -156,6 +165,8 @@ impl Totals {
             launches: self.launches,
             work_items: self.work_items,
             threads: self.threads,
+            groups: self.groups,
+            followed_groups: self.followed_groups,
             cycles: self.cycles,
             utilisation: self.busy.into_iter().map(|(unit, busy)| (unit, busy / self.cycles.max(1) as f64)).collect(),
             usage: self.whole.usage(simd_width),
@@ -188,7 +199,15 @@ impl Kernel {
     pub fn extent(&self) -> String {
         let launches = counted(self.launches, "launch", "launches");
         let (items, instructions) = (counted(self.work_items, "work-item", "work-items"), self.usage.instructions);
-        format!("{launches}, {items}, {} instructions executed", grouped(instructions))
+        let extent = format!("{launches}, {items}, {} instructions executed", grouped(instructions));
+        if self.followed_groups == self.groups {
+            return extent;
+        }
+        format!(
+            "{extent}; estimated from a sample of {} of {} groups",
+            grouped(self.followed_groups),
+            grouped(self.groups)
+        )
     }
 
     pub fn spills(&self) -> String {

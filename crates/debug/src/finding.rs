@@ -30,7 +30,12 @@ classes! {
     Barrier = "barrier" "A barrier that only part of a work-group reaches",
     Race = "race" "Conflicting accesses by two work-items, with nothing to order them",
     Uninitialised = "uninitialised" "A value that was never set decides a branch, an address or a result",
+    Arithmetic = "arithmetic" "An integer division by zero, or one that overflows",
+    Timeout = "timeout" "A launch that does not end in time",
     Api = "api" "An OpenCL call that fails",
+    Mapped = "mapped" "A command on memory that the host has mapped",
+    QueueRace = "queue-race" "Conflicting commands with nothing to order them",
+    HostPointer = "host-pointer" "Host memory that is used before its transfer is known to be complete",
     Leak = "leak" "An OpenCL object that is never released",
 }
 

@@ -30,6 +30,8 @@ impl Subject {
             id,
             cycles: walkers.iter().map(|walker| walker.cycles).sum(),
             threads: walkers.iter().map(|walker| walker.threads).sum(),
+            groups: walkers.iter().map(|walker| walker.groups).sum(),
+            followed_groups: walkers.iter().map(|walker| walker.followed_groups).sum(),
             work_items: range.global.iter().map(|&items| items as u64).product::<u64>()
                 / u64::from(self.info().lanes_of_item()),
             busy: Default::default(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Listed};
+use crate::{Finding, Listed, Ran};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
@@ -17,6 +17,7 @@ pub enum Record {
     /// Comes before the first launch of its kernel.
     Listing(Listing),
     Timed(Timed),
+    Ran(Ran),
 }
 
 impl Record {
@@ -70,6 +71,9 @@ pub struct Timed {
     pub cycles: u64,
     pub threads: u64,
     pub work_items: u64,
+    pub groups: u64,
+    /// The figures are estimated from this many of them.
+    pub followed_groups: u64,
     /// For each kind of unit, the modelled cycles for which it is taken.
     pub busy: BTreeMap<String, f64>,
     pub costs: Vec<Cost>,

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use cruller_hw::message::Message;
 use parking_lot::Mutex;
 
+use crate::cancel::Cancel;
+
 /// Who is watching a context.
 #[derive(Clone)]
 pub enum Observer {
-    /// Gets the untyped writes to [`Bti::PROBE`](cruller_hw::message::Bti::PROBE), which otherwise fault. The launch
+    /// Gets the untyped messages to [`Bti::PROBE`](cruller_hw::message::Bti::PROBE), which otherwise fault. The launch
     /// is not strict, so that it goes on after a bad access.
     Probes(Arc<dyn Probes>),
-    /// Gains an entry for each walker. Implies the interpreter.
+    /// Gains an entry for each walker. The groups that it follows run on the interpreter.
     Timings(Arc<Mutex<Vec<Timing>>>),
 }
 
@@ -19,6 +21,12 @@ pub trait Probes: Send + Sync {
     /// Each host thread of a launch has its own `seat`, below the number of host threads. It runs one
     /// work-group at a time, and delivers that group's probes in order.
     fn receive(&self, seat: usize, probe: &Probe);
+
+    /// For a read: fills in the channels, which start as zero.
+    fn answer(&self, seat: usize, probe: &mut Probe);
+
+    /// How it stops the batch that it is watching.
+    fn cancel(&self) -> &Cancel;
 }
 
 /// One message. What it leaves out is zero.
@@ -44,6 +52,9 @@ pub struct Timing {
     /// As in the statistics.
     pub cycles: u64,
     pub threads: u64,
+    pub groups: u64,
+    /// The figures are estimated from this many of them.
+    pub followed_groups: u64,
     /// The share of the time for which each kind of unit is taken.
     pub utilisation: Vec<(&'static str, f64)>,
     /// Those that ran, in order of offset.

@@ -10,6 +10,7 @@ use crate::entry::{created, status};
 use crate::handle::{Handle, counted};
 use crate::info::reply;
 use crate::pointer::{In, Out, UserData};
+use crate::watch;
 
 counted!(Event, clRetainEvent, clReleaseEvent);
 
@@ -28,9 +29,17 @@ pub extern "C" fn clWaitForEvents(count: u32, events: In<Handle<Event>>) -> cl_i
     status(|| {
         let events = events.list(count)?.map(Handle::get).collect::<Result<SmallVec<[_; 4]>>>()?;
         require(events.iter().all(|event| Arc::ptr_eq(event.context(), events[0].context())), Error::InvalidContext)?;
-        let failures = events.iter().filter(|event| event.wait().is_err()).count();
+        let failures = events.iter().filter(|event| watch::wait(event).is_err()).count();
         require(failures == 0, Error::FailedEventInWaitList)
     })
+}
+
+/// A status on its way to the application.
+fn told(event: &Event, status: Status) -> cl_int {
+    if status.is_over() {
+        watch::note_end(event);
+    }
+    status.0
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +51,10 @@ pub extern "C" fn clSetEventCallback(
 ) -> cl_int {
     status(|| {
         let (object, callback) = (event.get()?, callback.ok_or(Error::InvalidValue)?);
-        object.on(Status(awaited), move |Status(reached)| callback(event, reached, data))
+        let watched = Arc::downgrade(&object);
+        object.on(Status(awaited), move |reached| {
+            callback(event, watched.upgrade().map_or(reached.0, |object| told(&object, reached)), data);
+        })
     })
 }
 
@@ -60,7 +72,7 @@ pub extern "C" fn clGetEventInfo(
             CL_EVENT_COMMAND_QUEUE => event.queue().map_or(Handle::NULL, Handle::of).into(),
             CL_EVENT_CONTEXT => Handle::of(event.context()).into(),
             CL_EVENT_COMMAND_TYPE => event.command_type().into(),
-            CL_EVENT_COMMAND_EXECUTION_STATUS => event.status().0.into(),
+            CL_EVENT_COMMAND_EXECUTION_STATUS => told(&event, event.status()).into(),
             CL_EVENT_REFERENCE_COUNT => Handle::references(&event).into(),
             _ => return Err(Error::InvalidValue),
         })
@@ -87,7 +99,8 @@ pub extern "C" fn clGetEventProfilingInfo(
 ) -> cl_int {
     reply(room, value, size, || {
         let event = event.get()?;
-        let profile = event.profile().map_err(|error| why_no_profile(&event, error));
+        let profile =
+            event.profile().inspect(|_| watch::note_end(&event)).map_err(|error| why_no_profile(&event, error));
         Ok(match name {
             CL_PROFILING_COMMAND_QUEUED => profile?.queued.into(),
             CL_PROFILING_COMMAND_SUBMIT => profile?.submitted.into(),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cruller_debug::Blocking;
 use cruller_runtime::{Command, Context, Error, Event, Queue, Result, require};
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -11,6 +12,7 @@ use crate::handle::Handle;
 use crate::info::{Info, reply};
 use crate::platform::{RootDevice, device_handle};
 use crate::pointer::{In, Out};
+use crate::watch;
 
 /// The last three arguments of a `clEnqueue` call: the length of the wait list, the list, and where the event goes.
 pub struct Events(pub u32, pub In<Handle<Event>>, pub Out<Handle<Event>>);
@@ -31,9 +33,10 @@ pub fn submit(
     let wait_list = wait_list.optional_list(count).and_then(|events| events.map(Handle::get).collect());
     let wait_list: SmallVec<[_; 4]> = wait_list.map_err(bad_wait_list)?;
     require(wait_list.iter().all(|event| Arc::ptr_eq(event.context(), queue.context())), Error::InvalidContext)?;
-    let enqueued = queue.enqueue(make(&queue)?, &wait_list)?;
-    if blocking != CL_FALSE {
-        enqueued.wait()?;
+    let blocking = if blocking == CL_FALSE { Blocking::No } else { Blocking::Yes };
+    let enqueued = watch::enqueue(&queue, make(&queue)?, &wait_list, blocking)?;
+    if blocking == Blocking::Yes {
+        watch::wait(&enqueued)?;
     }
     if !event.is_null() {
         event.set(Handle::give(&enqueued));
@@ -139,7 +142,7 @@ pub extern "C" fn clSetCommandQueueProperty(
     status(|| {
         let queue = queue.get()?;
         before.set(queue.flags());
-        queue.change_flags(flags, enable != CL_FALSE)
+        watch::finish(&queue, || queue.change_flags(flags, enable != CL_FALSE))
     })
 }
 
@@ -150,7 +153,7 @@ pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get()?.finish())
+    status(|| queue.get().and_then(|queue| watch::finish(&queue, || queue.finish())))
 }
 
 #[unsafe(no_mangle)]

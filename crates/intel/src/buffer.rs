@@ -4,8 +4,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use cruller_debug::Contents;
 use cruller_runtime::HostMemory;
-use cruller_runtime::device::{DeviceBuffer, Failure};
+use cruller_runtime::device::{DeviceBuffer, Failure, Layout, copy_rows};
 
 use crate::transport::Object;
 
@@ -13,13 +14,15 @@ pub(crate) struct Buffer {
     /// At least `size` rounded up to whole dwords.
     pub object: Arc<Object>,
     pub size: usize,
+    /// Under `cruller check`, for memory that starts with no value.
+    pub contents: Option<Arc<Contents>>,
     /// Shared virtual memory: a kernel may move a pointer into it backwards.
     pub shared: bool,
 }
 
 impl Buffer {
     pub fn new(object: Object, size: usize) -> Buffer {
-        Buffer { object: Arc::new(object), size, shared: false }
+        Buffer { object: Arc::new(object), size, contents: None, shared: false }
     }
 
     fn sync(&self, end: bool) -> Result<(), Failure> {
@@ -37,11 +40,53 @@ impl DeviceBuffer for Buffer {
         Ok(self.object.host.slice(0, self.size))
     }
 
-    fn sync_to_host(&self, _: Range<usize>) -> Result<(), Failure> {
+    fn sync_to_host(&self, range: Range<usize>) -> Result<(), Failure> {
+        self.contents.iter().try_for_each(|contents| contents.deliver(range.clone()))?;
         self.sync(false)
     }
 
-    fn sync_to_device(&self, _: Range<usize>) -> Result<(), Failure> {
+    fn sync_to_device(&self, range: Range<usize>) -> Result<(), Failure> {
+        self.contents.iter().for_each(|contents| contents.set(range.clone()));
         self.sync(true)
     }
+
+    fn write(&self, layout: Layout, from: &HostMemory, from_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
+        self.sync(false)?;
+        copy_rows(&self.host()?, layout, from, from_layout, extent);
+        if let Some(contents) = &self.contents {
+            rows(layout, extent).for_each(|row| contents.set(row));
+        }
+        self.sync(true)
+    }
+
+    fn copy_from(
+        &self,
+        layout: Layout,
+        from: &dyn DeviceBuffer,
+        from_layout: Layout,
+        extent: [usize; 3],
+    ) -> Result<(), Failure> {
+        let from = Buffer::of(from);
+        from.sync(false)?;
+        self.write(layout, &from.host()?, from_layout, extent)?;
+        if let (Some(contents), Some(source)) = (&self.contents, &from.contents) {
+            let pairs = rows(layout, extent).zip(rows(from_layout, extent));
+            pairs.for_each(|(to, from)| contents.inherit(to.start, source, from));
+        }
+        Ok(())
+    }
+
+    fn fill(&self, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
+        self.sync(false)?;
+        self.host()?.slice(range.start, range.len()).fill(pattern);
+        self.sync_to_device(range)
+    }
+
+    fn forget(&self) {
+        self.contents.iter().for_each(|contents| contents.forget());
+    }
+}
+
+fn rows(layout: Layout, [bytes, rows, slices]: [usize; 3]) -> impl Iterator<Item = Range<usize>> {
+    (0..slices).flat_map(move |z| (0..rows).map(move |y| layout.row(y, z))).map(move |start| start..start + bytes)
 }

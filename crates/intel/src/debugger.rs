@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cruller_debug::{Argument, Checker, Journal, Scene, Subject};
+use cruller_debug::{Argument, Checker, Contents, Journal, Options, Scene, Subject};
 use cruller_ir::Target;
+use cruller_runtime::Realm;
 use cruller_runtime::device::{Arg, Failure, Grant, Launch};
 use cruller_softgpu::Observer;
 use parking_lot::Mutex;
@@ -46,12 +47,18 @@ impl Tool {
 
 pub(crate) struct Debugger {
     pub tool: Tool,
+    options: Options,
     journal: Arc<Journal>,
 }
 
 impl Debugger {
     pub fn new(tool: Tool, file: PathBuf) -> Debugger {
-        Debugger { tool, journal: Arc::new(Journal::new(file)) }
+        Debugger { tool, options: Options::from_env(), journal: Arc::new(Journal::new(file)) }
+    }
+
+    /// For a new buffer, if the tool follows which of its bytes have values.
+    pub fn contents(&self, size: usize) -> Option<Arc<Contents>> {
+        (self.tool == Tool::Check).then(|| Arc::new(Contents::new(size, self.journal.clone())))
     }
 
     /// Has `run` do the launch with an observer, and records what that saw.
@@ -75,7 +82,11 @@ impl Debugger {
         match self.tool {
             Tool::Check => {
                 let checker = Arc::new(Checker::new(subject, &scene(kernel, launch), self.journal.clone())?);
-                let outcome = run(Observer::Probes(checker.clone()));
+                let run = || run(Observer::Probes(checker.clone()));
+                let outcome = match self.options.timeout {
+                    Some(limit) => checker.run_within(limit, run),
+                    None => run(),
+                };
                 checker.finish(outcome.is_ok()).and(outcome)
             }
             Tool::Profile => {
@@ -112,12 +123,13 @@ fn argument(arg: Arg<'_>, Grant { readable, writable, local_size }: Grant) -> Ar
             let allocation = addresses(buffer);
             let pointer = allocation.start + range.offset as u64;
             let bytes = if buffer.shared { allocation.start } else { pointer }..pointer + range.size as u64;
-            Argument::Buffer { allocation, bytes, pointer, readable, writable }
+            let (host, contents) = (buffer.object.host.address(), buffer.contents.clone());
+            Argument::Buffer { allocation, bytes, pointer, host, readable, writable, contents }
         }
         Arg::Local(offset) => Argument::Local(offset.into()..u64::from(offset) + u64::from(local_size)),
         Arg::Image(image) => {
-            let image = Image::of(image);
-            Argument::Image { address: image.object().address() + image.state.address, size: image.shape.size }
+            let (realm, image) = (Realm::of_image(image), Image::of(image));
+            Argument::Image { address: image.object().address() + image.state.address, realm, size: image.shape.size }
         }
     }
 }

@@ -171,7 +171,9 @@ impl Device for GenDevice {
     }
 
     fn allocate(&self, size: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        Ok(Arc::new(self.shared.allocate_buffer(size)?))
+        let buffer = self.shared.allocate_buffer(size)?;
+        let contents = self.shared.debugger.as_ref().and_then(|debugger| debugger.contents(size));
+        Ok(Arc::new(Buffer { contents, ..buffer }))
     }
 
     fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {

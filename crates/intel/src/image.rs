@@ -49,6 +49,7 @@ impl Image {
             let buffer = Arc::new(device.allocate_buffer(padded_size(generation, &state))?);
             return Ok(Image { buffer, state, shape: *shape, generation, swizzle: 0 });
         };
+        Buffer::of(&*storage.buffer).contents.iter().for_each(|contents| contents.abandon());
         let mut state = lay_out(generation, shape, formats::surface_format(shape.format)?, Tiling::Linear);
         state.address = storage.layout.offset as u64;
         if shape.kind == ImageKind::D2 {
@@ -72,7 +73,7 @@ impl Image {
         foreign: Foreign,
     ) -> Result<Image, Failure> {
         let Foreign { object, tiling, swizzle } = foreign;
-        let buffer = Arc::new(Buffer { size: object.host.len(), object, shared: false });
+        let buffer = Arc::new(Buffer { size: object.host.len(), object, contents: None, shared: false });
         let layout = Layout { offset: at.offset, row_pitch: at.row_pitch, slice_pitch: 0 };
         let linear = Image::new(device, shape, Some(ImageStorage { buffer, layout }))?;
         Ok(Image { state: SurfaceState { tiling, ..linear.state }, swizzle, ..linear })

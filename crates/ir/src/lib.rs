@@ -53,7 +53,7 @@ pub use text::ParseError;
 pub use types::{Space, Type};
 pub use variant::{Arrangement, Habits, Needs, Variant};
 pub use verify::{VerifyError, verify};
-pub use watch::{AccessKind, Checks, Event, Site, SyncKind, Variable};
+pub use watch::{AccessKind, Checks, Event, Sameness, Site, SyncKind, Taint, Undefined, Use, Variable};
 
 /// Declares a field-less enum together with the word for each variant in the text form.
 macro_rules! named_enum {

@@ -166,6 +166,8 @@ ops! {
         TexelLoad = "texel_load" Special, Read;
         /// `image, x, y`, then four `i32`s that start with the texel's bytes. A texel under four bytes must fit them.
         TexelStore = "texel_store" Special, Write;
+        /// The value of a variable that has none, in a checking build. Takes the bits of its [`Loc`](crate::Loc).
+        Unset = "unset" Special, Pure;
         /// A sampler to its `CLK_` bits.
         SamplerBits = "sampler_bits" Special, Pure;
     }

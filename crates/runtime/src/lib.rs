@@ -32,6 +32,7 @@ mod queue;
 mod sampler;
 
 pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
+pub use command::{Order, Reach, Realm, Role};
 pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};
 pub use error::{Error, Explanation, Result, ensure, require};

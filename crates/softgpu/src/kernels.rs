@@ -12,12 +12,16 @@ use cruller_hw::Model;
 use cruller_jit::Translations;
 use parking_lot::Mutex;
 
+use crate::sampling::History;
+
 pub(crate) struct Kernel {
     model: Model,
     pub program: Program,
     pub translations: Translations,
     /// How long a work-group took in the last launch; 0 before the first.
     pub nanos_per_group: AtomicU64,
+    /// Of its launches under a profiler.
+    pub history: Mutex<History>,
 }
 
 /// By the host address of the entry point.
@@ -30,7 +34,8 @@ pub(crate) fn find(model: Model, memory: Span) -> Result<Arc<Kernel>, Fault> {
         return Ok(kernel);
     }
     let program = Program::load(model, memory)?;
-    let kernel = Arc::new(Kernel { model, program, translations: Translations::default(), nanos_per_group: 0.into() });
+    let (translations, nanos_per_group, history) = Default::default();
+    let kernel = Arc::new(Kernel { model, program, translations, nanos_per_group, history });
     KERNELS.lock().insert(memory.host().addr(), Arc::clone(&kernel));
     Ok(kernel)
 }

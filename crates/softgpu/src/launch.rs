@@ -35,6 +35,9 @@ pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, work
     }
     let _floats = pool::DefaultFloatState::enter();
     if let Some(translated) = translate(config, kernel, dispatch)? {
+        if let Some(Observer::Timings(timings)) = dispatch.observer {
+            return sample(dispatch, kernel, &translated, worker).map(|timing| timings.lock().push(timing));
+        }
         let run = |worker: &mut Worker, groups| translated.run(dispatch, &worker.seat, &mut worker.jit, groups);
         return share(dispatch, kernel, &run, worker);
     }
@@ -43,14 +46,40 @@ pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, work
     share(dispatch, kernel, &run, worker)?;
     let counts = interpreter.into_counts();
     if let Some(Observer::Timings(timings)) = dispatch.observer {
-        timings.lock().push(Timing::new(dispatch, &counts.load, &counts.tallies));
+        timings.lock().push(Timing::new(dispatch, &counts.load, &counts.tallies, dispatch.groups()));
     }
     config.stats.as_ref().map_or(Ok(()), |path| append_stats(path, dispatch, &counts))
 }
 
+/// Runs every group, and estimates the launch's timing from some of them.
+fn sample(
+    dispatch: &Dispatch,
+    kernel: &Kernel,
+    translated: &cruller_jit::Launch,
+    worker: &mut Worker,
+) -> Result<Timing, Fault> {
+    let sample = Mutex::new(kernel.history.lock().start(dispatch));
+    let next_in = |groups| sample.lock().next_in(groups);
+    let run = |worker: &mut Worker, mut groups: Range<u64>| {
+        while let Some((group, weight)) = next_in(groups.clone()) {
+            translated.run(dispatch, &worker.seat, &mut worker.jit, groups.start..group)?;
+            let interpreter = Interpreter::default();
+            interpreter.run(dispatch, &mut worker.seat, &mut worker.threads, group..group + 1)?;
+            sample.lock().add(&interpreter.into_counts(), weight);
+            groups.start = group + 1;
+        }
+        translated.run(dispatch, &worker.seat, &mut worker.jit, groups)
+    };
+    share(dispatch, kernel, &run, worker)?;
+    let sample = sample.into_inner();
+    let timing = Timing::new(dispatch, &sample.counts.load, &sample.counts.tallies, sample.followed);
+    kernel.history.lock().finish(dispatch, sample);
+    Ok(timing)
+}
+
 /// `None` leaves the launch to the interpreter.
 fn translate(config: &Config, kernel: &Kernel, dispatch: &Dispatch) -> Result<Option<cruller_jit::Launch>, FaultKind> {
-    let Some(options) = config.jit().filter(|_| !dispatch.timed) else { return Ok(None) };
+    let Some(options) = config.jit() else { return Ok(None) };
     match kernel.translations.prepare(dispatch, options, config.store.as_deref()) {
         Err(Refusal::Bug(reason)) if config.verifies => Err(FaultKind::Internal(reason)),
         Err(Refusal::Memory(_)) => Ok(None),

@@ -8,6 +8,7 @@ mod gpu;
 mod kernels;
 mod launch;
 mod pool;
+mod sampling;
 mod streamer;
 mod worker;
 

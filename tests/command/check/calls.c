@@ -11,9 +11,6 @@
 enum { N = 64, BYTES = N * sizeof(float) };
 
 static const char *SOURCE = "kernel void scale(global float *x, float by) { x[get_global_id(0)] *= by; }\n"
-                            "kernel void copy(global float *to, global float *from) {\n"
-                            "    to[get_global_id(0)] = from[get_global_id(0)];\n"
-                            "}\n"
                             "kernel void stage(local float *tile) { tile[get_local_id(0)] = 0; }\n"
                             "kernel __attribute__((reqd_work_group_size(16, 1, 1))) void fixed(void) {}\n";
 
@@ -185,6 +182,106 @@ CASE(int_for_size_t) {
 CASE(unmapped_at_another_pointer) {
     float *mapped = clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
     clEnqueueUnmapMemObject(queue, x, mapped + bug, 0, NULL, NULL); // api not mapped at this pointer
+}
+
+CASE(event_never_asked_for) {
+    cl_event event = NULL;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, bug ? NULL : &event);
+    clWaitForEvents(1, &event); // api the event is null
+}
+
+static cl_command_queue new_queue(cl_command_queue_properties properties) {
+    return clCreateCommandQueue(context, device, properties, NULL);
+}
+
+CASE(launch_while_mapped) {
+    float *mapped = clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+    if (!bug)
+        clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // mapped `x`, which is mapped for writing
+}
+
+CASE(write_while_mapped_for_reading) {
+    float answer[N];
+    clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_READ, 0, BYTES / 2, 0, NULL, NULL, NULL);
+    clEnqueueReadBuffer(queue, x, CL_TRUE, 0, BYTES, answer, 0, NULL, NULL);
+    clEnqueueWriteBuffer(queue, x, CL_TRUE, BYTES / 2 - 4 * bug, 8, data, 0, NULL, NULL); // mapped for reading
+}
+
+CASE(read_on_another_queue) {
+    cl_event launched;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, &launched);
+    clFlush(queue);
+    clEnqueueReadBuffer(new_queue(0), x, CL_TRUE, 0, BYTES, data, !bug, bug ? NULL : &launched, NULL); // queue-race writes `x`
+}
+
+CASE(out_of_order_without_a_barrier) {
+    cl_command_queue loose = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    clEnqueueFillBuffer(loose, x, &two, sizeof two, 0, BYTES, 0, NULL, NULL);
+    if (!bug)
+        clEnqueueBarrierWithWaitList(loose, 0, NULL, NULL);
+    clEnqueueNDRangeKernel(loose, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // queue-race the fill writes a buffer
+    clFinish(loose);
+}
+
+CASE(halves_that_overlap) {
+    cl_command_queue other = new_queue(0);
+    size_t half = N / 2, start = half - bug;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &half, NULL, 0, NULL, NULL);
+    clEnqueueNDRangeKernel(other, scale, 1, &start, &half, NULL, 0, NULL, NULL); // queue-race launch of `scale`
+    clFinish(other);
+}
+
+CASE(waits_for_the_wrong_event) {
+    cl_command_queue loose = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_mem y = filled(0), z = filled(0);
+    cl_event done[3];
+    clEnqueueCopyBuffer(loose, x, y, 0, 0, BYTES, 0, NULL, &done[0]);
+    clEnqueueCopyBuffer(loose, x, z, 0, 0, BYTES, 0, NULL, &done[1]);
+    clEnqueueMarkerWithWaitList(loose, 1, &done[bug], &done[2]);
+    clWaitForEvents(1, &done[2]);
+    clEnqueueReadBuffer(loose, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // queue-race the copy writes a buffer
+    clFinish(loose);
+}
+
+CASE(array_reused_too_soon) {
+    float chunk[N] = {0};
+    clEnqueueWriteBuffer(queue, x, !bug, 0, BYTES, chunk, 0, NULL, NULL); // host-pointer is changed
+    chunk[N / 2] = 1;
+    clFinish(queue);
+}
+
+CASE(freed_too_soon) {
+    cl_event gate = clCreateUserEvent(context, NULL);
+    float *large = calloc(1 << 20, 1);
+    clEnqueueReadBuffer(queue, x, CL_FALSE, 0, BYTES, large, 1, &gate, NULL); // host-pointer is freed
+    if (bug)
+        free(large);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clFinish(queue);
+}
+
+CASE(read_never_waited_for) {
+    static float answer[N];
+    clEnqueueReadBuffer(new_queue(0), x, !bug, 0, BYTES, answer, 0, NULL, NULL); // host-pointer never waits
+}
+
+/* Orders that come by way of the host, and one array for several transfers. */
+CASE(sound_uses_of_two_queues) {
+    cl_command_queue other = new_queue(0);
+    cl_event gate = clCreateUserEvent(context, NULL), read;
+    clEnqueueNDRangeKernel(other, scale, 1, NULL, &n, NULL, 1, &gate, NULL);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
+    clFinish(queue);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clEnqueueReadBuffer(other, x, CL_FALSE, 0, BYTES, data, 0, NULL, NULL);
+    clEnqueueWriteBuffer(other, filled(0), CL_FALSE, 0, BYTES, data, 0, NULL, NULL);
+    clEnqueueReadBuffer(other, x, CL_FALSE, 0, BYTES, data, 0, NULL, &read);
+    clFlush(other);
+    for (cl_int status = CL_QUEUED; status > CL_COMPLETE;)
+        clGetEventInfo(read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    data[0] = 5;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
 }
 
 /* Failures that only tell a program what it may use. */

@@ -63,3 +63,19 @@ fn sarif_has_each_fault_with_its_place() {
     assert_eq!(place["artifactLocation"]["uri"], "my%20k.cl");
     assert_eq!(place["region"], serde_json::json!({ "startLine": 2, "startColumn": 18 }));
 }
+
+#[test]
+fn a_trace_has_each_command_on_its_queue() {
+    let here = with_calls(&[]);
+    for tool in ["exec", "check", "profile"] {
+        let words = [tool, "--trace", "trace.json", "./calls", "mended", "read_on_another_queue"];
+        finish(here.installed_cruller().args(words)).succeeds();
+        let trace: serde_json::Value = serde_json::from_slice(&here.read("trace.json")).unwrap();
+        let slices: Vec<_> = trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X").collect();
+        let places: Vec<_> =
+            slices.iter().map(|it| (it["name"].as_str().unwrap(), it["tid"].as_u64().unwrap())).collect();
+        assert_eq!(places, [("launch of `scale`", 1), ("launch of `scale`", 1), ("read", 2)], "{tool}");
+        let time = |index: usize, field: &str| slices[index][field].as_f64().unwrap();
+        assert!(time(1, "dur") > 0.0 && time(1, "ts") + time(1, "dur") <= time(2, "ts"), "{trace}");
+    }
+}

@@ -89,3 +89,26 @@ kernel void clamped_samples(global uint *out, read_only image2d_t picture) {
     const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST | CLK_NORMALIZED_COORDS_FALSE;
     out[get_global_id(0)] = read_imageui(picture, border, (int2)(get_global_id(0) - 2, -1)).x;
 }
+
+//! unset_values_that_decide_nothing 16 16 b16 u16 u16 l32
+kernel void unset_values_that_decide_nothing(global int *out, global int *spare, global int *unset, local int *tile) {
+    int i = get_local_id(0), late, pair[2];
+    bool is_set = i < 8;
+    if (is_set)
+        late = i;
+    pair[i & 1] = 1;
+    // Copies, and arithmetic whose result is dropped.
+    spare[i] = unset[i];
+    tile[i] = tile[16 + i] + late + pair[0];
+    out[i] = (is_set && late > 2) + (is_set ? late : 0) + late * is_set + pair[i & 1] + select(0, tile[i] & 0, i);
+}
+
+//! set_bytes_of_a_word 4 4 b4 l4
+kernel void set_bytes_of_a_word(global int *out, local int *tile) {
+    union { char bytes[4]; int word; } own, copy;
+    int i = get_local_id(0);
+    own.bytes[0] = own.bytes[1] = i;
+    copy = own;
+    tile[i] = copy.word;
+    out[i] = (tile[i] & 0xffff) + (char)tile[i] + ((local char *)tile)[4 * i + 1];
+}

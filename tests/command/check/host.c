@@ -5,12 +5,15 @@
  * Sizes are W or WxH. An argument is a letter and a number N:
  *
  *     b, r, w  a read-write, read-only or write-only buffer of N ints, which count from 0
+ *     u, h     a buffer of N ints that is never written, or whose first half is
  *     s        a sub-buffer of N ints in the middle of a larger one
  *     =        the same buffer as argument N
  *     n        a null buffer
  *     l        N ints of local memory
  *     i, v     the int N, or a struct of N ints
  *     p        an image of NxN pixels
+ *
+ * The host then reads the first argument, if that is a buffer.
  */
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -42,6 +45,12 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, char kind, int n, cl
     case 'b': *own = buffer(CL_MEM_READ_WRITE, n); break;
     case 'r': *own = buffer(CL_MEM_READ_ONLY, n); break;
     case 'w': *own = buffer(CL_MEM_WRITE_ONLY, n); break;
+    case 'u':
+    case 'h':
+        *own = clCreateBuffer(context, 0, n * sizeof(int), NULL, NULL);
+        if (kind == 'h')
+            clEnqueueWriteBuffer(queue, *own, CL_TRUE, 0, n / 2 * sizeof(int), counting, 0, NULL, NULL);
+        break;
     case 's': *own = clCreateSubBuffer(buffer(0, MOST_INTS), 0, CL_BUFFER_CREATE_TYPE_REGION, &middle, NULL); break;
     case 'p': *own = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, counting, NULL); break;
     case '=': *own = objects[n]; break;
@@ -51,16 +60,28 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, char kind, int n, cl
 }
 
 static void launch(cl_program program, char *words) {
-    cl_kernel kernel = clCreateKernel(program, strtok(words, " "), NULL);
+    static char names[1 << 16];
+    const char *name = strtok(words, " ");
+    // The preprocessor may have left the kernel out.
+    clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof names, names, NULL);
+    if (!strstr(names, name))
+        return;
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
     size_t global[2], local[2];
     int dimensions = sscanf(strtok(NULL, " "), "%zux%zu", &global[0], &global[1]);
     assert(sscanf(strtok(NULL, " "), "%zux%zu", &local[0], &local[1]) == dimensions);
     cl_mem objects[16];
     cl_uint index = 0;
-    for (char *word; (word = strtok(NULL, " ")); index++)
+    int results[MOST_INTS], result_count = 0;
+    for (char *word; (word = strtok(NULL, " ")); index++) {
         assert(set_argument(kernel, index, word[0], atoi(word + 1), objects) == CL_SUCCESS);
+        if (index == 0 && strchr("buh", word[0]))
+            result_count = atoi(word + 1);
+    }
     assert(clEnqueueNDRangeKernel(queue, kernel, dimensions, NULL, global, local, 0, NULL, NULL) == CL_SUCCESS);
     assert(clFinish(queue) == CL_SUCCESS);
+    if (result_count)
+        clEnqueueReadBuffer(queue, objects[0], CL_TRUE, 0, result_count * sizeof(int), results, 0, NULL, NULL);
 }
 
 int main(int argc, char **argv) {

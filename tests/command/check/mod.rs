@@ -82,10 +82,39 @@ fn exactly_the_marked_faults_are_found() {
 }
 
 #[test]
+fn everyday_bugs_are_found_and_their_twins_pass() {
+    let here = with_host();
+    for (model, options) in [("skl", "-cl-std=CL3.0"), ("bdw", "-cl-std=CL3.0 -cl-opt-disable")] {
+        let (ran, findings) = check(&here, model, "everyday.cl", &format!("{options} -DBUG=1"));
+        assert_as_marked("everyday.cl", &ran, &findings);
+        let (ran, _) = check(&here, model, "everyday.cl", &format!("{options} -DBUG=0"));
+        ran.succeeds();
+    }
+}
+
+#[test]
+fn a_launch_that_does_not_end_is_stopped_in_its_loop() {
+    let here = Sandbox::with_driver();
+    let source = "kernel void spin(global int *x) {
+        int at = get_global_id(0) == 37;
+        while (at != 64)
+            at += 2;
+        x[get_global_id(0)] = at;
+    }";
+    here.write("k.cl", source);
+    let (ran, findings) = findings_of(&here, &["--timeout", "0.1", "bin/cruller", "run", "k.cl", "zeros=64"]);
+    let [Finding { class: Class::Timeout, parties, .. }] = &findings[..] else { panic!("{}", ran.stderr) };
+    assert_eq!((parties[0].place.as_ref().unwrap().line, parties[0].work_item.unwrap().global), (3, [37, 0, 0]));
+    ran.fails_with("stopped after 100ms");
+    findings_of(&here, &["--timeout", "600", "bin/cruller", "run", "k.cl", "zeros=32"]).0.succeeds();
+}
+
+#[test]
 fn every_fault_that_oclgrind_finds_is_found() {
     let (here, mut kernels) = (with_host(), BTreeSet::new());
-    for (file, checks) in [("bounds.cl", &[][..]), ("races.cl", &["--data-races", "--uninitialized"])] {
-        let (_, ours) = check(&here, "skl", file, "");
+    let all = &["--check-api", "--data-races", "--uninitialized"][..];
+    for (file, checks) in [("bounds.cl", &[][..]), ("races.cl", all), ("everyday.cl", all)] {
+        let (_, ours) = check(&here, "skl", file, "-DBUG=1");
         for theirs in oclgrind::faults(&here, &beside(file), checks) {
             let agrees = |finding: &&Finding| {
                 let mut places = finding.parties.iter().flat_map(|party| &party.place);

@@ -29,11 +29,13 @@ pub struct Fault {
 /// Runs the sandbox's `host` on a file, with some more `checks`.
 pub fn faults(here: &Sandbox, file: &Path, checks: &[&str]) -> Vec<Fault> {
     let options = ["--max-errors", "100000", "--num-threads", "1", "--log", "log"];
-    finish(here.command("oclgrind").args(options).args(checks).arg("./host").arg(file)).succeeds();
+    finish(here.command("oclgrind").args(options).args(checks).arg("./host").arg(file).arg("-DBUG=1")).succeeds();
     let mut faults: Vec<Fault> = Vec::new();
     for line in String::from_utf8(here.read("log")).unwrap().lines().filter(|line| !line.trim().is_empty()) {
         if !line.starts_with('\t') {
             let class = CLASSES.iter().find(|(words, _)| line.contains(words)).unwrap_or_else(|| panic!("{line}")).1;
+            // It fills unset variables with a pattern, so an address made from one is first found to be out of bounds.
+            faults.pop_if(|last| last.class == Class::OutOfBounds && line.starts_with("Uninitialized address"));
             faults.push(Fault { kernel: String::new(), class, lines: Vec::new() });
         } else if let Some(kernel) = line.trim().strip_prefix("Kernel:") {
             faults.last_mut().unwrap().kernel = kernel.trim().to_owned();

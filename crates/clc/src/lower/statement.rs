@@ -166,6 +166,10 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
                 let values = self.value(value);
                 self.settled.insert(id, values);
             }
+            None if self.outer.checks && !self.is_library && var.ty.space() == ir::Space::Private => {
+                let home = self.initialize(id);
+                self.builder.inst(Op::Watch(ir::Event::Declare), &[home.address], &[]);
+            }
             _ => drop(self.initialize(id)),
         }
     }

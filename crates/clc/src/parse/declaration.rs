@@ -143,6 +143,10 @@ impl Parser<'_, '_> {
         if ty.space() == Space::Constant && self.unit.vars[var].data.is_none() {
             return Err(self.error(name.loc, "a `constant` variable needs an initialiser"));
         }
+        // A checker must know that the variable has no value here, in each round of a loop.
+        if ty.space() == Space::Private && self.session.target.has(cruller_ir::Target::CHECKS) {
+            out.push(self.unit.stmts.push(Stmt::Initialize(var)));
+        }
         self.unit.vars[var].is_defined = true;
         self.reserve(var)
     }

@@ -1,28 +1,59 @@
 //! Faults as the checker finds them, and in words.
 
 use std::mem::{Discriminant, discriminant};
+use std::time::Duration;
 
-use cruller_ir::{AccessKind, Event, Loc};
+use cruller_ir::{AccessKind, Event, Loc, Undefined, Use};
 
 use super::Checker;
 use super::group::{group_counts, group_size};
 use super::objects::{Domain, Object, TEXEL_BYTES};
 use super::order::{MOST_ITEMS, Stamp};
+use super::taints::Source;
 use crate::{Class, Finding, Party, Place, WorkItem};
 
 /// Offsets count from the first byte of the object.
 #[derive(Clone, Copy)]
 pub(super) enum Problem {
-    Outside { offset: i64 },
-    Nowhere { address: u64 },
-    Subscript { index: i64 },
-    Texel { at: [i64; 3] },
-    Misaligned { offset: i64 },
-    ReadOnly { offset: i64 },
-    WriteOnly { offset: i64 },
-    Uninitialised { offset: i64 },
-    Race { offset: i64 },
-    Barrier { arrived: usize, items: usize },
+    Outside {
+        offset: i64,
+    },
+    Nowhere {
+        address: u64,
+    },
+    Subscript {
+        index: i64,
+    },
+    Texel {
+        at: [i64; 3],
+    },
+    Misaligned {
+        offset: i64,
+    },
+    ReadOnly {
+        offset: i64,
+    },
+    WriteOnly {
+        offset: i64,
+    },
+    Unset(Use),
+    UnsetAtomic,
+    UnsetResult {
+        offset: i64,
+    },
+    /// It counts only once the host reads it.
+    UnsetCopy {
+        offset: i64,
+    },
+    Undefined(Undefined),
+    Timeout(Duration),
+    Race {
+        offset: i64,
+    },
+    Barrier {
+        arrived: usize,
+        items: usize,
+    },
 }
 
 /// A work-item at a site. At site 0, it has left the kernel.
@@ -38,13 +69,27 @@ pub(super) struct Fault {
     pub object: Option<usize>,
     pub actor: Actor,
     pub other: Option<Actor>,
+    pub origin: Option<Origin>,
+}
+
+/// Where an uninitialised value began: at a declaration, or at a read of memory that nothing had written.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub site: u32,
+    /// A variable that stays in registers has none.
+    pub source: Option<Source>,
 }
 
 pub(super) type Key = (Discriminant<Problem>, Option<usize>, u32, Option<u32>);
 
 impl Fault {
+    pub fn new(problem: Problem, object: Option<usize>, actor: Actor) -> Fault {
+        Fault { problem, object, actor, other: None, origin: None }
+    }
+
     pub fn key(&self) -> Key {
-        (discriminant(&self.problem), self.object, self.actor.site, self.other.map(|other| other.site))
+        let second = self.other.map(|other| other.site).or(self.origin.map(|origin| origin.site));
+        (discriminant(&self.problem), self.object, self.actor.site, second)
     }
 
     /// Of the faults at a site, the least is shown.
@@ -57,8 +102,8 @@ impl Fault {
 fn words(event: Event) -> (&'static str, &'static str) {
     match event {
         Event::Access { kind, .. } => match kind {
-            AccessKind::Read | AccessKind::CopyRead => ("read", "reads"),
-            AccessKind::Write => ("write", "writes"),
+            AccessKind::Read => ("read", "reads"),
+            AccessKind::Write | AccessKind::CopyWrite => ("write", "writes"),
             AccessKind::AsyncRead => ("asynchronous read", "copies from it for its group"),
             AccessKind::AsyncWrite => ("asynchronous write", "copies to it for its group"),
             AccessKind::AtomicRead => ("atomic read", "reads atomically"),
@@ -69,8 +114,28 @@ fn words(event: Event) -> (&'static str, &'static str) {
         Event::Texel { writes: false, .. } => ("read", "reads"),
         Event::Subscript { .. } => ("index", "indexes"),
         Event::Sync(..) => ("barrier", "waits"),
-        Event::Start | Event::Data | Event::BeforeAtomic => ("end", "leaves the kernel without reaching it"),
+        Event::Use(_) => ("use", "uses it"),
+        Event::Undefined(_) => ("division", "divides"),
+        Event::Loop => ("loop", "is still in this loop"),
+        Event::Start => ("end", "leaves the kernel without reaching it"),
+        _ => ("step", "is here"),
     }
+}
+
+fn use_words(purpose: Use) -> &'static str {
+    match purpose {
+        Use::Branch => "decides a branch",
+        Use::Address => "decides an address",
+        Use::Operand => "is an atomic's operand",
+        Use::Texel => "is written to an image",
+        Use::Printed => "is printed",
+    }
+}
+
+/// The identifier that starts at a place.
+fn word_at(place: &Place) -> Option<String> {
+    let rest = place.text.as_ref()?.get(usize::from(place.column).checked_sub(1)?..)?;
+    Some(rest.chars().take_while(|&c| c.is_alphanumeric() || c == '_').collect())
 }
 
 fn bytes(count: u64) -> String {
@@ -112,15 +177,41 @@ impl Checker {
     pub(super) fn describe(&self, fault: &Fault) -> Finding {
         let object = fault.object.map(|index| &self.objects.all[index]);
         let (class, message) = self.message(fault, object);
+        let (name, origin) = match fault.origin {
+            Some(origin) => self.origin(origin).unzip(),
+            None => (object.map(|object| object.name.clone()), None),
+        };
+        let actors = std::iter::once(fault.actor).chain(fault.other).map(|actor| self.party(actor));
         Finding {
             class,
             kernel: Some(self.subject.info().name.clone()),
-            name: object.map(|object| object.name.clone()).filter(|name| !name.is_empty()),
+            name: name.filter(|name| !name.is_empty()),
             message,
             help: None,
             log: None,
-            parties: std::iter::once(fault.actor).chain(fault.other).map(|actor| self.party(actor)).collect(),
+            parties: actors.chain(origin).collect(),
         }
+    }
+
+    /// The name of the variable or argument that an uninitialised value is from, and the place. A shuffle from a lane
+    /// that is not running brings any bits at all, which may be no site.
+    fn origin(&self, Origin { site, source }: Origin) -> Option<(String, Party)> {
+        let site = self.sites.get(site as usize)?;
+        let (place, object) = (self.place(site.loc), source.map(|source| &self.objects.all[source.object]));
+        let name = object.map(|object| object.name.clone()).or_else(|| word_at(place.as_ref()?)).unwrap_or_default();
+        let action = match (site.event, source.zip(object)) {
+            (Event::Declare, _) if name.is_empty() => "it comes from a variable that has no value".to_owned(),
+            (Event::Declare, _) => format!("it comes from `{name}`, which is declared with no value"),
+            (_, Some((source, object))) => {
+                let reader = tuple(self.party(source.actor).work_item?.global, ", ");
+                format!(
+                    "it comes from {}, which has no value when work-item ({reader}) reads it",
+                    object.spot(source.offset)
+                )
+            }
+            _ => return None,
+        };
+        Some((name, Party { work_item: None, action, place, stack: Vec::new() }))
     }
 
     fn message(&self, fault: &Fault, object: Option<&Object>) -> (Class, String) {
@@ -161,9 +252,20 @@ impl Checker {
             Problem::WriteOnly { offset } => {
                 (Class::WriteOnly, format!("{access} at {}, which is write-only", spot(offset)))
             }
-            Problem::Uninitialised { offset } => {
-                (Class::Uninitialised, format!("{access} at {}, which the work-group has not written", spot(offset)))
+            Problem::Unset(purpose) => (Class::Uninitialised, format!("an uninitialised value {}", use_words(purpose))),
+            Problem::UnsetAtomic => (Class::Uninitialised, format!("{noun} of an uninitialised value")),
+            Problem::UnsetResult { offset } => {
+                (Class::Uninitialised, format!("an uninitialised value is stored at {}", spot(offset)))
             }
+            Problem::UnsetCopy { offset } => (
+                Class::Uninitialised,
+                format!("an uninitialised value is copied to {}, and the host reads it", spot(offset)),
+            ),
+            Problem::Undefined(Undefined::DivisionByZero) => (Class::Arithmetic, "integer division by zero".into()),
+            Problem::Undefined(Undefined::DivisionOverflow) => {
+                (Class::Arithmetic, "the most negative integer is divided by -1".into())
+            }
+            Problem::Timeout(limit) => (Class::Timeout, format!("the launch has not ended after {limit:?}")),
             Problem::Race { offset } => {
                 let other = fault.other.unwrap_or(fault.actor);
                 let rival = words(self.site(other.site).event).0;

@@ -2,28 +2,36 @@
 
 mod accesses;
 mod fault;
+mod footprint;
 mod group;
 mod links;
 mod objects;
 mod order;
 mod shadow;
+mod taints;
+mod timeout;
+mod values;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use cruller_ir::{Checks, Event, Site, SyncKind};
+use cruller_ir::{AccessKind, Checks, Event, Site, SyncKind, Taint};
 use cruller_runtime::device::{Failure, NdRange};
-use cruller_softgpu::{Probe, Probes, host_threads};
+use cruller_softgpu::{Cancel, Probe, Probes, host_threads};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::{Journal, Record, Subject};
+use crate::contents::Byte;
+use crate::{Journal, Record, Subject, touch};
 use accesses::Accesses;
 use fault::{Actor, Fault, Problem};
+use footprint::Reads;
 use group::{Group, Staged};
 use objects::Objects;
 pub use objects::{Argument, Scene};
-use order::{Items, MOST_ITEMS, Timeline};
-use shadow::{Cursor, Kind, MOST_SITES, Shadow};
+use order::{Directions, MOST_ITEMS, Timeline};
+use shadow::{MOST_SITES, Shadow};
+use taints::Taints;
 
 /// After this many probes a host thread records the faults so far, since one of them may keep the launch from ending.
 const PATIENCE: u32 = 1 << 20;
@@ -31,6 +39,7 @@ const PATIENCE: u32 = 1 << 20;
 /// Checks one launch.
 pub struct Checker {
     subject: Subject,
+    sites: Vec<Site>,
     journal: Arc<Journal>,
     range: NdRange,
     sub_group_size: u32,
@@ -41,12 +50,21 @@ pub struct Checker {
     seats: Vec<Mutex<Option<Box<Seat>>>>,
     timeline: Timeline,
     faults: Mutex<FxHashMap<fault::Key, Fault>>,
+    cancel: Cancel,
+    /// Whether the launch has passed its time limit, and who was first seen in a loop after that.
+    is_late: AtomicBool,
+    looping: Mutex<Option<Actor>>,
 }
 
 /// What one host thread is doing.
 struct Seat {
     group: Group,
     staged: Staged,
+    taints: Taints,
+    /// What the bytes that a site copies count as.
+    copies: FxHashMap<fault::Key, Byte>,
+    reads: Reads,
+    latest: Option<Actor>,
     probes: u32,
 }
 
@@ -72,6 +90,10 @@ impl Checker {
             seats: (0..host_threads()).map(|_| Mutex::default()).collect(),
             timeline: Timeline::new(checks.sites.iter().any(|site| site.event == Event::BeforeAtomic)),
             faults: Mutex::default(),
+            cancel: Cancel::new(),
+            is_late: false.into(),
+            looping: Mutex::default(),
+            sites: checks.sites.clone(),
             objects,
             journal,
             subject,
@@ -83,6 +105,7 @@ impl Checker {
         for seat in self.seats.iter().filter(|_| has_ended) {
             seat.lock().iter_mut().for_each(|seat| self.pass_barrier(&mut seat.group));
         }
+        touch::gather(|| self.footprint());
         self.record_faults()
     }
 
@@ -95,7 +118,11 @@ impl Checker {
     }
 
     fn site(&self, index: u32) -> Site {
-        self.subject.info().checks.as_ref().expect("a checker is made only for a checking build").sites[index as usize]
+        self.sites[index as usize]
+    }
+
+    fn knows(&self, fault: &Fault) -> bool {
+        self.faults.lock().contains_key(&fault.key())
     }
 
     fn report(&self, fault: Fault) {
@@ -108,12 +135,27 @@ impl Checker {
 
     /// Each thread starts by naming its group, and a seat sees one group after another.
     fn start_thread(&self, seat: &mut Option<Box<Seat>>, id: [u32; 3]) {
-        let group = || Group::new(id, &self.range, self.sub_group_size, self.objects.local_size);
-        match seat {
-            Some(seat) if seat.group.id == id => {}
-            Some(seat) => self.pass_barrier(&mut std::mem::replace(&mut seat.group, group())),
-            None => *seat = Some(Box::new(Seat { group: group(), staged: Staged::new(), probes: 0 })),
-        }
+        let group = || Group::new(id, &self.range, self.sub_group_size, &self.timeline);
+        let seat = match seat {
+            Some(seat) if seat.group.id == id => return,
+            Some(seat) => {
+                self.pass_barrier(&mut std::mem::replace(&mut seat.group, group()));
+                seat
+            }
+            None => {
+                let (taints, copies, reads, latest, probes) = Default::default();
+                seat.insert(Box::new(Seat {
+                    group: group(),
+                    staged: Staged::new(),
+                    taints,
+                    copies,
+                    reads,
+                    latest,
+                    probes,
+                }))
+            }
+        };
+        seat.taints.start_group();
     }
 
     /// Lets those who wait go on. All should be there, at one barrier.
@@ -140,58 +182,110 @@ impl Checker {
         let Some(other) = actors().find(|actor| actor.site != barrier) else { return };
         let present: Vec<Actor> = actors().filter(|actor| actor.site == barrier).collect();
         let problem = Problem::Barrier { arrived: present.len(), items: group.waiting.len() };
-        self.report(Fault { problem, object: None, actor: present[0], other: Some(other) });
+        self.report(Fault { other: Some(other), ..Fault::new(problem, None, present[0]) });
     }
 
-    fn synchronise(&self, group: &mut Group, site: u32, event: Event, items: Items, probe: &Probe) {
+    fn synchronise(&self, group: &mut Group, site: u32, event: Event, probe: &Probe) {
         let (order, timeline) = (&mut group.order, &self.timeline);
+        let mut items = probe.each_lane().map(|lane| item_of(probe, lane));
         match event {
             Event::Sync(SyncKind::Barrier, _) => {
-                probe.each_lane().for_each(|lane| group.waiting[usize::from(item_of(probe, lane))] = site);
+                items.for_each(|item| group.waiting[usize::from(item)] = site);
                 group.waiters += probe.lanes.count_ones() as usize;
             }
-            Event::Sync(SyncKind::SubGroupBarrier, fence) => order.pass_sub_group_barrier(timeline, items, fence),
-            Event::Sync(SyncKind::Fence, fence) => order.pass_fence(timeline, items, fence),
-            Event::Access { kind, .. } if timeline.atomics_order && Kind::of(kind).is_atomic() => {
-                order.pass_atomic(timeline, items)
+            Event::Sync(SyncKind::SubGroupBarrier, fence) => {
+                order.pass_sub_group_barrier(timeline, items.next().unwrap_or(0), fence);
             }
-            Event::BeforeAtomic => {}
-            _ => order.note_plain_access(),
+            _ if !timeline.atomics_order => {}
+            Event::Sync(SyncKind::Fence, fence) => {
+                let directions = probe.each_lane().map(|lane| Directions::of(probe.channels[0][lane]));
+                order.pass_fence(timeline, items.zip(directions), fence);
+            }
+            Event::Access { kind: AccessKind::AtomicRead, .. } => order.note_atomic_reads(timeline, items),
+            Event::Access { kind: AccessKind::AtomicWrite | AccessKind::AtomicUpdate, .. } => {
+                order.note_atomic_writes(timeline, items);
+            }
+            Event::AfterAtomic { acquires } => {
+                order.hear(timeline, items);
+                if acquires {
+                    order.acquire(timeline, probe.each_lane().map(|lane| item_of(probe, lane)));
+                }
+            }
+            Event::Access { .. } | Event::Texel { .. } => order.end_turn(),
+            _ => {}
         }
     }
 }
 
+fn site_of(probe: &Probe) -> u32 {
+    probe.addresses[probe.lanes.trailing_zeros() as usize] >> Checks::ITEM_BITS
+}
+
+/// The bytes of the values that the channels of an [`Event::Taints`] stand for.
+fn value_bytes(first: u8, size: u8) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let size = usize::from(size);
+    (usize::from(first)..).map(move |index| index * size..(index + 1) * size)
+}
+
 impl Probes for Checker {
     fn receive(&self, seat: usize, probe: &Probe) {
-        let first_lane = probe.lanes.trailing_zeros() as usize;
-        let site = probe.addresses[first_lane] >> Checks::ITEM_BITS;
+        let (site, first_lane) = (site_of(probe), probe.lanes.trailing_zeros() as usize);
         let (event, mut state) = (self.site(site).event, self.seats[seat].lock());
         if event == Event::Start {
             return self.start_thread(&mut state, [0, 1, 2].map(|axis| probe.channels[axis][first_lane]));
         }
-        let Seat { group, staged, probes } = &mut **state.as_mut().expect("a thread starts by naming its group");
+        let Seat { group, staged, taints, copies, reads, latest, probes } =
+            &mut **state.as_mut().expect("a thread starts by naming its group");
         // Nothing tells of a barrier's end but that someone who waited goes on.
         if group.waiters > 0 && probe.each_lane().any(|lane| group.waiting[usize::from(item_of(probe, lane))] != 0) {
             self.pass_barrier(group);
         }
-        let items = Items { first: item_of(probe, first_lane) - first_lane as u16, lanes: probe.lanes };
-        self.synchronise(group, site, event, items, probe);
-        let mut accesses = Accesses { checker: self, seat, site, probe, group, cursor: Cursor::default() };
+        self.synchronise(group, site, event, probe);
+        let first_item = item_of(probe, first_lane);
+        let mut accesses = Accesses { checker: self, seat, site, probe, group, staged, taints, copies, reads };
+        let actor = *latest.insert(accesses.actor(first_item));
         match event {
-            Event::Access { kind, size, align } => accesses.memory(staged, kind, size, align),
+            Event::Access { kind, size, align } => accesses.memory(kind, size, align),
             Event::BeforeAtomic => accesses.before_atomic(),
             Event::Subscript { length } => accesses.subscript(length),
-            Event::Texel { writes, floats } => accesses.texel(staged, writes, floats),
-            Event::Data => {
-                let dwords = |lane: usize| std::array::from_fn(|channel| probe.channels[channel][lane]);
-                probe.each_lane().for_each(|lane| staged.push(item_of(probe, lane), dwords(lane)));
+            Event::Texel { writes, floats } => accesses.texel(writes, floats),
+            Event::Declare => accesses.declare(),
+            Event::Use(purpose) => {
+                accesses.report_use(Problem::Unset(purpose), None, first_item, Taint(probe.channels[0][first_lane]));
             }
-            Event::Sync(..) | Event::Start => {}
+            Event::Undefined(kind) => accesses.report(Problem::Undefined(kind), None, first_item),
+            Event::Loop => self.note_loop(actor),
+            Event::Data(sameness) => {
+                let dwords = |lane: usize| std::array::from_fn(|channel| probe.channels[channel][lane]);
+                accesses.lanes().for_each(|(lane, item)| accesses.staged.push(item, dwords(lane), sameness));
+            }
+            Event::Taints { first, size } => {
+                for (lane, item) in accesses.lanes() {
+                    let values = probe.channels.iter().zip(value_bytes(first, size));
+                    values.for_each(|(channel, bytes)| accesses.taints.add_stored(item, bytes, Taint(channel[lane])));
+                }
+            }
+            Event::Sync(..) | Event::Start | Event::AfterAtomic { .. } => {}
         }
         *probes = (*probes + 1) % PATIENCE;
         if *probes == 0 {
             // The end of the launch tries again, and can fail it.
             _ = self.record_faults();
         }
+    }
+
+    fn answer(&self, seat: usize, probe: &mut Probe) {
+        let state = self.seats[seat].lock();
+        let Some(seat) = state.as_ref().filter(|seat| !seat.taints.loaded.is_empty()) else { return };
+        let Event::Taints { first, size } = self.site(site_of(probe)).event else { return };
+        for lane in probe.each_lane() {
+            let item = item_of(probe, lane);
+            let values = probe.channels.iter_mut().zip(value_bytes(first, size));
+            values.for_each(|(channel, bytes)| channel[lane] = seat.taints.of_loaded(item, bytes).0);
+        }
+    }
+
+    fn cancel(&self) -> &Cancel {
+        &self.cancel
     }
 }

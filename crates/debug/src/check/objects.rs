@@ -1,9 +1,13 @@
 //! The arguments and variables of a launch, and the way from a probe's pointer to one of them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use cruller_ir::{ArgKind, Checks, KernelInfo, Space};
+use cruller_runtime::Realm;
 use cruller_runtime::device::NdRange;
+
+use crate::Contents;
 
 /// What the driver knows of a launch. Addresses are the GPU's.
 pub struct Scene {
@@ -25,19 +29,24 @@ pub enum Argument {
         allocation: Range<u64>,
         bytes: Range<u64>,
         pointer: u64,
+        /// Where the host sees the allocation.
+        host: usize,
         readable: bool,
         writable: bool,
+        /// Of the whole allocation, if it is followed.
+        contents: Option<Arc<Contents>>,
     },
     /// Its part of local memory.
     Local(Range<u64>),
     Image {
         address: u64,
+        realm: Realm,
         size: [usize; 3],
     },
 }
 
 /// The memories that fences order apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Domain {
     Local,
     Global,
@@ -52,6 +61,28 @@ pub(super) struct History {
     pub shadow: usize,
     /// Of the object's first byte, in that shadow.
     pub offset: u64,
+}
+
+/// Where the checker notes which of an object's bytes have values, with the offset of its first byte there.
+pub(super) enum Values {
+    Unfollowed,
+    Private,
+    Local(u64),
+    Global(Arc<Contents>, u64),
+}
+
+impl Values {
+    pub fn is_private(&self) -> bool {
+        matches!(self, Values::Private)
+    }
+
+    #[inline]
+    pub fn bytes(&self, offsets: Range<i64>) -> Range<usize> {
+        let (Values::Local(start) | Values::Global(_, start)) = *self else {
+            return offsets.start as usize..offsets.end as usize;
+        };
+        (start + offsets.start as u64) as usize..(start + offsets.end as u64) as usize
+    }
 }
 
 pub(super) struct Object {
@@ -71,6 +102,9 @@ pub(super) struct Object {
     pub texels: [usize; 3],
     /// Only what work-items share and may change has one.
     pub history: Option<History>,
+    pub values: Values,
+    /// Where other commands reach its first byte, if they can.
+    pub home: Option<(Realm, usize)>,
 }
 
 impl Object {
@@ -87,6 +121,8 @@ impl Object {
             is_variable: false,
             texels: [0; 3],
             history: None,
+            values: Values::Unfollowed,
+            home: None,
         }
     }
 
@@ -134,8 +170,14 @@ impl Objects {
             };
             let start = variable.offset.map(|offset| base + u64::from(offset));
             let object = Object::new(&variable.name, format!("{} variable", variable.space), start, size);
+            let values = match (variable.space, history) {
+                (Space::Local, Some(history)) => Values::Local(history.offset),
+                (Space::Private, _) => Values::Private,
+                _ => Values::Unfollowed,
+            };
             objects.all.push(Object {
                 history,
+                values,
                 is_variable: true,
                 writable: variable.space != Space::Constant,
                 ..object
@@ -144,36 +186,42 @@ impl Objects {
         for bytes in &scene.indirect {
             let (start, size) = (Some(bytes.start), bytes.end - bytes.start);
             let history = Some(objects.shared_history(Domain::Global, start, size));
-            objects.all.push(Object { history, ..Object::new("", "shared allocation".into(), start, size) });
+            let home = Some((Realm::Bytes, bytes.start as usize));
+            objects.all.push(Object { history, home, ..Object::new("", "shared allocation".into(), start, size) });
         }
         objects
     }
 
     fn argument(&mut self, name: &str, kind: ArgKind, given: &Argument, checks: &Checks, all: &[Argument]) -> Object {
         match (given, kind) {
-            (&Argument::Buffer { ref allocation, ref bytes, pointer, readable, writable }, ArgKind::Buffer(space)) => {
+            (
+                &Argument::Buffer { ref allocation, ref bytes, pointer, host, readable, writable, ref contents },
+                ArgKind::Buffer(space),
+            ) => {
                 let whole = allocation.end - allocation.start;
                 let history = self.shared_history(Domain::Global, Some(allocation.start), whole);
-                // Nothing can race on memory that the kernel may not write.
-                let may_change = all.iter().any(
-                    |other| matches!(other, Argument::Buffer { allocation: same, writable: true, .. } if same == allocation),
-                );
-                let history =
-                    Some(History { offset: bytes.start - allocation.start, ..history }).filter(|_| may_change);
+                // Nothing can race on memory that the kernel never writes.
+                let is_written = |root| checks.written_roots.as_ref().is_none_or(|roots| roots.contains(&root));
+                let may_change = all.iter().zip(Checks::NAMED..).any(|(other, root)| {
+                    matches!(other, Argument::Buffer { allocation: same, .. } if same == allocation) && is_written(root)
+                });
+                let offset = bytes.start - allocation.start;
+                let history = Some(History { offset, ..history }).filter(|_| may_change);
+                let values = contents.clone().map_or(Values::Unfollowed, |contents| Values::Global(contents, offset));
                 let object = Object::new(name, format!("{space} buffer"), Some(bytes.start), bytes.end - bytes.start);
-                Object { origin: pointer - bytes.start, readable, writable, history, ..object }
+                let home = Some((Realm::Bytes, host + offset as usize));
+                Object { origin: pointer - bytes.start, readable, writable, history, values, home, ..object }
             }
             (Argument::Local(bytes), _) => {
                 let (start, size) = (Some(checks.local_base + bytes.start), bytes.end - bytes.start);
-                Object {
-                    history: Some(self.local_history(size)),
-                    ..Object::new(name, "local buffer".into(), start, size)
-                }
+                let (history, object) =
+                    (self.local_history(size), Object::new(name, "local buffer".into(), start, size));
+                Object { history: Some(history), values: Values::Local(history.offset), ..object }
             }
-            (&Argument::Image { address, size: texels }, _) => {
+            (&Argument::Image { address, realm, size: texels }, _) => {
                 let size = texels.iter().product::<usize>() as u64 * u64::from(TEXEL_BYTES);
                 let history = Some(self.shared_history(Domain::Image, Some(!address), size));
-                Object { texels, history, ..Object::new(name, "image".into(), None, size) }
+                Object { texels, history, home: Some((realm, 0)), ..Object::new(name, "image".into(), None, size) }
             }
             (_, ArgKind::Aggregate { size, .. }) => Object::new(name, "by-value argument".into(), None, size.into()),
             _ => Object::new(name, "null pointer".into(), None, 0),

@@ -1,16 +1,14 @@
 //! Which accesses are sure to happen before which others.
 //!
 //! A clock ticks at each synchronisation, and accesses carry their group's latest tick. An access is then ordered
-//! before a later one by a barrier between them, or by a fence and an atomic after it and an atomic before the other,
-//! if [`Links`] lead from the one to the other.
+//! before a later one by a barrier between them, or by a chain of atomics, which [`Links`] finds.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use cruller_ir::{Checks, Fence};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
-use super::links::Links;
+use super::links::{Atomic, Links, Spot};
 use super::objects::Domain;
 
 pub(super) const MOST_ITEMS: usize = 1 << Checks::ITEM_BITS;
@@ -25,7 +23,7 @@ fn advance(times: &mut Times, fence: Fence, now: u32) {
 }
 
 /// Who made an access, and when.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stamp {
     /// The linear id.
     pub group: u32,
@@ -34,38 +32,60 @@ pub(super) struct Stamp {
     pub item: u16,
 }
 
-/// The work-items in one probe.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Items {
-    /// That of lane 0.
-    pub first: u16,
-    pub lanes: u32,
+/// What one work-item is sure of within its group: what happened before these times.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct View {
+    pub group: u32,
+    pub item: u16,
+    sub_group_bits: u32,
+    /// For its own deeds, those of its sub-group and those of all.
+    own: Times,
+    sub_group: Times,
+    all: Times,
 }
 
-impl Items {
-    fn contains(self, item: u16) -> bool {
-        item.checked_sub(self.first).and_then(|lane| self.lanes.checked_shr(lane.into())).unwrap_or(0) & 1 != 0
+impl View {
+    fn times_for(&self, item: u16) -> impl Iterator<Item = Times> {
+        let is_near = item >> self.sub_group_bits == self.item >> self.sub_group_bits;
+        [Some(self.all), is_near.then_some(self.sub_group), (item == self.item).then_some(self.own)]
+            .into_iter()
+            .flatten()
+    }
+
+    /// A fence hands on only the memories that it names.
+    pub fn covers(&self, access: Stamp, domain: Domain) -> bool {
+        let is_before = |times: Times| access.time < times[domain as usize];
+        access.group == self.group && is_before(self.own) && self.times_for(access.item).any(is_before)
+    }
+
+    /// Up to when it knows what a work-item has acquired.
+    pub fn latest_of(&self, item: u16) -> u32 {
+        self.times_for(item).flatten().max().unwrap_or(0)
+    }
+
+    pub fn has_met_others(&self) -> bool {
+        self.all != [0; _] || self.sub_group != [0; _]
     }
 }
 
-/// A fence, which hands earlier accesses on through the next atomic.
-struct Release {
-    time: u32,
-    items: Items,
-    /// Up to when it covers those work-items' own accesses, and all of their group's.
-    own: Times,
-    group: Times,
-    /// The time of that atomic.
-    published: u32,
+/// The directions in which a fence orders.
+#[derive(Clone, Copy)]
+pub(super) struct Directions {
+    acquires: bool,
+    releases: bool,
+}
+
+impl Directions {
+    pub fn of(memory_order: u32) -> Directions {
+        Directions { acquires: memory_order != Checks::RELEASE, releases: memory_order != Checks::ACQUIRE }
+    }
 }
 
 /// What the groups of a launch share.
 #[derive(Default)]
 pub(super) struct Timeline {
     clock: AtomicU32,
-    /// Each group's, in order of time.
-    releases: Mutex<FxHashMap<u32, Vec<Release>>>,
-    pub links: Mutex<Links>,
+    links: Mutex<Links>,
     /// Only in a kernel that has both atomics and fences.
     pub atomics_order: bool,
 }
@@ -76,7 +96,15 @@ impl Timeline {
     }
 }
 
-/// One running group's view.
+/// What a work-item has done towards a chain of atomics.
+#[derive(Clone, Copy, Default)]
+struct Member {
+    /// As of its latest releasing fence.
+    released: Option<View>,
+    latest: Option<Atomic>,
+}
+
+/// One running group's place in time.
 pub(super) struct Order {
     group: u32,
     now: u32,
@@ -84,32 +112,26 @@ pub(super) struct Order {
     sub_group_bits: u32,
     barrier: Times,
     sub_group_barriers: Vec<Times>,
-    /// When each work-item last used an atomic, and the latest of those that a barrier has shared.
-    acquired: Vec<u32>,
-    acquired_by_all: u32,
-    is_united: bool,
-    /// Indices of the releases that wait for their atomic.
-    unpublished: Vec<(Items, usize)>,
-    /// The fences since the group's last access. Repeating one, as a spinning loop does, adds nothing.
-    settled: Vec<(Items, Fence)>,
+    /// For each work-item, if atomics order anything.
+    members: Vec<Member>,
+    /// As [`Atomic::turn`], with the spot of that turn's atomics if it has had any.
+    turn: (u32, Option<Spot>),
 }
 
 impl Order {
-    pub fn new(group: u32, items: usize, sub_group_size: u32) -> Order {
+    pub fn new(timeline: &Timeline, group: u32, items: usize, sub_group_size: u32) -> Order {
         Order {
             group,
             now: 0,
             sub_group_bits: sub_group_size.ilog2(),
             barrier: [0; _],
             sub_group_barriers: Vec::new(),
-            acquired: vec![0; items],
-            acquired_by_all: 0,
-            is_united: false,
-            unpublished: Vec::new(),
-            settled: Vec::new(),
+            members: vec![Member::default(); if timeline.atomics_order { items } else { 0 }],
+            turn: (0, None),
         }
     }
 
+    #[inline]
     pub fn stamp(&self, item: u16) -> Stamp {
         Stamp { group: self.group, time: self.now, item }
     }
@@ -119,60 +141,82 @@ impl Order {
         self.now
     }
 
+    #[inline]
     fn sub_group(&self, item: u16) -> usize {
         (item >> self.sub_group_bits).into()
     }
 
-    /// Any barrier may pass on what a work-item has heard, so from then on the group counts as one.
-    fn unite(&mut self, timeline: &Timeline) {
-        if timeline.atomics_order && !std::mem::replace(&mut self.is_united, true) {
-            let users = self.acquired.iter().zip(0..).filter(|&(&time, _)| time != 0).map(|(_, item)| item);
-            timeline.links.lock().unite_group(self.group, users);
-        }
+    fn view(&self, item: u16, own: Times) -> View {
+        let sub_group = self.sub_group_barriers.get(self.sub_group(item)).copied().unwrap_or_default();
+        View { group: self.group, item, sub_group_bits: self.sub_group_bits, own, sub_group, all: self.barrier }
     }
 
     pub fn pass_barrier(&mut self, timeline: &Timeline, fence: Fence) {
-        self.unite(timeline);
         let now = self.tick(timeline);
         advance(&mut self.barrier, fence, now);
-        self.acquired_by_all = self.acquired.iter().copied().max().unwrap_or(0);
-        self.settled.clear();
+        self.end_turn();
     }
 
-    pub fn pass_sub_group_barrier(&mut self, timeline: &Timeline, items: Items, fence: Fence) {
-        self.unite(timeline);
-        let (now, index) = (self.tick(timeline), self.sub_group(items.first));
+    pub fn pass_sub_group_barrier(&mut self, timeline: &Timeline, item: u16, fence: Fence) {
+        let (now, index) = (self.tick(timeline), self.sub_group(item));
         self.sub_group_barriers.resize(self.sub_group_barriers.len().max(index + 1), [0; _]);
         advance(&mut self.sub_group_barriers[index], fence, now);
+        self.end_turn();
     }
 
-    pub fn note_plain_access(&mut self) {
-        self.settled.clear();
+    /// The group does something that a spinning loop would not.
+    pub fn end_turn(&mut self) {
+        self.turn.1 = None;
     }
 
-    pub fn pass_fence(&mut self, timeline: &Timeline, items: Items, fence: Fence) {
-        if self.settled.contains(&(items, fence)) {
-            return;
+    pub fn pass_fence(&mut self, timeline: &Timeline, items: impl Iterator<Item = (u16, Directions)>, fence: Fence) {
+        let (now, mut links) = (self.tick(timeline), timeline.links.lock());
+        for (item, Directions { acquires, releases }) in items {
+            if acquires {
+                links.acquire(self.group, item, now);
+            }
+            if releases {
+                let mut own = self.members[usize::from(item)].released.map_or([0; _], |view| view.own);
+                advance(&mut own, fence, now);
+                self.members[usize::from(item)].released = Some(self.view(item, own));
+            }
         }
-        let (time, mut own) = (self.tick(timeline), [0; _]);
-        advance(&mut own, fence, time);
-        let group = std::array::from_fn(|domain| self.barrier[domain].min(own[domain]));
-        let mut releases = timeline.releases.lock();
-        let releases = releases.entry(self.group).or_default();
-        self.unpublished.push((items, releases.len()));
-        releases.push(Release { time, items, own, group, published: u32::MAX });
-        self.settled.push((items, fence));
     }
 
-    pub fn pass_atomic(&mut self, timeline: &Timeline, items: Items) {
-        let now = self.tick(timeline);
-        let own = self.acquired.iter_mut().zip(0..).skip(items.first.into()).take(u32::BITS as usize);
-        own.filter(|&(_, item)| items.contains(item)).for_each(|(acquired, _)| *acquired = now);
-        let shares_lanes =
-            |(other, _): &mut (Items, usize)| other.first == items.first && other.lanes & items.lanes != 0;
-        for (_, index) in self.unpublished.extract_if(.., shares_lanes) {
-            timeline.releases.lock().entry(self.group).or_default()[index].published = now;
+    pub fn begin_atomics(&mut self, timeline: &Timeline, atomics: impl Iterator<Item = (u16, Option<Spot>)>) {
+        let (started, mut links) = (self.tick(timeline), timeline.links.lock());
+        for (item, spot) in atomics {
+            if std::mem::replace(&mut self.turn.1, spot) != spot {
+                self.turn.0 += 1;
+            }
+            let member = &mut self.members[usize::from(item)];
+            member.latest = spot.map(|spot| Atomic { started, ended: started, item, spot, turn: self.turn.0 });
+            if let (Some(atomic), Some(view)) = (member.latest, member.released) {
+                links.begin_telling(atomic, view);
+            }
         }
+    }
+
+    pub fn note_atomic_reads(&self, timeline: &Timeline, items: impl Iterator<Item = u16>) {
+        let mut links = timeline.links.lock();
+        items.for_each(|item| links.cancel_telling(self.group, item));
+    }
+
+    pub fn note_atomic_writes(&self, timeline: &Timeline, items: impl Iterator<Item = u16>) {
+        let mut links = timeline.links.lock();
+        items.for_each(|item| links.finish_telling(self.group, item));
+    }
+
+    /// The work-items use what their atomics have read.
+    pub fn hear(&mut self, timeline: &Timeline, items: impl Iterator<Item = u16>) {
+        let (ended, mut links) = (self.tick(timeline), timeline.links.lock());
+        let atomics = items.filter_map(|item| self.members[usize::from(item)].latest);
+        atomics.for_each(|atomic| links.hear(self.group, Atomic { ended, ..atomic }));
+    }
+
+    pub fn acquire(&self, timeline: &Timeline, items: impl Iterator<Item = u16>) {
+        let mut links = timeline.links.lock();
+        items.for_each(|item| links.acquire(self.group, item, self.now));
     }
 
     /// Whether a barrier lies between an earlier access and one by `item` now.
@@ -193,18 +237,7 @@ impl Order {
 
     /// Whether an earlier access was handed on to `item` through atomics.
     pub fn was_released(&self, timeline: &Timeline, earlier: Stamp, item: u16, domain: Domain) -> bool {
-        if !timeline.atomics_order || !timeline.links.lock().are_joined(earlier, self.stamp(item)) {
-            return false;
-        }
-        let acquired = self.acquired.get(usize::from(item)).map_or(0, |&own| own).max(self.acquired_by_all);
-        let all = timeline.releases.lock();
-        let Some(releases) = all.get(&earlier.group) else { return false };
-        let later = &releases[releases.partition_point(|release| release.time <= earlier.time)..];
-        later.iter().take_while(|release| release.time < acquired).any(|release| {
-            let covered = if release.items.contains(earlier.item) { release.own } else { release.group };
-            // Another host thread may have done its atomic and not yet told of it.
-            earlier.time < covered[domain as usize] && (earlier.group != self.group || release.published < acquired)
-        })
+        timeline.atomics_order && timeline.links.lock().lead(earlier, domain, self.view(item, [u32::MAX; _]))
     }
 
     /// How much it takes to order two accesses: nothing, a sub-group's barrier, a group's, or more.

@@ -6,10 +6,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use cruller_ir::AccessKind;
+use cruller_ir::{AccessKind, Sameness};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::fault::Actor;
+use super::group::Written;
 use super::objects::Domain;
 use super::order::{MOST_ITEMS, Order, Stamp};
 
@@ -24,21 +25,19 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub fn of(kind: AccessKind) -> Kind {
-        match kind {
-            AccessKind::Read | AccessKind::CopyRead | AccessKind::AsyncRead => Kind::Read,
-            AccessKind::Write | AccessKind::AsyncWrite => Kind::Write,
-            AccessKind::AtomicRead => Kind::AtomicRead,
-            AccessKind::AtomicWrite | AccessKind::AtomicUpdate => Kind::AtomicWrite,
-        }
-    }
+    pub const ALL: [Kind; 4] = [Kind::Read, Kind::Write, Kind::AtomicRead, Kind::AtomicWrite];
 
     pub fn writes(self) -> bool {
         matches!(self, Kind::Write | Kind::AtomicWrite)
     }
 
-    pub fn is_atomic(self) -> bool {
-        matches!(self, Kind::AtomicRead | Kind::AtomicWrite)
+    pub fn of(kind: AccessKind) -> Kind {
+        match kind {
+            AccessKind::Read | AccessKind::AsyncRead => Kind::Read,
+            AccessKind::Write | AccessKind::CopyWrite | AccessKind::AsyncWrite => Kind::Write,
+            AccessKind::AtomicRead => Kind::AtomicRead,
+            AccessKind::AtomicWrite | AccessKind::AtomicUpdate => Kind::AtomicWrite,
+        }
     }
 
     fn rivals(self) -> &'static [Kind] {
@@ -56,7 +55,7 @@ impl Kind {
 struct Entry {
     group: u32,
     time: u32,
-    /// The site, then [`Entry::HAS_VALUE`], then the work-item. Site 0 is no access, so zero marks a free entry.
+    /// The site, then two bits of [`Entry::SAME`], then the work-item. Site 0 is no access, so zero marks a free entry.
     tag: u32,
     value: u32,
 }
@@ -64,25 +63,36 @@ struct Entry {
 pub(super) const MOST_SITES: usize = 1 << (u32::BITS - Entry::SITE_SHIFT);
 
 impl Entry {
-    /// Set for a plain write, unless its work-item wrote several values.
-    const HAS_VALUE: u32 = 2 * MOST_ITEMS as u32;
-    const SITE_SHIFT: u32 = Entry::HAS_VALUE.ilog2() + 1;
+    /// For a write whose value is kept: its group's work-items are bound to agree on it, and so are all.
+    const SAME_IN_GROUP: u32 = 2 * MOST_ITEMS as u32;
+    const SAME_IN_LAUNCH: u32 = 2 * Entry::SAME_IN_GROUP;
+    const SAME: u32 = Entry::SAME_IN_GROUP | Entry::SAME_IN_LAUNCH;
+    const SITE_SHIFT: u32 = Entry::SAME.ilog2() + 1;
 
-    fn new(Actor { site, stamp }: Actor, value: Option<u32>) -> Entry {
-        let tag = site << Entry::SITE_SHIFT | value.map_or(0, |_| Entry::HAS_VALUE) | u32::from(stamp.item);
-        Entry { group: stamp.group, time: stamp.time, tag, value: value.unwrap_or(0) }
+    #[inline]
+    fn new(Actor { site, stamp }: Actor, value: Option<(u32, Sameness)>) -> Entry {
+        let (value, same) = match value {
+            None => (0, 0),
+            Some((value, Sameness::Group)) => (value, Entry::SAME_IN_GROUP),
+            Some((value, Sameness::Launch)) => (value, Entry::SAME),
+        };
+        let tag = site << Entry::SITE_SHIFT | same | u32::from(stamp.item);
+        Entry { group: stamp.group, time: stamp.time, tag, value }
     }
 
+    #[inline]
     fn stamp(self) -> Stamp {
-        Stamp { group: self.group, time: self.time, item: (self.tag % Entry::HAS_VALUE) as u16 }
+        Stamp { group: self.group, time: self.time, item: (self.tag % Entry::SAME_IN_GROUP) as u16 }
     }
 
     fn actor(self) -> Actor {
         Actor { site: self.tag >> Entry::SITE_SHIFT, stamp: self.stamp() }
     }
 
+    #[inline]
     fn wrote_the_same(self, other: Entry) -> bool {
-        self.tag & other.tag & Entry::HAS_VALUE != 0 && self.value == other.value
+        let needed = if self.group == other.group { Entry::SAME_IN_GROUP } else { Entry::SAME_IN_LAUNCH };
+        self.tag & other.tag & needed != 0 && self.value == other.value
     }
 }
 
@@ -92,8 +102,7 @@ pub(super) struct Visit<'a> {
     pub domain: Domain,
     pub actor: Actor,
     pub bytes: Range<u64>,
-    /// What a plain write puts there.
-    pub data: &'a [u32],
+    pub written: Option<Written<'a>>,
 }
 
 struct Page {
@@ -111,6 +120,15 @@ pub(super) struct Shadow {
 impl Shadow {
     pub fn new(size: u64) -> Shadow {
         Shadow { size, pages: OnceLock::new() }
+    }
+
+    /// The parts of some bytes that have had an access of one kind, in order.
+    pub fn used(&self, kind: Kind, within: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let numbers = within.start / PAGE_BYTES..within.end.div_ceil(PAGE_BYTES);
+        let pages = numbers.map_while(|number| Some((number * PAGE_BYTES, self.pages.get()?.get(number as usize)?)));
+        let parts = pages
+            .flat_map(move |(start, page)| page.lock().as_ref().map(|page| page.used(kind, start)).unwrap_or_default());
+        parts.map(move |part| part.start.max(within.start)..part.end.min(within.end)).filter(|part| !part.is_empty())
     }
 
     fn page(&self, offset: u64) -> &Mutex<Option<Box<Page>>> {
@@ -136,7 +154,9 @@ impl<'a> Cursor<'a> {
             let (cell, done) =
                 ((offset % PAGE_BYTES) as usize >> page.cell_bits, (offset - visit.bytes.start) as usize);
             let mask = u32::MAX >> (32 - (8 << page.cell_bits));
-            let value = visit.data.get(done / 4).map(|dword| dword >> (done % 4 * 8) & mask);
+            let value = visit.written.and_then(|Written { dwords, sameness }| {
+                Some((dwords.get(done / 4)? >> (done % 4 * 8) & mask, sameness))
+            });
             let entry = Entry::new(visit.actor, value);
             page.find_races(cell, entry, visit, order, |earlier| race(earlier, offset));
             page.record(cell, entry, visit, order);
@@ -154,6 +174,16 @@ impl<'a> Cursor<'a> {
 }
 
 impl Page {
+    fn used(&self, kind: Kind, mut start: u64) -> Vec<Range<u64>> {
+        let runs = self.planes[kind as usize][0].chunk_by(|a, b| (a.tag == 0) == (b.tag == 0));
+        let used = runs.filter_map(|run| {
+            let bytes = start..start + ((run.len() as u64) << self.cell_bits);
+            start = bytes.end;
+            (run[0].tag != 0).then_some(bytes)
+        });
+        used.collect()
+    }
+
     fn split_cells(&mut self) {
         if std::mem::replace(&mut self.cell_bits, 0) == 0 {
             return;
@@ -166,7 +196,7 @@ impl Page {
     fn find_races(&self, cell: usize, new: Entry, visit: &Visit, order: &Order, mut race: impl FnMut(Actor)) {
         for &rival in visit.kind.rivals() {
             for old in self.planes[rival as usize].iter().map_while(|plane| plane.get(cell)) {
-                // The order of writes of one value cannot matter.
+                // The order of writes cannot matter if they are bound to be of one value.
                 if old.tag != 0
                     && !old.wrote_the_same(new)
                     && order.distance(old.stamp(), new.stamp()) != 0
@@ -192,7 +222,7 @@ impl Page {
             if order.distance(old.stamp(), new.stamp()) == 0 {
                 // A fence since then has released the old access, but not the new one.
                 old.time = new.time;
-                old.tag &= if old.wrote_the_same(new) { u32::MAX } else { !Entry::HAS_VALUE };
+                old.tag &= if old.wrote_the_same(new) { u32::MAX } else { !Entry::SAME };
                 return;
             }
         }

@@ -18,7 +18,7 @@ use crate::memory::Span;
 use crate::program::Instruction;
 use crate::shared;
 use crate::thread::{Thread, fill_with_garbage};
-use crate::timing::{Clock, Load, Tally, Trace};
+use crate::timing::{Clock, Load, Tally, Trace, scale};
 
 /// Backward branches that a thread takes before the others of its group get a turn. It may be waiting for them.
 const TURN: u32 = 256;
@@ -31,6 +31,28 @@ pub struct Counts {
     pub load: Load,
     /// Likewise, for each instruction.
     pub tallies: Vec<Tally>,
+}
+
+impl Counts {
+    /// As if `factor` times as many such groups had run.
+    pub fn scaled(&self, factor: f64) -> Counts {
+        Counts {
+            instructions: scale(self.instructions, factor),
+            messages: scale(self.messages, factor),
+            load: self.load.scaled(factor),
+            tallies: self.tallies.iter().map(|tally| tally.scaled(factor)).collect(),
+        }
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Counts) {
+        self.instructions += other.instructions;
+        self.messages += other.messages;
+        self.load += other.load;
+        self.tallies.resize(other.tallies.len(), Tally::default());
+        self.tallies.iter_mut().zip(other.tallies).for_each(|(total, more)| *total += more);
+    }
 }
 
 /// Runs one dispatch, and counts what it executes.
@@ -56,12 +78,7 @@ impl Interpreter {
             run_group(dispatch, seat, threads, group, &mut counts)
                 .map_err(|fault| Fault { group: Some(group), ..fault })?;
         }
-        let mut total = self.0.lock();
-        total.instructions += counts.instructions;
-        total.messages += counts.messages;
-        total.load += counts.load;
-        total.tallies.resize(tallied, Tally::default());
-        total.tallies.iter_mut().zip(counts.tallies).for_each(|(total, more)| *total += more);
+        *self.0.lock() += counts;
         Ok(())
     }
 }

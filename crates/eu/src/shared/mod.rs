@@ -9,7 +9,7 @@ mod typed;
 use std::sync::atomic::{Ordering, fence};
 
 use cruller_hw::isa::{Descriptor, Inst, Place, Src};
-use cruller_hw::message::{Bti, Lengths, Message, Simd, Space, barrier_id_mask};
+use cruller_hw::message::{Access, Bti, Lengths, Message, Simd, Space, barrier_id_mask};
 
 use crate::dispatch::Dispatch;
 use crate::fault::FaultKind;
@@ -70,9 +70,15 @@ pub fn send(
         return signal_barrier(dispatch, thread, &payload);
     }
     if let Some(Observer::Probes(probes)) = dispatch.observer
-        && let Message::Untyped { space: Space::Surface(Bti::PROBE), simd, header: false, .. } = message
+        && let Message::Untyped { space: Space::Surface(Bti::PROBE), simd, header: false, access, .. } = message
     {
-        probes.receive(thread.seat, &probe(&payload[..filled], simd, lanes));
+        let mut probe = probe(&payload[..filled], simd, lanes);
+        if access == Access::Write {
+            probes.receive(thread.seat, &probe);
+        } else if !inst.dst.place.is_null() {
+            probes.answer(thread.seat, &mut probe);
+            give_answer(registers(&mut thread.grf, inst.dst.place, message.response_regs())?, simd, &probe);
+        }
         return Ok(());
     }
     let (header, rest) = payload.split_at(usize::from(message.has_header()) * REG_BYTES);
@@ -121,6 +127,13 @@ fn probe(payload: &[u8], simd: Simd, lanes: u32) -> Probe {
         part.iter_mut().zip(bytes.as_chunks().0).for_each(|(dword, bytes)| *dword = u32::from_le_bytes(*bytes));
     }
     probe
+}
+
+fn give_answer(response: &mut [u8], simd: Simd, probe: &Probe) {
+    for (bytes, channel) in response.chunks_mut(4 * simd.lanes() as usize).zip(&probe.channels) {
+        let dwords = bytes.as_chunks_mut().0;
+        probe.each_lane().for_each(|lane| dwords[lane] = channel[lane].to_le_bytes());
+    }
 }
 
 fn signal_barrier(dispatch: &Dispatch, thread: &mut Thread, payload: &[u8]) -> Result<(), FaultKind> {

@@ -63,7 +63,15 @@ pub struct Verdict {
     utilisation: [f64; UNITS.len()],
 }
 
+pub(crate) fn scale(count: u64, factor: f64) -> u64 {
+    (count as f64 * factor).round() as u64
+}
+
 impl Load {
+    pub(crate) fn scaled(self, factor: f64) -> Load {
+        Load { lifetime: scale(self.lifetime, factor), busy: self.busy.map(|busy| scale(busy, factor)) }
+    }
+
     pub fn verdict(&self, dispatch: &Dispatch) -> Verdict {
         let (part, group) = (dispatch.part, u64::from(dispatch.threads()));
         let (eus, slots) = (u64::from(part.eus_per_subslice), u64::from(part.eus_per_subslice * part.threads_per_eu));

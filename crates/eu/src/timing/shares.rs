@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::{Load, UNITS, Unit, Verdict};
+use super::{Load, UNITS, Unit, Verdict, scale};
 use crate::dispatch::Dispatch;
 use crate::observe::{InstructionTiming, Timing};
 
@@ -24,6 +24,13 @@ impl AddAssign for Tally {
     }
 }
 
+impl Tally {
+    pub(crate) fn scaled(self, factor: f64) -> Tally {
+        let [runs, lanes, bytes] = [self.runs, self.lanes, self.bytes].map(|count| scale(count, factor));
+        Tally { runs, lanes, bytes, load: self.load.scaled(factor) }
+    }
+}
+
 impl Unit {
     fn name(self) -> &'static str {
         match self {
@@ -38,7 +45,7 @@ impl Unit {
 
 impl Timing {
     /// `tallies` has an entry for each instruction of the program, and their loads add up to `total`.
-    pub fn new(dispatch: &Dispatch, total: &Load, tallies: &[Tally]) -> Timing {
+    pub fn new(dispatch: &Dispatch, total: &Load, tallies: &[Tally], followed_groups: u64) -> Timing {
         let Verdict { cycles, alone, waits, utilisation } = total.verdict(dispatch);
         let scale = cycles as f64 / (alone + waits.iter().sum::<f64>());
         let part = |own: u64, all: u64| own as f64 / all.max(1) as f64;
@@ -57,6 +64,8 @@ impl Timing {
         });
         Timing {
             cycles,
+            groups: dispatch.groups(),
+            followed_groups,
             threads: dispatch.groups() * u64::from(dispatch.threads()),
             utilisation: UNITS.iter().map(|unit| unit.name()).zip(utilisation).collect(),
             instructions: instructions.collect(),

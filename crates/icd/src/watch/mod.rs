@@ -1,21 +1,25 @@
 //! What `cruller check` learns from the calls themselves. Without that command, each function here returns at once.
 
+mod commands;
+mod layer;
 mod misuse;
 mod stack;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use cruller_debug::{Class, Finding, Frame, Journal, Options, Party};
+use cruller_debug::{Class, Finding, Frame, HostChecker, Journal, Options, Party};
 use cruller_guest::Process;
 use cruller_intel::Tool;
 use cruller_runtime::Error;
 use parking_lot::Mutex;
 
+pub use commands::{enqueue, finish, note_end, wait};
 use stack::Stack;
 
 struct Watch {
-    journal: Journal,
+    journal: Arc<Journal>,
+    host: Arc<HostChecker>,
     process: Process,
     /// If leaks are wanted: by handle, what the application holds and where it got it.
     held: Option<Mutex<BTreeMap<usize, (&'static str, Stack)>>>,
@@ -24,7 +28,8 @@ struct Watch {
 static WATCH: LazyLock<Option<Watch>> = LazyLock::new(|| {
     let (_, file) = Tool::from_env().filter(|(tool, _)| *tool == Tool::Check)?;
     let held = Options::from_env().leaks.then(Mutex::default);
-    Some(Watch { journal: Journal::new(file), process: Process::current(), held })
+    let journal = Arc::new(Journal::new(file));
+    Some(Watch { host: Arc::new(HostChecker::new(journal.clone())), journal, process: Process::current(), held })
 });
 
 impl Watch {
@@ -80,6 +85,7 @@ extern "C" fn at_exit() {
     let Some(Some(watch)) = LazyLock::get(&WATCH) else { return };
     // A forked child leaves its parent's objects to the parent.
     if watch.process.is_current() {
+        watch.host.note_exit();
         watch.held.iter().flat_map(|held| leaks(&held.lock())).for_each(|finding| watch.report(finding));
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cruller_hw::errata::Scrutiny;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
-use cruller_softgpu::{Access, AddressSpace, Cancel, CodeMemory, Config, Context, Gpu};
+use cruller_softgpu::{Access, AddressSpace, Cancel, CodeMemory, Config, Context, Gpu, Observer};
 use parking_lot::Mutex;
 
 use super::addresses::Addresses;
@@ -102,8 +102,12 @@ impl Transport for Soft {
         let mut context = self.idle_contexts.lock().pop().unwrap_or_default();
         context.scrutiny = self.gpu.config().verifies.then_some(Scrutiny::Full);
         context.observer.clone_from(&batch.observer);
+        let cancel = match &batch.observer {
+            Some(Observer::Probes(probes)) => Some(probes.cancel()),
+            _ => self.cancel.as_deref(),
+        };
         self.gpu
-            .run(&mut context, &space, batch.uses[0].address, self.cancel.as_deref().unwrap_or(&Cancel::new()))
+            .run(&mut context, &space, batch.uses[0].address, cancel.unwrap_or(&Cancel::new()))
             .map_err(|fault| Failure::Fault(fault.to_string()))?;
         let time = context.take_running_time();
         context.observer = None;

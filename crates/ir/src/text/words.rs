@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use crate::{
     Access, AccessKind, AtomicOp, Event, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Space,
-    Surface, SyncKind, Type,
+    Surface, SyncKind, Type, Undefined, Use,
 };
 
 type Spelling<T, N> = (&'static str, fn(N) -> T);
@@ -108,7 +108,13 @@ fn event_words(event: Event) -> String {
         Event::Texel { writes, floats } => format!("texel {writes} {floats}"),
         Event::Sync(kind, fence) => format!("{kind} {}", fence_words(fence)),
         Event::Start => "start".into(),
-        Event::Data => "data".into(),
+        Event::Data(sameness) => format!("data {sameness}"),
+        Event::Declare => "declare".into(),
+        Event::Use(purpose) => format!("use {purpose}"),
+        Event::Undefined(kind) => format!("undefined {kind}"),
+        Event::Loop => "loop".into(),
+        Event::Taints { first, size } => format!("taints {first} {size}"),
+        Event::AfterAtomic { acquires } => format!("after_atomic {acquires}"),
         Event::BeforeAtomic => "before_atomic".into(),
     }
 }
@@ -119,6 +125,10 @@ fn parse_event(words: &[&str]) -> Option<Event> {
             Event::Access { kind: AccessKind::from_name(kind)?, size: size.parse().ok()?, align: align.parse().ok()? }
         }
         ["before_atomic"] => Event::BeforeAtomic,
+        ["after_atomic", acquires] => Event::AfterAtomic { acquires: acquires.parse().ok()? },
+        ["declare"] => Event::Declare,
+        ["use", purpose] => Event::Use(Use::from_name(purpose)?),
+        ["undefined", kind] => Event::Undefined(Undefined::from_name(kind)?),
         ["subscript", length] => Event::Subscript { length: length.parse().ok()? },
         ["texel", writes, floats] => Event::Texel { writes: writes.parse().ok()?, floats: floats.parse().ok()? },
         _ => Event::Sync(SyncKind::from_name(words.first()?)?, parse_fence(&words[1..])?),

@@ -1,6 +1,6 @@
 //! Turns `copy` and `zero` into loads and stores: in line when they are few, so that slots can still be promoted.
 
-use cruller_ir::{Access, Builder, Edge, Function, IntCond, Op, Type, Value, Values};
+use cruller_ir::{Access, AccessKind, Builder, Edge, Function, IntCond, Op, Type, Value, Values};
 use smallvec::smallvec;
 
 use crate::Env;
@@ -11,14 +11,21 @@ const WIDTH: u32 = 4;
 /// Beyond this many accesses, a loop does the work.
 const MOST_IN_LINE: u32 = 32;
 
+/// Is told of each load and store before it is built: its kind, its size and its operands.
+type Announce<'a> = &'a dyn Fn(&mut Builder, AccessKind, u32, &[Value]);
+
 pub fn expand_copies(func: &mut Function, env: &Env) {
+    expand_copies_with(func, env, &|_, _, _, _| {});
+}
+
+pub fn expand_copies_with(func: &mut Function, env: &Env, announce: Announce) {
     if !contains(func, |op| matches!(op, Op::Copy { .. } | Op::Zero { .. })) {
         return;
     }
     expand(func, |builder, data| {
         let (Op::Copy { size, align } | Op::Zero { size, align }) = data.op else { return None };
         let align = data.args.iter().map(|&pointer| raise_alignment(builder, pointer, align.into())).min()?;
-        let transfer = Transfer { pointers: &data.args, offset_type: env.target.size_type(), align };
+        let transfer = Transfer { pointers: &data.args, offset_type: env.target.size_type(), align, announce };
         transfer.emit(builder, size);
         Some(Values::new())
     });
@@ -37,6 +44,7 @@ struct Transfer<'a> {
     pointers: &'a [Value],
     offset_type: Type,
     align: u32,
+    announce: Announce<'a>,
 }
 
 impl Transfer<'_> {
@@ -79,9 +87,14 @@ impl Transfer<'_> {
         let addresses: Values =
             self.pointers.iter().map(|&pointer| builder.op(Op::PtrAdd, &[pointer, offset])).collect();
         let values = match addresses.get(1) {
-            Some(&source) => builder.load(access, source, ty, count as usize),
+            Some(&source) => {
+                (self.announce)(builder, AccessKind::Read, unit * count, &[source]);
+                builder.load(access, source, ty, count as usize)
+            }
             None => smallvec![builder.constant(ty, 0); count as usize],
         };
-        builder.store(access, addresses[0], &values);
+        let operands: Values = addresses[..1].iter().chain(&values).copied().collect();
+        (self.announce)(builder, AccessKind::CopyWrite, unit * count, &operands);
+        builder.inst(Op::Store(access), &operands, &[]);
     }
 }

@@ -4,9 +4,10 @@
 //! it. A smaller access takes or replaces part of its cell. Parameters go on the cells' dominance frontiers.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Block, Builder, Cfg, Dominators, Function, InstData, Op, Slot, Target, Type, Value};
+use cruller_ir::{Block, Builder, Cfg, Dominators, Event, Function, InstData, Op, Slot, Target, Type, Value};
 use smallvec::SmallVec;
 
 use super::slot_uses::{SlotUses, Uses, moved};
@@ -56,7 +57,7 @@ pub fn promote(func: &mut Function, env: &Env) -> bool {
 
 impl Cells<'_> {
     fn cut(&mut self, slot: Slot) {
-        let Uses { escapes, indexed, mut scalars } = std::mem::take(&mut self.uses.slots[slot]);
+        let Uses { escapes, is_watched, indexed, mut scalars } = std::mem::take(&mut self.uses.slots[slot]);
         if escapes || !indexed.is_empty() {
             return;
         }
@@ -68,7 +69,8 @@ impl Cells<'_> {
             if offset >= end {
                 end = offset + size(ty);
                 self.all.push(Cell { offset, ty, writers: SmallVec::new(), crosses_blocks: false });
-            } else if offset + size(ty) > end {
+            } else if offset + size(ty) > end || is_watched && size(ty) < size(self.all[self.all.len() - 1].ty) {
+                // The checker follows single bytes only in memory.
                 return self.all.truncate(first);
             }
         }
@@ -89,9 +91,24 @@ impl Cells<'_> {
         Some((0..count).map(part).collect())
     }
 
+    /// The cells of the promoted slot that an instruction watches.
+    fn watched(&self, data: &InstData) -> Option<Range<usize>> {
+        let is_watch = matches!(data.op, Op::Watch(Event::Declare | Event::Access { .. }));
+        let (first, end) = self.of_slot[self.uses.places[*data.args.first().filter(|_| is_watch)?]?.slot];
+        (first < end).then_some(first..end)
+    }
+
+    /// The cells that an instruction leaves with no value.
+    fn declared(&self, data: &InstData) -> Range<usize> {
+        self.watched(data).filter(|_| data.op == Op::Watch(Event::Declare)).unwrap_or_default()
+    }
+
     fn find_writers(&mut self, func: &Function, cfg: &Cfg) {
         for &block in cfg.order() {
             for data in func[block].insts.iter().map(|&inst| &func[inst]) {
+                for cell in self.declared(data) {
+                    self.all[cell].writers.push(block);
+                }
                 for (cell, _) in self.parts(func, data).unwrap_or_default() {
                     let cell = &mut self.all[cell];
                     let writes = matches!(data.op, Op::Store(_));
@@ -119,6 +136,14 @@ impl Cells<'_> {
             params[block].iter().for_each(|&(cell, param)| set(&mut current, cell, param));
             builder.block = block;
             for inst in std::mem::take(&mut builder.func[block].insts) {
+                if self.watched(&builder.func[inst]).is_some() {
+                    for cell in self.declared(&builder.func[inst]) {
+                        builder.loc = builder.func[inst].loc;
+                        let place = builder.constant(Type::I64, builder.loc.to_bits());
+                        set(&mut current, cell, builder.typed(Op::Unset, &[place], self.all[cell].ty));
+                    }
+                    continue;
+                }
                 let Some(parts) = self.parts(&builder.func, &builder.func[inst]) else {
                     builder.func[block].insts.push(inst);
                     continue;

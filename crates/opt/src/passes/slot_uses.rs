@@ -1,7 +1,7 @@
 //! Finds how each private slot is used.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Cfg, Function, InstData, Op, Slot, Target, Type, Value};
+use cruller_ir::{Cfg, Event, Function, InstData, Op, Slot, Target, Type, Value};
 
 /// Where a pointer into a slot points. The offset is unknown if an index is.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ pub struct Place {
 pub struct Uses {
     /// Its address is used for something other than a plain load or store inside it.
     pub escapes: bool,
+    /// The checker follows which of its bytes have values.
+    pub is_watched: bool,
     /// The type of each access at an unknown offset.
     pub indexed: Vec<Type>,
     /// The offset and type of each scalar accessed at a known offset.
@@ -77,6 +79,13 @@ impl SlotUses {
                     return false;
                 }
                 uses.scalars.extend((0..count).map(|index| (offset as u32 + index * size, ty)));
+            }
+            Op::Watch(Event::Declare) => self.slots[place.slot].is_watched = true,
+            // Promotion deletes the mark of an access that is sure to be inside.
+            Op::Watch(Event::Access { size, .. }) => {
+                self.slots[place.slot].is_watched = true;
+                let last_start = i64::from(func.slots[place.slot].size) - i64::from(size);
+                return place.offset.is_some_and(|offset| (0..=last_start).contains(&offset));
             }
             _ => return false,
         }

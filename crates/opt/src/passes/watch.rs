@@ -1,82 +1,113 @@
-//! In a checking build, marks each access and barrier of the source before any pass can move or delete it.
+//! In a checking build, marks what the checker must see of the source before any pass can move or delete it.
 
 use cranelift_entity::PrimaryMap;
 use cruller_ir::{
-    AccessKind, AtomicOp, Builder, BuiltinKey, Cfg, Event, FuncId, Function, ImageDim, InstData, IntCond, Linkage, Op,
-    SourceType, Space, SyncKind, Type, Value, Values,
+    AccessKind, AtomicOp, Builder, BuiltinKey, Event, FuncId, Function, ImageDim, InstData, IntCond, Linkage, Op,
+    SourceType, SyncKind, Terminator, Type, Undefined, Use, Value, Values,
 };
 use smallvec::smallvec;
 
-use super::expand_copies;
-use super::slot_uses::{SlotUses, moved};
+use super::copies::expand_copies_with;
+use super::slot_uses::moved;
 use crate::Env;
-use crate::edit::{BuildWithConst, expand, first_that_holds, result_types};
+use crate::edit::{BuildWithConst, expand_all, first_that_holds, prepend, result_types};
 
-/// Also expands copies: each is watched as one read and as many writes, which need their values.
+/// Also expands copies, and marks their pieces.
 pub fn watch(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, env: &Env) {
-    let key = builtin_key(func);
-    let is_async = key.is_some_and(|key| key.name.starts_with("async_work_group"));
-    // Without a pointer from its caller, a built-in reaches only its own variables.
-    let sees_memory = key.is_none() || func.params.iter().any(|ty| ty.space().is_some());
-    let watcher = Watcher { env, is_async, sees_memory };
-    let is_users = key.is_none();
-    expand(func, |builder, data| match data.op {
-        Op::Call(callee) if is_users => texel(builder, builtin_key(&functions[callee])?, &data.args).and(None),
-        Op::Atomic(update, _) if sees_memory => Some(smallvec![watcher.atomic(builder, data, update)]),
-        _ => watcher.before_copies(builder, data).and(None),
+    let name = builtin_key(func).map(|key| &*key.name);
+    let is_named = |test: fn(&str) -> bool| name.is_some_and(test);
+    let mut watcher = Watcher {
+        env,
+        functions,
+        is_users: name.is_none(),
+        // Without a pointer from its caller, a built-in reaches only its own variables.
+        sees_memory: name.is_none() || func.params.iter().any(|ty| ty.space().is_some()),
+        is_async: is_named(|name| name.starts_with("async_work_group")),
+        is_c11: is_named(|name| name.ends_with("_explicit") || name.starts_with("__atomic")),
+        order: is_named(|name| name == "atomic_work_item_fence").then(|| func[Function::ENTRY].params[1]),
+    };
+    if watcher.is_users {
+        declare_unnamed(func);
+    }
+    expand_all(func, &mut watcher, Watcher::inst, Watcher::terminator);
+    expand_copies_with(func, env, &|builder, kind, size, args| {
+        if watcher.sees_memory {
+            mark(builder, Event::Access { kind, size, align: 1 }, args);
+        }
     });
-    expand_copies(func, env);
-    expand(func, |builder, data| watcher.store(builder, data).and(None));
 }
 
 fn builtin_key(func: &Function) -> Option<&BuiltinKey> {
     if let Linkage::Builtin(key) = &func.linkage { Some(key) } else { None }
 }
 
-fn mark(builder: &mut Builder, event: Event, args: &[Value]) -> Option<()> {
+fn mark(builder: &mut Builder, event: Event, args: &[Value]) {
     builder.inst(Op::Watch(event), args, &[]);
-    Some(())
+}
+
+/// The front end for OpenCL C declares its variables in their places. SPIR-V's start with their function.
+fn declare_unnamed(func: &mut Function) {
+    let unnamed: Vec<_> = func.slots.iter().filter(|(_, data)| data.name.is_none()).map(|(slot, _)| slot).collect();
+    prepend(func, |builder| {
+        for slot in unnamed {
+            let address = builder.slot_addr(slot);
+            mark(builder, Event::Declare, &[address]);
+        }
+    });
 }
 
 struct Watcher<'a> {
     env: &'a Env<'a>,
-    is_async: bool,
+    functions: &'a PrimaryMap<FuncId, Function>,
+    is_users: bool,
     sees_memory: bool,
+    is_async: bool,
+    /// Whether its atomics leave ordering to fences. Programs expect those of OpenCL C 1.x to acquire by themselves.
+    is_c11: bool,
+    /// The `memory_order` of its fences, if they have one.
+    order: Option<Value>,
 }
 
 impl Watcher<'_> {
-    fn before_copies(&self, builder: &mut Builder, data: &InstData) -> Option<()> {
-        let sync = |kind, fence| (Event::Sync(kind, fence), &[][..]);
-        let (event, args) = match data.op {
-            Op::Barrier(fence) => sync(SyncKind::Barrier, fence),
-            Op::Fence(fence) | Op::SubGroupBarrier(fence) => sync(SyncKind::Fence, fence),
-            Op::Load(_) if self.is_async => (self.access(builder, data, AccessKind::AsyncRead)?, &data.args[..]),
-            Op::Load(_) => (self.access(builder, data, AccessKind::Read)?, &data.args[..]),
-            Op::Copy { size, .. } if self.sees_memory && size > 0 => {
-                (Event::Access { kind: AccessKind::CopyRead, size, align: 1 }, &data.args[1..])
+    fn inst(&mut self, builder: &mut Builder, data: &InstData) -> Option<Values> {
+        match data.op {
+            Op::Atomic(update, _) if self.sees_memory => return Some(smallvec![self.atomic(builder, data, update)]),
+            Op::Load(access) | Op::Store(access) if self.sees_memory => self.access(builder, data, access.align),
+            Op::Barrier(fence) => mark(builder, Event::Sync(SyncKind::Barrier, fence), &[]),
+            Op::Fence(fence) | Op::SubGroupBarrier(fence) => {
+                mark(builder, Event::Sync(SyncKind::Fence, fence), self.order.as_slice());
             }
-            _ => return None,
+            Op::DivS | Op::DivU | Op::RemS | Op::RemU if self.is_users => division(builder, data),
+            Op::Printf => mark(builder, Event::Use(Use::Printed), &data.args),
+            Op::Call(callee) if self.is_users => {
+                texel(builder, builtin_key(&self.functions[callee])?, &data.args);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn terminator(&mut self, builder: &mut Builder, terminator: &mut Terminator) {
+        if let (true, &mut Terminator::Branch(condition, _)) = (self.is_users, terminator) {
+            builder.loc = builder.func.producer(condition).map_or(builder.loc, |test| test.loc);
+            mark(builder, Event::Use(Use::Branch), &[condition]);
+        }
+    }
+
+    fn access(&self, builder: &mut Builder, data: &InstData, align: u16) {
+        let kind = match (data.op, self.is_async) {
+            (Op::Load(_), false) => AccessKind::Read,
+            (Op::Load(_), true) => AccessKind::AsyncRead,
+            (_, false) => AccessKind::Write,
+            (_, true) => AccessKind::AsyncWrite,
         };
-        mark(builder, event, args)
-    }
-
-    fn store(&self, builder: &mut Builder, data: &InstData) -> Option<()> {
-        let Op::Store(_) = data.op else { return None };
-        let event =
-            self.access(builder, data, if self.is_async { AccessKind::AsyncWrite } else { AccessKind::Write })?;
-        // Values only serve to tell harmless races, and private memory has none.
-        let is_private = builder.ty(data.args[0]) == Type::Ptr(Space::Private);
-        mark(builder, event, if is_private { &data.args[..1] } else { &data.args })
-    }
-
-    fn access(&self, builder: &Builder, data: &InstData, kind: AccessKind) -> Option<Event> {
         let (ty, count) = moved(&builder.func, data);
-        let align = data.op.access().filter(|_| self.sees_memory)?.align;
-        Some(Event::Access { kind, size: count * self.env.target.size_of(ty), align })
+        mark(builder, Event::Access { kind, size: count * self.env.target.size_of(ty), align }, &data.args);
     }
 
     /// The access is marked after the operation, whose result says whether it wrote.
     fn atomic(&self, builder: &mut Builder, data: &InstData, update: AtomicOp) -> Value {
+        mark(builder, Event::Use(Use::Operand), &data.args[1..]);
         mark(builder, Event::BeforeAtomic, &data.args[..1]);
         let old = builder.multi(data.op, &data.args, &result_types(&builder.func, data))[0];
         let kinds: &[AccessKind] = match update {
@@ -94,7 +125,20 @@ impl Watcher<'_> {
             mark(builder, Event::Access { kind, size, align: size as u16 }, &data.args[..1]);
             Values::new()
         });
+        mark(builder, Event::AfterAtomic { acquires: !self.is_c11 }, &[old]);
         old
+    }
+}
+
+fn division(builder: &mut Builder, data: &InstData) {
+    let (dividend, divisor, ty) = (data.args[0], data.args[1], builder.ty(data.args[0]));
+    let equals = |builder: &mut Builder, value, bits| builder.with(Op::ICmp(IntCond::Eq), value, bits);
+    let is_zero = equals(builder, divisor, 0);
+    mark(builder, Event::Undefined(Undefined::DivisionByZero), &[is_zero]);
+    if matches!(data.op, Op::DivS | Op::RemS) && ty.bits() >= 32 {
+        let conditions = [equals(builder, dividend, 1 << (ty.bits() - 1)), equals(builder, divisor, u64::MAX)];
+        let overflows = builder.op(Op::And, &conditions);
+        mark(builder, Event::Undefined(Undefined::DivisionOverflow), &[overflows]);
     }
 }
 
@@ -127,22 +171,21 @@ fn texel(builder: &mut Builder, key: &BuiltinKey, args: &[Value]) -> Option<()> 
         words[0] = builder.op(Op::Or, &[words[0], high]);
     }
     words.extend_from_slice(channels);
-    mark(builder, Event::Texel { writes, floats }, &words)
+    mark(builder, Event::Use(Use::Address), &words[1..4]);
+    mark(builder, Event::Use(Use::Texel), channels);
+    mark(builder, Event::Texel { writes, floats }, &words);
+    Some(())
 }
 
-/// Drops the marks that are sure to find nothing, and that would keep a private variable in memory.
-pub fn drop_needless_watches(func: &mut Function, env: &Env) {
-    let cfg = Cfg::new(func);
-    let places = SlotUses::new(func, &cfg, env.target).places;
+/// Drops the marks that are sure to find nothing. Some would keep a private variable in memory.
+pub fn drop_needless_watches(func: &mut Function, _: &Env) {
     let is_needless = |func: &Function, data: &InstData| match data.op {
         Op::Watch(Event::Subscript { length }) => func.as_const(data.args[1]).is_some_and(|at| at < length.into()),
-        Op::Watch(Event::Access { size, .. }) => places[data.args[0]].is_some_and(|place| {
-            let last_start = i64::from(func.slots[place.slot].size) - i64::from(size);
-            place.offset.is_some_and(|offset| (0..=last_start).contains(&offset))
-        }),
+        Op::Watch(Event::Undefined(_)) => func.as_const(data.args[0]) == Some(0),
+        Op::Watch(Event::Use(_)) => data.args.iter().all(|&arg| func.as_const(arg).is_some()),
         _ => false,
     };
-    for &block in cfg.order() {
+    for block in func.blocks.keys() {
         let mut insts = std::mem::take(&mut func[block].insts);
         insts.retain(|&inst| !is_needless(func, &func[inst]));
         func[block].insts = insts;

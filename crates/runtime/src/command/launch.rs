@@ -89,6 +89,14 @@ impl Prepared {
         printf::around(&self.context, device, &self.compiled, printing)
     }
 
+    pub fn name(&self) -> &str {
+        &self.compiled.info().name
+    }
+
+    pub fn objects(&self) -> &[Arc<Memory>] {
+        &self.objects
+    }
+
     pub fn code(&self) -> &dyn DeviceKernel {
         self.compiled.code()
     }

@@ -8,7 +8,7 @@ use super::place::Resolved;
 use super::transfer::copy;
 use super::{Action, Command, Place, uses};
 use crate::device::{Failure, Layout, Region};
-use crate::{Error, HostMemory, Memory, Queue, Result, SharedPointer, require};
+use crate::{Error, HostMemory, Memory, Queue, Result, SharedPointer, ensure, require};
 
 /// A valid set of `CL_MAP_` flags.
 #[derive(Clone, Copy)]
@@ -65,6 +65,10 @@ impl Mapping {
         self.target.address() + self.layout.offset
     }
 
+    pub(super) fn writes(&self) -> bool {
+        self.access.writes()
+    }
+
     pub(super) fn fetch(&self, place: &Place, device: usize) -> Result<(), Failure> {
         match place.resolve(device)? {
             Resolved::Buffer(buffer, layout) if self.direct => buffer.sync_to_host(layout.span(place.extent)),
@@ -92,7 +96,7 @@ impl Command {
         let flags = memory.flags();
         let denied = access.0 & cl::CL_MAP_READ != 0 && !flags.host_reads()
             || access.0 & !cl::CL_MAP_READ != 0 && !flags.host_writes();
-        require(!denied, Error::InvalidOperation)?;
+        ensure(!denied, || Error::InvalidOperation.because("the object's CL_MEM_HOST_ flag forbids this map"))?;
         let (command_type, layout) = match part {
             Mapped::Bytes { offset, .. } => (cl::CL_COMMAND_MAP_BUFFER, Layout::packed(offset, place.extent)),
             Mapped::Pixels(region) => {

@@ -4,6 +4,7 @@ mod action;
 mod launch;
 mod map;
 mod place;
+mod reach;
 mod sequence;
 mod submission;
 mod transfer;
@@ -20,6 +21,7 @@ pub use launch::WorkSize;
 pub(crate) use map::Mapping;
 pub use map::{MapAccess, Mapped};
 pub use place::{Place, Rectangle};
+pub use reach::{Reach, Realm, Role};
 pub(crate) use sequence::Sequence;
 pub(crate) use submission::{MOST_STEPS, Submitted};
 
@@ -35,7 +37,7 @@ pub struct Command {
 
 /// What a command in an out-of-order queue has to do with the others.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Order {
+pub enum Order {
     Free,
     /// Without a wait list, it waits for all before it.
     Marker,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::device::{DeviceBuffer, DeviceImage, Failure, ImageFormat, Layout, Region};
 use crate::memory::Storage;
-use crate::{Context, Error, HostMemory, Memory, Result, require};
+use crate::{Context, Error, HostMemory, Memory, Result, ensure, require};
 
 /// A block of rows as the application describes it: an origin in bytes, rows and slices, and pitches or 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +30,14 @@ impl Rectangle {
             let valid = extent[0] != 0 && row_pitch >= extent[0] && slice_pitch >= slice;
             valid.then_some(Layout { offset, row_pitch, slice_pitch })
         };
-        checked().ok_or(Error::InvalidValue)
+        checked().ok_or_else(|| {
+            let Rectangle { row_pitch, slice_pitch, .. } = self;
+            let reason =
+                format!("the region {extent:?} is empty, or does not fit the pitches {row_pitch} and {slice_pitch}");
+            Error::InvalidValue
+                .because(reason)
+                .fix("count its width in bytes, and give each axis that is not used a size of 1")
+        })
     }
 }
 
@@ -98,7 +105,12 @@ impl Place {
             let end = region.origin[axis].checked_add(region.size[axis]);
             region.size[axis] != 0 && end.is_some_and(|end| end <= image.shape.size[axis])
         };
-        require((0..3).all(inside), Error::InvalidValue)?;
+        ensure((0..3).all(inside), || {
+            let (Region { origin, size }, whole) = (region, image.shape.size);
+            let reason =
+                format!("the region {size:?} at {origin:?} is empty or outside the image, whose size is {whole:?}");
+            Error::InvalidValue.because(reason).fix("count in pixels, and give each axis that is not used a size of 1")
+        })?;
         let storage = memory.storage.clone();
         let site = if storage.is_linear() {
             Site::Linear(storage, Layout { offset: memory.start + image.offset_of(region.origin), ..image.layout })

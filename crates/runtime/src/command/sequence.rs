@@ -24,6 +24,10 @@ impl Sequence {
         Sequence { works, was_enqueued: false.into(), recording: OnceLock::new() }
     }
 
+    pub(super) fn works(&self) -> &[Work] {
+        &self.works
+    }
+
     /// Has the device record it the second time: one that is changed before each run would never repay that.
     pub(super) fn note_enqueue(&self, queue: &Queue) {
         if self.was_enqueued.swap(true, Ordering::Relaxed) {

@@ -8,7 +8,7 @@ use super::place::{Resolved, Site};
 use super::{Action, Command, Place, uses};
 use crate::device::{Failure, Layout, copy_rows};
 use crate::memory::{BASE_ALIGNMENT, pack_color, staging};
-use crate::{Error, HostMemory, Memory, Queue, Result, require};
+use crate::{Error, HostMemory, Memory, Queue, Result, ensure, require};
 
 impl Command {
     /// Reads, writes or copies. The places have one extent. `command_type` is the `CL_COMMAND_` code to report.
@@ -24,7 +24,7 @@ impl Command {
             (Place { memory: Some(memory), .. }, Place { site: Site::Host(..), .. }) => memory.flags().host_writes(),
             _ => true,
         };
-        require(allowed, Error::InvalidOperation)?;
+        ensure(allowed, || Error::InvalidOperation.because("the object's CL_MEM_HOST_ flag forbids this transfer"))?;
         require(!to.overlaps(&from), Error::CopyOverlap)?;
         if to.extent.contains(&0) {
             return Ok(Command::empty(command_type));
@@ -43,7 +43,10 @@ impl Command {
         };
         let [size, 1, 1] = place.extent else { return Err(Error::InvalidValue) };
         require(pattern.len().is_power_of_two() && pattern.len() <= BASE_ALIGNMENT, Error::InvalidValue)?;
-        require(start.is_multiple_of(pattern.len()) && size.is_multiple_of(pattern.len()), Error::InvalidValue)?;
+        ensure(start.is_multiple_of(pattern.len()) && size.is_multiple_of(pattern.len()), || {
+            Error::InvalidValue
+                .because(format!("the offset and the size must be multiples of the pattern's {} bytes", pattern.len()))
+        })?;
         if size == 0 {
             return Ok(Command::empty(command_type));
         }

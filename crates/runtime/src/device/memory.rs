@@ -57,6 +57,9 @@ pub trait DeviceBuffer: Any + Send + Sync {
         Ok(())
     }
 
+    /// The memory goes to a new buffer, so nothing in it counts as written. Only a checker cares.
+    fn forget(&self) {}
+
     fn read(&self, layout: Layout, to: &HostMemory, to_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
         self.sync_to_host(layout.span(extent))?;
         copy_rows(to, to_layout, &self.host()?, layout, extent);

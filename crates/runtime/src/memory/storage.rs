@@ -139,6 +139,7 @@ impl Storage {
         if written < size && self.devices[device].info().unified_memory {
             used.fill(0..size, &[0])?;
         }
+        used.forget();
         Ok(used)
     }
 

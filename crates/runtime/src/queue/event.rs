@@ -35,7 +35,7 @@ impl Status {
     pub const RUNNING: Status = Status(cl::CL_RUNNING);
     pub const COMPLETE: Status = Status(cl::CL_COMPLETE);
 
-    fn is_over(self) -> bool {
+    pub fn is_over(self) -> bool {
         self <= Status::COMPLETE
     }
 

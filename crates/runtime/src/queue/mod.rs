@@ -95,6 +95,10 @@ impl Queue {
         Ok(())
     }
 
+    pub fn is_in_order(&self) -> bool {
+        self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
     pub(crate) fn is_timed(&self) -> bool {
         self.flags() & Queue::PROFILING != 0
     }
@@ -109,7 +113,7 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, command: Command, wait_list: &[Arc<Event>]) -> Result<Arc<Event>> {
         wait_list.iter().try_for_each(|event| self.context.require_same(event.context()))?;
         self.device().check_process().map_err(|failure| self.context.report(failure))?;
-        let in_order = self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let in_order = self.is_in_order();
         let after_all = in_order || command.order != Order::Free && wait_list.is_empty();
 
         let mut schedule = self.scheduler.lock();

@@ -3,7 +3,11 @@
 //! Each pointer gains two values, its root and its offset from that, which follow it through selects, branches and
 //! calls. So an access is held to the object that its pointer came from, however far it has strayed.
 
-use cranelift_entity::SecondaryMap;
+mod flow;
+mod loops;
+mod taints;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 use cruller_ir::{
     Access, Builder, Checks, Event, FuncId, Function, Global, InstData, Op, Query, Site, Slot, Space, Surface,
     SyncKind, Terminator, Type, Value, Values, Variable,
@@ -17,6 +21,8 @@ use super::pointers::base_address;
 use crate::Env;
 use crate::bit_fields::{extract, insert};
 use crate::edit::{BuildWithConst, expand_all, prepend, result_types};
+use flow::{Agreement, constants_behind};
+use taints::{Role, follow_taints};
 
 const PORT: Access = Access { surface: Surface::Probe, align: 4, volatile: true };
 const DWORDS_IN_PROBE: usize = 4;
@@ -47,6 +53,33 @@ struct Expansion<'a, 'p> {
     trails: SecondaryMap<Value, Option<Trail>>,
     /// The linear local id.
     item: Value,
+    agreement: Agreement,
+    /// The values that anything but the mark after an atomic uses.
+    used: EntitySet<Value>,
+    /// The roots of the writes that may reach global memory.
+    written_roots: Vec<Value>,
+}
+
+/// Adds a mark that only the work-items reach for which a condition holds.
+fn mark_if(builder: &mut Builder, condition: Value, event: Event, args: &[Value]) {
+    only_if(builder, condition, |builder| _ = builder.inst(Op::Watch(event), args, &[]));
+}
+
+fn only_if(builder: &mut Builder, condition: Value, work: impl FnOnce(&mut Builder)) {
+    let (then, after) = (builder.func.add_block(), builder.func.add_block());
+    builder.branch(condition, then, after);
+    builder.block = then;
+    work(builder);
+    builder.jump(after, &[]);
+    builder.block = after;
+}
+
+fn used_values(func: &Function) -> EntitySet<Value> {
+    let users = func.all_insts().filter(|data| !matches!(data.op, Op::Watch(Event::AfterAtomic { .. })));
+    let passed = func.blocks.values().flat_map(|block| block.terminator.uses());
+    let mut used = EntitySet::new();
+    users.flat_map(|data| data.args.iter().copied()).chain(passed).for_each(|value| _ = used.insert(value));
+    used
 }
 
 impl<'a> Probes<'a> {
@@ -54,7 +87,7 @@ impl<'a> Probes<'a> {
     pub fn expand(functions: &mut Functions, roots: &[Root], env: &'a Env<'a>) -> Probes<'a> {
         let [local_base, private_base] = [Space::Local, Space::Private].map(|space| base_address(space, env.target));
         let sites = vec![Site { event: Event::Start, loc: Default::default() }];
-        let checks = Checks { sites, variables: Vec::new(), local_base, private_base };
+        let checks = Checks { sites, variables: Vec::new(), written_roots: Some(Vec::new()), local_base, private_base };
         let is_fence = |data: &InstData| matches!(data.op, Op::Watch(Event::Sync(SyncKind::Fence, _)));
         let has_fences = functions.values().flat_map(Function::all_insts).any(is_fence);
         let mut probes = Probes { env, checks, indices: FxHashMap::default(), has_fences };
@@ -112,6 +145,10 @@ impl<'a> Probes<'a> {
     }
 
     fn expand_function(&mut self, id: FuncId, func: &mut Function, roots: Option<&[Root]>) {
+        let role = if roots.is_some() { Role::Kernel } else { Role::Subroutine };
+        loops::mark_loops(func);
+        follow_taints(func, role, self.env.target, &mut self.checks.sites);
+        let (agreement, used) = (Agreement::new(func), used_values(func));
         let mut trails = SecondaryMap::new();
         for root in roots.into_iter().flatten() {
             trails[root.param] = Some(self.named(func, root.arg.into()));
@@ -135,8 +172,12 @@ impl<'a> Probes<'a> {
                 builder.store(PORT, id, &group);
             }
         });
-        let mut expansion = Expansion { probes: self, id, trails, item: item.expect("the prologue was built") };
+        let item = item.expect("the prologue was built");
+        let mut expansion = Expansion { probes: self, id, trails, item, agreement, used, written_roots: Vec::new() };
         expand_all(func, &mut expansion, Expansion::inst, Expansion::terminator);
+        let written = constants_behind(func, expansion.written_roots);
+        let all = self.checks.written_roots.take().zip(written);
+        self.checks.written_roots = all.map(|(before, own)| before.into_iter().chain(own).collect());
     }
 }
 
@@ -195,7 +236,18 @@ impl Expansion<'_, '_> {
     fn inst(&mut self, builder: &mut Builder, data: &InstData) -> Option<Values> {
         match data.op {
             // Without a fence, atomics order nothing.
-            Op::Watch(Event::BeforeAtomic) if !self.probes.has_fences => Some(Values::new()),
+            Op::Watch(Event::BeforeAtomic | Event::AfterAtomic { .. }) if !self.probes.has_fences => {
+                Some(Values::new())
+            }
+            Op::Watch(Event::AfterAtomic { .. }) if !self.used.contains(data.args[0]) => Some(Values::new()),
+            Op::Watch(event @ Event::Undefined(_)) => {
+                only_if(builder, data.args[0], |builder| self.probe(builder, event, &[]));
+                Some(Values::new())
+            }
+            Op::Watch(event @ Event::Taints { .. }) if data.args.is_empty() => {
+                let tag = self.tag(builder, event);
+                Some(builder.load(PORT, tag, Type::I32, data.results().len()))
+            }
             Op::Watch(event) => {
                 self.probe(builder, event, &data.args);
                 Some(Values::new())
@@ -247,18 +299,30 @@ impl Expansion<'_, '_> {
 
     fn probe(&mut self, builder: &mut Builder, event: Event, args: &[Value]) {
         let (head, written): (Values, &[Value]) = match event {
-            Event::Access { .. } | Event::BeforeAtomic | Event::Subscript { .. } => {
+            Event::Access { .. } | Event::BeforeAtomic | Event::Subscript { .. } | Event::Declare => {
                 let [root, offset] = self.trail(builder, args[0]);
+                let may_be_global = !matches!(builder.ty(args[0]), Type::Ptr(Space::Private | Space::Local));
+                if may_be_global && matches!(event, Event::Access { kind, .. } if kind.writes()) {
+                    self.written_roots.push(root);
+                }
                 let is_subscript = matches!(event, Event::Subscript { .. });
                 let (number, written) = if is_subscript { (args[1], &[][..]) } else { (offset, &args[1..]) };
                 let number = builder.resize(number, Type::I64, true);
                 (self.dwords(builder, &[root, number]), written)
             }
             Event::Texel { .. } => (Values::from_slice(&args[..DWORDS_IN_PROBE]), &args[DWORDS_IN_PROBE..]),
+            Event::Sync(..) if args.is_empty() => {
+                (Values::from_slice(&[builder.constant(Type::I32, Checks::ACQUIRE_RELEASE.into())]), &[])
+            }
+            Event::Sync(..) | Event::Use(_) | Event::Taints { .. } => (Values::from_slice(args), &[]),
             _ => (Values::from_slice(&[self.item]), &[]),
         };
-        for part in self.dwords(builder, written).chunks(DWORDS_IN_PROBE) {
-            self.send(builder, Event::Data, part);
+        // Values only serve to tell harmless races, and private memory has none.
+        let is_private = args.first().is_some_and(|&first| builder.ty(first) == Type::Ptr(Space::Private));
+        if let Some(sameness) = self.agreement.of(written).filter(|_| !is_private) {
+            for part in self.dwords(builder, written).chunks(DWORDS_IN_PROBE) {
+                self.send(builder, Event::Data(sameness), part);
+            }
         }
         self.send(builder, event, &head);
     }
@@ -279,10 +343,15 @@ impl Expansion<'_, '_> {
         dwords
     }
 
-    fn send(&mut self, builder: &mut Builder, event: Event, dwords: &[Value]) {
+    /// The address of a probe at a new site.
+    fn tag(&mut self, builder: &mut Builder, event: Event) -> Value {
         let sites = &mut self.probes.checks.sites;
-        let tag = builder.with(Op::Add, self.item, (sites.len() as u64) << Checks::ITEM_BITS);
         sites.push(Site { event, loc: builder.loc });
+        builder.with(Op::Add, self.item, (sites.len() as u64 - 1) << Checks::ITEM_BITS)
+    }
+
+    fn send(&mut self, builder: &mut Builder, event: Event, dwords: &[Value]) {
+        let tag = self.tag(builder, event);
         builder.store(PORT, tag, dwords);
     }
 }

@@ -1,0 +1,120 @@
+//! Host memory that is lent to transfers that do not block. The program must leave it alone until it has seen them end.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::hash::Hasher;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use cruller_runtime::device::Failure;
+use cruller_runtime::{Reach, Realm, Role};
+use rustc_hash::FxHasher;
+
+use super::command::Node;
+use super::past::Past;
+use crate::touch::{Touch, overlap};
+use crate::{Class, Finding};
+
+const MOST_LOANS: usize = 1024;
+const CHUNK_BYTES: usize = 64 << 10;
+
+struct Loan {
+    node: Arc<Node>,
+    bytes: Touch,
+    /// `None` once another command may have written the bytes.
+    digest: Option<u64>,
+}
+
+/// `None` if the memory is gone. Reading it by way of the system cannot crash.
+fn digest(bytes: &Touch) -> Option<u64> {
+    let (memory, mut hasher) = (File::open("/proc/self/mem").ok()?, FxHasher::default());
+    let mut chunk = vec![0; bytes.span().len().min(CHUNK_BYTES)];
+    for row in bytes.rows() {
+        for start in row.clone().step_by(CHUNK_BYTES) {
+            let part = &mut chunk[..CHUNK_BYTES.min(row.end - start)];
+            memory.read_exact_at(part, start as u64).ok()?;
+            hasher.write(part);
+        }
+    }
+    Some(hasher.finish())
+}
+
+impl Loan {
+    fn finding(&self, fault: &str) -> Finding {
+        let message = format!("the host memory of a {} that does not block {fault}", self.node.title);
+        let finding = Finding::of_host(Class::HostPointer, &self.node.title, message, vec![self.node.party()]);
+        Finding { help: Some("pass CL_TRUE, or wait for the command before using the memory".into()), ..finding }
+    }
+
+    /// Reports the memory if it has changed, and says whether it is still there.
+    fn inspect(&mut self, findings: &mut Vec<Finding>) -> bool {
+        let Some(before) = self.digest.take() else { return true };
+        let now = digest(&self.bytes);
+        match now {
+            Some(now) if now == before => {}
+            Some(_) => findings.push(self.finding("is changed or freed before the program has waited for it")),
+            None => findings.push(self.finding("is freed before the program has waited for it")),
+        }
+        self.digest = now.filter(|&now| now == before);
+        now.is_some()
+    }
+
+    fn may_be_written_by(&self, node: &Node) -> bool {
+        let writes = |reach: &Reach| reach.writes && reach.realm == Realm::Bytes;
+        node.reaches.iter().any(|reach| writes(reach) && overlap(&reach.span(), &self.bytes.span()))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Loans(VecDeque<Loan>);
+
+impl Loans {
+    pub fn lend(&mut self, node: &Arc<Node>) {
+        for bytes in node.reaches.iter().filter(|reach| reach.role == Role::Host).map(Touch::of) {
+            if self.0.len() == MOST_LOANS {
+                self.0.pop_front();
+            }
+            self.0.push_back(Loan { node: node.clone(), digest: digest(&bytes), bytes });
+        }
+    }
+
+    /// A command is about to run. It must not if its memory is gone.
+    pub fn begin(&mut self, node: &Arc<Node>, findings: &mut Vec<Finding>) -> Result<(), Failure> {
+        let mut is_there = true;
+        for loan in &mut self.0 {
+            let (is_own, is_written) = (Arc::ptr_eq(&loan.node, node), loan.may_be_written_by(node));
+            if is_own || is_written {
+                is_there &= loan.inspect(findings) || !is_own;
+            }
+            loan.digest.take_if(|_| is_written);
+        }
+        if is_there { Ok(()) } else { Err(Failure::Fault("a transfer's host memory has been freed".into())) }
+    }
+
+    pub fn end(&mut self, node: &Arc<Node>) {
+        for loan in self.0.iter_mut().filter(|loan| loan.may_be_written_by(node)) {
+            loan.digest = Arc::ptr_eq(&loan.node, node).then(|| digest(&loan.bytes)).flatten();
+        }
+    }
+
+    /// The host has seen these commands end.
+    pub fn close(&mut self, past: &Past, findings: &mut Vec<Finding>) {
+        self.0.retain_mut(|loan| {
+            let is_over = past.has(loan.node.ticket);
+            // A memory object's destructor tells the program too.
+            if is_over && !loan.node.reaches.iter().any(Reach::is_freed) {
+                loan.inspect(findings);
+            }
+            !is_over
+        });
+    }
+
+    /// For the program's end: the reads whose results it cannot have had.
+    pub fn unawaited(&self) -> Vec<Finding> {
+        self.0
+            .iter()
+            .filter(|loan| loan.bytes.writes)
+            .map(|loan| loan.finding("may not be filled in time, since the program never waits for it"))
+            .collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! Finds the faults in how the host orders its commands. It judges by their dependencies, not by when they ran.
+
+mod command;
+mod graph;
+mod loans;
+mod past;
+
+use std::sync::Arc;
+
+use cruller_guest::delaying_forks;
+use cruller_runtime::device::Failure;
+use cruller_runtime::{Command, Event, Queue, Result, Role};
+use parking_lot::Mutex;
+
+use crate::touch::gathering;
+use crate::{Finding, Frame, Journal};
+use command::{Hold, Node, Rivals};
+use graph::Graph;
+use loans::Loans;
+use past::Past;
+
+/// Gives the callers of an entry point, which takes time.
+pub type Caller = Box<dyn Fn() -> Vec<Frame> + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blocking {
+    Yes,
+    No,
+}
+
+#[derive(Default)]
+struct State {
+    graph: Graph,
+    loans: Loans,
+    holds: Vec<Hold>,
+}
+
+pub struct HostChecker {
+    journal: Arc<Journal>,
+    state: Mutex<State>,
+}
+
+impl HostChecker {
+    pub fn new(journal: Arc<Journal>) -> HostChecker {
+        HostChecker { journal, state: Mutex::default() }
+    }
+
+    /// Records the findings that `work` adds to a list.
+    fn with_state<T>(&self, work: impl FnOnce(&mut State, &mut Vec<Finding>) -> T) -> T {
+        let mut findings = Vec::new();
+        let result = delaying_forks(|| work(&mut self.state.lock(), &mut findings));
+        // If the file cannot be written, the next launch fails for the same reason.
+        findings.into_iter().for_each(|finding| _ = self.journal.report(finding));
+        result
+    }
+
+    /// Has `enqueue` add a command to its queue, in a frame that judges it.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        (queue, wait_list): (&Arc<Queue>, &[Arc<Event>]),
+        command: Command,
+        (blocking, caller): (Blocking, Caller),
+        enqueue: impl FnOnce(Command) -> Result<Arc<Event>>,
+    ) -> Result<Arc<Event>> {
+        let (title, reaches) = (command.title(), command.reaches(queue));
+        let (node, past) = self.with_state(|state, _| {
+            let (ticket, past) = state.graph.issue(queue, command.order(), wait_list);
+            let (is_seen, touches) = Default::default();
+            let rivals = Rivals { earlier: state.graph.beside(&past), later: Vec::new(), holds: state.holds.clone() };
+            let (is_gated, rivals) = (past.is_gated, Mutex::new(rivals));
+            let node = Arc::new(Node { ticket, title, reaches, caller, is_gated, rivals, is_seen, touches });
+            // One with no work never runs, and is compared with nothing.
+            if command.has_work() {
+                state.admit(&node, blocking);
+            }
+            (node, past)
+        });
+        let checker = self.clone();
+        let event = enqueue(command.framed(queue, move |work| checker.run(&node, work)))?;
+        self.with_state(|state, _| state.graph.name(&event, past));
+        Ok(event)
+    }
+
+    fn run(&self, node: &Arc<Node>, work: &dyn Fn() -> Result<(), Failure>) -> Result<(), Failure> {
+        self.with_state(|state, findings| state.loans.begin(node, findings))?;
+        let (outcome, launched) = gathering(work);
+        self.with_state(|state, findings| {
+            state.loans.end(node);
+            findings.extend(node.finish(launched));
+        });
+        outcome
+    }
+
+    /// The host learns that an event is over.
+    pub fn note_end(&self, event: &Event) {
+        self.with_state(|state, findings| state.close(&state.graph.past_of(event), findings));
+    }
+
+    /// `finish` waits for all that is in the queue now.
+    pub fn finish<T>(&self, queue: &Arc<Queue>, finish: impl FnOnce() -> T) -> T {
+        let past = self.with_state(|state, _| state.graph.past_of_all(queue));
+        let result = finish();
+        self.with_state(|state, findings| state.close(&past, findings));
+        result
+    }
+
+    pub fn note_exit(&self) {
+        self.with_state(|state, findings| findings.extend(state.loans.unawaited()));
+    }
+}
+
+impl State {
+    fn admit(&mut self, node: &Arc<Node>, blocking: Blocking) {
+        self.graph.open(node.clone());
+        if blocking == Blocking::No {
+            self.loans.lend(node);
+        }
+        self.holds.retain(|hold| !hold.reach.is_freed());
+        for reach in &node.reaches {
+            let is_undone = |hold: &Hold| {
+                (hold.reach.realm, hold.reach.span(), hold.reach.writes) == (reach.realm, reach.span(), reach.writes)
+            };
+            match (reach.role, self.holds.iter().rposition(is_undone)) {
+                (Role::Map, _) => self.holds.push(Hold { reach: reach.clone(), map: node.clone() }),
+                (Role::Unmap, Some(index)) => drop(self.holds.remove(index)),
+                _ => {}
+            }
+        }
+    }
+
+    fn close(&mut self, past: &Past, findings: &mut Vec<Finding>) {
+        self.graph.close(past);
+        self.loans.close(past, findings);
+    }
+}

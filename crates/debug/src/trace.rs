@@ -1,0 +1,52 @@
+//! Records when each command ran.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use cruller_runtime::{Command, Queue};
+use serde::{Deserialize, Serialize};
+
+use crate::{Journal, Record};
+
+/// A command that has run. Its times count from 1970, so that those of several processes agree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ran {
+    pub process: u32,
+    /// Tells a process's queues apart.
+    pub queue: usize,
+    pub title: String,
+    pub details: String,
+    pub enqueued: Duration,
+    pub started: Duration,
+    pub ended: Duration,
+}
+
+pub struct Tracer(Arc<Journal>);
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+impl Tracer {
+    /// The environment variable that names the file for the records.
+    pub const VARIABLE: &str = "CRULLER_TRACE";
+
+    pub fn from_env() -> Option<Tracer> {
+        let file = std::env::var_os(Tracer::VARIABLE).filter(|path| !path.is_empty())?;
+        Some(Tracer(Arc::new(Journal::new(PathBuf::from(file)))))
+    }
+
+    /// Gives what makes a command record itself. It is apart, since other frames hide what the command is.
+    pub fn frame_for(&self, queue: &Arc<Queue>, command: &Command) -> impl FnOnce(Command) -> Command + use<> {
+        let (journal, queue, title, details) = (self.0.clone(), queue.clone(), command.title(), command.to_string());
+        let (process, address, enqueued) = (std::process::id(), Arc::as_ptr(&queue).addr(), now());
+        move |command| {
+            command.framed(&queue, move |work| {
+                let (started, outcome, ended) = (now(), work(), now());
+                let ran = Ran { process, queue: address, title, details, enqueued, started, ended };
+                outcome.and(journal.append(&Record::Ran(ran)))
+            })
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Shows the checker and the tracer each command, and each way in which the host learns that one is over.
+
+use std::sync::{Arc, LazyLock};
+
+use cruller_debug::{Blocking, Tracer};
+use cruller_runtime::{Command, Event, Queue, Result};
+
+use super::WATCH;
+use super::stack::Stack;
+
+static TRACER: LazyLock<Option<Tracer>> = LazyLock::new(Tracer::from_env);
+
+#[inline]
+pub fn enqueue(
+    queue: &Arc<Queue>,
+    command: Command,
+    wait_list: &[Arc<Event>],
+    blocking: Blocking,
+) -> Result<Arc<Event>> {
+    if WATCH.is_none() && TRACER.is_none() {
+        return queue.enqueue(command, wait_list);
+    }
+    enqueue_watched(queue, command, wait_list, blocking)
+}
+
+#[cold]
+fn enqueue_watched(
+    queue: &Arc<Queue>,
+    command: Command,
+    wait_list: &[Arc<Event>],
+    blocking: Blocking,
+) -> Result<Arc<Event>> {
+    let trace = TRACER.as_ref().map(|tracer| tracer.frame_for(queue, &command));
+    let enqueue = |command| queue.enqueue(trace.into_iter().fold(command, |command, trace| trace(command)), wait_list);
+    let Some(watch) = &*WATCH else { return enqueue(command) };
+    let stack = Stack::capture();
+    watch.host.enqueue((queue, wait_list), command, (blocking, Box::new(move || stack.frames())), enqueue)
+}
+
+pub fn wait(event: &Event) -> Result<()> {
+    let outcome = event.wait();
+    note_end(event);
+    outcome
+}
+
+/// The application is about to hear that an event is over.
+pub fn note_end(event: &Event) {
+    if let Some(watch) = &*WATCH {
+        watch.host.note_end(event);
+    }
+}
+
+/// `wait` does not return before all that is in the queue is over.
+pub fn finish<T>(queue: &Arc<Queue>, wait: impl FnOnce() -> T) -> T {
+    match &*WATCH {
+        Some(watch) => watch.host.finish(queue, wait),
+        None => wait(),
+    }
+}

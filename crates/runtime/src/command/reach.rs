@@ -1,0 +1,143 @@
+//! A command as a debugger sees it: what it is called, and the memory that it reaches.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use super::place::Resolved;
+use super::{Action, Command, Order, Place, Work};
+use crate::Queue;
+use crate::device::{DeviceImage, Failure, Layout};
+
+/// What the numbers of a [`Reach`] count in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Realm {
+    /// Addresses of the host's. A buffer lies where the host sees it.
+    Bytes,
+    /// The texels of one image, row after row.
+    Texels(usize),
+}
+
+impl Realm {
+    pub fn of_image(image: &dyn DeviceImage) -> Realm {
+        Realm::Texels(std::ptr::from_ref(image).addr())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The application's side of a transfer.
+    Host,
+    /// A memory object's side.
+    Object,
+    /// A kernel's argument. Only running the kernel tells which parts it reads and writes.
+    Argument,
+    Map,
+    Unmap,
+}
+
+/// A block of rows that a command uses.
+#[derive(Clone)]
+pub struct Reach {
+    pub role: Role,
+    /// For a map or an unmap, whether the host may write meanwhile.
+    pub writes: bool,
+    pub realm: Realm,
+    pub layout: Layout,
+    pub extent: [usize; 3],
+    /// Lives as long as the memory is this object's.
+    pub owner: Option<Weak<dyn Any + Send + Sync>>,
+}
+
+impl Reach {
+    pub fn span(&self) -> Range<usize> {
+        self.layout.span(self.extent)
+    }
+
+    pub fn is_freed(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.strong_count() == 0)
+    }
+
+    /// `None` if the memory cannot be had, which the command itself will report.
+    fn new(place: &Place, device: usize, role: Role, writes: bool) -> Option<Reach> {
+        let moved = |layout: Layout, address: usize| Layout { offset: address + layout.offset, ..layout };
+        let (role, realm, layout, extent) = match place.resolve(device).ok()? {
+            Resolved::Host(memory, layout) => (Role::Host, Realm::Bytes, moved(layout, memory.address()), place.extent),
+            Resolved::Buffer(buffer, layout) => {
+                (role, Realm::Bytes, moved(layout, buffer.host().ok()?.address()), place.extent)
+            }
+            Resolved::Image(image, region) => {
+                let [x, y, z] = region.origin;
+                let whole = Layout::packed(x, place.memory.as_ref()?.as_image()?.shape.size);
+                (role, Realm::of_image(image), Layout { offset: whole.row(y, z), ..whole }, region.size)
+            }
+        };
+        let owner = place.storage().map(|storage| Arc::downgrade(storage) as Weak<_>);
+        Some(Reach { role, writes, realm, layout, extent, owner })
+    }
+}
+
+impl Work {
+    fn add_reaches(&self, device: usize, all: &mut Vec<Reach>) {
+        let mut add = |place: &Place, role, writes| all.extend(Reach::new(place, device, role, writes));
+        match &self.action {
+            Action::Launch(launch) => {
+                launch.objects().iter().for_each(|memory| add(&Place::whole(memory), Role::Argument, true));
+            }
+            Action::Copy { to, from } => {
+                add(to, Role::Object, true);
+                add(from, Role::Object, false);
+            }
+            Action::Fill { place, .. } => add(place, Role::Object, true),
+            Action::Map(mapping, place) => add(place, Role::Map, mapping.writes()),
+            Action::Unmap(mapping, place) => add(place, Role::Unmap, mapping.writes()),
+            Action::Sequence(sequence) => sequence.works().iter().for_each(|work| work.add_reaches(device, all)),
+            _ => {}
+        }
+    }
+}
+
+impl Command {
+    pub fn reaches(&self, queue: &Queue) -> Vec<Reach> {
+        let mut all = Vec::new();
+        self.work.iter().for_each(|work| work.add_reaches(queue.device, &mut all));
+        all
+    }
+
+    /// A noun, as in `read` or ``launch of `saxpy` ``.
+    pub fn title(&self) -> String {
+        let Some(work) = &self.work else { return self.to_string() };
+        String::from(match &work.action {
+            Action::Launch(launch) => return format!("launch of `{}`", launch.name()),
+            Action::Copy { to, .. } if to.storage().is_none() => "read",
+            Action::Copy { from, .. } if from.storage().is_none() => "write",
+            Action::Copy { .. } => "copy",
+            Action::Fill { .. } => "fill",
+            Action::Map(..) | Action::MapShared(..) => "map",
+            Action::Unmap(..) | Action::UnmapShared(_) => "unmap",
+            Action::Sequence(_) => "command buffer",
+            _ => "command",
+        })
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.work.is_some()
+    }
+
+    pub fn order(&self) -> Order {
+        self.order
+    }
+
+    /// Has `frame` do the command's work, which it is given as a call that blocks.
+    pub fn framed(
+        self,
+        queue: &Arc<Queue>,
+        frame: impl FnOnce(&dyn Fn() -> Result<(), Failure>) -> Result<(), Failure> + Send + 'static,
+    ) -> Command {
+        let Some(work) = self.work else { return self };
+        let queue = queue.clone();
+        let framed =
+            Command::new(self.command_type, Default::default(), move |_| frame(&|| work.run(&queue).map(drop)));
+        Command { order: self.order, ..framed }
+    }
+}
