@@ -101,7 +101,11 @@ impl Source {
 
     /// The one kernel that is meant.
     pub fn kernel<'a>(&self, program: &'a Program) -> Result<&'a Kernel> {
-        match self.kernels(program)?[..] {
+        let mut kernels = self.kernels(program)?;
+        if kernels.len() > 1 {
+            kernels.retain(|kernel| !kernel.info.is_child);
+        }
+        match kernels[..] {
             [kernel] => Ok(kernel),
             [] => fail!("{} has no kernel", self.file.display()),
             ref several => {

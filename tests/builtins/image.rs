@@ -86,3 +86,42 @@ fn blocks_move_raw_bytes_in_any_format() {
         }
     }
 }
+
+const MEDIA_BLOCKS: &str = "
+__attribute__((intel_reqd_sub_group_size(8))) kernel void k(read_only image2d_t from, write_only image2d_t to, global uint *seen) {
+    // Two rows of 12 bytes fill three components, and the fourth is not written.
+    uchar4 bytes = intel_sub_group_media_block_read_uc4((int2)(4, 1), 12, 2, from);
+    intel_sub_group_media_block_write_uc4((int2)(0, 0), 12, 2, bytes, to);
+    ushort shorts = intel_sub_group_media_block_read_us((int2)(0, 0), 4, 2, from);
+    intel_sub_group_media_block_write_us((int2)(12, 0), 2, 4, shorts, to);
+    // A column that ends below the image.
+    uint word = intel_sub_group_media_block_read_ui((int2)(8, 0), 1, 8, from);
+    intel_sub_group_media_block_write_ui((int2)(0, 3), 1, 8, word, to);
+    vstore2((uint2)(bytes.y, word & 255), get_local_id(0), seen);
+}";
+
+#[test]
+fn media_blocks_deal_out_a_region_row_by_row() {
+    const PITCH: usize = 16;
+    let bytes: Vec<u8> = (1..=4 * PITCH as u8).collect();
+    let mut expected = vec![0; bytes.len()];
+    for (to, from, length) in [(0, 20, 12), (16, 36, 12), (12, 0, 4), (28, 4, 4), (44, 16, 4), (60, 20, 4), (48, 8, 4)]
+    {
+        expected[to..to + length].copy_from_slice(&bytes[from..from + length]);
+    }
+    for setup in [Setup::new(Model::Skl, Engine::Jit), Setup::new(Model::Ivb, Engine::Interpret)] {
+        let program = setup.build(MEDIA_BLOCKS, "");
+        for order in [ChannelOrder::R, ChannelOrder::Rg, ChannelOrder::Rgba] {
+            let [from, to] =
+                [&bytes, &vec![0; bytes.len()]].map(|bytes| image(&program, order, ChannelType::Unorm8, 4, bytes));
+            let seen = program.output::<u32>(16);
+            program.run("k", &[8], Some(&[8]), &[&from, &to, &seen]);
+            assert_eq!(program.queue().read(&to).unwrap(), expected, "{setup}: {order:?}");
+            assert_eq!(
+                seen.read(),
+                [29, 9, 30, 25, 31, 41, 32, 57, 37, 57, 38, 57, 39, 57, 40, 57],
+                "{setup}: {order:?}"
+            );
+        }
+    }
+}

@@ -9,7 +9,7 @@ use crate::library;
 use crate::operator::BinaryOp;
 use crate::source::Loc;
 use crate::symbol::Symbol;
-use crate::types::{Qualified, Qualifiers, Type, Types};
+use crate::types::{Qualified, Qualifiers, RecordId, Type, Types};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -117,6 +117,8 @@ pub(crate) enum ExprKind {
     Printf(ExprList),
     /// A statement expression: a block, and the value that ends it.
     Block(StmtId, Option<ExprId>),
+    /// The number by which the library knows this block's function as a kernel.
+    BlockNumber(FunctionId),
     /// The name of a function. It can only be called.
     Callee(Symbol),
 }
@@ -272,6 +274,8 @@ pub(crate) struct Unit {
     pub(crate) vars: PrimaryMap<VarId, Var>,
     pub(crate) functions: PrimaryMap<FunctionId, Function>,
     pub(crate) builtins: PrimaryMap<BuiltinId, Builtin>,
+    /// The function of each block, by the record of what it captures. It takes that record first.
+    pub(crate) closures: FxHashMap<RecordId, FunctionId>,
     builtin_names: FxHashMap<Symbol, std::ops::Range<u32>>,
 }
 
@@ -287,12 +291,18 @@ impl Unit {
             vars: PrimaryMap::new(),
             functions: PrimaryMap::new(),
             builtins: PrimaryMap::new(),
+            closures: FxHashMap::default(),
             builtin_names: FxHashMap::default(),
         }
     }
 
     pub(crate) fn list(&self, list: ExprList) -> &[ExprId] {
         list.as_slice(&self.expr_lists)
+    }
+
+    /// The function of the block that has this type, if a block does.
+    pub(crate) fn closure(&self, ty: Type) -> Option<FunctionId> {
+        if let Type::Record(id) = ty { self.closures.get(&id).copied() } else { None }
     }
 
     /// The library's overloads of a name. It is asked once.

@@ -54,7 +54,7 @@ symbols! {
     LABEL "__label__"
 
     // Ordinary names with a meaning in some places.
-    TYPEOF "typeof" ASM "asm" DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__"
+    TYPEOF "typeof" PIPE "pipe" ASM "asm" DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__"
     DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"
     ELIF "elif" ELIFDEF "elifdef" ELIFNDEF "elifndef" ENDIF "endif" LINE "line" ERROR "error" WARNING "warning"
     PRAGMA "pragma" IDENT "ident" UNROLL "unroll" NOUNROLL "nounroll" PACK "pack" FP_CONTRACT "FP_CONTRACT"

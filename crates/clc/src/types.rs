@@ -19,6 +19,42 @@ entity_impl!(ArrayId);
 pub(crate) struct RecordId(u32);
 entity_impl!(RecordId);
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SignatureId(u32);
+entity_impl!(SignatureId);
+
+/// What a block takes and gives.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    pub(crate) parameters: Vec<Type>,
+    pub(crate) result: Type,
+}
+
+/// A type of pipes or of device-side enqueue that only built-ins look into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Opaque {
+    Reservation,
+    Queue,
+    DeviceEvent,
+    Range,
+}
+
+impl Opaque {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Opaque::Reservation => "reserve_id_t",
+            Opaque::Queue => "queue_t",
+            Opaque::DeviceEvent => "clk_event_t",
+            Opaque::Range => "ndrange_t",
+        }
+    }
+
+    /// The type as which the library takes it.
+    pub(crate) fn carrier(self) -> Type {
+        Type::Number(Scalar::ULong, if self == Opaque::Range { 16 } else { 1 })
+    }
+}
+
 /// A type without qualifiers. Equal types compare equal. An enumeration is the integer type that holds it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -40,6 +76,14 @@ pub(crate) enum Type {
     },
     Sampler,
     Event,
+    Opaque(Opaque),
+    /// It is carried as its `packet`, a pointer to `global` memory.
+    Pipe {
+        access: ImageAccess,
+        packet: PointerId,
+    },
+    /// A block as a declaration gives it. No value has this type: that of a block is the record of what it captures.
+    Block(SignatureId),
 }
 
 impl Type {
@@ -75,6 +119,11 @@ impl Type {
         matches!(self, Type::Pointer(_))
     }
 
+    /// Whether it is an opaque type that has a null value.
+    pub(crate) fn is_handle(self) -> bool {
+        matches!(self, Type::Opaque(Opaque::Reservation | Opaque::Queue | Opaque::DeviceEvent))
+    }
+
     pub(crate) fn is_aggregate(self) -> bool {
         matches!(self, Type::Array(_) | Type::Record(_))
     }
@@ -84,6 +133,7 @@ impl Type {
         match self {
             Type::Number(_, lanes) => lanes.into(),
             Type::Wide { .. } => 2,
+            Type::Opaque(opaque) => opaque.carrier().lanes(),
             Type::Void | Type::Array(_) | Type::Record(_) => 0,
             _ => 1,
         }
@@ -201,6 +251,8 @@ pub(crate) struct Types {
     pub(crate) arrays: PrimaryMap<ArrayId, Array>,
     array_ids: FxHashMap<(Type, Option<u32>), ArrayId>,
     pub(crate) records: PrimaryMap<RecordId, Record>,
+    signatures: PrimaryMap<SignatureId, (Signature, u32)>,
+    signature_ids: FxHashMap<Signature, SignatureId>,
 }
 
 impl Types {
@@ -212,6 +264,8 @@ impl Types {
             arrays: PrimaryMap::new(),
             array_ids: FxHashMap::default(),
             records: PrimaryMap::new(),
+            signatures: PrimaryMap::new(),
+            signature_ids: FxHashMap::default(),
         }
     }
 
@@ -236,6 +290,24 @@ impl Types {
         }
     }
 
+    pub(crate) fn pipe_of(&mut self, packet: Type, access: ImageAccess) -> Type {
+        let pointer = self.pointer_to(packet.with(Qualifiers::in_space(Space::Global)));
+        let Type::Pointer(packet) = pointer else { unreachable!("that is a pointer") };
+        Type::Pipe { access, packet }
+    }
+
+    /// The type of a pipe's packets.
+    pub(crate) fn packet(&self, pipe: Type) -> Option<Type> {
+        if let Type::Pipe { packet, .. } = pipe { Some(self.pointees[packet].0.ty) } else { None }
+    }
+
+    pub(crate) fn block_of(&mut self, signature: Signature) -> Type {
+        let parts = signature.parameters.iter().chain([&signature.result]);
+        let depth = parts.map(|&ty| self.depth(ty)).max().unwrap_or(0) + 1;
+        let new = |signature: &Signature| self.signatures.push((signature.clone(), depth));
+        Type::Block(*self.signature_ids.entry(signature).or_insert_with_key(new))
+    }
+
     /// The caller has checked that the size fits.
     pub(crate) fn array_of(&mut self, element: Type, layout: Layout, length: Option<u32>) -> Type {
         let depth = self.depth(element) + 1;
@@ -246,7 +318,8 @@ impl Types {
     /// How many types lie inside each other in this one.
     pub(crate) fn depth(&self, ty: Type) -> u32 {
         match ty {
-            Type::Pointer(id) => self.pointees[id].1,
+            Type::Pointer(id) | Type::Pipe { packet: id, .. } => self.pointees[id].1,
+            Type::Block(id) => self.signatures[id].1,
             Type::Array(id) => self.arrays[id].depth,
             Type::Record(id) => self.records[id].depth,
             _ => 0,
@@ -256,11 +329,12 @@ impl Types {
     /// `None` for an incomplete type.
     pub(crate) fn layout(&self, ty: Type) -> Option<Layout> {
         let size = match ty {
-            Type::Void => return None,
+            Type::Void | Type::Block(_) => return None,
+            Type::Opaque(opaque) => return Some(Layout { size: self.size(opaque.carrier()), align: 8 }),
             Type::Number(scalar, lanes) => scalar_size(scalar) * u32::from(lanes).next_power_of_two(),
             Type::Wide { .. } => 16,
             Type::Atomic(scalar) => scalar_size(scalar),
-            Type::Pointer(_) | Type::Event => self.pointer_bytes,
+            Type::Pointer(_) | Type::Event | Type::Pipe { .. } => self.pointer_bytes,
             Type::Image { .. } | Type::Sampler => 4,
             Type::Record(id) => return self.records[id].layout,
             Type::Array(id) => {
@@ -334,6 +408,15 @@ impl Types {
             Type::Image { dim, access, depth } => SourceType::Image { dim, access, depth }.to_string(),
             Type::Sampler => SourceType::Sampler.to_string(),
             Type::Event => SourceType::Event.to_string(),
+            Type::Opaque(opaque) => opaque.name().into(),
+            Type::Pipe { access, packet } => {
+                format!("{access} pipe {}", self.display(self.pointees[packet].0.ty, names))
+            }
+            Type::Block(id) => {
+                let Signature { parameters, result } = &self.signatures[id].0;
+                let parameters: Vec<_> = parameters.iter().map(|&ty| self.display(ty, names)).collect();
+                format!("{} (^)({})", self.display(*result, names), parameters.join(", "))
+            }
             Type::Record(id) => {
                 let record = &self.records[id];
                 let keyword = if record.is_union { "union" } else { "struct" };

@@ -45,9 +45,10 @@ impl Compiler {
     pub(crate) fn optimised(&self, mut module: Module, options: &Options) -> Result<Module, Failure> {
         let target = self.target(options);
         unsupported::leave_out(&mut module, &target)?;
-        module.kernels.iter().try_for_each(|kernel| check_arguments(&kernel.info, target.pointer_bits / 8))?;
         let settings = self.settings(&target, options);
         module = self.link_builtins(module, options)?;
+        cruller_opt::add_children(&mut module).map_err(Failure::new)?;
+        module.kernels.iter().try_for_each(|kernel| check_arguments(&kernel.info, target.pointer_bits / 8))?;
         // The library's own code may divide too.
         cruller_opt::declare_helpers(&mut module);
         module = self.link_builtins(module, options)?;

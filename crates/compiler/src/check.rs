@@ -1,7 +1,7 @@
 //! What the drivers may assume of an executable. A checksum does not show that a binary's came from this compiler.
 
 use cruller_hw::abi::{self, Binding, Block, Buffer, Sampler, Source};
-use cruller_ir::{ArgKind, KernelInfo};
+use cruller_ir::{ArgInfo, ArgKind, Child, KernelInfo};
 
 use crate::{Backend, Code, Executable, Failure, Kernel, Machine};
 
@@ -10,6 +10,8 @@ const MOST_ARGS: usize = 4096;
 const MOST_ARG_BYTES: u64 = 64 << 10;
 /// The arguments with their padding, and all else that a kernel can ask its driver for.
 const MOST_BLOCK_BYTES: u32 = 1 << 20;
+/// A launch has a table with a row for each. No program has as many functions.
+const MOST_BLOCK_NUMBERS: u32 = 1 << 22;
 
 pub fn check_arguments(info: &KernelInfo, pointer_bytes: u32) -> Result<(), Failure> {
     let size = |kind| match kind {
@@ -32,6 +34,7 @@ pub fn is_consistent(executable: &Executable, machine: &Machine) -> bool {
     let has_width = |width| matches!(width, 8 | 16 | 32);
     let is_launchable = |Kernel { info, code }: &Kernel| {
         check_arguments(info, pointer_bytes).is_ok()
+            && info.children.iter().all(|child| is_child_of(info, child, executable))
             && match (code, machine.backend) {
                 (Code::Gen(code), Backend::Gen(_)) => has_width(code.simd_width) && Args(info).suit(code),
                 (Code::Ptx(code), Backend::Ptx) => {
@@ -41,6 +44,21 @@ pub fn is_consistent(executable: &Executable, machine: &Machine) -> bool {
             }
     };
     data.relocations.iter().all(is_in_data) && executable.kernels.iter().all(is_launchable)
+}
+
+/// Whether a launch of `root` has what the child takes, as [`KernelInfo::is_child`] lists it.
+fn is_child_of(root: &KernelInfo, child: &Child, executable: &Executable) -> bool {
+    let kernel = executable.kernels.get(child.kernel as usize).filter(|kernel| kernel.info.is_child);
+    let args = kernel.and_then(|kernel| kernel.info.args.split_at_checked(root.args.len()));
+    let Some((inherited, [captures, locals @ ..])) = args else { return false };
+    let follows = |(own, roots): (&ArgInfo, &ArgInfo)| match roots.kind {
+        ArgKind::Buffer(_) | ArgKind::Image { .. } => own.kind == roots.kind,
+        _ => own.kind == ArgKind::Value { size: 4, lanes: 1 },
+    };
+    child.number < MOST_BLOCK_NUMBERS
+        && inherited.iter().zip(&root.args).all(follows)
+        && matches!(captures.kind, ArgKind::Aggregate { .. })
+        && locals.iter().all(|arg| matches!(arg.kind, ArgKind::Local { .. }))
 }
 
 /// The arguments that Gen code refers to.

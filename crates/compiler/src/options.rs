@@ -43,6 +43,7 @@ pub(crate) enum Switch {
     ArgInfo,
     CreateLibrary,
     LinkOptions,
+    Debug,
 }
 
 const COMPILE: &[Stage] = &[Stage::Compile];
@@ -69,7 +70,7 @@ const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
     ("-cl-no-subgroup-ifp", BOTH, &[]),
     ("-cl-mad-enable", COMPILE, &[]),
     ("-cl-strict-aliasing", COMPILE, &[]),
-    ("-g", BOTH, &[]),
+    ("-g", BOTH, &[Switch::Debug]),
     ("-gline-tables-only", BOTH, &[]),
 ];
 

@@ -7,6 +7,7 @@ use cruller_ir::{KernelInfo, ProgramData, SourceLine, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::front::Unit;
+use crate::options::Switch;
 use crate::variant::Origins;
 
 /// The instruction set to compile to.
@@ -58,6 +59,11 @@ impl Program {
         self.executable.as_ref()
     }
 
+    /// Whether any part was compiled with `-g`, under which `enqueue_kernel` says why it failed.
+    pub fn is_debug(&self) -> bool {
+        self.units.iter().any(|unit| unit.options().is_ok_and(|options| options.has(Switch::Debug)))
+    }
+
     /// `CL_PROGRAM_BINARIES`.
     pub fn to_binary(&self) -> Vec<u8> {
         crate::binary::write(self)
@@ -77,6 +83,11 @@ pub struct Executable {
 }
 
 impl Executable {
+    /// The kernels that the application can name. The blocks that they enqueue come after them.
+    pub fn named_kernels(&self) -> &[Kernel] {
+        &self.kernels[..self.kernels.iter().take_while(|kernel| !kernel.info.is_child).count()]
+    }
+
     pub fn text_of(&self, file: u16, line: u32) -> Option<&str> {
         let index = self.lines.binary_search_by_key(&(file, line), |line| (line.file, line.line)).ok()?;
         Some(&self.lines[index].text)

@@ -44,28 +44,6 @@ pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
     status(|| refuse(queue, Error::InvalidOperation))
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn clSetDefaultDeviceCommandQueue(context: Handle<Context>) -> cl_int {
-    status(|| refuse(context, Error::InvalidOperation))
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clCreatePipe(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _packet_size: u32,
-    _packets: u32,
-    _properties: Unread,
-    error: Out<cl_int>,
-) -> Handle<Memory> {
-    created(error, || refuse(context, Error::InvalidOperation))
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clGetPipeInfo() -> cl_int {
-    CL_INVALID_MEM_OBJECT
-}
-
 // The loader calls the entries for OpenGL and EGL sharing without asking whether they are offered.
 
 pub extern "C" fn no_sharing() -> cl_int {

@@ -15,9 +15,12 @@ use crate::info::{Info, reply};
 use crate::platform::{self, RootDevice, device_type, with_versions};
 use crate::pointer::Out;
 use crate::sharing::va;
+use crate::{device_queue, pipe};
 
 const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
-const LANGUAGE_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)];
+const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
+/// What OpenCL C 2.0 demands and not every device has.
+const VERSION_2_FEATURES: [&str; 3] = ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_read_write_images"];
 const FEATURE_PREFIX: &str = "__opencl_c_";
 
 /// Its own name has a small letter, which a pattern may not.
@@ -50,6 +53,8 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| arithmetic(target, name))
             .or_else(|| topology(info.topology?, name))
             .or_else(|| command_buffer::device_info(name))
+            .or_else(|| pipe::device_info(&*device, name))
+            .or_else(|| device_queue::device_info(&*device, name))
             .or_else(|| not_offered(name))
             .ok_or(Error::InvalidValue)
     })
@@ -196,6 +201,10 @@ fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {
     let versions = |name, all: &[(u32, u32)]| {
         Info::list(all.iter().map(|&(major, minor)| Info::named(name, make_version(major, minor, 0))))
     };
+    // The newest version that takes all that older ones do.
+    let newest = if VERSION_2_FEATURES.iter().all(|feature| target.has(feature)) { (2, 0) } else { (1, 2) };
+    let offered: Vec<_> =
+        LANGUAGE_VERSIONS.into_iter().filter(|&version| version <= newest || version.0 == 3).collect();
     let features = target.features.iter().filter(|name| name.starts_with(FEATURE_PREFIX));
     let atomics = |least| {
         bits(&[
@@ -209,9 +218,9 @@ fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_EXTENSIONS => extensions(device).collect::<Vec<_>>().join(" ").as_str().into(),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => with_versions(extensions(device)),
-        CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 ".into(),
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(1, 2, 0).into(),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &LANGUAGE_VERSIONS),
+        CL_DEVICE_OPENCL_C_VERSION => format!("OpenCL C {}.{} ", newest.0, newest.1).as_str().into(),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(newest.0, newest.1, 0).into(),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &offered),
         CL_DEVICE_OPENCL_C_FEATURES => Info::list(features.map(|name| Info::named(name, make_version(3, 0, 0)))),
         CL_DEVICE_IL_VERSION => {
             SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" ").as_str().into()
@@ -274,21 +283,12 @@ fn float_atomics(target: &Target, width: u32) -> Info {
     bits(&[(target.has(&format!("__opencl_c_ext_fp{width}_global_atomic_add")), EVERY_FLOAT_ATOMIC)])
 }
 
-/// Partitioning, built-in kernels, pipes and device-side queues.
+/// Partitioning, and built-in kernels.
 fn not_offered(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_PIPE_SUPPORT => false.into(),
-        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
-        | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => 0u32.into(),
-        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => 0usize.into(),
         CL_DEVICE_BUILT_IN_KERNELS => "".into(),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),

@@ -9,7 +9,10 @@ use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::pointer::Bytes;
 use crate::sharing::{self, va};
-use crate::{absent, buffer, context, device, event, image, kernel, memory, platform, program, queue, sampler, svm};
+use crate::{
+    absent, buffer, context, device, device_queue, event, image, kernel, memory, pipe, platform, program, queue,
+    sampler, svm,
+};
 
 macro_rules! table {
     ({ $($module:ident: [$($name:ident)*],)* } renamed { $($field:ident = $function:path,)* }) => {
@@ -73,9 +76,10 @@ pub static DISPATCH: cl_icd_dispatch = unsafe {
             clCreateUserEvent clSetUserEventStatus
         ],
         absent: [
-            clEnqueueNativeKernel clCreateSubDevices clCreateProgramWithBuiltInKernels clCreatePipe clGetPipeInfo
-            clSetDefaultDeviceCommandQueue clSetProgramReleaseCallback
+            clEnqueueNativeKernel clCreateSubDevices clCreateProgramWithBuiltInKernels clSetProgramReleaseCallback
         ],
+        pipe: [clCreatePipe clGetPipeInfo],
+        device_queue: [clSetDefaultDeviceCommandQueue],
         self: [
             clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform
         ],

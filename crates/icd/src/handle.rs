@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock, Weak};
 
 use cruller_runtime::{
-    CommandBuffer, Context, Error, Event, Kernel, Memory, MutableLaunch, Object, Program, Queue, Result, Sampler,
+    CommandBuffer, Context, DeviceQueue, Error, Event, Kernel, Memory, MutableLaunch, Object, Program, Queue, Result, Sampler,
     ensure,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
@@ -84,6 +84,7 @@ kinds! {
     RootDevice => InvalidDevice "device",
     Context => InvalidContext "context",
     Queue => InvalidQueue "queue",
+    DeviceQueue => InvalidQueue "device queue",
     Memory => InvalidMemory "memory object",
     Sampler => InvalidSampler "sampler",
     Program => InvalidProgram "program",
@@ -112,8 +113,17 @@ impl<T> Handle<T> {
         Handle(address, PhantomData)
     }
 
+    /// The same handle, taken for another kind of object that shares its C type.
+    pub fn cast<U>(self) -> Handle<U> {
+        Handle::at(self.0)
+    }
+
     pub fn address(self) -> usize {
         self.0
+    }
+
+    pub fn as_ptr(self) -> *mut u8 {
+        std::ptr::without_provenance_mut(self.0)
     }
 
     pub fn is_null(self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use cruller_ir::{ArgInfo, ArgKind, ImageAccess, Space};
+use cruller_ir::{ArgInfo, ArgKind, ArgRole, ImageAccess, Space};
 use cruller_runtime::{
-    ArgValue, Command, Compiled, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, ensure,
+    ArgValue, Command, Compiled, DeviceQueue, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, ensure,
     require,
 };
 use opencl_sys::*;
@@ -80,7 +80,12 @@ pub fn set_arg(kernel: &Kernel, index: u32, size: usize, value: Bytes) -> Result
     let set = |value| kernel.set_arg(index as usize, value);
     let blame = |error| kernel.blame_arg(index as usize, error);
     let memory = || handle_in::<Memory>(value, size).map_err(blame);
-    match arg_of(kernel, index)?.kind {
+    let arg = arg_of(kernel, index)?;
+    match arg.kind {
+        _ if arg.role == ArgRole::Queue => {
+            let queue = handle_in::<DeviceQueue>(value, size).and_then(|queue| queue.get().or(Err(Error::InvalidDeviceQueue)));
+            set(ArgValue::Queue(&queue.map_err(blame)?))
+        }
         ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
             set(ArgValue::Bytes(bytes_in(&value, size, wanted).map_err(blame)?))
         }
@@ -158,7 +163,7 @@ pub extern "C" fn clGetKernelInfo(
         let kernel = kernel.get()?;
         Ok(match name {
             CL_KERNEL_FUNCTION_NAME => kernel.info().name.as_str().into(),
-            CL_KERNEL_NUM_ARGS => (kernel.info().args.len() as u32).into(),
+            CL_KERNEL_NUM_ARGS => (kernel.info().given_args().len() as u32).into(),
             CL_KERNEL_REFERENCE_COUNT => Handle::references(&kernel).into(),
             CL_KERNEL_CONTEXT => Handle::of(kernel.program().context()).into(),
             CL_KERNEL_PROGRAM => Handle::of(kernel.program()).into(),
@@ -168,7 +173,21 @@ pub extern "C" fn clGetKernelInfo(
     })
 }
 
+fn access_qualifier(arg: &ArgInfo) -> cl_kernel_arg_access_qualifier {
+    let ((ArgKind::Image { access, .. }, _) | (_, ArgRole::Pipe(access))) = (arg.kind, arg.role) else {
+        return CL_KERNEL_ARG_ACCESS_NONE;
+    };
+    match access {
+        ImageAccess::Read => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+        ImageAccess::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+        ImageAccess::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+    }
+}
+
 fn type_qualifiers(arg: &ArgInfo) -> cl_bitfield {
+    if let ArgRole::Pipe(_) = arg.role {
+        return CL_KERNEL_ARG_TYPE_PIPE.into();
+    }
     let is_pointer = matches!(arg.kind, ArgKind::Buffer(_) | ArgKind::Local { .. });
     let qualifiers = [
         (arg.qualifiers.is_const || arg.kind == ArgKind::Buffer(Space::Constant), CL_KERNEL_ARG_TYPE_CONST),
@@ -201,12 +220,7 @@ pub extern "C" fn clGetKernelArgInfo(
                 ArgKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match arg.kind {
-                ArgKind::Image { access: ImageAccess::Read, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                ArgKind::Image { access: ImageAccess::Write, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                ArgKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
-                _ => CL_KERNEL_ARG_ACCESS_NONE,
-            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => access_qualifier(arg).into(),
             _ => return Err(Error::InvalidValue),
         })
     })

@@ -74,6 +74,7 @@ pub extern "C" fn clGetMemObjectInfo(
         let memory = memory.get()?;
         let kind = memory.as_image().map(|image| image.shape.kind);
         Ok(match name {
+            CL_MEM_TYPE if memory.as_pipe().is_some() => CL_MEM_OBJECT_PIPE.into(),
             CL_MEM_TYPE => {
                 IMAGE_TYPES.iter().find(|row| Some(row.1) == kind).map_or(CL_MEM_OBJECT_BUFFER, |row| row.0).into()
             }

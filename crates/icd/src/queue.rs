@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use cruller_debug::Blocking;
-use cruller_runtime::{Command, Context, Error, Event, Queue, Result, require};
+use cruller_runtime::{Command, Context, DeviceQueue, Error, Event, Queue, Result, require};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use crate::entry::{created, status};
+use crate::device_queue;
+use crate::entry::{created, pointed, status};
 use crate::handle::Handle;
 use crate::info::{Info, reply};
 use crate::platform::{RootDevice, device_handle};
@@ -80,30 +81,37 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
     properties: In<cl_queue_properties>,
     error: Out<cl_int>,
 ) -> Handle<Queue> {
-    created(error, || {
+    let queue = pointed(error, || {
         let (context, device) = (context.get()?, device.device()?);
         let properties = properties.properties(Error::InvalidValue)?;
         let pairs = properties.as_chunks().0;
-        let flags = pairs.iter().find(|&&[name, _]| name == CL_QUEUE_PROPERTIES.into()).map_or(0, |&[_, flags]| flags);
+        let value_of = |wanted: u32| pairs.iter().find(|&&[name, _]| name == wanted.into()).map(|&[_, value]| value);
+        let (flags, size) = (value_of(CL_QUEUE_PROPERTIES).unwrap_or(0), value_of(CL_QUEUE_SIZE));
         let known = |name| {
             // The last two are hints, which programs give Intel's driver without asking.
             [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR].contains(&name)
                 || name == CL_QUEUE_SIZE.into() && flags & CL_QUEUE_ON_DEVICE != 0
         };
         require(pairs.iter().all(|&[name, _]| known(name)), Error::InvalidValue)?;
-        Queue::with(&context, &device, flags, properties)
-    })
+        if flags & CL_QUEUE_ON_DEVICE != 0 {
+            return DeviceQueue::new(&context, &device, flags, size, properties)
+                .map(|queue| Handle::give(&queue).as_ptr());
+        }
+        Queue::with(&context, &device, flags, properties).map(|queue| Handle::give(&queue).as_ptr())
+    });
+    Handle::at(queue.addr())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.retain())
+    status(|| queue.retain().or_else(|_| queue.cast::<DeviceQueue>().retain()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
     status(|| {
-        queue.get()?.flush();
+        let Ok(on_host) = queue.get() else { return queue.cast::<DeviceQueue>().release() };
+        on_host.flush();
         queue.release()
     })
 }
@@ -117,14 +125,14 @@ pub extern "C" fn clGetCommandQueueInfo(
     size: Out<usize>,
 ) -> cl_int {
     reply(room, value, size, || {
-        let queue = queue.get()?;
+        let Ok(queue) = queue.get() else { return device_queue::queue_info(&queue.cast().get()?, name) };
         Ok(match name {
             CL_QUEUE_CONTEXT => Handle::of(queue.context()).into(),
             CL_QUEUE_DEVICE => device_handle(queue.device()).into(),
             CL_QUEUE_REFERENCE_COUNT => Handle::references(&queue).into(),
             CL_QUEUE_PROPERTIES => queue.flags().into(),
             CL_QUEUE_PROPERTIES_ARRAY => Info::list(queue.properties().iter().copied()),
-            CL_QUEUE_DEVICE_DEFAULT => Handle::<Queue>::NULL.into(),
+            CL_QUEUE_DEVICE_DEFAULT => device_queue::default_of(queue.context(), queue.device()),
             // Only a device-side queue has a size.
             CL_QUEUE_SIZE => return Err(Error::InvalidQueue),
             _ => return Err(Error::InvalidValue),

@@ -32,6 +32,8 @@ const FEATURES: &[(&str, IsOffered)] = &[
     ("cl_intel_subgroups", ALWAYS),
     ("cl_intel_subgroups_short", ALWAYS),
     ("cl_intel_required_subgroup_size", ALWAYS),
+    ("cl_intel_media_block_io", ALWAYS),
+    ("cl_intel_spirv_media_block_io", ALWAYS),
     ("__opencl_c_int64", ALWAYS),
     ("__opencl_c_fp64", Model::has_doubles),
     ("__opencl_c_images", ALWAYS),
@@ -45,6 +47,8 @@ const FEATURES: &[(&str, IsOffered)] = &[
     // A generic pointer needs spare bits for its tag, and a pointer kept in a variable needs buffers that stay put.
     ("__opencl_c_generic_address_space", Model::has_wide_addresses),
     ("__opencl_c_program_scope_global_variables", Model::has_wide_addresses),
+    ("__opencl_c_pipes", Model::has_wide_addresses),
+    ("__opencl_c_device_enqueue", Model::has_wide_addresses),
 ];
 
 /// What the compiler needs to know about a model.

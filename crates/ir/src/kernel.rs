@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Arrangement, Checks, FuncId, Function, Habits, ImageAccess, ImageDim, Space, Variant};
+use crate::{Arrangement, Checks, Child, FuncId, Function, Habits, ImageAccess, ImageDim, Space, Variant};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInfo {
@@ -44,9 +44,26 @@ pub struct KernelInfo {
     pub printf_sites: Vec<Vec<PrintfOperand>>,
     /// Only a checking build has them.
     pub checks: Option<Checks>,
+    /// The blocks that it and its descendants may enqueue.
+    pub children: Vec<Child>,
+    /// Whether it is such a block, which the application cannot name.
+    ///
+    /// It takes its root's arguments, with a placeholder for each that is no buffer or image. Then come what it
+    /// captured, as one aggregate, and its `local` pointers.
+    pub is_child: bool,
 }
 
 impl KernelInfo {
+    /// The arguments that the application sets.
+    pub fn given_args(&self) -> &[ArgInfo] {
+        &self.args[..self.args.iter().take_while(|arg| arg.role != ArgRole::Nursery).count()]
+    }
+
+    /// Whether it uses device-side queues or events.
+    pub fn has_nursery(&self) -> bool {
+        self.given_args().len() < self.args.len()
+    }
+
     /// How many real work-items stand for one of the application's.
     pub fn lanes_of_item(&self) -> u32 {
         let is_spread = self.variant.is_some_and(|variant| variant.arrangement == Arrangement::Spread);
@@ -77,6 +94,20 @@ pub struct ArgInfo {
     pub type_name: String,
     pub qualifiers: TypeQualifiers,
     pub kind: ArgKind,
+    pub role: ArgRole,
+}
+
+/// What an argument is to the runtime, where that is more than its [`ArgKind`] is to the code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgRole {
+    #[default]
+    Plain,
+    /// A buffer that holds a pipe.
+    Pipe(ImageAccess),
+    /// A `ulong` that numbers a device-side queue.
+    Queue,
+    /// The buffer in which a kernel leaves the commands that it enqueues. The compiler adds it after the others.
+    Nursery,
 }
 
 /// For a pointer, `is_const` and `is_volatile` describe what it points to.

@@ -11,7 +11,7 @@
 //!   pointer to a copy, and an aggregate result goes through a private pointer passed first.
 //! - An image or sampler is an [`Type::I32`] handle. A literal sampler is its `CLK_` bits.
 //! - A kernel is an ordinary function, listed in [`Module::kernels`].
-//! - Blocks may be unreachable, and the graph may be irreducible. Nothing may recurse.
+//! - Blocks may be unreachable, and the graph may be irreducible. Nothing may recurse, but through a [`BlockStub`].
 //!
 //! # What a back end receives
 //!
@@ -21,6 +21,7 @@
 
 mod analysis;
 mod atomic;
+mod block;
 mod builder;
 mod builtin;
 mod derived;
@@ -37,6 +38,7 @@ mod watch;
 
 pub use analysis::{Cfg, Dominators, Loop, LoopData, Loops, Uniformity};
 pub use atomic::{AtomicOp, NativeAtomics};
+pub use block::{BlockStub, Child};
 pub use builder::Builder;
 pub use builtin::{BuiltinKey, ImageAccess, Pointee, Scalar, SourceType};
 pub use function::{
@@ -44,7 +46,8 @@ pub use function::{
     Values,
 };
 pub use kernel::{
-    ArgInfo, ArgKind, KernelInfo, LoweredKernel, PrintfOperand, PrivateArray, ProgramData, SamplerRef, TypeQualifiers,
+    ArgInfo, ArgKind, ArgRole, KernelInfo, LoweredKernel, PrintfOperand, PrivateArray, ProgramData, SamplerRef,
+    TypeQualifiers,
 };
 pub use module::{FuncId, Global, GlobalData, Kernel, Linkage, Module, Relocation, SourceLine};
 pub use op::{Access, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface};

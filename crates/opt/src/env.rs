@@ -25,6 +25,8 @@ pub struct Env<'a> {
     pub large_buffers: &'a [u16],
     /// No group is smaller than the others.
     pub whole_groups: bool,
+    /// The kernel is a block, which finds the handles of its images among its captures.
+    pub is_child: bool,
 }
 
 impl<'a> Env<'a> {
@@ -46,6 +48,7 @@ impl<'a> Env<'a> {
             largest_sub_group: None,
             large_buffers: &[],
             whole_groups: kernel.is_some_and(|info| info.uniform_work_groups),
+            is_child: kernel.is_some_and(|info| info.is_child),
         }
     }
 

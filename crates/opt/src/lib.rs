@@ -6,6 +6,7 @@
 
 mod bit_fields;
 mod call_graph;
+mod children;
 mod edit;
 mod env;
 mod groups;
@@ -17,6 +18,7 @@ mod rewrite;
 mod tests;
 mod variant;
 
+pub use children::add_children;
 use cruller_ir::Target;
 use env::Env;
 pub use lower::{Lowering, declare_helpers};
@@ -59,6 +61,10 @@ pub enum Error {
     TooMuchMemory(String, u32),
     #[error("in `{0}`, an image or sampler is not a kernel argument or a constant")]
     UnknownHandle(String),
+    #[error("the program's kernels together pass the limit of {} blocks to enqueue", children::MOST_CHILDREN)]
+    TooManyChildren,
+    #[error("`{0}` cannot be enqueued: it must take its captures and `local` pointers, and give no result")]
+    BadBlock(String),
     #[error("internal error after the pass `{pass}`: {problem}\n{function}")]
     Broken { pass: &'static str, problem: cruller_ir::VerifyError, function: String },
 }

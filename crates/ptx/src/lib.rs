@@ -50,6 +50,8 @@ const FEATURES: &[&str] = &[
     "__opencl_c_atomic_scope_device",
     "__opencl_c_generic_address_space",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
 ];
 
 /// What the front ends and the optimiser are told about every GPU that runs this PTX.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::children::Nurseries;
 use crate::device::{Device, DeviceInfo, Failure, FormatSupport, ImageFormat};
+use crate::device_queue::DefaultQueues;
 use crate::memory::{PoolShare, SharedAllocations};
 use crate::object::{Destructors, objects};
 use crate::printf::PrintfBuffers;
@@ -18,6 +20,8 @@ pub struct Context {
     pub(crate) shared: SharedAllocations,
     pub(crate) pool: Arc<PoolShare>,
     pub(crate) printf_buffers: PrintfBuffers,
+    pub(crate) default_queues: DefaultQueues,
+    pub(crate) nurseries: Nurseries,
     attachment: Attachment,
     destructors: Destructors,
 }
@@ -41,8 +45,18 @@ impl Context {
                 devices.push(device);
             }
         }
-        let (shared, pool, printf_buffers, attachment, destructors) = Default::default();
-        Ok(Arc::new(Context { devices, properties, listener, shared, pool, printf_buffers, attachment, destructors }))
+        Ok(Arc::new(Context {
+            devices,
+            properties,
+            listener,
+            shared: Default::default(),
+            pool: Default::default(),
+            printf_buffers: Default::default(),
+            default_queues: Default::default(),
+            nurseries: Default::default(),
+            attachment: Default::default(),
+            destructors: Default::default(),
+        }))
     }
 
     pub fn devices(&self) -> &[Arc<dyn Device>] {

@@ -84,6 +84,8 @@ errors! {
     InvalidImageDescriptor = CL_INVALID_IMAGE_DESCRIPTOR,
     InvalidCompilerOptions = CL_INVALID_COMPILER_OPTIONS,
     InvalidLinkerOptions = CL_INVALID_LINKER_OPTIONS,
+    InvalidPipeSize = CL_INVALID_PIPE_SIZE,
+    InvalidDeviceQueue = CL_INVALID_DEVICE_QUEUE,
     InvalidSpecId = CL_INVALID_SPEC_ID,
     InvalidCommandBuffer = CL_INVALID_COMMAND_BUFFER_KHR,
     InvalidSyncPoints = CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,

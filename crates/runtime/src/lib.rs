@@ -17,10 +17,12 @@
 
 #![deny(unsafe_code)]
 
+mod children;
 mod command;
 mod command_buffer;
 mod context;
 pub mod device;
+mod device_queue;
 mod error;
 mod host;
 mod kernel;
@@ -35,10 +37,11 @@ pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
 pub use command::{Order, Reach, Realm, Role};
 pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};
+pub use device_queue::DeviceQueue;
 pub use error::{Error, Explanation, Result, ensure, require};
 pub use host::HostMemory;
 pub use kernel::{ArgValue, Compiled, Kernel};
-pub use memory::{BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, SharedPointer};
+pub use memory::{BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, Pipe, SharedPointer};
 pub use object::{Attachment, Object};
 pub use printf::PRINTF_BUFFER_SIZE;
 pub use program::{Build, BuildStatus, Origin, Program};

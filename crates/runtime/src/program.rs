@@ -7,7 +7,7 @@ use cruller_spirv::specializations;
 use parking_lot::Mutex;
 
 use crate::device::{Device, DeviceProgram, Failure};
-use crate::kernel::Compiled;
+use crate::kernel::{Blocks, Compiled};
 use crate::object::objects;
 use crate::{Attachment, Context, Error, Result, ensure, require};
 
@@ -50,6 +50,8 @@ struct Loaded {
     executable: Arc<Executable>,
     program: Box<dyn DeviceProgram>,
     kernels: Mutex<Vec<Option<Arc<Compiled>>>>,
+    /// It was built with `-g`.
+    is_debug: bool,
 }
 
 /// Each kernel object holds one, and the program cannot be built again while any does.
@@ -138,7 +140,7 @@ impl Program {
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executable = self.builds().iter().find_map(|(_, build)| build.executable().cloned());
-        Ok(executable.ok_or_else(not_built)?.kernels.iter().map(|kernel| kernel.info.name.clone()).collect())
+        Ok(executable.ok_or_else(not_built)?.named_kernels().iter().map(|kernel| kernel.info.name.clone()).collect())
     }
 
     /// Whether its kernels' arguments may be queried. Only a build from source has to ask for that.
@@ -308,25 +310,29 @@ impl Loaded {
             executable: executable.clone(),
             program: device.load(executable)?,
             kernels,
+            is_debug: binary.is_debug(),
         }))
     }
 
     fn kernel(&self, device: &Arc<dyn Device>, name: &str) -> Result<Option<Arc<Compiled>>, Failure> {
-        let Some(index) = self.executable.kernels.iter().position(|kernel| kernel.info.name == name) else {
+        let Some(index) = self.executable.named_kernels().iter().position(|kernel| kernel.info.name == name) else {
             return Ok(None);
         };
         let slot = &mut self.kernels.lock()[index];
         if slot.is_none() {
-            let code = self.program.kernel(index)?;
-            *slot = Some(Arc::new(Compiled::new(
-                device.clone(),
-                self.binary.clone(),
-                self.executable.clone(),
-                index,
-                code,
-            )));
+            let children = self.executable.kernels[index].info.children.iter();
+            let code =
+                children.map(|child| Ok((child.number, Arc::new(self.compiled(device, child.kernel as usize)?))));
+            let mut compiled = self.compiled(device, index)?;
+            compiled.blocks = Blocks { code: code.collect::<Result<_, Failure>>()?, explains_failures: self.is_debug };
+            *slot = Some(Arc::new(compiled));
         }
         Ok(slot.clone())
+    }
+
+    fn compiled(&self, device: &Arc<dyn Device>, index: usize) -> Result<Compiled, Failure> {
+        let code = self.program.kernel(index)?;
+        Ok(Compiled::new(device.clone(), self.binary.clone(), self.executable.clone(), index, code))
     }
 }
 

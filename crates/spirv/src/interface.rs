@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cruller_ir::{
-    ArgInfo, ArgKind, FuncId, Function, Inline, Kernel, KernelInfo, SourceType, Space, Type, TypeQualifiers,
+    ArgInfo, ArgKind, ArgRole, FuncId, Function, Inline, Kernel, KernelInfo, SourceType, Space, Type, TypeQualifiers,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionControl, FunctionParameterAttribute as Attribute, Op};
@@ -66,6 +66,10 @@ impl Translator<'_> {
         }
         let mut names = FxHashSet::default();
         for entry in declarations.iter().filter(|each| each.op == Op::EntryPoint) {
+            // LLVM's translator lists the blocks that are enqueued among the kernels.
+            if entry.operands.0.get(1).is_some_and(|id| self.block_stubs.contains_key(id)) {
+                continue;
+            }
             let kernel = entry.read(|_, words| self.kernel(words, &modes))?;
             ensure!(names.insert(kernel.info.name.clone()), "two kernels are called `{}`", kernel.info.name);
             self.module.kernels.push(kernel);
@@ -156,7 +160,14 @@ impl Translator<'_> {
             }
             (&Kind::Image { dim, access, depth }, _) => ArgKind::Image { dim, access, depth },
             (Kind::Sampler, _) => ArgKind::Sampler,
+            (Kind::Pipe(_), _) => ArgKind::Buffer(Space::Global),
+            (Kind::Queue, _) => ArgKind::Value { size: ty.size, lanes: 1 },
             _ => bail!("a kernel cannot have a parameter of the type of %{id}"),
+        };
+        let role = match ty.kind {
+            Kind::Pipe(access) => ArgRole::Pipe(access),
+            Kind::Queue => ArgRole::Queue,
+            _ => ArgRole::Plain,
         };
         let qualifiers = TypeQualifiers {
             is_const: self.annotations.parameter_is(*id, Attribute::NoWrite),
@@ -165,13 +176,14 @@ impl Translator<'_> {
         };
         let name = self.annotations.name(*id).unwrap_or_default();
         self.spend(1 + name.len() / 8)?;
-        Ok(ArgInfo { name, type_name: self.type_name(by_value.as_ref().unwrap_or(ty)), qualifiers, kind })
+        Ok(ArgInfo { name, type_name: self.type_name(by_value.as_ref().unwrap_or(ty)), qualifiers, kind, role })
     }
 
     /// As near as SPIR-V says: integers have lost their sign, and structs their names.
     fn type_name(&self, ty: &Ty) -> String {
         let plain = |ty: &Ty| match self.source_type(ty, true) {
             Ok(image @ SourceType::Image { .. }) => image.to_string().split(' ').skip(1).collect(),
+            Err(_) if matches!(ty.kind, Kind::Queue) => "queue_t".to_owned(),
             Ok(SourceType::Pointer(..)) | Err(_) => if ty.is_aggregate() { "struct" } else { "void" }.to_owned(),
             Ok(other) => other.to_string(),
         };

@@ -40,6 +40,8 @@ pub struct Translator<'a> {
     pub late: FxHashMap<Id, (Ty, Words<'a>)>,
     pub signatures: FxHashMap<Id, Signature>,
     pub builtins: FxHashMap<BuiltinKey, FuncId>,
+    /// For each function that is enqueued as a block, the stub that gives its number.
+    pub block_stubs: FxHashMap<Id, FuncId>,
     /// For each imported instruction set, whether it is OpenCL's. The others only carry debugging information.
     pub instruction_sets: FxHashMap<Id, bool>,
     pub strings: FxHashMap<Id, Words<'a>>,
@@ -62,6 +64,7 @@ pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, optio
         late: FxHashMap::default(),
         signatures: FxHashMap::default(),
         builtins: FxHashMap::default(),
+        block_stubs: FxHashMap::default(),
         instruction_sets: FxHashMap::default(),
         strings: FxHashMap::default(),
         files: FxHashMap::default(),

@@ -31,6 +31,12 @@ pub enum Kind {
     SampledImage(Ty),
     Sampler,
     Event,
+    /// It is carried as a pointer to its memory.
+    Pipe(ImageAccess),
+    /// A device-side queue, carried as the library's `ulong`.
+    Queue,
+    /// A reservation or a device-side event, carried the same way.
+    Handle,
     /// An incomplete struct or a function: nothing has such a value.
     Opaque,
 }
@@ -138,6 +144,8 @@ impl TypeData {
             Kind::Image { .. } | Kind::Sampler => run(Type::I32, 1),
             Kind::SampledImage(_) => run(Type::I32, 2),
             Kind::Event => run(size_type, 1),
+            Kind::Pipe(_) => run(Type::Ptr(Space::Global), 1),
+            Kind::Queue | Kind::Handle => run(Type::I64, 1),
             Kind::Array(element, length) => {
                 (0..*length).for_each(|index| element.walk(offset + index * element.size, size_type, visit));
             }
@@ -225,6 +233,9 @@ impl Translator<'_> {
             Op::TypeOpaque | Op::TypeFunction => TypeData::simple(Kind::Opaque, 0, 0),
             Op::TypeSampler => return Ok(Some(TypeData::sampler())),
             Op::TypeEvent => TypeData::simple(Kind::Event, pointer_size, 1),
+            Op::TypePipe => TypeData::simple(Kind::Pipe(read_access(words)?), pointer_size, 1),
+            Op::TypeQueue => TypeData::simple(Kind::Queue, 8, 1),
+            Op::TypeReserveId | Op::TypeDeviceEvent => TypeData::simple(Kind::Handle, 8, 1),
             Op::TypeImage => TypeData::simple(read_image(words)?, 4, 1),
             Op::TypeSampledImage => TypeData::simple(Kind::SampledImage(self.ty(words.word()?)?), 8, 2),
             Op::TypePointer | Op::TypeForwardPointer => {
@@ -296,10 +307,13 @@ fn read_image(mut words: Words) -> Result<Kind> {
         (Dim::Dim3D, 0, 0) => ImageDim::D3,
         _ => bail!("this kind of image is not supported"),
     };
-    let access = match words.enumerant(AccessQualifier::from_u32)? {
+    Ok(Kind::Image { dim, access: read_access(words)?, depth: depth == 1 })
+}
+
+fn read_access(mut words: Words) -> Result<ImageAccess> {
+    Ok(match words.enumerant(AccessQualifier::from_u32)? {
         AccessQualifier::ReadOnly => ImageAccess::Read,
         AccessQualifier::WriteOnly => ImageAccess::Write,
         AccessQualifier::ReadWrite => ImageAccess::ReadWrite,
-    };
-    Ok(Kind::Image { dim, access, depth: depth == 1 })
+    })
 }

@@ -19,6 +19,9 @@ fn full_target() -> Target {
         "cl_intel_subgroups_short",
         "__opencl_c_generic_address_space",
         "__opencl_c_images",
+        "__opencl_c_pipes",
+        "__opencl_c_device_enqueue",
+        "cl_intel_media_block_io",
         "__opencl_c_read_write_images",
         "__opencl_c_work_group_collective_functions",
     ])
@@ -77,7 +80,8 @@ fn every_overload_compiles() {
 #[test]
 fn every_overload_compiles_for_a_small_target_with_every_option() {
     let mut target = Target { pointer_bits: 32, ..full_target() };
-    target.features.retain(|feature| !feature.starts_with("cl_khr_fp") && !feature.contains("generic"));
+    let lacking = ["cl_khr_fp", "generic", "pipes", "enqueue"];
+    target.features.retain(|feature| !lacking.iter().any(|part| feature.contains(part)));
     let options =
         Options { unsafe_math: true, finite_math: true, correctly_rounded_divide_sqrt: true, ..Options::default() };
     compile_all(&target, &options);

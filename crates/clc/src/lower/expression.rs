@@ -67,6 +67,10 @@ impl FunctionLowering<'_, '_, '_> {
                 self.statement(block);
                 value.map_or_else(Values::new, |value| self.value(value))
             }
+            BlockNumber(function) => {
+                let stub = self.outer.block_stub(self.unit, function, node.loc);
+                self.builder.multi(Op::Call(stub), &[], &[ir::Type::I32])
+            }
             Callee(_) => Values::new(),
         }
     }

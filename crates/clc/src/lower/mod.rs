@@ -11,7 +11,7 @@ mod statement;
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{self as ir, BuiltinKey, FuncId, GlobalData, Kernel, Linkage, Module, Relocation, Space};
+use cruller_ir::{self as ir, BlockStub, BuiltinKey, FuncId, GlobalData, Kernel, Linkage, Module, Relocation, Space};
 use rustc_hash::FxHashMap;
 
 use crate::ast::{BuiltinId, Data, FunctionId, Unit, VarId};
@@ -72,6 +72,7 @@ struct Lowering<'l, 'a> {
     checks: bool,
     pending: Vec<Pending>,
     functions: FxHashMap<FunctionId, FuncId>,
+    block_stubs: FxHashMap<FunctionId, FuncId>,
     globals: FxHashMap<VarId, ir::Global>,
     files: FxHashMap<Symbol, u16>,
     implementations: FxHashMap<BuiltinKey, Rc<Implementation>>,
@@ -90,6 +91,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             room: limits::INSTRUCTIONS,
             pending: Vec::new(),
             functions: FxHashMap::default(),
+            block_stubs: FxHashMap::default(),
             globals: FxHashMap::default(),
             files: FxHashMap::default(),
             implementations: FxHashMap::default(),
@@ -147,7 +149,8 @@ impl<'l, 'a> Lowering<'l, 'a> {
     fn lane_type(&self, unit: &Unit, ty: Type) -> ir::Type {
         match ty {
             Type::Number(scalar, _) | Type::Atomic(scalar) => scalar.ty(),
-            Type::Wide { .. } => ir::Type::I64,
+            Type::Wide { .. } | Type::Opaque(_) => ir::Type::I64,
+            Type::Pipe { .. } => ir::Type::Ptr(Space::Global),
             Type::Event => self.session.target.size_type(),
             _ => unit.types.pointee(ty).map_or(ir::Type::I32, |pointee| ir::Type::Ptr(pointee.space())),
         }
@@ -199,6 +202,19 @@ impl<'l, 'a> Lowering<'l, 'a> {
             self.report_undefined(function.name, site, function.loc);
         }
         declared
+    }
+
+    /// The function that gives the number of a block as a kernel.
+    fn block_stub(&mut self, unit: &Unit, id: FunctionId, site: Loc) -> FuncId {
+        if let Some(&known) = self.block_stubs.get(&id) {
+            return known;
+        }
+        let marker = library::find(&BlockStub::marker(), self.session.target).expect("a target with blocks has it");
+        let (marker, captures) = (self.builtin_function(&marker), unit.functions[id].parameters[0]);
+        let (size, align) = (unit.types.size(captures), unit.types.align(captures.into()));
+        let stub = BlockStub { block: self.function(unit, id, site), size, align }.add_to(&mut self.module, marker);
+        self.block_stubs.insert(id, stub);
+        stub
     }
 
     fn report_undefined(&mut self, name: Symbol, site: Loc, declaration: Loc) {

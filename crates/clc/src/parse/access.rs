@@ -91,7 +91,7 @@ impl Parser<'_, '_> {
             _ if node.qualifiers.space == Some(Space::Constant) => {
                 "this cannot be assigned to: it is in `constant` memory"
             }
-            (_, Type::Array(_) | Type::Void | Type::Image { .. } | Type::Atomic(_)) => {
+            (_, Type::Array(_) | Type::Void | Type::Image { .. } | Type::Pipe { .. } | Type::Atomic(_)) => {
                 return Err(
                     self.error(loc, format!("an object of type `{}` cannot be assigned to", self.show(node.ty)))
                 );

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::Parser;
 use super::expression::Arguments;
 use super::overload::Candidate;
 use super::scope::Entity;
+use super::{Parser, block};
 use crate::ast::{ExprId, ExprKind, FunctionId};
 use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Token};
@@ -19,6 +19,9 @@ const SHOWN_OVERLOADS: usize = 4;
 impl Parser<'_, '_> {
     pub(super) fn call(&mut self, callee: ExprId) -> Result<ExprId> {
         let loc = self.loc(callee);
+        if let Some(id) = self.unit.closure(self.ty(callee)) {
+            return block::call(self, callee, id);
+        }
         let ExprKind::Callee(symbol) = self.unit[callee].kind else {
             return Err(self.error(self.peek().loc, format!("`{}` is not a function", self.show(self.ty(callee)))));
         };
@@ -89,7 +92,12 @@ impl Parser<'_, '_> {
             .filter(|extension| has_64_bits && !self.session.target.has(extension))
     }
 
-    fn call_candidate(&mut self, candidate: Candidate, name: Token, mut arguments: Arguments) -> Result<ExprId> {
+    pub(super) fn call_candidate(
+        &mut self,
+        candidate: Candidate,
+        name: Token,
+        mut arguments: Arguments,
+    ) -> Result<ExprId> {
         let (wanted, result) = (self.signature(candidate).0.len(), self.signature(candidate).1);
         if let Err(reported) = self.check_arity(name, wanted, arguments.len()) {
             if let Candidate::Function(id) = candidate {

@@ -120,6 +120,7 @@ impl Parser<'_, '_> {
             Type::Number(scalar, 1) | Type::Atomic(scalar) => Some(scalar),
             Type::Pointer(_) | Type::Event => self.unit.types.size_t().scalar(),
             Type::Sampler => Some(Scalar::UInt),
+            Type::Opaque(opaque) => opaque.carrier().scalar(),
             _ => None,
         }
     }
@@ -169,6 +170,7 @@ impl Parser<'_, '_> {
             (_, Type::Number(..) | Type::Wide { .. } | Type::Atomic(_)) if from.is_arithmetic() => return Ok(()),
             (Type::Pointer(_), Type::BOOL) => return Ok(()),
             (_, Type::Pointer(_) | Type::Event) if self.is_null(expr) => return Ok(()),
+            _ if to.is_handle() && self.is_null(expr) => return Ok(()),
             (_, Type::Sampler) if from.is_integer() && is_constant => return Ok(()),
             _ if let (Some(source), Some(target)) = (types.pointee(from), types.pointee(to)) => {
                 if encloses(target.space(), source.space()) {
@@ -240,6 +242,7 @@ impl Parser<'_, '_> {
             _ if from == to => true,
             (_, Type::Number(..) | Type::Wide { .. }) if from.is_arithmetic() => true,
             (_, Type::Pointer(_) | Type::Event) if self.is_null(expr) => true,
+            _ if to.is_handle() => self.is_null(expr),
             (_, Type::Sampler) => from.is_integer() && self.as_const(expr).is_some(),
             _ => match (types.pointee(from).map(Qualified::space), types.pointee(to).map(Qualified::space)) {
                 (Some(a), Some(b)) => encloses(a, b) || encloses(b, a),

@@ -2,11 +2,11 @@
 
 use cruller_ir::{Scalar, Space};
 
-use super::Parser;
 use super::declarator::{Declarator, Naming};
 use super::parameter::Parameter;
 use super::scope::Entity;
 use super::specifier::{Specifiers, Storage};
+use super::{Parser, block};
 use crate::ast::{Initializer, Stmt, StmtId, Var, VarId};
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
@@ -129,6 +129,10 @@ impl Parser<'_, '_> {
             let value = self.assignment().and_then(|value| self.value(value))?;
             ty.ty = self.ty(value);
             inferred = Some(Initializer::of(value));
+        } else if let Type::Block(_) = ty.ty {
+            let value = block::initial_value(self, name, ty.ty)?;
+            (ty.ty, ty.qualifiers.is_const) = (self.ty(value), true);
+            inferred = Some(Initializer::of(value));
         }
         ty.qualifiers.space = Some(self.variable_space(ty, specifiers.storage, name.loc)?);
         self.check_variable_type(ty, name.loc)?;
@@ -233,6 +237,7 @@ impl Parser<'_, '_> {
     fn check_variable_type(&mut self, ty: Qualified, loc: Loc) -> Result<()> {
         let problem = match self.unit.types.innermost(ty.ty) {
             Type::Image { .. } => "an image can only be a parameter",
+            Type::Pipe { .. } => "a pipe can only be a parameter",
             Type::Event if ty.space() != Space::Private => "an `event_t` variable must be `private`",
             Type::Sampler if matches!(ty.space(), Space::Local | Space::Global) => {
                 "a sampler cannot be `local` or `global`"

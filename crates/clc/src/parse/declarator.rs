@@ -6,13 +6,13 @@ use smallvec::SmallVec;
 use super::attribute::Attributes;
 use super::parameter::Parameter;
 use super::specifier::{Specifiers, Storage};
-use super::{Parser, is_identifier};
+use super::{Parser, block, is_identifier};
 use crate::diagnostic::Result;
 use crate::lexer::Token;
 use crate::limits;
 use crate::source::Loc;
 use crate::symbol::sym;
-use crate::types::{Layout, Qualified, Qualifiers, Type};
+use crate::types::{Layout, Qualified, Qualifiers, Signature, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Naming {
@@ -36,6 +36,7 @@ pub(super) struct Declarator {
 
 enum Derivation {
     Pointer(Qualifiers),
+    Block(Qualifiers),
     Array(Option<u32>, Qualifiers),
     Function(Vec<Parameter>),
 }
@@ -83,22 +84,25 @@ impl Parser<'_, '_> {
         result.map(|()| declarator)
     }
 
-    /// declarator: (`*` qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | parameters)*
+    /// declarator: ((`*` | `^`) qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | parameters)*
     fn derivations(&mut self, declarator: &mut Declarator, naming: Naming, out: &mut Derivations) -> Result<()> {
         self.attributes(&mut declarator.attributes)?;
         let token = self.peek();
-        if self.eat(sym::STAR) {
+        if self.eat(sym::STAR) || token.is(sym::CARET) {
+            let derivation = if token.is(sym::STAR) {
+                Derivation::Pointer
+            } else {
+                block::caret(self).and(Ok(Derivation::Block))?
+            };
             let mut qualifiers = Qualifiers::default();
             while self.attributes(&mut declarator.attributes).and_then(|()| self.qualifier(&mut qualifiers))? {}
             self.nested(|parser| parser.derivations(declarator, naming, out))?;
-            out.push((Derivation::Pointer(qualifiers), token.loc));
+            out.push((derivation(qualifiers), token.loc));
             return Ok(());
         }
         declarator.loc = token.loc;
         if naming != Naming::Absent && is_identifier(token) {
             declarator.name = Some(self.take());
-        } else if token.is(sym::CARET) {
-            return Err(self.blocks_unsupported());
         } else if token.is(sym::LPAREN) && (naming == Naming::Required || !self.at_parameters()) {
             self.parenthesized(|parser| parser.derivations(declarator, naming, out))?;
         } else if naming == Naming::Required {
@@ -112,10 +116,6 @@ impl Parser<'_, '_> {
                 _ => return self.attributes(&mut declarator.attributes),
             }
         }
-    }
-
-    pub(super) fn blocks_unsupported(&mut self) -> crate::diagnostic::Reported {
-        self.error(self.peek().loc, "blocks belong to device-side enqueue, which Cruller does not support")
     }
 
     fn at_parameters(&mut self) -> bool {
@@ -142,7 +142,7 @@ impl Parser<'_, '_> {
 
     fn derive(&mut self, declarator: &mut Declarator, derivation: Derivation, loc: Loc) -> Result<()> {
         let inner = declarator.ty;
-        if declarator.parameters.is_some() {
+        if declarator.parameters.is_some() && !matches!(derivation, Derivation::Block(_)) {
             return Err(self.error(loc, "OpenCL C has no function pointers"));
         }
         if self.session.stack.stops_at(self.unit.types.depth(inner.ty), limits::NESTING) {
@@ -150,13 +150,19 @@ impl Parser<'_, '_> {
         }
         match derivation {
             Derivation::Pointer(_) | Derivation::Array(..)
-                if matches!(inner.ty, Type::Image { .. } | Type::Sampler) =>
+                if matches!(inner.ty, Type::Image { .. } | Type::Sampler | Type::Pipe { .. } | Type::Block(_)) =>
             {
                 return Err(
                     self.error(loc, format!("there are no pointers to, or arrays of, `{}`", self.show(inner.ty)))
                 );
             }
             Derivation::Pointer(qualifiers) => declarator.ty = self.pointer_to(inner).with(qualifiers),
+            Derivation::Block(qualifiers) => {
+                let parameters =
+                    declarator.parameters.take().ok_or_else(|| self.error(loc, "a block needs parameters"))?;
+                let parameters = parameters.iter().map(|parameter| parameter.ty.ty).collect();
+                declarator.ty = self.unit.types.block_of(Signature { parameters, result: inner.ty }).with(qualifiers);
+            }
             Derivation::Array(length, qualifiers) => {
                 declarator.ty = self.array_of(inner.ty, length, loc)?.with(inner.qualifiers);
                 declarator.bracket_qualifiers = qualifiers;
@@ -186,6 +192,9 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn complete(&mut self, ty: Type, loc: Loc) -> Result<Layout> {
-        self.unit.types.layout(ty).ok_or_else(|| self.error(loc, format!("the type `{}` is incomplete", self.show(ty))))
+        self.unit.types.layout(ty).ok_or_else(|| match ty {
+            Type::Block(_) => self.error(loc, "only a variable can be a block"),
+            _ => self.error(loc, format!("the type `{}` is incomplete", self.show(ty))),
+        })
     }
 }

@@ -111,10 +111,17 @@ impl Parser<'_, '_> {
         if declarator.ty.ty != Type::Void {
             self.complete(declarator.ty.ty, name.loc)?;
         }
-        self.body = Some(BodyState::new(id));
+        let body = self.function_body(BodyState::new(id), declarator.parameters.as_deref().unwrap_or_default());
+        self.last_defined = Some(id);
+        self.unit.functions[id].body = Some(body?);
+        Ok(())
+    }
+
+    /// Reads the braces of a function, or of a block within one.
+    pub(super) fn function_body(&mut self, state: BodyState, parameters: &[Parameter]) -> Result<Body> {
+        let outer = (self.body.replace(state), std::mem::take(&mut self.flow.is_dead));
         let body = self.scoped(|parser| {
-            let parameters =
-                declarator.parameters.iter().flatten().map(|parameter| parser.declare_parameter(parameter));
+            let parameters = parameters.iter().map(|parameter| parser.declare_parameter(parameter));
             let parameters = parameters.collect::<Result<_>>()?;
             let statements = parser.block_items()?;
             parser.check_labels();
@@ -126,9 +133,8 @@ impl Parser<'_, '_> {
                 reached_end: (!parser.flow.is_dead).then(|| parser.tokens[parser.at - 1].loc),
             })
         });
-        (self.body, self.last_defined, self.flow.is_dead) = (None, Some(id), false);
-        self.unit.functions[id].body = Some(body?);
-        Ok(())
+        (self.body, self.flow.is_dead) = outer;
+        body
     }
 
     fn declare_parameter(&mut self, parameter: &Parameter) -> Result<VarId> {

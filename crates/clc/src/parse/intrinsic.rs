@@ -6,6 +6,7 @@ use super::Parser;
 use super::clang::clang_builtin;
 use super::conversion::encloses;
 use super::expression::Arguments;
+use super::opaque::{Call, Form};
 use super::scope::Entity;
 use crate::ast::{ExprId, ExprKind};
 use crate::diagnostic::Result;
@@ -23,6 +24,8 @@ pub(super) enum Intrinsic {
     Printf,
     /// `to_global`, `to_local` and `to_private`.
     ToSpace(Space),
+    /// A built-in of pipes or of device-side enqueue.
+    Opaque(Form),
     /// The library's function of this name, with every floating argument converted to this type, if one is given.
     Library(&'static str, Option<Scalar>),
     /// A function written in OpenCL C, with any overloads before it. Reading it makes the name an ordinary one.
@@ -58,6 +61,7 @@ impl Intrinsic {
             "to_global" | "to_local" | "to_private" if dialect.generic_space => {
                 Space::from_name(&name[3..]).map(Intrinsic::ToSpace)
             }
+            _ if let Some(form) = Form::named(name, dialect) => Some(Intrinsic::Opaque(form)),
             _ => clang_builtin(
                 name.strip_prefix("__builtin_")?,
                 if dialect.double { Scalar::Double } else { Scalar::Float },
@@ -108,6 +112,7 @@ impl Parser<'_, '_> {
         match (intrinsic, &arguments[..]) {
             (As(ty), &[value]) => self.reinterpret(value, ty, name),
             (ToSpace(space), &[pointer]) => self.narrow_pointer(pointer, space, name),
+            (Opaque(form), given) => Call::check(self, form, name, given),
             (IsConstant, &[value]) => {
                 let is_known = self.as_const(value).is_some() || self.as_wide_const(value).is_some();
                 Ok(self.int(is_known.into(), name.loc))

@@ -1,6 +1,6 @@
 //! The rules for kernels, and what the runtime is told about them.
 
-use cruller_ir::{ArgInfo, ArgKind, KernelInfo, Space, TypeQualifiers};
+use cruller_ir::{ArgInfo, ArgKind, ArgRole, KernelInfo, Space, TypeQualifiers};
 use rustc_hash::FxHashSet;
 
 use super::Parser;
@@ -13,7 +13,7 @@ use crate::lexer::Token;
 use crate::lint::Lint;
 use crate::options::Version;
 use crate::symbol::sym;
-use crate::types::Type;
+use crate::types::{Opaque, Type};
 
 impl Parser<'_, '_> {
     /// Adds what one declaration says about a function that is a kernel.
@@ -76,6 +76,11 @@ impl Parser<'_, '_> {
             type_name: self.argument_type_name(parameter.ty.ty, parameter),
             qualifiers: qualifiers.unwrap_or_default(),
             kind,
+            role: match parameter.ty.ty {
+                Type::Pipe { access, .. } => ArgRole::Pipe(access),
+                Type::Opaque(Opaque::Queue) => ArgRole::Queue,
+                _ => ArgRole::Plain,
+            },
         })
     }
 
@@ -110,6 +115,8 @@ impl Parser<'_, '_> {
             Type::Record(_) => ArgKind::Aggregate { size: types.size(ty), align: types.align(ty.into()) },
             Type::Image { dim, access, depth } => ArgKind::Image { dim, access, depth },
             Type::Sampler => ArgKind::Sampler,
+            Type::Pipe { .. } => ArgKind::Buffer(Space::Global),
+            Type::Opaque(Opaque::Queue) => ArgKind::Value { size: types.size(ty), lanes: 1 },
             _ => return Err(format!("a kernel cannot take a `{name}`")),
         })
     }
@@ -134,7 +141,7 @@ impl Parser<'_, '_> {
             (Some(pointee), _) => self.argument_type_name(pointee.ty, parameter) + "*",
             (None, Some(Spelling::Typedef(name))) => self.text(name).to_owned(),
             (None, Some(Spelling::Enum(tag))) => format!("enum {}", self.text(tag)),
-            (None, None) => self.show(ty),
+            (None, None) => self.show(self.unit.types.packet(ty).unwrap_or(ty)),
         }
     }
 }

@@ -6,7 +6,9 @@
 mod access;
 mod assembly;
 mod attribute;
+mod block;
 mod call;
+mod capture;
 mod clang;
 mod conversion;
 mod declaration;
@@ -17,6 +19,7 @@ mod function;
 mod initializer;
 mod intrinsic;
 mod kernel;
+mod opaque;
 mod operation;
 mod overload;
 mod parameter;
@@ -59,6 +62,7 @@ pub(crate) fn parse(
         at: 0,
         scopes: scope::Scopes::default(),
         body: None,
+        captures: capture::Captures::default(),
         last_defined: None,
         flow: flow::Flow::default(),
         last_literal: None,
@@ -84,6 +88,7 @@ struct Parser<'p, 'a> {
     scopes: scope::Scopes,
     /// The function being defined.
     body: Option<statement::BodyState>,
+    captures: capture::Captures,
     last_defined: Option<FunctionId>,
     flow: flow::Flow,
     /// The latest number that was written out. Some warnings are not for other constants.
@@ -328,7 +333,7 @@ impl Parser<'_, '_> {
         use ExprKind::*;
         let depth = |expr: ExprId| self.unit[expr].depth;
         match kind {
-            Const(_) | Var(_) | Updated | Callee(_) => 0,
+            Const(_) | Var(_) | Updated | BlockNumber(_) | Callee(_) => 0,
             Literal(_) | Block(..) => self.tallest,
             Deref(a) | Member(a, _) | Swizzle(a, _) | Address(a) | Convert(a) | Reinterpret(a) | Unary(_, a) => {
                 depth(a)

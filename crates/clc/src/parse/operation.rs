@@ -71,6 +71,12 @@ impl Parser<'_, '_> {
         if op.is_logical() && !a.is_vector() && !b.is_vector() {
             return self.logical(op, left, right, loc);
         }
+        if let Some(handle) = [a, b].into_iter().find(|ty| ty.is_handle() && matches!(op, BinaryOp::Eq | BinaryOp::Ne))
+        {
+            let both = [self.assigned(left, handle)?, self.assigned(right, handle)?];
+            let [left, right] = both.map(|operand| self.convert(operand, Type::Number(Scalar::ULong, 1)));
+            return self.binary(op, operator, left, right);
+        }
         if a.is_pointer() || b.is_pointer() {
             let (left, right) = (self.narrowed(left), self.narrowed(right));
             return self.pointer_operation(op, operator, left, right);

@@ -134,6 +134,7 @@ impl Parser<'_, '_> {
                 }
             }
             (_, Type::Pointer(_) | Type::Event) if self.is_null(argument) => Rank::Conversion,
+            _ if parameter.is_handle() && self.is_null(argument) => Rank::Conversion,
             (_, Type::Sampler) if ty.is_integer() && self.as_const(argument).is_some() => Rank::Conversion,
             _ => return self.pointer_fit(types.pointee(ty)?, types.pointee(parameter)?, candidate, rules),
         };

@@ -136,7 +136,8 @@ impl Parser<'_, '_> {
             _ if !self.dialect.half && matches!(ty.ty, Type::Number(Scalar::Half, _)) => {
                 "a `half` parameter needs `cl_khr_fp16`, which the device does not support"
             }
-            Some(Space::Global) if matches!(ty.ty, Type::Image { .. }) => "",
+            _ if matches!(ty.ty, Type::Block(_)) => "a parameter cannot be a block",
+            Some(Space::Global) if matches!(ty.ty, Type::Image { .. } | Type::Pipe { .. }) => "",
             None | Some(Space::Private) => "",
             Some(_) => "a parameter is always `private`; only what it points to can have another address space",
         };

@@ -4,29 +4,34 @@ use cruller_ir::{ImageAccess, ImageDim, Scalar};
 
 use super::Parser;
 use super::intrinsic::Intrinsic;
+use super::opaque::Form;
 use super::scope::Entity;
 use crate::diagnostic::Reported;
 use crate::lexer::Token;
 use crate::library;
 use crate::options::Version;
+use crate::source::Loc;
 use crate::symbol::Symbol;
-use crate::types::{Type, is_vector_width};
+use crate::types::{Opaque, Type, is_vector_width};
 
-/// Names from the parts of OpenCL C that Cruller leaves out, by prefix.
-const UNSUPPORTED: &[(&str, &str)] = &[
-    (
-        "pipes",
-        "pipe reserve_id_t read_pipe write_pipe reserve_read_pipe reserve_write_pipe commit_read_pipe \
-         commit_write_pipe is_valid_reserve_id get_pipe_ work_group_reserve_ work_group_commit_ sub_group_reserve_ \
-         sub_group_commit_ CLK_NULL_RESERVE_ID",
-    ),
-    (
-        "device-side enqueue",
-        "queue_t ndrange_ clk_event_t clk_profiling_info kernel_enqueue_flags_t enqueue_kernel enqueue_marker \
-         get_default_queue get_kernel_ create_user_event retain_event release_event is_valid_event \
-         set_user_event_status capture_event_profiling_info CLK_ENQUEUE_ CLK_NULL_EVENT CLK_NULL_QUEUE",
-    ),
-];
+const PIPES: &str = "__opencl_c_pipes";
+const DEVICE_ENQUEUE: &str = "__opencl_c_device_enqueue";
+
+/// The feature that a name belongs to, if that is pipes or device-side enqueue.
+fn feature_of(name: &str) -> Option<&'static str> {
+    match name {
+        "pipe" | "reserve_id_t" | "CLK_NULL_RESERVE_ID" => Some(PIPES),
+        "CLK_NULL_EVENT" | "CLK_NULL_QUEUE" => Some(DEVICE_ENQUEUE),
+        _ if name.starts_with("CLK_ENQUEUE_") || enqueue_type(name).is_some() => Some(DEVICE_ENQUEUE),
+        _ => Form::of_pipes(name).map(|_| PIPES).or(Form::of_enqueue(name).map(|_| DEVICE_ENQUEUE)),
+    }
+}
+
+fn enqueue_type(name: &str) -> Option<Type> {
+    let opaque = [Opaque::Queue, Opaque::DeviceEvent, Opaque::Range].into_iter().find(|opaque| opaque.name() == name);
+    let is_number = matches!(name, "kernel_enqueue_flags_t" | "clk_profiling_info");
+    opaque.map(Type::Opaque).or(is_number.then_some(Type::INT))
+}
 
 /// `uint`, `float4` and the like.
 pub(super) fn number_type(name: &str) -> Option<Type> {
@@ -85,6 +90,8 @@ impl Parser<'_, '_> {
             "_Float16" | "__fp16" => Type::Number(Scalar::Half, 1),
             "sampler_t" => Type::Sampler,
             "event_t" => Type::Event,
+            "reserve_id_t" if self.dialect.pipes => Type::Opaque(Opaque::Reservation),
+            _ if let Some(ty) = enqueue_type(name).filter(|_| self.dialect.device_enqueue) => ty,
             _ => match name.strip_prefix("atomic_").filter(|_| self.dialect.version >= Version::V2_0) {
                 Some("flag") => Type::Atomic(Scalar::Int),
                 Some(base) => Type::Atomic(self.predeclared_type(base)?.scalar().filter(|&base| base >= Scalar::Int)?),
@@ -93,15 +100,24 @@ impl Parser<'_, '_> {
         })
     }
 
+    /// Reports a use of an optional feature of OpenCL C 2.0 that is not on.
+    #[cold]
+    pub(super) fn lacks(&mut self, loc: Loc, what: &str, feature: &str) -> Reported {
+        if self.session.target.has(feature) {
+            self.error(loc, format!("{what} needs `-cl-std=CL2.0` or `-cl-std=CL3.0`"))
+        } else {
+            self.error(loc, format!("{what} needs `{feature}`, which the device does not support"))
+        }
+    }
+
     /// Reports a name that means nothing, with the reason if there is one.
     #[cold]
     pub(super) fn undeclared(&mut self, name: Token, what: &str) -> Reported {
         let text = self.text(name.symbol);
-        let matches = |prefix: &str| if prefix.ends_with('_') { text.starts_with(prefix) } else { text == prefix };
-        let unsupported = UNSUPPORTED.iter().find(|(_, prefixes)| prefixes.split_whitespace().any(matches));
-        let message = if let Some((feature, _)) = unsupported {
-            format!("`{text}` belongs to {feature}, which Cruller does not support")
-        } else if let Some(feature) = library::missing_feature(text, self.session.target) {
+        if let Some(feature) = feature_of(text) {
+            return self.lacks(name.loc, &format!("`{text}`"), feature);
+        }
+        let message = if let Some(feature) = library::missing_feature(text, self.session.target) {
             format!("`{text}` needs `{feature}`, which the device does not support")
         } else if self.dialect.version < Version::V2_0 && needs_version_2(text) {
             format!("`{text}` needs `-cl-std=CL2.0` or `-cl-std=CL3.0`")

@@ -4,7 +4,7 @@ use cruller_ir::{Scalar, Space};
 use smallvec::SmallVec;
 
 use super::scope::Entity;
-use super::{Parser, is_identifier};
+use super::{Parser, block, is_identifier};
 use crate::ast::{Data, ExprId, ExprKind, Stmt, Var, VarId};
 use crate::diagnostic::Result;
 use crate::fold;
@@ -40,7 +40,7 @@ impl Parser<'_, '_> {
                 self.take();
                 self.parenthesized(Self::generic_selection)
             }
-            sym::CARET => Err(self.blocks_unsupported()),
+            sym::CARET => self.nested(|parser| parser.measuring(block::literal)),
             _ => Err(self.expected("an expression")),
         }
     }
@@ -48,7 +48,10 @@ impl Parser<'_, '_> {
     fn name(&mut self) -> Result<ExprId> {
         let name = self.take();
         match self.lookup(name.symbol) {
-            Some(Entity::Var(var)) => Ok(self.variable_use(var, name.loc)),
+            Some(Entity::Var(var)) => {
+                let var = self.captures.resolve(self.unit, var, name.loc);
+                Ok(self.variable_use(var, name.loc))
+            }
             Some(Entity::Enumerator(scalar, bits)) => {
                 Ok(self.node(ExprKind::Const(bits), Type::Number(scalar, 1), name.loc))
             }

@@ -121,7 +121,7 @@ impl Parser<'_, '_> {
                 _ if self.at(sym::COLON) => Some("OpenCL C has no bit-fields".into()),
                 _ if declarator.parameters.is_some() => Some("a member cannot be a function".into()),
                 _ if member.ty.qualifiers.space.is_some() => Some("a member cannot have an address space".into()),
-                ty @ (Type::Image { .. } | Type::Sampler | Type::Event) => {
+                ty @ (Type::Image { .. } | Type::Sampler | Type::Event | Type::Pipe { .. } | Type::Block(_)) => {
                     Some(format!("a member cannot be a `{}`", self.show(ty)))
                 }
                 ty => self

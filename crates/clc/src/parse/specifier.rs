@@ -51,6 +51,7 @@ struct Words {
     longs: u8,
     qualifiers: Qualifiers,
     access: Option<(ImageAccess, Loc)>,
+    is_pipe: bool,
 }
 
 impl Words {
@@ -87,7 +88,7 @@ impl Parser<'_, '_> {
         }
         match self.lookup(token.symbol) {
             Some(Entity::Typedef(_) | Entity::FunctionTypedef(..) | Entity::Broken { is_type: true, .. }) => true,
-            None => token.symbol == sym::TYPEOF,
+            None => token.symbol == sym::TYPEOF || (token.symbol == sym::PIPE && self.dialect.pipes),
             _ => false,
         }
     }
@@ -210,6 +211,10 @@ impl Parser<'_, '_> {
                 (words.base, specifiers.signature) = (Some(result), Some(signature));
             }
             Some(Entity::Broken { is_type: true, reported }) => return Err(reported),
+            None if name.symbol == sym::PIPE && self.dialect.pipes => {
+                self.take();
+                words.is_pipe = true;
+            }
             None if name.symbol == sym::TYPEOF => {
                 self.take();
                 words.base = Some(self.type_of()?);
@@ -285,9 +290,16 @@ impl Parser<'_, '_> {
             let signed = words.signed != Some(false);
             ty = if words.longs == 2 { Type::Wide { signed } } else { Type::Number(integer(bytes, signed), 1) };
         }
+        if words.is_pipe {
+            self.check_available(ty, loc).and_then(|()| self.complete(ty, loc))?;
+            ty = self.unit.types.pipe_of(ty, ImageAccess::Read);
+        }
         match (&mut ty, words.access) {
-            (Type::Image { access, .. }, Some((given, _))) => *access = given,
-            (_, Some((_, loc))) => return Err(self.error(loc, "only an image takes an access qualifier")),
+            (Type::Pipe { .. }, Some((ImageAccess::ReadWrite, loc))) => {
+                return Err(self.error(loc, "a pipe cannot be `read_write`"));
+            }
+            (Type::Image { access, .. } | Type::Pipe { access, .. }, Some((given, _))) => *access = given,
+            (_, Some((_, loc))) => return Err(self.error(loc, "only an image or a pipe takes an access qualifier")),
             _ => {}
         }
         self.check_available(ty, loc)?;

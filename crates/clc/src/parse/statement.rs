@@ -20,6 +20,8 @@ use crate::types::Type;
 /// What the statements of one function share.
 pub(super) struct BodyState {
     pub(super) function: FunctionId,
+    /// It is a block whose result's type is left to the next `return`.
+    pub(super) infers_result: bool,
     labels: Vec<NamedLabel>,
     label_indices: FxHashMap<Symbol, usize>,
     /// The meanings that `__label__` hides until its block ends.
@@ -54,6 +56,7 @@ impl BodyState {
     pub(super) fn new(function: FunctionId) -> Self {
         BodyState {
             function,
+            infers_result: false,
             labels: Vec::new(),
             label_indices: FxHashMap::default(),
             hidden_labels: Vec::new(),
@@ -232,6 +235,11 @@ impl Parser<'_, '_> {
 
     fn return_statement(&mut self, loc: Loc) -> Result<Stmt> {
         let function = self.state().function;
+        if std::mem::take(&mut self.state().infers_result) && !self.at(sym::SEMI) {
+            let value = self.expression().and_then(|value| self.value(value))?;
+            self.unit.functions[function].result = self.ty(value);
+            return Ok(Stmt::Return(Some(value)));
+        }
         let result = self.unit.functions[function].result;
         if self.at(sym::SEMI) && result != Type::Void {
             return Err(self.error(loc, format!("this function must return a value of type `{}`", self.show(result))));

@@ -29,6 +29,9 @@ fn value(name: &str, session: &Session, dialect: Dialect) -> Option<String> {
     if let Some(rest) = name.strip_prefix("M_") {
         return mathematical(rest, dialect);
     }
+    if let Some(text) = queue_constant(name, dialect) {
+        return Some(text.to_owned());
+    }
     let text = match name.split_once('_') {
         Some(("CLK", rest)) => return enumerated(rest).map(|value| format!("{value:#x}")),
         Some(("FLT", limit)) => float_limit(limit, 0),
@@ -120,6 +123,28 @@ fn constant(name: &str, dialect: Dialect) -> Option<&'static str> {
         "FP_FAST_FMA" if dialect.double => "1",
         "FP_FAST_FMA_HALF" if dialect.half => "1",
         "ATOMIC_FLAG_INIT" if dialect.version >= Version::V2_0 => "0",
+        _ => return None,
+    })
+}
+
+/// Those of pipes and of device-side enqueue. The numbers are Clang's.
+fn queue_constant(name: &str, dialect: Dialect) -> Option<&'static str> {
+    Some(match name {
+        "CLK_NULL_RESERVE_ID" if dialect.pipes => "((reserve_id_t)0)",
+        _ if !dialect.device_enqueue => return None,
+        "CLK_NULL_EVENT" => "((clk_event_t)0)",
+        "CLK_NULL_QUEUE" | "CLK_SUCCESS" | "CLK_ENQUEUE_FLAGS_NO_WAIT" | "CL_COMPLETE" => "0",
+        "CLK_ENQUEUE_FLAGS_WAIT_KERNEL" | "CLK_PROFILING_COMMAND_EXEC_TIME" | "CL_RUNNING" => "1",
+        "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP" | "CL_SUBMITTED" => "2",
+        "CL_QUEUED" | "MAX_WORK_DIM" => "3",
+        "CLK_OUT_OF_RESOURCES" => "(-5)",
+        "CLK_INVALID_ARG_SIZE" => "(-51)",
+        "CLK_INVALID_EVENT_WAIT_LIST" => "(-57)",
+        "CLK_EVENT_ALLOCATION_FAILURE" => "(-100)",
+        "CLK_ENQUEUE_FAILURE" => "(-101)",
+        "CLK_INVALID_QUEUE" => "(-102)",
+        "CLK_INVALID_NDRANGE" => "(-160)",
+        "CLK_DEVICE_QUEUE_FULL" => "(-161)",
         _ => return None,
     })
 }

@@ -17,6 +17,8 @@ const FEATURES: &[&str] = &[
     "__opencl_c_read_write_images",
     "__opencl_c_generic_address_space",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
 ];
 
 fn target() -> Target {

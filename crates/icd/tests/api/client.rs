@@ -173,6 +173,22 @@ impl Session {
         make!(clCreateKernel(program, c"k".as_ptr())).unwrap()
     }
 
+    /// Built programs of OpenCL C 2.0: from the source, from Clang's SPIR-V, and from the first one's binary.
+    pub fn in_every_form(&self, source: &str) -> [Handle; 3] {
+        let module = cruller_testkit::clang::compile(source, "-target spir64 -O0").unwrap();
+        let from_module = make!(clCreateProgramWithIL(self.context, input(&module[..]), module.len())).unwrap();
+        let built = |program| {
+            assert_eq!(build(program, "-cl-std=CL2.0"), CL_SUCCESS, "{}", self.log(program));
+            program
+        };
+        let first = built(self.source(source));
+        let mut binary = vec![0u8; get!(usize, clGetProgramInfo(first, CL_PROGRAM_BINARY_SIZES))];
+        ok!(clGetProgramInfo(first, CL_PROGRAM_BINARIES, 8, output(&mut binary.as_mut_ptr()), null_mut()));
+        let (size, mut bytes) = (binary.len(), binary.as_ptr());
+        let again = make!(clCreateProgramWithBinary(self.context, 1, &self.device, &size, &mut bytes, null_mut()));
+        [first, built(from_module), built(again.unwrap())]
+    }
+
     pub fn kernel(&self, source: &str) -> Handle {
         self.kernel_of(self.source(source), "")
     }

@@ -1,6 +1,7 @@
 //! Tests of `libcruller.so` through its C interface.
 
 mod buffers;
+mod children;
 mod client;
 mod command_buffers;
 mod devices;
@@ -11,6 +12,7 @@ mod kernels;
 mod leniency;
 mod loader;
 mod objects;
+mod pipes;
 mod programs;
 mod queues;
 mod stress;

@@ -1,7 +1,10 @@
 //! Makes every image and sampler operand a constant, and answers questions about them from the launch.
 
 use cranelift_entity::EntitySet;
-use cruller_ir::{Builder, Cfg, Function, IntCond, Op, Query, SamplerRef, Type, Value, ValueDef, Values};
+use cruller_ir::{
+    ArgKind, Builder, Cfg, Function, ImageAccess, ImageDim, IntCond, Op, Query, SamplerRef, Type, Value, ValueDef,
+    Values,
+};
 use smallvec::smallvec;
 
 use crate::edit::{BuildWithConst, contains, expand, first_that_holds, result_types};
@@ -18,7 +21,7 @@ pub fn handle_count(op: Op) -> usize {
     }
 }
 
-pub fn resolve_handles(func: &mut Function, _: &Env) -> Result<(), Error> {
+pub fn resolve_handles(func: &mut Function, env: &Env) -> Result<(), Error> {
     if !contains(func, |op| handle_count(op) > 0) {
         return Ok(());
     }
@@ -26,7 +29,9 @@ pub fn resolve_handles(func: &mut Function, _: &Env) -> Result<(), Error> {
     let cfg = Cfg::new(&original);
     expand(func, |builder, data| {
         let handles = data.args.get(..handle_count(data.op)).filter(|handles| !handles.is_empty())?;
-        let choices: Option<Vec<_>> = handles.iter().map(|&handle| possible_handles(&original, &cfg, handle)).collect();
+        let mut choices: Vec<_> = handles.iter().map(|&handle| possible_handles(&original, &cfg, handle)).collect();
+        choices[0] = choices[0].take().or_else(|| captured_images(data.op, env));
+        let choices: Option<Vec<_>> = choices.into_iter().collect();
         is_traceable &= choices.is_some();
         let results = result_types(&builder.func, data);
         Some(specialise(builder, data.op, data.args.clone(), &choices?, &results))
@@ -54,6 +59,21 @@ fn possible_handles(func: &Function, cfg: &Cfg, handle: Value) -> Option<Vec<u64
         }
     }
     Some(found)
+}
+
+/// In a block, an image that cannot be traced was captured. It is one of the arguments that suit `op`.
+fn captured_images(op: Op, env: &Env) -> Option<Vec<u64>> {
+    let suits = |kind| match (op, kind) {
+        (Op::ImageSample(used), ArgKind::Image { dim, access, .. }) => used == dim && access == ImageAccess::Read,
+        (Op::ImageLoad(used), ArgKind::Image { dim, access, .. }) => used == dim && access != ImageAccess::Write,
+        (Op::ImageStore(used), ArgKind::Image { dim, access, .. }) => used == dim && access != ImageAccess::Read,
+        (Op::TexelLoad, ArgKind::Image { dim: ImageDim::D2, access, .. }) => access != ImageAccess::Write,
+        (Op::TexelStore, ArgKind::Image { dim: ImageDim::D2, access, .. }) => access != ImageAccess::Read,
+        (Op::ImageQuery(_), ArgKind::Image { .. }) => true,
+        _ => false,
+    };
+    let found: Vec<u64> = (0..).zip(env.args).filter(|(_, arg)| suits(arg.kind)).map(|(index, _)| index).collect();
+    (env.is_child && !found.is_empty()).then_some(found)
 }
 
 /// Branches on the last handle that still has `choices`, then on those before it.

@@ -40,7 +40,13 @@ fn lower(mut module: Module, settings: Settings) -> Result<String, Error> {
             Some(space) => ArgKind::Buffer(space),
             None => ArgKind::Value { size: ty.bits() / 8, lanes: 1 },
         };
-        ArgInfo { name: String::new(), type_name: String::new(), qualifiers: Default::default(), kind }
+        ArgInfo {
+            name: String::new(),
+            type_name: String::new(),
+            qualifiers: Default::default(),
+            kind,
+            role: Default::default(),
+        }
     };
     let info = KernelInfo { args: func.params.iter().map(arg).collect(), ..KernelInfo::default() };
     module.kernels.push(Kernel { function, info });

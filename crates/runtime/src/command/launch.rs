@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 
 use super::action::Outcome;
 use super::{Action, Command, uses};
-use crate::device::{Arg, BufferRange, DeviceBuffer, DeviceKernel, Failure, Grant, Launch, NdRange};
+use crate::children::Family;
+use crate::device::{Arg, DeviceBuffer, DeviceKernel, Failure, Grant, Launch, NdRange};
 use crate::kernel::{Binding, Bindings, Compiled, Fitted};
 use crate::{Context, Error, Kernel, Memory, Queue, Result, SharedPointer, printf, require};
 
@@ -31,6 +32,7 @@ pub(super) struct Prepared {
     bindings: Arc<Bindings>,
     /// The memory objects among the arguments, in order.
     objects: SmallVec<[Arc<Memory>; 8]>,
+    family: Option<Box<Family>>,
 }
 
 /// What a launch passes, on one device.
@@ -61,6 +63,7 @@ impl Command {
             bindings.check_on(queue.device().info(), compiled.info())?;
         }
         let uses = uses(queue, objects.iter().map(|memory| &memory.storage))?;
+        let family = Family::new(queue.context(), queue.device, compiled, &bindings)?;
         let large_buffers =
             if queue.device().machine().target.surfaces { bindings.large_buffers() } else { Vec::new() };
         let fitted = compiled.fit(range, large_buffers, |form| bindings.local_size(form.info()));
@@ -72,6 +75,7 @@ impl Command {
             local_size: local_bytes as u32,
             bindings,
             objects,
+            family,
         };
         Ok(Command::doing(cl::CL_COMMAND_NDRANGE_KERNEL, uses, Action::Launch(prepared)))
     }
@@ -81,12 +85,9 @@ impl Prepared {
     pub fn run(&self, device: usize, timed: bool) -> Outcome {
         let reachable = self.reachable();
         let operands = self.operands(device, &reachable)?;
-        let (code, launch) = (self.code(), self.with(&operands, timed));
-        if self.is_plain() {
-            return code.launch(&launch);
-        }
-        let printing = |buffer: BufferRange<'_>| code.launch(&Launch { printf: Some(buffer), ..launch });
-        printf::around(&self.context, device, &self.compiled, printing)
+        let (launch, context) = (self.with(&operands, timed), &*self.context);
+        let Some(family) = &self.family else { return printf::launch(context, device, &self.compiled, &launch) };
+        family.run(context, device, &self.compiled, &launch).map(|()| None)
     }
 
     pub fn name(&self) -> &str {
@@ -104,7 +105,8 @@ impl Prepared {
     /// Programs forget to list the shared memory that their kernels reach, and hardware would then read zeros. So all
     /// of it counts.
     pub fn reachable(&self) -> Vec<SharedPointer> {
-        if !self.code().follows_pointers() || !self.compiled.device().info().shared_virtual_memory {
+        let follows_pointers = self.code().follows_pointers() || self.family.is_some();
+        if !follows_pointers || !self.compiled.device().info().shared_virtual_memory {
             return Vec::new();
         }
         let mut all = self.context.shared.all();
@@ -129,7 +131,7 @@ impl Prepared {
 
     /// Whether the host has nothing to do before or after it.
     pub fn is_plain(&self) -> bool {
-        self.compiled.info().printf_sites.is_empty()
+        self.compiled.info().printf_sites.is_empty() && self.family.is_none()
     }
 
     /// How long it will take, by the kernel's earlier launches.
@@ -158,6 +160,8 @@ impl Prepared {
                 Binding::Buffer(_) => Arg::Buffer(Some(object().range(device)?)),
                 Binding::Shared(pointer) => Arg::Buffer(Some(pointer.range(device)?)),
                 Binding::Image(_) => Arg::Image(&**object().device_image(device)?),
+                // The family numbers the queues. A kernel without one can only pass them around.
+                Binding::Queue(_) => Arg::Value(&[1, 0, 0, 0, 0, 0, 0, 0]),
                 Binding::Sampler(mode) => Arg::Sampler(*mode),
                 Binding::Local(local) => Arg::Local(local.place(&mut local_end) as u32),
             });

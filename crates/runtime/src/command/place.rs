@@ -93,7 +93,7 @@ impl Place {
 
     /// `layout` comes from [`Rectangle::layout`].
     pub fn rows(buffer: &Arc<Memory>, layout: Layout, extent: [usize; 3]) -> Result<Place> {
-        require(buffer.as_image().is_none(), Error::InvalidMemory)?;
+        require(buffer.is_buffer(), Error::InvalidMemory)?;
         buffer.check_range(layout.offset, Layout { offset: 0, ..layout }.span(extent).end)?;
         let site = Site::Linear(buffer.storage.clone(), Layout { offset: buffer.start + layout.offset, ..layout });
         Ok(Place { site, extent, memory: Some(buffer.clone()) })

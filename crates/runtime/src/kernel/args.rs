@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
-use cruller_ir::{ArgKind, ImageAccess, ImageDim, KernelInfo, Surface};
+use cruller_ir::{ArgInfo, ArgKind, ArgRole, ImageAccess, ImageDim, KernelInfo, Surface};
 use smallvec::SmallVec;
 
 use super::reasons;
 use crate::device::{ChannelOrder, DeviceInfo, FormatSupport, Grant, ImageKind, SamplerMode};
-use crate::{Context, Error, Memory, Result, Sampler, SharedPointer, ensure, require};
+use crate::{Context, DeviceQueue, Error, Memory, Result, Sampler, SharedPointer, ensure, require};
 
 /// What the application sets an argument to.
 #[derive(Clone)]
@@ -21,6 +21,7 @@ pub enum ArgValue<'a> {
     /// This many bytes of local memory.
     Local(usize),
     Sampler(&'a Sampler),
+    Queue(&'a Arc<DeviceQueue>),
 }
 
 #[derive(Clone)]
@@ -32,6 +33,7 @@ pub(crate) enum Binding {
     Local(LocalArg),
     Image(Weak<Memory>),
     Sampler(SamplerMode),
+    Queue(Arc<DeviceQueue>),
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +59,12 @@ pub(crate) struct Bindings {
 }
 
 impl Bindings {
+    /// With only the compiler's own arguments set. A launch gives those their values.
+    pub fn new(kernel: &KernelInfo) -> Bindings {
+        let args = kernel.args.iter().map(|arg| (arg.role == ArgRole::Nursery).then_some(Binding::Null)).collect();
+        Bindings { args, indirect: Vec::new() }
+    }
+
     /// The memory objects among the arguments. An argument that is unset or released is an error.
     pub fn objects(&self, kernel: &KernelInfo) -> Result<SmallVec<[Arc<Memory>; 8]>> {
         let objects = self.args.iter().filter_map(|binding| match binding {
@@ -114,7 +122,23 @@ impl Bindings {
 }
 
 impl Binding {
-    pub fn new(context: &Context, kind: ArgKind, value: ArgValue) -> Result<Binding> {
+    pub fn new(context: &Context, arg: &ArgInfo, value: ArgValue) -> Result<Binding> {
+        match (arg.role, value) {
+            (ArgRole::Plain, value) => Binding::plain(context, arg.kind, value),
+            (ArgRole::Pipe(_), ArgValue::Memory(memory)) => {
+                context.require_same(memory.context())?;
+                memory.as_pipe().map(|_| Binding::Buffer(Arc::downgrade(memory))).ok_or(Error::InvalidMemory)
+            }
+            (ArgRole::Pipe(_), ArgValue::Null) => Err(Error::InvalidMemory),
+            (ArgRole::Queue, ArgValue::Queue(queue)) if std::ptr::eq(&**queue.context(), context) => {
+                Ok(Binding::Queue(queue.clone()))
+            }
+            (ArgRole::Queue, _) => Err(Error::InvalidDeviceQueue),
+            _ => Err(Error::InvalidArgValue),
+        }
+    }
+
+    fn plain(context: &Context, kind: ArgKind, value: ArgValue) -> Result<Binding> {
         match (kind, value) {
             (ArgKind::Value { size, .. } | ArgKind::Aggregate { size, .. }, ArgValue::Bytes(bytes)) => {
                 require(bytes.len() == size as usize, Error::InvalidArgSize)?;
@@ -124,7 +148,7 @@ impl Binding {
             (ArgKind::Buffer(_), ArgValue::Shared(pointer)) => Ok(Binding::Shared(pointer)),
             (ArgKind::Buffer(_), ArgValue::Memory(memory)) => {
                 context.require_same(memory.context())?;
-                ensure(memory.as_image().is_none(), || Error::InvalidMemory.because("it is given an image"))?;
+                ensure(memory.is_buffer(), || Error::InvalidMemory.because("it is given an image or a pipe"))?;
                 Ok(Binding::Buffer(Arc::downgrade(memory)))
             }
             (ArgKind::Local { align }, ArgValue::Local(size)) => {

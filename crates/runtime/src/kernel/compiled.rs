@@ -1,5 +1,6 @@
 //! A kernel's code on one device, and the work-groups that it allows.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cruller_compiler::{Compiler, Executable, Kernel, Program};
@@ -22,6 +23,17 @@ pub struct Compiled {
     pub(crate) pace: Pace,
     largest_sub_group: usize,
     pub(super) variants: Variants,
+    /// What it may enqueue. A variant leaves this to the usual code.
+    pub(crate) blocks: Blocks,
+}
+
+/// The blocks that a kernel and its descendants may enqueue.
+#[derive(Default)]
+pub(crate) struct Blocks {
+    /// By the number that the code has for each.
+    pub code: BTreeMap<u32, Arc<Compiled>>,
+    /// Whether `enqueue_kernel` gives the reason for a failure.
+    pub explains_failures: bool,
 }
 
 impl Compiled {
@@ -43,6 +55,7 @@ impl Compiled {
             pace: Pace::default(),
             code,
             variants: Variants::default(),
+            blocks: Blocks::default(),
         }
     }
 

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 pub use args::ArgValue;
 pub(crate) use args::{Binding, Bindings};
+pub(crate) use compiled::Blocks;
 pub use compiled::Compiled;
 pub(crate) use variants::Fitted;
 
@@ -40,7 +41,7 @@ impl Kernel {
         let same_args =
             |other: &KernelInfo| other.args.iter().map(|arg| arg.kind).eq(first.args.iter().map(|arg| arg.kind));
         require(infos.all(same_args), Error::InvalidKernelDefinition)?;
-        let bindings = Mutex::new(Arc::new(Bindings { args: vec![None; first.args.len()], indirect: Vec::new() }));
+        let bindings = Mutex::new(Arc::new(Bindings::new(first)));
         Ok(Arc::new(Kernel { compiled, bindings, attachment: Attachment::new(), token, program: program.clone() }))
     }
 
@@ -78,7 +79,7 @@ impl Kernel {
     }
 
     pub fn arg(&self, index: usize) -> Result<&ArgInfo> {
-        self.info().args.get(index).ok_or_else(|| reasons::no_such_arg(self.info(), index))
+        self.info().given_args().get(index).ok_or_else(|| reasons::no_such_arg(self.info(), index))
     }
 
     /// Names the argument in an error's reason.
@@ -87,7 +88,7 @@ impl Kernel {
     }
 
     pub fn set_arg(&self, index: usize, value: ArgValue) -> Result<()> {
-        let binding = Binding::new(self.program.context(), self.arg(index)?.kind, value);
+        let binding = Binding::new(self.program.context(), self.arg(index)?, value);
         let binding = binding.map_err(|error| self.blame_arg(index, error))?;
         Arc::make_mut(&mut self.bindings.lock()).args[index] = Some(binding);
         Ok(())

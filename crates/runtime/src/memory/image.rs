@@ -78,7 +78,7 @@ impl Memory {
         check_format(context, shape, flags)?;
         let memory = if let Some(parent) = parent {
             require(host.is_none(), Error::InvalidHostPointer)?;
-            require(Arc::ptr_eq(&parent.context, context), Error::InvalidImageDescriptor)?;
+            require(Arc::ptr_eq(&parent.context, context) && parent.pipe.is_none(), Error::InvalidImageDescriptor)?;
             over_parent(&parent, flags, shape, given)?
         } else {
             flags.check_host_pointer(host.is_some())?;

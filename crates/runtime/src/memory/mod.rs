@@ -1,9 +1,10 @@
-//! Memory objects: buffers, sub-buffers and images, and shared virtual memory.
+//! Memory objects: buffers, sub-buffers, images and pipes, and shared virtual memory.
 
 mod color;
 mod flags;
 mod foreign;
 mod image;
+mod pipe;
 mod planar;
 mod pool;
 mod shared;
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 pub(crate) use color::pack_color;
 pub use flags::MemoryFlags;
 pub use image::{Image, ImageDescription};
+pub use pipe::Pipe;
 pub(crate) use pool::PoolShare;
 pub use pool::reclaiming;
 pub(crate) use shared::SharedAllocations;
@@ -37,6 +39,7 @@ pub struct Memory {
     /// Where the object starts in linear storage.
     pub(crate) start: usize,
     image: Option<Image>,
+    pipe: Option<Pipe>,
     /// The application's memory, under `CL_MEM_USE_HOST_PTR`.
     host: Option<HostMemory>,
     /// Where the object is mapped if neither the application nor the device gives it a place.
@@ -59,6 +62,7 @@ impl Memory {
             storage,
             start: 0,
             image: None,
+            pipe: None,
             host: None,
             shadow: OnceLock::new(),
             mappings: Mutex::default(),
@@ -111,8 +115,8 @@ impl Memory {
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Result<Arc<Memory>> {
-        ensure(self.image.is_none() && self.parent.is_none(), || {
-            Error::InvalidMemory.because("a sub-buffer cannot be made from an image or from another sub-buffer")
+        ensure(self.is_buffer() && self.parent.is_none(), || {
+            Error::InvalidMemory.because("a sub-buffer cannot be made from an image, a pipe or another sub-buffer")
         })?;
         let flags = flags.within(self.flags)?;
         require(size != 0, Error::InvalidBufferSize)?;
@@ -144,6 +148,10 @@ impl Memory {
     /// A sub-buffer's offset in its parent, and otherwise 0.
     pub fn offset(&self) -> usize {
         self.parent.as_ref().map_or(0, |parent| self.start - parent.start)
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        self.image.is_none() && self.pipe.is_none()
     }
 
     pub fn as_image(&self) -> Option<&Image> {

@@ -5,11 +5,12 @@ mod format;
 
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cruller_ir::{KernelInfo, ProgramData};
 use parking_lot::Mutex;
 
-use crate::device::{BufferRange, DeviceBuffer, Failure, Layout};
+use crate::device::{BufferRange, DeviceBuffer, Failure, Launch, Layout};
 use crate::{Compiled, Context, HostMemory};
 
 /// Bytes of records that one launch can make. Only the pages that are used cost memory on the software GPU.
@@ -20,6 +21,19 @@ const END: usize = HEADER + PRINTF_BUFFER_SIZE;
 /// A context's idle buffers, each with its device's index. They hold no records.
 #[derive(Default)]
 pub(crate) struct PrintfBuffers(Mutex<Vec<(usize, Arc<dyn DeviceBuffer>)>>);
+
+/// Runs a kernel to its end, and prints what it has to say.
+pub(crate) fn launch(
+    context: &Context,
+    device: usize,
+    kernel: &Compiled,
+    launch: &Launch<'_>,
+) -> Result<Option<Duration>, Failure> {
+    if kernel.info().printf_sites.is_empty() {
+        return kernel.code().launch(launch);
+    }
+    around(context, device, kernel, |buffer| kernel.code().launch(&Launch { printf: Some(buffer), ..*launch }))
+}
 
 /// Gives `launch` a buffer, and prints what it leaves there, even if it fails.
 pub(crate) fn around<T>(

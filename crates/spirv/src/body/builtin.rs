@@ -1,6 +1,6 @@
 //! Calls into the built-in library, and built-in variables.
 
-use cruller_ir::{BuiltinKey, Function, Linkage, Op as Ir, SourceType, Type, Value, Values};
+use cruller_ir::{BuiltinKey, FuncId, Function, Linkage, Op as Ir, SourceType, Type, Value, Values};
 use smallvec::smallvec;
 use spirv::BuiltIn;
 
@@ -69,14 +69,17 @@ impl Body<'_, '_> {
         Ok(self.call_builtin(BuiltinKey { name: name.into(), params }, args, &[result])[0])
     }
 
-    fn call_builtin(&mut self, key: BuiltinKey, args: &[Value], results: &[Type]) -> Values {
-        let params = args.iter().map(|&arg| self.ir.ty(arg)).collect();
+    pub(super) fn call_builtin(&mut self, key: BuiltinKey, args: &[Value], results: &[Type]) -> Values {
+        let callee = self.declare_builtin(key, args.iter().map(|&arg| self.ir.ty(arg)).collect(), results);
+        self.ir.multi(Ir::Call(callee), args, results)
+    }
+
+    pub(super) fn declare_builtin(&mut self, key: BuiltinKey, params: Vec<Type>, results: &[Type]) -> FuncId {
         let functions = &mut self.module.module.functions;
         let declare = |key: &BuiltinKey| {
             functions.push(Function::declare(&key.name, Linkage::Builtin(key.clone()), params, results.to_vec()))
         };
-        let callee = *self.module.builtins.entry(key).or_insert_with_key(declare);
-        self.ir.multi(Ir::Call(callee), args, results)
+        *self.module.builtins.entry(key).or_insert_with_key(declare)
     }
 
     /// The address of a fresh private copy, which the optimiser removes. Early producers declared these `constant`.

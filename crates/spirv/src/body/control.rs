@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{LoopControl, Op};
 
 use super::memory::natural;
-use super::{Body, Computation, Computed};
+use super::{Body, Computation, Computed, enqueue, pipe};
 use crate::binary::{Id, Instruction, Words};
 use crate::interface::Parameter;
 use crate::module::Translator;
@@ -174,7 +174,9 @@ impl Body<'_, '_> {
             Op::Store | Op::CopyMemory | Op::CopyMemorySized => self.write(op, words)?,
             Op::ControlBarrier | Op::MemoryBarrier | Op::GroupWaitEvents => self.barrier(op, words)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, words)?,
+            _ if pipe::perform(self, op, words)? || enqueue::perform(self, op, words)? => {}
             Op::ImageWrite => self.write_image(words)?,
+            Op::SubgroupImageMediaBlockWriteINTEL => self.write_media_block(words)?,
             Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => self.write_block(words)?,
             _ => {
                 let Ok(ty) = self.module.ty(words.word()?) else { bail!("not supported, or its result has no type") };

@@ -100,7 +100,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads a scope, and gives the start of the names of its built-ins.
-    fn group_prefix(&self, words: &mut Words) -> Result<&'static str> {
+    pub(super) fn group_prefix(&self, words: &mut Words) -> Result<&'static str> {
         match self.scope(words.word()?) {
             Scope::SubGroup => Ok("sub_group"),
             Scope::WorkGroup => Ok("work_group"),
@@ -234,11 +234,34 @@ impl Body<'_, '_> {
             Op::SubgroupShuffleXorINTEL => "intel_sub_group_shuffle_xor".into(),
             Op::SubgroupShuffleUpINTEL => "intel_sub_group_shuffle_up".into(),
             Op::SubgroupShuffleDownINTEL => "intel_sub_group_shuffle_down".into(),
+            Op::SubgroupImageMediaBlockReadINTEL => return self.media_block("read", words, ty).map(Some),
             Op::SubgroupBlockReadINTEL | Op::SubgroupImageBlockReadINTEL => block_access("read", ty)?,
             _ => return Ok(None),
         };
         let operands = self.list(words.0)?;
         self.builtin(&name, &intel_arguments(&operands), Some(ty)).map(Some)
+    }
+
+    /// The operands are the image, the start, the width, the height and, for a write, the data.
+    fn media_block(&mut self, verb: &str, words: Words, data: &Ty) -> Result<Values> {
+        let (ty, lanes) = data.lanes()?;
+        let suffix = [(Type::I8, "uc"), (Type::I16, "us")].iter().find(|row| row.0 == ty).map_or("ui", |row| row.1);
+        let width = if lanes == 1 { String::new() } else { lanes.to_string() };
+        let operands = self.list(words.0)?;
+        let [image, rest @ ..] = &operands[..] else { bail!("an operand is missing") };
+        let args: Vec<_> =
+            rest.iter().zip(0..).map(|(operand, index)| (operand, index < 3)).chain([(image, false)]).collect();
+        self.builtin(
+            &format!("intel_sub_group_media_block_{verb}_{suffix}{width}"),
+            &args,
+            (verb == "read").then_some(data),
+        )
+    }
+
+    pub(super) fn write_media_block(&mut self, words: Words) -> Result<()> {
+        let Some(&data) = words.0.last() else { bail!("an operand is missing") };
+        let ty = self.operand(data)?.ty;
+        self.media_block("write", words, &ty).map(drop)
     }
 
     pub(super) fn write_block(&mut self, words: Words) -> Result<()> {

@@ -7,10 +7,13 @@ mod builtin;
 mod composite;
 mod control;
 mod convert;
+mod enqueue;
 mod extended;
 mod group;
+mod helper;
 mod image;
 mod memory;
+mod pipe;
 
 use cruller_ir::{Builder, Function, Op as Ir, Space, Type, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,7 +94,7 @@ impl<'m, 'a> Body<'m, 'a> {
     }
 
     fn evaluate(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<Values> {
-        let families = [
+        let families: [fn(&mut Self, Computation) -> Computed; _] = [
             Body::address,
             Body::arithmetic,
             Body::convert,
@@ -102,6 +105,8 @@ impl<'m, 'a> Body<'m, 'a> {
             Body::image,
             Body::group,
             Body::bits,
+            |body, computation| pipe::compute(body, computation),
+            |body, computation| enqueue::compute(body, computation),
         ];
         for family in families {
             if let Some(values) = family(self, Computation { op, ty, id, words })? {

@@ -24,7 +24,13 @@ const ITEMS: u32 = 32;
 
 fn info() -> KernelInfo {
     let buffer = ArgKind::Buffer(Space::Global);
-    let arg = |kind| ArgInfo { name: String::new(), type_name: String::new(), qualifiers: Default::default(), kind };
+    let arg = |kind| ArgInfo {
+        name: String::new(),
+        type_name: String::new(),
+        qualifiers: Default::default(),
+        kind,
+        role: Default::default(),
+    };
     let args = [buffer, buffer, ArgKind::Aggregate { size: BYTES, align: 8 }].map(arg).to_vec();
     let (private_size, arrays) = (4 * BYTES, ARRAYS.to_vec());
     KernelInfo { name: "random".into(), args, uniform_work_groups: true, private_size, arrays, ..KernelInfo::default() }
