@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cruller_ir::{ArgInfo, ArgKind, ImageDim};
+use cruller_ir::{ArgInfo, ArgKind, ArgRole, ImageDim};
 use cruller_runtime::device::{Addressing, Filter, ImageKind, ImageShape, SamplerMode};
 use cruller_runtime::{
     self as runtime, ArgValue, HostMemory, ImageDescription, Kernel, Memory, MemoryFlags, Queue, Sampler,
@@ -57,6 +57,7 @@ impl Argument {
 
     fn parse_as(parameter: &ArgInfo, element: Option<Element>, text: &str) -> Result<Argument> {
         Ok(match parameter.kind {
+            _ if parameter.role != ArgRole::Plain => fail!("a pipe or a device queue needs a program that makes it"),
             ArgKind::Value { size, .. } => sized(element.ok_or_else(|| unknown_type(text))?.parse(text)?, size)?,
             ArgKind::Aggregate { size, .. } => match element {
                 Some(element) => sized(element.parse(text)?, size)?,

@@ -78,9 +78,9 @@ impl Run {
     }
 
     fn parse_arguments(&self, info: &KernelInfo) -> Result<Vec<Argument>> {
-        if self.arguments.len() != info.args.len() {
+        if self.arguments.len() != info.given_args().len() {
             let parameters: Vec<String> =
-                info.args.iter().map(|arg| format!("{} {}", arg.type_name, arg.name)).collect();
+                info.given_args().iter().map(|arg| format!("{} {}", arg.type_name, arg.name)).collect();
             let (name, given) = (&info.name, self.arguments.len());
             fail!("`{name}({})` needs one argument for each parameter, and got {given}", parameters.join(", "));
         }

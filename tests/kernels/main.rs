@@ -7,6 +7,7 @@ mod i915;
 mod image_limits;
 mod images;
 mod nvidia;
+mod opengl;
 mod silicon;
 mod sizes;
 mod video;

@@ -56,13 +56,14 @@ ulong$N intel_sub_group_block_read_ul$N($A image2d_t image, int2 start) {
     return upsample((uint$N)($each(, __read_bytes(image, x + 4, at.y + $index, 4))), low);
 }
 
-@ X: ~ _ui; N: ~ 2 4 8 16; A: write_only read_write; needs cl_intel_subgroups
+// Beignet declared the writes for images with no qualifier, which are `read_only`.
+@ X: ~ _ui; N: ~ 2 4 8 16; A: read_only write_only read_write; needs cl_intel_subgroups
 void intel_sub_group_block_write$X$N($A image2d_t image, int2 start, uint$N data) {
     int2 at = __block_at(start);
     $each(; __write_word(image, at.x + 4 * (int)__lane(), at.y + $index, data$lane, 1u));
 }
 
-@ N: ~ 2 4 8 16; A: write_only read_write; needs cl_intel_subgroups
+@ N: ~ 2 4 8 16; A: read_only write_only read_write; needs cl_intel_subgroups
 void intel_sub_group_block_write_us$N($A image2d_t image, int2 start, ushort$N data) {
     int2 at = __block_at(start);
     uint$N words = upsample(intel_sub_group_shuffle_xor(data, 1u), data);
@@ -118,7 +119,7 @@ uint __read_bytes($A image2d_t image, int x, int y, int count) {
     return bytes;
 }
 
-@ A: write_only read_write
+@ A: read_only write_only read_write
 void __set_texel($A image2d_t image, int x, int y, uint4 bytes) = texel_store;
 
 // One lane in each `apart` has a word. A texel of several words is written by the lane that has its first.
@@ -134,3 +135,7 @@ void __write_word($A image2d_t image, int x, int y, uint word, uint apart) {
         __set_texel(image, (x + done) >> ctz(size), y, texel);
     }
 }
+
+// Beignet's name.
+@ needs cl_intel_subgroups
+uint get_simd_size(void) { return __lanes(); }

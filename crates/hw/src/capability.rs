@@ -39,6 +39,12 @@ macro_rules! by_model {
     };
 }
 
+// Images.
+by_generation! {
+    /// A 3D surface may be as wide and as high as a 2D one. Otherwise each side is at most 2,048.
+    has_large_volumes: Gen9, "`image3DMaxWidth` in Intel's compute runtime";
+}
+
 // Types and arithmetic.
 by_generation! {
     /// The types Q and UQ.

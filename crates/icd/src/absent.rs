@@ -6,7 +6,7 @@ use opencl_sys::*;
 use crate::entry::{created, status};
 use crate::handle::{Handle, Kind};
 use crate::platform::RootDevice;
-use crate::pointer::{In, Out};
+use crate::pointer::Out;
 
 /// An argument that is not read. In C's calling conventions, those after the last that is read need not be named.
 type Unread = usize;
@@ -21,20 +21,6 @@ pub extern "C" fn clCreateSubDevices(device: Handle<RootDevice>) -> cl_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clCreateProgramWithBuiltInKernels(
-    context: Handle<Context>,
-    count: u32,
-    devices: In<Handle<RootDevice>>,
-    _names: Unread,
-    error: Out<cl_int>,
-) -> Handle<Program> {
-    created(error, || {
-        context.get()?;
-        devices.list(count)?.try_for_each(|device| device.get().map(drop)).and(Err(Error::InvalidValue))
-    })
-}
-
-#[unsafe(no_mangle)]
 pub extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>) -> cl_int {
     status(|| refuse(program, Error::InvalidOperation))
 }
@@ -44,7 +30,7 @@ pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
     status(|| refuse(queue, Error::InvalidOperation))
 }
 
-// The loader calls the entries for OpenGL and EGL sharing without asking whether they are offered.
+// The loader calls the entries for OpenGL's and EGL's events and for EGL's images without asking whether they are offered.
 
 pub extern "C" fn no_sharing() -> cl_int {
     CL_INVALID_OPERATION
@@ -61,8 +47,6 @@ macro_rules! nothing_shared {
 
 nothing_shared! {
     no_gl_sync(Unread);
-    no_gl_buffer(cl_mem_flags, u32);
-    no_gl_texture(cl_mem_flags, u32, i32, u32);
     no_egl_sync(Unread, Unread);
     no_egl_image(Unread, Unread, cl_mem_flags, Unread);
 }

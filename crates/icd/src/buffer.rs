@@ -12,9 +12,10 @@ use opencl_sys::*;
 
 use crate::entry::{created, pointed};
 use crate::handle::Handle;
-use crate::memory::{map, with_properties};
+use crate::memory::map;
 use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::sharing::external::Properties;
 
 /// A rectangle's origin, row pitch and slice pitch.
 pub struct Rect(pub In<[usize; 3]>, pub usize, pub usize);
@@ -68,7 +69,12 @@ pub extern "C" fn clCreateBufferWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        with_properties(properties, || Memory::buffer(&context, MemoryFlags::new(flags)?, size, host.memory(size)))
+        Properties::read(&context, properties)?.create(|dma_buf| {
+            let (flags, host) = (MemoryFlags::new(flags)?, host.memory(size));
+            let Some(descriptor) = dma_buf else { return Memory::buffer(&context, flags, size, host) };
+            require(host.is_none(), Error::InvalidHostPointer)?;
+            Memory::foreign_buffer(&context, flags, descriptor, size)
+        })
     })
 }
 

@@ -13,7 +13,7 @@ use crate::handle::{Handle, counted};
 use crate::info::{Info, reply};
 use crate::platform::{Platform, RootDevice, device_handle, devices_of_type};
 use crate::pointer::{In, Notify, Out, UserData};
-use crate::sharing::va;
+use crate::sharing::{gl, va};
 
 type ErrorCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
@@ -32,6 +32,7 @@ fn create(
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
             _ if name == CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL as isize => {}
             va::CONTEXT_DISPLAY => va::check_display(value)?,
+            _ if gl::PROPERTIES.contains(&name) => {}
             _ => return Err(Error::InvalidProperty),
         }
     }
@@ -42,7 +43,8 @@ fn create(
             callback(reason.as_ptr(), ptr::null(), 0, data);
         })
     });
-    Context::with(devices()?, properties, listener)
+    let context = Context::with(devices()?, properties, listener)?;
+    gl::join(&context).map(|()| context)
 }
 
 #[unsafe(no_mangle)]

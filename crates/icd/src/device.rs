@@ -14,13 +14,18 @@ use crate::handle::Handle;
 use crate::info::{Info, reply};
 use crate::platform::{self, RootDevice, device_type, with_versions};
 use crate::pointer::Out;
-use crate::sharing::va;
-use crate::{device_queue, pipe};
+use crate::sharing::{external, va};
+use crate::{built_in, device_queue, pipe};
 
 const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
 /// What OpenCL C 2.0 demands and not every device has.
-const VERSION_2_FEATURES: [&str; 3] = ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_read_write_images"];
+const VERSION_2_FEATURES: [&str; 4] = [
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
+    "__opencl_c_read_write_images",
+];
 const FEATURE_PREFIX: &str = "__opencl_c_";
 
 /// Its own name has a small letter, which a pattern may not.
@@ -55,6 +60,8 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| command_buffer::device_info(name))
             .or_else(|| pipe::device_info(&*device, name))
             .or_else(|| device_queue::device_info(&*device, name))
+            .or_else(|| built_in::device_info(name))
+            .or_else(|| external::device_info(&*device, name))
             .or_else(|| not_offered(name))
             .ok_or(Error::InvalidValue)
     })
@@ -189,6 +196,8 @@ pub fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
             .any(|support| support.format.order == ChannelOrder::Nv12)
             .then_some("cl_intel_planar_yuv"),
         device.importer().map(|_| va::EXTENSION),
+        device.importer().map(|_| external::EXTENSION),
+        device.importer().map(|_| external::DMA_BUF_EXTENSION),
         device.info().topology.map(|_| "cl_intel_device_attribute_query"),
     ];
     let own =
@@ -283,15 +292,13 @@ fn float_atomics(target: &Target, width: u32) -> Info {
     bits(&[(target.has(&format!("__opencl_c_ext_fp{width}_global_atomic_add")), EVERY_FLOAT_ATOMIC)])
 }
 
-/// Partitioning, and built-in kernels.
+/// Partitioning.
 fn not_offered(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => 0usize.into(),
-        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,
     })
 }

@@ -5,10 +5,11 @@ use std::{mem, ptr};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
+use crate::built_in::{self, accelerator};
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::pointer::Bytes;
-use crate::sharing::{self, va};
+use crate::sharing::{descriptor, external, gl, va};
 use crate::{
     absent, buffer, context, device, device_queue, event, image, kernel, memory, pipe, platform, program, queue,
     sampler, svm,
@@ -76,7 +77,12 @@ pub static DISPATCH: cl_icd_dispatch = unsafe {
             clCreateUserEvent clSetUserEventStatus
         ],
         absent: [
-            clEnqueueNativeKernel clCreateSubDevices clCreateProgramWithBuiltInKernels clSetProgramReleaseCallback
+            clEnqueueNativeKernel clCreateSubDevices clSetProgramReleaseCallback
+        ],
+        built_in: [clCreateProgramWithBuiltInKernels],
+        gl: [
+            clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo
+            clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR
         ],
         pipe: [clCreatePipe clGetPipeInfo],
         device_queue: [clSetDefaultDeviceCommandQueue],
@@ -88,20 +94,12 @@ pub static DISPATCH: cl_icd_dispatch = unsafe {
             clEnqueueSVMUnmap clEnqueueSVMMigrateMem
         ],
     } renamed {
-        clCreateFromGLBuffer = absent::no_gl_buffer,
-        clCreateFromGLTexture2D = absent::no_gl_texture,
-        clCreateFromGLTexture3D = absent::no_gl_texture,
-        clCreateFromGLRenderbuffer = absent::no_gl_buffer,
-        clGetGLObjectInfo = absent::no_sharing,
-        clGetGLTextureInfo = absent::no_sharing,
-        clEnqueueAcquireGLObjects = absent::no_sharing,
-        clEnqueueReleaseGLObjects = absent::no_sharing,
-        clGetGLContextInfoKHR = absent::no_sharing,
+        clCreateFromGLTexture2D = gl::clCreateFromGLTexture,
+        clCreateFromGLTexture3D = gl::clCreateFromGLTexture,
         clCreateSubDevicesEXT = absent::clCreateSubDevices,
         clRetainDeviceEXT = device::clRetainDevice,
         clReleaseDeviceEXT = device::clReleaseDevice,
         clCreateEventFromGLsyncKHR = absent::no_gl_sync,
-        clCreateFromGLTexture = absent::no_gl_texture,
         clCreateFromEGLImageKHR = absent::no_egl_image,
         clEnqueueAcquireEGLObjectsKHR = absent::no_sharing,
         clEnqueueReleaseEGLObjectsKHR = absent::no_sharing,
@@ -118,8 +116,18 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Bytes) -> *const c_void {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
-        b"clCreateBufferFromFdINTEL" => sharing::clCreateBufferFromFdINTEL as _,
-        b"clCreateImageFromFdINTEL" => sharing::clCreateImageFromFdINTEL as _,
+        b"clGetGLContextInfoKHR" => gl::clGetGLContextInfoKHR as _,
+        b"clCreateAcceleratorINTEL" => accelerator::clCreateAcceleratorINTEL as _,
+        b"clRetainAcceleratorINTEL" => accelerator::clRetainAcceleratorINTEL as _,
+        b"clReleaseAcceleratorINTEL" => accelerator::clReleaseAcceleratorINTEL as _,
+        b"clGetAcceleratorInfoINTEL" => accelerator::clGetAcceleratorInfoINTEL as _,
+        b"clCreateBufferFromFdINTEL" => descriptor::clCreateBufferFromFdINTEL as _,
+        b"clCreateImageFromFdINTEL" => descriptor::clCreateImageFromFdINTEL as _,
+        b"clCreateBufferFromLibvaIntel" => descriptor::clCreateBufferFromLibvaIntel as _,
+        b"clCreateImageFromLibvaIntel" => descriptor::clCreateImageFromLibvaIntel as _,
+        b"clGetMemObjectFdIntel" => descriptor::clGetMemObjectFdIntel as _,
+        b"clEnqueueAcquireExternalMemObjectsKHR" => external::clEnqueueAcquireExternalMemObjectsKHR as _,
+        b"clEnqueueReleaseExternalMemObjectsKHR" => external::clEnqueueReleaseExternalMemObjectsKHR as _,
         b"clGetDeviceIDsFromVA_APIMediaAdapterINTEL" => va::clGetDeviceIDsFromVA_APIMediaAdapterINTEL as _,
         b"clCreateFromVA_APIMediaSurfaceINTEL" => va::clCreateFromVA_APIMediaSurfaceINTEL as _,
         b"clEnqueueAcquireVA_APIMediaSurfacesINTEL" => va::clEnqueueAcquireVA_APIMediaSurfacesINTEL as _,

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock, Weak};
 
 use cruller_runtime::{
-    CommandBuffer, Context, DeviceQueue, Error, Event, Kernel, Memory, MutableLaunch, Object, Program, Queue, Result, Sampler,
-    ensure,
+    CommandBuffer, Context, DeviceQueue, Error, Event, Kernel, Memory, MutableLaunch, Object, Program, Queue, Result,
+    Sampler, ensure,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;

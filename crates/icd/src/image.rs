@@ -14,9 +14,10 @@ use crate::buffer::host_rows;
 use crate::entry::{created, pointed, status};
 use crate::handle::Handle;
 use crate::info::{Info, reply};
-use crate::memory::{IMAGE_TYPES, map, with_properties};
+use crate::memory::{IMAGE_TYPES, map};
 use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::sharing::external::{self, Properties};
 use crate::sharing::va;
 
 pub type Triple = In<[usize; 3]>;
@@ -145,7 +146,11 @@ pub extern "C" fn clCreateImageWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        with_properties(properties, || create_described(&context, flags, format, desc, host))
+        Properties::read(&context, properties)?.create(|dma_buf| {
+            let Some(descriptor) = dma_buf else { return create_described(&context, flags, format, desc, host) };
+            require(host.address() == 0, Error::InvalidHostPointer)?;
+            external::image(&context, flags, &describe(format_of(format)?, desc)?, descriptor)
+        })
     })
 }
 

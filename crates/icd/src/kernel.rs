@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use cruller_ir::{ArgInfo, ArgKind, ArgRole, ImageAccess, Space};
 use cruller_runtime::{
-    ArgValue, Command, Compiled, DeviceQueue, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize, ensure,
-    require,
+    ArgValue, Command, Compiled, DeviceQueue, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize,
+    ensure, require,
 };
 use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
 
+use crate::built_in::{self, motion};
 use crate::entry::{created, status};
 use crate::handle::{Handle, counted};
 use crate::info::{Info, reply};
@@ -82,8 +83,12 @@ pub fn set_arg(kernel: &Kernel, index: u32, size: usize, value: Bytes) -> Result
     let memory = || handle_in::<Memory>(value, size).map_err(blame);
     let arg = arg_of(kernel, index)?;
     match arg.kind {
+        _ if index == motion::ACCELERATOR && motion::is(kernel) => {
+            motion::set_accelerator(kernel, handle_in(value, size)?)
+        }
         _ if arg.role == ArgRole::Queue => {
-            let queue = handle_in::<DeviceQueue>(value, size).and_then(|queue| queue.get().or(Err(Error::InvalidDeviceQueue)));
+            let queue =
+                handle_in::<DeviceQueue>(value, size).and_then(|queue| queue.get().or(Err(Error::InvalidDeviceQueue)));
             set(ArgValue::Queue(&queue.map_err(blame)?))
         }
         ArgKind::Value { size: wanted, .. } | ArgKind::Aggregate { size: wanted, .. } => {
@@ -246,6 +251,7 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
         Ok(match name {
             CL_KERNEL_WORK_GROUP_SIZE => compiled.max_work_group_size().into(),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(compiled.required_size().unwrap_or_default()),
+            CL_KERNEL_GLOBAL_WORK_SIZE => Info::list(built_in::of(&kernel).ok_or(Error::InvalidValue)?.most),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory(compiled).into(),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.sub_group_size.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => limits.private_size.into(),
@@ -324,7 +330,13 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
         let kernel = kernel.get()?;
-        with_sizes(dimensions, [offset, global, local], |size| Command::launch(queue, &kernel, size))
+        with_sizes(dimensions, [offset, global, local], |size| {
+            if motion::is(&kernel) {
+                motion::launch(queue, &kernel, size)
+            } else {
+                Command::launch(queue, &kernel, size)
+            }
+        })
     })
 }
 

@@ -8,6 +8,7 @@
 
 mod absent;
 mod buffer;
+mod built_in;
 mod command_buffer;
 mod context;
 mod device;

@@ -1,7 +1,5 @@
 //! What buffers and images have in common.
 
-use std::sync::Arc;
-
 use cruller_runtime::device::ImageKind;
 use cruller_runtime::{Command, Error, Event, MapAccess, Mapped, Memory, Queue, Result, require};
 use opencl_sys::*;
@@ -23,18 +21,6 @@ pub const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
 ];
 
 counted!(Memory, clRetainMemObject, clReleaseMemObject);
-
-/// Makes an object with a property list. No property is defined, so the list is absent or empty.
-pub fn with_properties(
-    properties: In<cl_mem_properties>,
-    create: impl FnOnce() -> Result<Arc<Memory>>,
-) -> Result<Arc<Memory>> {
-    let properties = properties.properties(Error::InvalidProperty)?;
-    require(properties.len() <= 1, Error::InvalidProperty)?;
-    let memory = create()?;
-    memory.properties().get_or_init(|| properties);
-    Ok(memory)
-}
 
 /// Enqueues a map, and gives its pointer.
 pub fn map(

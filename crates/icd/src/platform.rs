@@ -11,6 +11,7 @@ use crate::entry::status;
 use crate::handle::Handle;
 use crate::info::{Info, reply};
 use crate::pointer::Out;
+use crate::sharing::external;
 
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.1 Cruller ", env!("CARGO_PKG_VERSION"));
@@ -25,10 +26,13 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_device_uuid",
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
+    "cl_khr_gl_sharing",
     "cl_khr_il_program",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
+    "cl_intel_accelerator",
+    "cl_intel_motion_estimation",
 ];
 
 /// Those that are not 1.0.0. Programs check the exact version of a provisional extension.
@@ -159,6 +163,9 @@ pub extern "C" fn clGetPlatformInfo(
             CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
             CL_PLATFORM_NAME => "Cruller".into(),
             CL_PLATFORM_VENDOR => "The Cruller project".into(),
+            external::PLATFORM_HANDLE_TYPES => {
+                external::handle_types(common_extensions().contains(&external::EXTENSION))
+            }
             CL_PLATFORM_EXTENSIONS => common_extensions().join(" ").as_str().into(),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => with_versions(common_extensions()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),

@@ -129,7 +129,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [16384; 2],
-            max_3d: [2048; 3],
+            max_3d: if part.model.has_large_volumes() { [16384, 16384, 2048] } else { [2048; 3] },
             max_array_size: 2048,
             max_buffer_size: (max_surface / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,
             pitch_alignment: 4,

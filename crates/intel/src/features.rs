@@ -49,6 +49,8 @@ const FEATURES: &[(&str, IsOffered)] = &[
     ("__opencl_c_program_scope_global_variables", Model::has_wide_addresses),
     ("__opencl_c_pipes", Model::has_wide_addresses),
     ("__opencl_c_device_enqueue", Model::has_wide_addresses),
+    // OpenCL C 2.0 demands it. Without fine-grained sharing it reaches no further than the device.
+    ("__opencl_c_atomic_scope_all_devices", Model::has_wide_addresses),
 ];
 
 /// What the compiler needs to know about a model.

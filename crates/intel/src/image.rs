@@ -83,7 +83,7 @@ impl Image {
         (image as &dyn Any).downcast_ref().expect("the runtime hands a device only its own images")
     }
 
-    pub fn object(&self) -> &Object {
+    pub fn object(&self) -> &Arc<Object> {
         &Buffer::of(&*self.buffer).object
     }
 

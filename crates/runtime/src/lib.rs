@@ -33,7 +33,7 @@ mod program;
 mod queue;
 mod sampler;
 
-pub use command::{Command, MapAccess, Mapped, Place, Rectangle, WorkSize};
+pub use command::{Command, Handover, MapAccess, Mapped, Original, Place, Rectangle, WorkSize};
 pub use command::{Order, Reach, Realm, Role};
 pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};

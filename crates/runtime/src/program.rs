@@ -11,12 +11,20 @@ use crate::kernel::{Blocks, Compiled};
 use crate::object::objects;
 use crate::{Attachment, Context, Error, Result, ensure, require};
 
+/// How LLVM's bitcode starts.
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+const BITCODE_ADVICE: &str = "this is LLVM's bitcode, such as SPIR 1.2, which is not read. Convert it to SPIR-V with \
+    `llvm-spirv kernel.bc -o kernel.spv`, and give that to clCreateProgramWithIL";
+
 /// What a program was made from.
 pub enum Origin {
     Source(Vec<u8>),
     SpirV(Vec<u8>),
     Binary,
+    /// SPIR 1.2. It is taken so that its build can fail with advice, since programs show a log and not a cause.
+    Bitcode,
     Link,
+    BuiltIn,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,7 +98,7 @@ impl Program {
 
     pub fn from_spirv(context: &Arc<Context>, module: Vec<u8>) -> Result<Arc<Program>> {
         specializations(&module).map_err(|why| {
-            context.tell(&why.to_string());
+            context.tell(&if module.starts_with(BITCODE_MAGIC) { BITCODE_ADVICE.into() } else { why.to_string() });
             Error::InvalidValue
         })?;
         Ok(Program::unbuilt(context, Origin::SpirV(module)))
@@ -102,6 +110,10 @@ impl Program {
         binaries: &[(Arc<dyn Device>, &[u8])],
         statuses: &mut Vec<Result<()>>,
     ) -> Result<Arc<Program>> {
+        if binaries.iter().any(|(_, bytes)| bytes.starts_with(BITCODE_MAGIC)) {
+            statuses.resize(binaries.len(), Ok(()));
+            return Ok(Program::unbuilt(context, Origin::Bitcode));
+        }
         let mut builds = vec![None; context.devices().len()];
         for (device, bytes) in binaries {
             let index = context.index_of(device)?;
@@ -113,6 +125,20 @@ impl Program {
         }
         statuses.iter().cloned().collect::<Result<()>>()?;
         Ok(Program::new(context, Origin::Binary, builds))
+    }
+
+    /// Kernels that the driver carries as `source`, built for `devices`.
+    pub fn built_in(context: &Arc<Context>, devices: Devices, source: &str) -> Result<Arc<Program>> {
+        let mut builds = vec![None; context.devices().len()];
+        for device in devices {
+            builds[context.index_of(device)?] = Some(Build::default());
+        }
+        let program = Program::new(context, Origin::BuiltIn, builds);
+        let errors = (Error::InvalidValue, Error::InvalidValue);
+        program.run(devices, "", Stage::Compile, errors, |compiler, _, _, options| {
+            compiler.build(Input::Source(source.as_bytes()), options)
+        })?;
+        Ok(program)
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -164,9 +190,13 @@ impl Program {
 
     /// Makes an executable. With no devices named, for all of the program's.
     pub fn build(&self, devices: Devices, options: &str) -> Result<()> {
-        require(!matches!(self.origin, Origin::Link), Error::InvalidOperation)?;
+        require(!matches!(self.origin, Origin::Link | Origin::BuiltIn), Error::InvalidOperation)?;
         let constants = self.state.lock().constants.clone();
         let errors = (Error::InvalidBuildOptions, Error::BuildFailure);
+        if matches!(self.origin, Origin::Bitcode) {
+            let refusal = || Outcome { program: None, log: format!("error: {BITCODE_ADVICE}\n") };
+            return self.run(devices, "", Stage::Compile, errors, |_, _, _, _| refusal());
+        }
         self.run(devices, options, Stage::Compile, errors, |compiler, _, before, options| {
             match (self.input(&constants), &before.binary) {
                 (Some(input), _) => compiler.build(input, options),
@@ -229,7 +259,7 @@ impl Program {
         match &self.origin {
             Origin::Source(text) => Some(Input::Source(text)),
             Origin::SpirV(module) => Some(Input::SpirV { module, constants }),
-            Origin::Binary | Origin::Link => None,
+            Origin::Binary | Origin::Bitcode | Origin::Link | Origin::BuiltIn => None,
         }
     }
 

@@ -66,8 +66,7 @@ impl Translator<'_> {
         }
         let mut names = FxHashSet::default();
         for entry in declarations.iter().filter(|each| each.op == Op::EntryPoint) {
-            // LLVM's translator lists the blocks that are enqueued among the kernels.
-            if entry.operands.0.get(1).is_some_and(|id| self.block_stubs.contains_key(id)) {
+            if entry.operands.0.get(1).is_some_and(|&id| self.is_block(id)) {
                 continue;
             }
             let kernel = entry.read(|_, words| self.kernel(words, &modes))?;
@@ -104,6 +103,14 @@ impl Translator<'_> {
         ensure!(!matches!(items, Some(None | Some(0))), "no work-group has this size");
         ensure!(info.required_sub_groups != Some(0), "no work-group has this many sub-groups");
         Ok(())
+    }
+
+    /// LLVM's translator lists the blocks that are enqueued among the kernels, some of them behind a wrapper. Their first
+    /// parameter is a generic pointer, which no other kernel may have.
+    fn is_block(&self, function: Id) -> bool {
+        let first = self.signatures.get(&function).and_then(|signature| signature.parameters.first());
+        !self.block_stubs.is_empty()
+            && first.is_some_and(|first| matches!(first.ty.kind, Kind::Pointer(Space::Generic, _)))
     }
 
     fn kernel(&self, mut words: Words, modes: &FxHashMap<Id, KernelInfo>) -> Result<Kernel> {

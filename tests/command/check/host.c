@@ -12,11 +12,12 @@
  *     l        N ints of local memory
  *     i, v     the int N, or a struct of N ints
  *     p        an image of NxN pixels
+ *     q        a pipe of N ints
  *
  * The host then reads the first argument, if that is a buffer.
  */
 
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
 #include <assert.h>
 #include <stdio.h>
@@ -53,6 +54,7 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, char kind, int n, cl
         break;
     case 's': *own = clCreateSubBuffer(buffer(0, MOST_INTS), 0, CL_BUFFER_CREATE_TYPE_REGION, &middle, NULL); break;
     case 'p': *own = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, counting, NULL); break;
+    case 'q': *own = clCreatePipe(context, 0, sizeof(int), n, NULL, NULL); break;
     case '=': *own = objects[n]; break;
     default: *own = NULL;
     }
@@ -96,7 +98,12 @@ int main(int argc, char **argv) {
     assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
     assert(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL) == CL_SUCCESS);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    queue = clCreateCommandQueue(context, device, 0, NULL);
+    queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    // The default queue for child kernels, on the models that have them.
+    cl_queue_properties flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    cl_uint queues;
+    if (clGetDeviceInfo(device, CL_DEVICE_MAX_ON_DEVICE_QUEUES, sizeof queues, &queues, NULL) == CL_SUCCESS && queues)
+        clCreateCommandQueueWithProperties(context, device, (cl_queue_properties[]){CL_QUEUE_PROPERTIES, flags, 0}, NULL);
     const char *text = source;
     cl_program program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
     if (clBuildProgram(program, 0, NULL, argc > 2 ? argv[2] : "", NULL, NULL) != CL_SUCCESS) {

@@ -118,3 +118,26 @@ kernel void a_counter_for_each_work_item(global atomic_int *counters, global int
 
 //! atomic_loads 16 16 b16 r1
 kernel void atomic_loads(global int *out, global atomic_int *flag) { out[get_global_id(0)] = atomic_load(flag); }
+
+//! through_pipe 32 8 b32 q20 q20
+kernel void through_pipe(global int *out, write_only pipe int to, read_only pipe int from) {
+    int i = get_global_id(0);
+    if (write_pipe(to, &i) == 0) out[i] = read_pipe(from, &i);
+}
+
+//! packet_past_end 4 4 b4 q8
+kernel void packet_past_end(global int *in, write_only pipe int to) {
+    write_pipe(to, in + get_global_id(0) + 1); // out-of-bounds in
+}
+
+//! children 8 4 b8
+kernel void children(global int *out) {
+    int i = get_global_id(0);
+    out[i] = i;
+    // A child comes after all of its parent.
+    enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ out[7 - i] += 1; });
+    if (i == 0)
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(9), ^{
+            out[get_global_id(0)] = 1; // out-of-bounds out
+        });
+}

@@ -133,7 +133,7 @@ fn launch(queue: &Arc<Queue>, kernel: &Kernel) -> Result<()> {
     let mut objects = vec![Memory::buffer(context, MemoryFlags::USE_HOST, PAGE.len(), Some(PAGE.clone()))?];
     let sampler = Sampler::new(context, SamplerMode::from_bits(0), Vec::new());
     let ones = [1; 4096];
-    for (index, arg) in kernel.info().args.iter().enumerate() {
+    for (index, arg) in kernel.info().given_args().iter().enumerate() {
         let value = match arg.kind {
             ArgKind::Value { size, .. } | ArgKind::Aggregate { size, .. } => {
                 ArgValue::Bytes(ones.get(..size as usize).unwrap_or_default())

@@ -1,72 +1,47 @@
-//! Sharing memory with video tools: Beignet's calls for dma-buf descriptors, and VA-API surfaces.
+//! Sharing memory with other APIs: dma-buf descriptors, VA-API surfaces and OpenGL's objects.
 
+pub mod descriptor;
+pub mod external;
+pub mod gl;
 mod libva;
+mod notes;
 pub mod va;
 
-use std::ffi::c_int;
-use std::os::fd::BorrowedFd;
-
-use cruller_runtime::device::{ForeignImage, ImageKind, ImageShape};
-use cruller_runtime::{Context, Error, Memory, MemoryFlags, Result, require};
+use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat};
+use cruller_runtime::{Context, Error, MemoryFlags, Result, require};
 use opencl_sys::*;
 
-use crate::entry::created;
-use crate::handle::Handle;
-use crate::image::known_format;
-use crate::pointer::{In, Out};
+/// The DRM format of a plane, and the image format that it gets.
+const DRM_FORMATS: &[(&[u8; 4], ChannelOrder, ChannelType)] = &[
+    (b"R8  ", ChannelOrder::R, ChannelType::Unorm8),
+    (b"GR88", ChannelOrder::Rg, ChannelType::Unorm8),
+    (b"R16 ", ChannelOrder::R, ChannelType::Unorm16),
+    (b"GR32", ChannelOrder::Rg, ChannelType::Unorm16),
+    (b"AB24", ChannelOrder::Rgba, ChannelType::Unorm8),
+    (b"XB24", ChannelOrder::Rgba, ChannelType::Unorm8),
+    (b"AR24", ChannelOrder::Bgra, ChannelType::Unorm8),
+    (b"XR24", ChannelOrder::Bgra, ChannelType::Unorm8),
+];
 
-/// `cl_import_buffer_info_intel` of Beignet's `cl_intel.h`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct BufferImport {
-    descriptor: c_int,
-    size: c_int,
+fn drm_image_format(drm_format: [u8; 4]) -> Option<ImageFormat> {
+    DRM_FORMATS
+        .iter()
+        .find(|row| *row.0 == drm_format)
+        .map(|&(_, order, channel_type)| ImageFormat { order, channel_type })
 }
 
-/// `cl_import_image_info_intel`. The size is not needed, as the descriptor knows its own.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ImageImport {
-    descriptor: c_int,
-    _size: c_int,
-    image_type: cl_mem_object_type,
-    format: cl_image_format,
-    offset: u32,
-    width: u32,
-    height: u32,
-    row_pitch: u32,
+/// The value of one of a context's properties, or 0.
+fn property(properties: &[cl_context_properties], name: cl_context_properties) -> cl_context_properties {
+    properties.as_chunks().0.iter().find(|[given, _]| *given == name).map_or(0, |&[_, value]| value)
 }
 
-fn borrow(descriptor: &c_int) -> Result<BorrowedFd<'_>> {
-    require(*descriptor >= 0, Error::InvalidValue)?;
-    // SAFETY: the caller keeps its descriptor open during the call. One that is not open fails its first system call.
-    Ok(unsafe { BorrowedFd::borrow_raw(*descriptor) })
+/// Whether the driver is to wait for the other API when objects are acquired, and for the queue when they are released.
+fn synchronises(context: &Context) -> bool {
+    property(context.properties(), CL_CONTEXT_INTEROP_USER_SYNC) == 0
 }
 
-pub extern "C" fn clCreateBufferFromFdINTEL(
-    context: Handle<Context>,
-    import: In<BufferImport>,
-    error: Out<cl_int>,
-) -> Handle<Memory> {
-    created(error, || {
-        let (context, import) = (context.get()?, import.required()?);
-        let size = import.size.try_into().map_err(|_| Error::InvalidBufferSize)?;
-        Memory::foreign_buffer(&context, borrow(&import.descriptor)?, size)
-    })
-}
-
-pub extern "C" fn clCreateImageFromFdINTEL(
-    context: Handle<Context>,
-    import: In<ImageImport>,
-    error: Out<cl_int>,
-) -> Handle<Memory> {
-    created(error, || {
-        let (context, import) = (context.get()?, import.required()?);
-        require(import.image_type == CL_MEM_OBJECT_IMAGE2D, Error::InvalidImageDescriptor)?;
-        let size = [import.width as usize, import.height as usize, 1];
-        let shape = ImageShape { kind: ImageKind::D2, format: known_format(import.format)?, size };
-        let (offset, row_pitch) = (import.offset as usize, import.row_pitch as usize);
-        let pixels = ForeignImage { descriptor: borrow(&import.descriptor)?, offset, row_pitch, modifier: None };
-        Memory::foreign_image(&context, MemoryFlags::default(), shape, &pixels)
-    })
+/// The flags of a shared object, which only say what kernels may do.
+fn access_flags(flags: cl_mem_flags) -> Result<MemoryFlags> {
+    require(flags & !(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY | CL_MEM_READ_WRITE) == 0, Error::InvalidValue)?;
+    MemoryFlags::new(flags)
 }

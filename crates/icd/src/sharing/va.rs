@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
-use cruller_runtime::device::{ChannelOrder, ChannelType, ForeignImage, ImageFormat, ImageKind, ImageShape};
-use cruller_runtime::{Command, Context, Error, Event, Memory, MemoryFlags, Queue, Result, require};
+use cruller_runtime::device::{ForeignImage, ImageKind, ImageShape};
+use cruller_runtime::{Command, Context, Error, Event, Memory, Queue, Result, require};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::libva::{Display, Plane, SurfaceId};
+use super::{access_flags, drm_image_format, property, synchronises};
 use crate::entry::{created, status};
 use crate::handle::Handle;
 use crate::platform::{Platform, RootDevice, check_room, device_handle, devices_of_type};
@@ -30,18 +31,6 @@ pub const MEMORY_SURFACE: cl_mem_info = 0x4098;
 pub const IMAGE_PLANE: cl_image_info = 0x4099;
 const COMMAND_ACQUIRE: u32 = 0x409a;
 const COMMAND_RELEASE: u32 = 0x409b;
-
-/// The DRM format of a plane, and the image format that it gets.
-const PLANE_FORMATS: &[(&[u8; 4], ChannelOrder, ChannelType)] = &[
-    (b"R8  ", ChannelOrder::R, ChannelType::Unorm8),
-    (b"GR88", ChannelOrder::Rg, ChannelType::Unorm8),
-    (b"R16 ", ChannelOrder::R, ChannelType::Unorm16),
-    (b"GR32", ChannelOrder::Rg, ChannelType::Unorm16),
-    (b"AB24", ChannelOrder::Rgba, ChannelType::Unorm8),
-    (b"XB24", ChannelOrder::Rgba, ChannelType::Unorm8),
-    (b"AR24", ChannelOrder::Bgra, ChannelType::Unorm8),
-    (b"XR24", ChannelOrder::Bgra, ChannelType::Unorm8),
-];
 
 /// The surface formats whose planes after the first have half the width and half the height.
 const SUBSAMPLED: [&[u8; 4]; 5] = [b"NV12", b"P010", b"P016", b"I420", b"YV12"];
@@ -72,12 +61,8 @@ pub fn check_display(value: cl_context_properties) -> Result<()> {
     require(value == 0 || Display::new(value as usize).is_some(), INVALID_ADAPTER)
 }
 
-fn property(context: &Context, name: cl_context_properties) -> cl_context_properties {
-    context.properties().as_chunks().0.iter().find(|[given, _]| *given == name).map_or(0, |&[_, value]| value)
-}
-
 fn display_of(context: &Context) -> Result<Display> {
-    Display::new(property(context, CONTEXT_DISPLAY) as usize).ok_or(Error::InvalidContext)
+    Display::new(property(context.properties(), CONTEXT_DISPLAY) as usize).ok_or(Error::InvalidContext)
 }
 
 pub extern "C" fn clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
@@ -103,11 +88,10 @@ pub extern "C" fn clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
 }
 
 fn shape_of(plane: &Plane, index: u32) -> Result<ImageShape> {
-    let row = PLANE_FORMATS.iter().find(|row| *row.0 == plane.drm_format);
-    let &(_, order, channel_type) =
-        row.filter(|_| index == 0 || SUBSAMPLED.contains(&&plane.fourcc)).ok_or(Error::InvalidImageFormat)?;
+    let format = drm_image_format(plane.drm_format).filter(|_| index == 0 || SUBSAMPLED.contains(&&plane.fourcc));
+    let format = format.ok_or(Error::InvalidImageFormat)?;
     let [width, height] = plane.surface_size.map(|size| size.div_ceil(if index == 0 { 1 } else { 2 }) as usize);
-    Ok(ImageShape { kind: ImageKind::D2, format: ImageFormat { order, channel_type }, size: [width, height, 1] })
+    Ok(ImageShape { kind: ImageKind::D2, format, size: [width, height, 1] })
 }
 
 pub extern "C" fn clCreateFromVA_APIMediaSurfaceINTEL(
@@ -120,14 +104,14 @@ pub extern "C" fn clCreateFromVA_APIMediaSurfaceINTEL(
     created(error, || {
         let context = context.get()?;
         let display = display_of(&context)?;
-        require(flags & !(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY | CL_MEM_READ_WRITE) == 0, Error::InvalidValue)?;
+        let flags = access_flags(flags)?;
         let surface = pointer.get().ok_or(INVALID_SURFACE)?;
         let planes = display.export(surface).ok_or(INVALID_SURFACE)?;
         let plane = planes.get(index as usize).ok_or(Error::InvalidValue)?;
         let (offset, row_pitch) = (plane.offset as usize, plane.pitch as usize);
         let pixels =
             ForeignImage { descriptor: plane.descriptor.as_fd(), offset, row_pitch, modifier: Some(plane.modifier) };
-        let image = Memory::foreign_image(&context, MemoryFlags::new(flags)?, shape_of(plane, index)?, &pixels)?;
+        let image = Memory::foreign_image(&context, flags, shape_of(plane, index)?, &pixels)?;
         let key = key(&image);
         IMAGES.lock().insert(key, Shared { pointer: pointer.address(), plane: index, surface, acquired: false });
         image.on_destroy(move || _ = IMAGES.lock().remove(&key));
@@ -151,10 +135,6 @@ fn hand_over(queue: &Queue, count: u32, images: In<Handle<Memory>>, acquire: boo
         known.entry(key(image)).and_modify(|shared| shared.acquired = acquire);
     }
     Ok(surfaces)
-}
-
-fn synchronises(context: &Context) -> bool {
-    property(context, CL_CONTEXT_INTEROP_USER_SYNC) == 0
 }
 
 pub extern "C" fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(

@@ -1,6 +1,7 @@
 //! Tests of `libcruller.so` through its C interface.
 
 mod buffers;
+mod built_in;
 mod children;
 mod client;
 mod command_buffers;

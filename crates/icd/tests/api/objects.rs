@@ -62,7 +62,7 @@ fn applications_find_what_they_look_for() {
     let version = text!(clGetDeviceInfo(device, CL_DEVICE_VERSION));
     let refused = ["beignet", "pocl", "clover", "amd-app", "mesa", "neo"];
     assert!(version.starts_with("OpenCL 3.1 ") && !refused.iter().any(|word| version.to_lowercase().contains(word)));
-    assert!(text!(clGetDeviceInfo(device, CL_DEVICE_OPENCL_C_VERSION)).starts_with("OpenCL C 1.2 "));
+    assert!(text!(clGetDeviceInfo(device, CL_DEVICE_OPENCL_C_VERSION)).starts_with("OpenCL C 2.0 "));
     let driver = text!(clGetDeviceInfo(device, CL_DRIVER_VERSION));
     assert!(driver.split('.').take(2).filter_map(|number| number.parse::<u32>().ok()).count() == 2);
     for truth in [CL_DEVICE_AVAILABLE, CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_ENDIAN_LITTLE] {
@@ -79,7 +79,7 @@ fn property_lists_are_checked_and_given_back() {
     let made = queue(&profiling).unwrap();
     assert_eq!(query!(u64, clGetCommandQueueInfo(made, CL_QUEUE_PROPERTIES_ARRAY)).unwrap(), profiling);
     assert_eq!(queue(&[&profiling[..2], &profiling[..]].concat()), Err(CL_INVALID_VALUE));
-    assert_eq!(queue(&[profiling[0], CL_QUEUE_ON_DEVICE | 1, 0]), Err(CL_INVALID_QUEUE_PROPERTIES));
+    assert_eq!(queue(&[profiling[0], CL_QUEUE_ON_DEVICE, 0]), Err(CL_INVALID_VALUE));
 
     let context = |list: &[isize]| make!(clCreateContext(list.as_ptr(), 1, &s.device, None, null_mut()));
     assert_eq!(context(&[CL_CONTEXT_PLATFORM, 16, 0]), Err(CL_INVALID_PLATFORM));
@@ -95,9 +95,7 @@ fn property_lists_are_checked_and_given_back() {
 #[test]
 fn what_is_not_offered_says_so() {
     let s = Session::new();
-    assert_eq!(make!(clCreatePipe(s.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
     assert_eq!(make!(clCreateFromGLTexture(s.context, 0, 0, 0, 0)), Err(CL_INVALID_CONTEXT));
     assert_eq!(call!(clCreateSubDevices(s.device, [0].as_ptr(), 0, null_mut(), null_mut())), CL_INVALID_VALUE);
-    assert_eq!(call!(clSetDefaultDeviceCommandQueue(s.context, s.device, s.queue)), CL_INVALID_OPERATION);
     assert_eq!(make!(clCreateProgramWithBuiltInKernels(s.context, 1, &s.device, c"x".as_ptr())), Err(CL_INVALID_VALUE));
 }

@@ -16,7 +16,7 @@ const SOURCE: &str = "
     kernel void put_runs(global int *out, write_only pipe int p) {
         reserve_id_t first = reserve_write_pipe(p, 2), second = reserve_write_pipe(p, 3);
         for (int i = 0; i < 5; i++)
-            write_pipe(p, i < 2 ? first : second, i < 2 ? i : i - 2, &i);
+            i < 2 ? write_pipe(p, first, i, &i) : write_pipe(p, second, i - 2, &i);
         int stray = 99;
         *out = write_pipe(p, first, 2, &stray) + 10 * is_valid_reserve_id(reserve_write_pipe(p, 1000));
         commit_write_pipe(p, second);

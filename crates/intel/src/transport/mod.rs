@@ -6,7 +6,7 @@ mod soft;
 
 use std::any::Any;
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -39,6 +39,16 @@ pub(crate) trait Transport: Send + Sync {
 
     /// Opens a dma-buf, if [`Traits::imports_descriptors`].
     fn import_descriptor(&self, _descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Makes a dma-buf of an object whose rows have this tiling and pitch.
+    fn export(&self, _object: &Arc<Object>, _tiling: Tiling, _pitch: u32) -> io::Result<OwnedFd> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Makes a dma-buf of the object that has this global name.
+    fn open_name(&self, _name: u32) -> io::Result<OwnedFd> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -68,7 +68,7 @@ fn captured_images(op: Op, env: &Env) -> Option<Vec<u64>> {
         (Op::ImageLoad(used), ArgKind::Image { dim, access, .. }) => used == dim && access != ImageAccess::Write,
         (Op::ImageStore(used), ArgKind::Image { dim, access, .. }) => used == dim && access != ImageAccess::Read,
         (Op::TexelLoad, ArgKind::Image { dim: ImageDim::D2, access, .. }) => access != ImageAccess::Write,
-        (Op::TexelStore, ArgKind::Image { dim: ImageDim::D2, access, .. }) => access != ImageAccess::Read,
+        (Op::TexelStore, ArgKind::Image { dim: ImageDim::D2, .. }) => true,
         (Op::ImageQuery(_), ArgKind::Image { .. }) => true,
         _ => false,
     };

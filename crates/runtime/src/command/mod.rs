@@ -3,6 +3,7 @@
 mod action;
 mod launch;
 mod map;
+mod mirror;
 mod place;
 mod reach;
 mod sequence;
@@ -20,6 +21,7 @@ use action::{Action, Uses};
 pub use launch::WorkSize;
 pub(crate) use map::Mapping;
 pub use map::{MapAccess, Mapped};
+pub use mirror::{Handover, Original};
 pub use place::{Place, Rectangle};
 pub use reach::{Reach, Realm, Role};
 pub(crate) use sequence::Sequence;

@@ -1,6 +1,6 @@
 //! Memory that another driver or process owns, and shares as a dma-buf descriptor.
 
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use super::{DeviceBuffer, DeviceImage, ImageShape};
@@ -23,4 +23,12 @@ pub trait Importer {
     fn buffer(&self, descriptor: BorrowedFd<'_>, size: usize) -> Result<Arc<dyn DeviceBuffer>>;
 
     fn image(&self, shape: &ImageShape, pixels: &ForeignImage<'_>) -> Result<Arc<dyn DeviceImage>>;
+
+    /// The dma-buf of an object that the kernel driver knows by a global name, as `DRM_IOCTL_GEM_FLINK` gives.
+    fn open_name(&self, name: u32) -> Result<OwnedFd>;
+
+    fn export_buffer(&self, buffer: &dyn DeviceBuffer) -> Result<OwnedFd>;
+
+    /// The kernel driver then has the image's tiling on record.
+    fn export_image(&self, image: &dyn DeviceImage) -> Result<OwnedFd>;
 }

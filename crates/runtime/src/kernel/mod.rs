@@ -21,7 +21,7 @@ pub(crate) use variants::Fitted;
 use crate::device::Device;
 use crate::object::objects;
 use crate::program::KernelToken;
-use crate::{Attachment, Error, Program, Result, SharedPointer, require};
+use crate::{Attachment, Error, Memory, Program, Result, SharedPointer, require};
 
 pub struct Kernel {
     /// For each device of the context that the program is built for. There is at least one.
@@ -96,6 +96,19 @@ impl Kernel {
 
     pub fn has_all_arguments(&self) -> bool {
         self.bindings.lock().args.iter().all(Option::is_some)
+    }
+
+    /// The bytes that a scalar, vector or aggregate is set to.
+    pub fn value_arg(&self, index: usize) -> Option<Vec<u8>> {
+        if let Some(Binding::Value(bytes)) = self.bindings().args.get(index)? { Some(bytes.to_vec()) } else { None }
+    }
+
+    /// The buffer or image that an argument is set to.
+    pub fn memory_arg(&self, index: usize) -> Option<Arc<Memory>> {
+        match self.bindings().args.get(index)? {
+            Some(Binding::Buffer(memory) | Binding::Image(memory)) => memory.upgrade(),
+            _ => None,
+        }
     }
 
     /// Names the shared virtual memory that the kernel reaches other than through its arguments.

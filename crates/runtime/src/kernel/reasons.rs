@@ -22,7 +22,7 @@ pub(super) fn unknown_name(program: &Program, name: &str) -> Error {
 }
 
 pub(super) fn no_such_arg(kernel: &KernelInfo, index: usize) -> Error {
-    let reason = format!("kernel `{}` has no argument {index}: it takes {}", kernel.name, kernel.args.len());
+    let reason = format!("kernel `{}` has no argument {index}: it takes {}", kernel.name, kernel.given_args().len());
     Error::InvalidArgIndex.because(reason).fix("count the arguments from 0")
 }
 

@@ -1,6 +1,6 @@
 //! Memory objects over dma-bufs, without a copy.
 
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use super::image::{check_format, check_size};
@@ -16,11 +16,36 @@ fn importer(context: &Context) -> Result<&dyn Importer> {
     }
 }
 
+impl Context {
+    /// See [`Importer::open_name`].
+    pub fn open_name(&self, name: u32) -> Result<OwnedFd> {
+        importer(self)?.open_name(name)
+    }
+}
+
 impl Memory {
-    pub fn foreign_buffer(context: &Arc<Context>, descriptor: BorrowedFd<'_>, size: usize) -> Result<Arc<Memory>> {
+    /// A dma-buf that starts with the object's first byte.
+    pub fn export(&self) -> Result<OwnedFd> {
+        let device = importer(&self.context)?;
+        require(self.start == 0 && self.pipe.is_none(), Error::InvalidMemory)?;
+        self.storage.keep_from_pool();
+        if self.is_buffer() {
+            device.export_buffer(&**self.storage.buffer(0)?)
+        } else {
+            device.export_image(&**self.device_image(0)?)
+        }
+    }
+
+    pub fn foreign_buffer(
+        context: &Arc<Context>,
+        flags: MemoryFlags,
+        descriptor: BorrowedFd<'_>,
+        size: usize,
+    ) -> Result<Arc<Memory>> {
         context.check_buffer_size(size)?;
+        flags.check_host_pointer(false)?;
         let storage = Storage::of_buffer(context.devices(), size, importer(context)?.buffer(descriptor, size)?);
-        Ok(Arc::new(Memory::new(context, MemoryFlags::default(), size, storage)))
+        Ok(Arc::new(Memory::new(context, flags, size, storage)))
     }
 
     pub fn foreign_image(

@@ -1,5 +1,6 @@
 //! The bytes behind memory objects, and their movement between the devices of a context.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -55,11 +56,14 @@ pub(crate) struct Storage {
     owner: Mutex<usize>,
     /// Where the buffers come from and go to, if they are the driver's own.
     pool: Option<Arc<PoolShare>>,
+    /// Someone else may go on using the bytes, so they must not serve another buffer.
+    is_exported: AtomicBool,
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        let (Some(pool), Content::Bytes(size, PerDevice(buffers))) = (&self.pool, &mut self.content) else { return };
+        let pool = self.pool.as_ref().filter(|_| !*self.is_exported.get_mut());
+        let (Some(pool), Content::Bytes(size, PerDevice(buffers))) = (pool, &mut self.content) else { return };
         for (device, buffer) in buffers.iter_mut().enumerate() {
             buffer.take().into_iter().for_each(|buffer| pool.keep(device, *size, buffer));
         }
@@ -68,14 +72,20 @@ impl Drop for Storage {
 
 impl Storage {
     fn new(devices: &[Arc<dyn Device>], content: Content) -> Arc<Storage> {
-        Arc::new(Storage { devices: devices.to_vec(), content, owner: Mutex::new(0), pool: None })
+        Arc::new(Storage {
+            devices: devices.to_vec(),
+            content,
+            owner: Mutex::new(0),
+            pool: None,
+            is_exported: false.into(),
+        })
     }
 
     /// Storage that starts on the first device that allows it, and that device's index.
     fn placed(context: &Context, content: Content) -> Result<(Arc<Storage>, usize)> {
         let home = context.first_to_pass(|info| content.check_on(info))?;
         let (devices, pool) = (context.devices().to_vec(), Some(context.pool.clone()));
-        Ok((Arc::new(Storage { devices, content, owner: Mutex::new(home), pool }), home))
+        Ok((Arc::new(Storage { devices, content, owner: Mutex::new(home), pool, is_exported: false.into() }), home))
     }
 
     pub fn bytes(context: &Context, size: usize) -> Result<(Arc<Storage>, usize)> {
@@ -108,6 +118,10 @@ impl Storage {
     /// A context allows what any of its devices does, so another may have to refuse it.
     pub fn check_on(&self, info: &DeviceInfo) -> Result<()> {
         self.content.check_on(info)
+    }
+
+    pub fn keep_from_pool(&self) {
+        self.is_exported.store(true, Ordering::Relaxed);
     }
 
     pub fn is_linear(&self) -> bool {
