@@ -102,7 +102,7 @@ impl Memory {
         let (element, step, method) = (places.element, i32::from(places.element), method(b, places, &affine, parts));
         let (lanes, distances) = (affine.lanes, affine.distances.map(Option::unwrap_or_default));
         let origin = distances[lanes.first()];
-        let consecutive = lanes.iter().all(|lane| distances[lane] == origin + (lane - lanes.first()) as i32 * step);
+        let consecutive = lanes.iter().zip(0..).all(|(lane, index)| distances[lane] == origin + index * step);
         let method = match method {
             Method::Rows(_) if consecutive && lanes.count().is_power_of_two() && lanes.count() >= QUAD => {
                 Method::Rows(lanes.count())
