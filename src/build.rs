@@ -33,6 +33,8 @@ pub struct Build {
 enum Emit {
     /// A program binary for clCreateProgramWithBinary
     Binary,
+    /// A SPIR-V module for clCreateProgramWithIL, on any driver
+    Spirv,
     /// The IR that the back end gets
     Ir,
     /// Assembly text
@@ -48,7 +50,7 @@ impl Build {
         let output = match (self.output.clone(), self.emit) {
             (Some(path), _) => path,
             (None, Emit::Ir | Emit::Asm | Emit::Ptx) => files::STANDARD_STREAM.into(),
-            (None, Emit::Binary | Emit::Raw) => fail!("name the output file with -o"),
+            (None, Emit::Binary | Emit::Spirv | Emit::Raw) => fail!("name the output file with -o"),
         };
         let (source, model) = (&self.source, self.model.part()?.model);
         let machine = if self.emit == Emit::Ptx { cruller_nvidia::machine() } else { cruller_intel::machine(model) };
@@ -59,8 +61,14 @@ impl Build {
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
-            Emit::Binary | Emit::Ir if self.launch.is_given() => fail!("--local needs --emit asm, raw or ptx"),
+            Emit::Binary | Emit::Spirv | Emit::Ir if self.launch.is_given() => {
+                fail!("--local needs --emit asm, raw or ptx")
+            }
             Emit::Binary => self.build(&compiler, &output)?.to_binary(),
+            Emit::Spirv => {
+                self.spare_sources(&compiler, &output)?;
+                self.spirv(&compiler)?
+            }
             Emit::Ir => {
                 self.spare_sources(&compiler, &output)?;
                 self.ir(&compiler)?.into_bytes()
@@ -104,6 +112,12 @@ impl Build {
             (Emit::Raw, _) => gen_code(kernel)?.code.clone(),
             _ => listing(model, executable, kernel)?.into_bytes(),
         })
+    }
+
+    fn spirv(&self, compiler: &Compiler) -> Result<Vec<u8>> {
+        let (module, log) = self.source.with_input(|input, options| compiler.spirv(input, options))?;
+        show_log(&log);
+        module.ok_or_else(|| self.source.failure())
     }
 
     fn ir(&self, compiler: &Compiler) -> Result<String> {

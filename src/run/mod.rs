@@ -61,7 +61,7 @@ impl Run {
 
         let context = runtime::Context::new(device.clone());
         let queue = Queue::new(&context);
-        let kernel = load(&context, device, &program.to_binary(), &info.name).context("cannot load the program")?;
+        let kernel = load(&context, &device, program.clone(), &info.name).context("cannot load the program")?;
         let mut objects = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
             objects.push(argument.bind(&context, &kernel, index, &global).context(parameter(info, index))?);
@@ -134,11 +134,11 @@ fn default_range(arguments: &[Argument]) -> Shape {
 
 fn load(
     context: &Arc<runtime::Context>,
-    device: Arc<dyn Device>,
-    binary: &[u8],
+    device: &Arc<dyn Device>,
+    compiled: cruller_compiler::Program,
     name: &str,
 ) -> runtime::Result<Arc<Kernel>> {
-    let program = runtime::Program::from_binaries(context, &[(device, binary)], &mut Vec::new())?;
+    let program = runtime::Program::from_compiled(context, device, compiled)?;
     program.build(&[], "")?;
     Kernel::new(&program, name)
 }

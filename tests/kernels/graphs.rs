@@ -198,7 +198,7 @@ pub fn chain(device: &Arc<dyn Device>, launches: u32) -> Result<(), Error> {
     (0..launches).try_for_each(|n| queue.enqueue(rig.command(queue, 0, [&total, &zeros], n), &[]).map(drop))?;
     gate.set_status(Status::COMPLETE)?;
     queue.finish()?;
-    assert_eq!(rig.read(&total), [(0..launches).sum(); CELLS]);
+    assert_eq!(rig.read(&total), [(0..launches).sum::<u32>(); CELLS]);
     Ok(())
 }
 

@@ -8,8 +8,10 @@ mod image_limits;
 mod images;
 mod nvidia;
 mod opengl;
+mod peer;
 mod silicon;
 mod sizes;
+mod spirv;
 mod video;
 
 use std::path::PathBuf;

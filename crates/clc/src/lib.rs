@@ -113,3 +113,16 @@ pub fn compile_builtins(keys: &[BuiltinKey], options: &Options, target: &Target)
     let mut session = Session::new(options, target);
     lower::builtins(&mut session, &mut ast::Unit::new(target, 0), keys).map_err(|_| Error { log: session.log() })
 }
+
+/// Defines the built-ins that [`Options::only_declares`] left out of a module.
+pub fn define_builtins(module: Module, options: &Options, target: &Target) -> Result<Module, Error> {
+    let mut session = Session::new(options, target);
+    lower::define_builtins(&mut session, &mut ast::Unit::new(target, 0), module)
+        .map_err(|_| Error { log: session.log() })
+}
+
+/// The target's built-in whose key is written like this: `fmax(float4, float)`.
+pub fn builtin_spelled(spelling: &str, target: &Target) -> Option<BuiltinKey> {
+    let overloads = library::overloads(spelling.split_once('(')?.0, target);
+    overloads.iter().map(library::Overload::key).find(|key| key.to_string() == spelling)
+}

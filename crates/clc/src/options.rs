@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use cruller_ir::BuiltinKey;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// `-D` and `-U`, in order.
@@ -29,6 +31,13 @@ pub struct Options {
     pub uniform_work_groups: bool,
     /// Compiles an object for linking: everything with external linkage is kept, and may be defined elsewhere.
     pub for_linking: bool,
+    /// Picks the built-ins to leave as calls to declarations, for a module that is written out.
+    pub only_declares: Option<fn(&BuiltinKey) -> bool>,
+    /// Keeps variables' names and arrays' lengths, as a checking build does, for a module that may be checked later.
+    pub describes_variables: bool,
+    /// The source is from a program binary of format version 1, where `true` became a vector's lanes by other rules,
+    /// and `vec_step` gave an `int`.
+    pub is_from_format_1: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,6 +40,7 @@ impl<'a> Session<'a> {
             half: self.target.has("cl_khr_fp16"),
             double: self.target.has("cl_khr_fp64"),
             single_precision_constants: self.options.single_precision_constants,
+            is_from_format_1: self.options.is_from_format_1,
             is_library: false,
         }
     }
@@ -55,6 +56,7 @@ impl<'a> Session<'a> {
             half: true,
             double: self.target.has("cl_khr_fp64"),
             single_precision_constants: false,
+            is_from_format_1: false,
             is_library: true,
         }
     }
@@ -72,5 +74,6 @@ pub(crate) struct Dialect {
     pub(crate) half: bool,
     pub(crate) double: bool,
     pub(crate) single_precision_constants: bool,
+    pub(crate) is_from_format_1: bool,
     pub(crate) is_library: bool,
 }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::check::is_consistent;
-use crate::front::Unit;
-use crate::{BUILD, BinaryType, Executable, Machine, Program, migrate};
+use crate::unit::Unit;
+use crate::{BUILD, BinaryType, Executable, Machine, Program};
 
 const MAGIC: &[u8; 8] = b"CRULLER\0";
 const VERSION: u32 = 2;
@@ -35,7 +35,7 @@ pub enum InvalidBinary {
     TooLarge,
 }
 
-/// Alike in versions 1 and 2. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
+/// Alike in versions 1 and 2, which added a kind of unit. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
 #[derive(Serialize, Deserialize)]
 struct Contents<'a, Units> {
     binary_type: BinaryType,
@@ -63,7 +63,7 @@ fn code_tag(machine: &Machine) -> Vec<u8> {
 }
 
 pub fn write(program: &Program) -> Vec<u8> {
-    let units: Vec<&Unit> = program.units.iter().map(Arc::as_ref).collect();
+    let units: Vec<_> = program.units.iter().map(|unit| unit.for_binary(&program.machine.target)).collect();
     let code = program.executable.as_deref().map(encode).unwrap_or_default();
     let contents =
         Contents { binary_type: program.binary_type, units, code_tag: &code_tag(&program.machine), code: &code };
@@ -76,15 +76,13 @@ pub fn read(binary: &[u8], machine: &Machine) -> Result<Program, InvalidBinary> 
         return Err(InvalidBinary::TooLarge);
     }
     let (version, sealed) = rest.split_first_chunk().ok_or(InvalidBinary::Damaged)?;
-    let version = u32::from_le_bytes(*version);
-    let mut contents = match version {
+    let mut contents = match u32::from_le_bytes(*version) {
         1..=VERSION => read_contents(unseal(sealed).ok_or(InvalidBinary::Damaged)?)?,
         0 => return Err(InvalidBinary::Damaged),
         later => return Err(InvalidBinary::TooNew(later)),
     };
-    if version == 1 {
-        contents.units.iter_mut().for_each(|unit| unit.rewrite_source(migrate::source_of_version_1));
-    }
+    let is_for_linking = contents.binary_type != BinaryType::Executable || contents.units.len() > 1;
+    contents.units.iter_mut().for_each(|unit| unit.is_for_linking = is_for_linking);
     let code = Some(contents.code).filter(|code| !code.is_empty() && contents.code_tag == code_tag(machine));
     Ok(Program {
         binary_type: contents.binary_type,

@@ -1,57 +1,11 @@
-//! From an input to a module, and to the lasting form of that input.
+//! From an input to a module.
 
 use cruller_clc as clc;
 use cruller_ir::{Module, Target};
 use cruller_spirv as spirv;
-use serde::{Deserialize, Serialize};
 
 use crate::options::Switch;
-use crate::{Failure, Input, Options, Stage};
-
-/// A translation unit as program binaries keep it: enough for any later build to compile it again.
-///
-/// This is part of the binary format, so it may only gain variants, at the end.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Unit {
-    input: StoredInput,
-    /// Build options, as text.
-    options: String,
-    /// Spares linking a second translation.
-    #[serde(skip)]
-    pub module: Option<Module>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-enum StoredInput {
-    Preprocessed(String),
-    SpirV { module: Vec<u8>, constants: Vec<(u32, Vec<u8>)> },
-}
-
-impl Unit {
-    pub fn options(&self) -> Result<Options, Failure> {
-        Options::parse(&self.options, Stage::Compile).map_err(Failure::new)
-    }
-
-    pub fn rewrite_source(&mut self, rewrite: fn(&str) -> String) {
-        if let StoredInput::Preprocessed(text) = &mut self.input {
-            *text = rewrite(text);
-        }
-    }
-
-    /// Its warnings were shown when it was first compiled, and must not fail it now.
-    pub fn translate(&self, target: &Target, for_linking: bool) -> Result<Module, Failure> {
-        if let Some(module) = &self.module {
-            return Ok(module.clone());
-        }
-        let input = match &self.input {
-            StoredInput::Preprocessed(text) => Input::Source(text.as_bytes()),
-            StoredInput::SpirV { module, constants } => Input::SpirV { module, constants },
-        };
-        let options =
-            clc::Options { warnings: clc::Warnings::Hidden, ..self.options()?.for_front_end(input, &[], for_linking) };
-        Front::read(input, &options, target)?.translate(&mut String::new())
-    }
-}
+use crate::{Failure, Input, Options};
 
 /// An input that has been read as far as the cache needs.
 pub enum Front<'a> {
@@ -72,16 +26,6 @@ impl<'a> Front<'a> {
                 Front::SpirV { module, options, uniform_groups, target }
             }
         })
-    }
-
-    pub fn unit(&self, options: &Options) -> Unit {
-        let input = match self {
-            Front::Source(source) => StoredInput::Preprocessed(source.text()),
-            Front::SpirV { module, options, .. } => {
-                StoredInput::SpirV { module: module.to_vec(), constants: options.constants.to_vec() }
-            }
-        };
-        Unit { input, options: options.lasting(), module: None }
     }
 
     /// The warnings so far.
@@ -139,6 +83,7 @@ impl Options {
             correctly_rounded_divide_sqrt: self.has(Switch::CorrectlyRoundedDivideSqrt),
             uniform_work_groups: self.has(Switch::UniformWorkGroups),
             for_linking,
+            ..clc::Options::default()
         }
     }
 }

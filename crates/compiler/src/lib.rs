@@ -8,13 +8,17 @@ mod back;
 mod binary;
 mod cache;
 mod check;
+mod export;
+mod forms;
 mod front;
 mod link;
 mod migrate;
 mod options;
 mod program;
 mod shape;
+mod stored;
 mod threads;
+mod unit;
 mod unsupported;
 mod variant;
 
@@ -30,6 +34,7 @@ pub use options::{Options, OptionsError, Stage};
 pub use program::{Backend, BinaryType, Code, Executable, Input, Kernel, Machine, Program};
 pub use shape::{Plan, Shape};
 pub use threads::panic_text;
+use unit::Unit;
 pub use variant::Origins;
 
 /// Tells this build of the compiler from every other.
@@ -79,7 +84,7 @@ impl Compiler {
         outcome(|log| {
             let front_options = options.for_front_end(input, &[], false);
             let front = Front::read(input, &front_options, &self.machine.target)?;
-            let unit = front.unit(options);
+            let unit = Unit::new(&front, options);
             let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(&unit, front.log())));
             let executable = match cache.as_ref().and_then(Cache::load) {
                 Some((warnings, executable)) => {
@@ -101,7 +106,8 @@ impl Compiler {
         outcome(|log| {
             let front_options = options.for_front_end(input, headers, true);
             let front = Front::read(input, &front_options, &self.machine.target)?;
-            let mut unit = front.unit(options);
+            let mut unit = Unit::new(&front, options);
+            unit.is_for_linking = true;
             unit.module = Some(front.translate(log)?);
             Ok(self.program(BinaryType::Object, vec![Arc::new(unit)], None))
         })
@@ -124,12 +130,12 @@ impl Compiler {
     }
 
     /// Translates units into a linker. Also gives the options that they share.
-    fn join(&self, units: &[Arc<front::Unit>]) -> Result<(link::Linker, Options), Failure> {
+    fn join(&self, units: &[Arc<Unit>]) -> Result<(link::Linker, Options), Failure> {
         let each = units.iter().map(|unit| unit.options()).collect::<Result<Vec<_>, _>>()?;
         let shared = each.iter().cloned().reduce(Options::shared_with).unwrap_or_default();
         let mut linker = link::Linker::default();
         for (unit, own) in units.iter().zip(&each) {
-            let mut module = unit.translate(&self.machine.target, units.len() > 1)?;
+            let mut module = unit.translate(&self.machine.target)?;
             if *own != shared {
                 link::keep_builtins_apart(&mut module);
             }
@@ -161,12 +167,7 @@ impl Compiler {
         texts.map(|(texts, _)| texts).ok_or(log)
     }
 
-    fn program(
-        &self,
-        binary_type: BinaryType,
-        units: Vec<Arc<front::Unit>>,
-        executable: Option<Executable>,
-    ) -> Program {
+    fn program(&self, binary_type: BinaryType, units: Vec<Arc<Unit>>, executable: Option<Executable>) -> Program {
         Program { binary_type, units, executable: executable.map(Arc::new), machine: self.machine.clone() }
     }
 }

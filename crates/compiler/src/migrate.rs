@@ -3,7 +3,9 @@
 const LONG_LONG_BUILTINS: &[&str] =
     &["clzll", "ctzll", "ffsll", "popcountll", "parityll", "llabs", "addll", "subll", "mulll"];
 
-/// In version 1, `long long` was `long`. So were its constants, and the built-ins named for it.
+/// In version 1, `long long` was `long`. So were its constants, and the built-ins named for it. A decimal constant too
+/// large for a `long` was a `ulong`. What needs types is left to
+/// [`is_from_format_1`](cruller_clc::Options::is_from_format_1).
 pub fn source_of_version_1(mut text: &str) -> String {
     let (mut migrated, mut after_long) = (String::with_capacity(text.len()), false);
     while let Some(token) = next_token(&mut text) {
@@ -17,8 +19,17 @@ pub fn source_of_version_1(mut text: &str) -> String {
         } else {
             migrated += token;
         }
+        if is_too_large_for_long(token) && !text.starts_with('.') && !migrated.trim_end_matches(is_word).ends_with('.')
+        {
+            migrated.push('U');
+        }
     }
     migrated
+}
+
+fn is_too_large_for_long(token: &str) -> bool {
+    let value = token.trim_end_matches(['l', 'L']).parse::<u64>();
+    !token.starts_with('0') && value.is_ok_and(|value| i64::try_from(value).is_err())
 }
 
 fn is_word(c: char) -> bool {
@@ -51,9 +62,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_long_long_changes() {
+    fn only_long_long_and_large_constants_change() {
         for (before, after) in [
             ("long unsigned long a = 1ULL + 0xall, all;", "long unsigned  a = 1UL + 0xal, all;"),
+            ("9223372036854775807 9223372036854775808LL", "9223372036854775807 9223372036854775808LU"),
+            ("0.9223372036854775808 9223372036854775808.f", "0.9223372036854775808 9223372036854775808.f"),
             ("void f(long, long\nlong);", "void f(long, long\n);"),
             ("__builtin_clzll __builtin_umulll_overflow", "__builtin_clzl __builtin_umull_overflow"),
             ("__builtin_umull_overflow __builtin_llabs", "__builtin_umull_overflow __builtin_labs"),

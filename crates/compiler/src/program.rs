@@ -6,8 +6,8 @@ use cruller_hw::Model;
 use cruller_ir::{KernelInfo, ProgramData, SourceLine, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::front::Unit;
 use crate::options::Switch;
+use crate::unit::Unit;
 use crate::variant::Origins;
 
 /// The instruction set to compile to.
@@ -64,7 +64,7 @@ impl Program {
         self.units.iter().any(|unit| unit.options().is_ok_and(|options| options.has(Switch::Debug)))
     }
 
-    /// `CL_PROGRAM_BINARIES`.
+    /// `CL_PROGRAM_BINARIES`. The first call writes the SPIR-V that it holds in place of source.
     pub fn to_binary(&self) -> Vec<u8> {
         crate::binary::write(self)
     }

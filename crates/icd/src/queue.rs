@@ -85,12 +85,13 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
         let (context, device) = (context.get()?, device.device()?);
         let properties = properties.properties(Error::InvalidValue)?;
         let pairs = properties.as_chunks().0;
-        let value_of = |wanted: u32| pairs.iter().find(|&&[name, _]| name == wanted.into()).map(|&[_, value]| value);
+        let value_of =
+            |wanted: u32| pairs.iter().find(|&&[name, _]| name == u64::from(wanted)).map(|&[_, value]| value);
         let (flags, size) = (value_of(CL_QUEUE_PROPERTIES).unwrap_or(0), value_of(CL_QUEUE_SIZE));
         let known = |name| {
             // The last two are hints, which programs give Intel's driver without asking.
             [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR].contains(&name)
-                || name == CL_QUEUE_SIZE.into() && flags & CL_QUEUE_ON_DEVICE != 0
+                || name == u64::from(CL_QUEUE_SIZE) && flags & CL_QUEUE_ON_DEVICE != 0
         };
         require(pairs.iter().all(|&[name, _]| known(name)), Error::InvalidValue)?;
         if flags & CL_QUEUE_ON_DEVICE != 0 {

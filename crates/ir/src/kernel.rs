@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Arrangement, Checks, Child, FuncId, Function, Habits, ImageAccess, ImageDim, Space, Variant};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)] // Program binaries keep the front end's fields by name. One that is added to `ArgInfo` needs a default too.
 pub struct KernelInfo {
     pub name: String,
     pub args: Vec<ArgInfo>,
@@ -94,6 +95,7 @@ pub struct ArgInfo {
     pub type_name: String,
     pub qualifiers: TypeQualifiers,
     pub kind: ArgKind,
+    #[serde(default)]
     pub role: ArgRole,
 }
 

@@ -20,9 +20,10 @@ mod variant;
 
 pub use children::add_children;
 use cruller_ir::Target;
+pub use edit::expand;
 use env::Env;
 pub use lower::{Lowering, declare_helpers};
-pub use pipeline::optimise;
+pub use pipeline::{optimise, promote_variables};
 pub use rewrite::evaluate;
 pub use variant::rearrange;
 

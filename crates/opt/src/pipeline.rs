@@ -151,6 +151,17 @@ pub fn optimise(module: &mut Module, settings: Settings) -> Result<(), Error> {
     Ok(())
 }
 
+/// Turns private variables into values, and nothing more: the other passes count on what our devices do.
+pub fn promote_variables(module: &mut Module, settings: Settings) {
+    let env = Env::new(settings, &module.globals, None);
+    for func in module.functions.values_mut().filter(|func| func.is_defined()) {
+        remove_dead_code(func);
+        promote(func, &env);
+        func.resolve_aliases();
+        remove_dead_code(func);
+    }
+}
+
 /// Inlines the callees that are `inlined`. Those that wait are inlined into a caller of this function.
 fn optimise_function(
     runner: &mut Runner,

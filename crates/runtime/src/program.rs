@@ -141,6 +141,17 @@ impl Program {
         Ok(program)
     }
 
+    /// Like [`Program::from_binaries`], for a caller that has just compiled the program for this device itself.
+    pub fn from_compiled(
+        context: &Arc<Context>,
+        device: &Arc<dyn Device>,
+        compiled: cruller_compiler::Program,
+    ) -> Result<Arc<Program>> {
+        let mut builds = vec![None; context.devices().len()];
+        builds[context.index_of(device)?] = Some(Build { binary: Some(compiled.into()), ..Build::default() });
+        Ok(Program::new(context, Origin::Binary, builds))
+    }
+
     pub fn context(&self) -> &Arc<Context> {
         &self.context
     }

@@ -7,12 +7,12 @@ use crate::{Error, Result, bail, ensure};
 pub type Id = u32;
 
 const HEADER_WORDS: usize = 5;
-const MOST_BYTES: usize = 64 << 20;
+pub const MOST_BYTES: usize = 64 << 20;
 const VERSIONS: std::ops::RangeInclusive<u32> = 0x1_0000..=0x1_0600;
 
 /// The module's words, in either byte order, once its header is checked.
-pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
-    ensure!(bytes.len() <= MOST_BYTES, "the module exceeds the limit of {} MiB", MOST_BYTES >> 20);
+pub fn words(bytes: &[u8], most_bytes: usize) -> Result<Vec<u32>> {
+    ensure!(bytes.len() <= most_bytes, "the module exceeds the limit of {} MiB", most_bytes >> 20);
     let (chunks, rest) = bytes.as_chunks();
     ensure!(rest.is_empty() && chunks.len() > HEADER_WORDS, "{} bytes cannot be a SPIR-V module", bytes.len());
     let read =

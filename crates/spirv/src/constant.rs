@@ -7,6 +7,7 @@ use spirv::{BuiltIn, Decoration, Op};
 use crate::annotations::Annotations;
 use crate::binary::{Id, Instruction, Words};
 use crate::body::Body;
+use crate::clk::FILTER_NEAREST;
 use crate::module::Translator;
 use crate::types::Ty;
 use crate::{Error, Result, Specialization, bail, ensure};
@@ -30,9 +31,6 @@ pub enum Constant<'a> {
     /// The address of a built-in variable.
     BuiltIn(BuiltIn),
 }
-
-/// `CLK_FILTER_NEAREST`, which `CLK_FILTER_LINEAR` is twice.
-const NEAREST: u32 = 0x10;
 
 pub fn specializations(instructions: &[Instruction]) -> Result<Vec<Specialization>> {
     let annotations = Annotations::new(instructions)?;
@@ -88,7 +86,7 @@ impl<'a> Translator<'a> {
                 let [addressing @ 0..=4, normalized @ 0..=1, linear @ 0..=1] = words.take()? else {
                     bail!("no such sampler")
                 };
-                (addressing << 1 | normalized | NEAREST << linear).into()
+                (addressing << 1 | normalized | FILTER_NEAREST << linear).into()
             }
             Op::ConstantTrue | Op::SpecConstantTrue => self.specialized(id, ty)?.is_none_or(|bits| bits != 0).into(),
             Op::ConstantFalse | Op::SpecConstantFalse => self.specialized(id, ty)?.is_some_and(|bits| bits != 0).into(),

@@ -19,6 +19,15 @@ const STEPS: usize = 1 << 21;
 const STEPS_PER_WORD: usize = 64;
 const MOST_STEPS: usize = 1 << 23;
 
+pub fn usual_steps(words: usize) -> usize {
+    MOST_STEPS.min(STEPS + words * STEPS_PER_WORD)
+}
+
+/// Enough for any program that OpenCL C's own limits allow.
+pub fn ample_steps(words: usize) -> usize {
+    MOST_STEPS + words * STEPS_PER_WORD
+}
+
 /// Capabilities that depend on the device.
 const FEATURES: &[(Capability, &str)] = &[
     (Capability::Float16, "cl_khr_fp16"),
@@ -52,8 +61,12 @@ pub struct Translator<'a> {
     steps_left: Cell<usize>,
 }
 
-pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, options: Options<'a>) -> Result<Module> {
-    let words: usize = instructions.iter().map(|instruction| instruction.operands.0.len() + 1).sum();
+pub fn translate<'a>(
+    instructions: &[Instruction<'a>],
+    target: &'a Target,
+    options: Options<'a>,
+    steps: usize,
+) -> Result<Module> {
     let mut translator = Translator {
         target,
         options,
@@ -69,7 +82,7 @@ pub fn translate<'a>(instructions: &[Instruction<'a>], target: &'a Target, optio
         strings: FxHashMap::default(),
         files: FxHashMap::default(),
         variables: Vec::new(),
-        steps_left: Cell::new(MOST_STEPS.min(STEPS + words * STEPS_PER_WORD)),
+        steps_left: Cell::new(steps),
     };
     let (declarations, code) =
         instructions.split_at(instructions.iter().take_while(|each| each.op != Op::Function).count());

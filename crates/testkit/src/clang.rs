@@ -1,11 +1,16 @@
-//! Runs Debian's `clang-15`, `llvm-spirv-15` and `spirv-as`.
+//! Runs Debian's `clang-15`, `llvm-spirv-15`, `spirv-as` and `spirv-val`.
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 /// Runs a tool that reads all its input before it writes.
 fn feed(command: &mut Command, input: &[u8]) -> Output {
-    command.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.args(["-o", "-", "-"]);
+    pipe(command, input)
+}
+
+fn pipe(command: &mut Command, input: &[u8]) -> Output {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     // A tool that stops reading says why in its output.
     let _ = child.stdin.take().expect("it is piped").write_all(input);
@@ -45,4 +50,10 @@ pub fn assemble(text: &str) -> Vec<u8> {
 pub fn assemble_as(version: &str, text: &str) -> Vec<u8> {
     let module = filter(Command::new("spirv-as").args(["--target-env", version]), text.as_bytes());
     module.unwrap_or_else(|complaint| panic!("{complaint}"))
+}
+
+/// The error is the validator's complaint.
+pub fn validate(module: &[u8]) -> Result<(), String> {
+    let output = pipe(Command::new("spirv-val").arg("-"), module);
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
 }

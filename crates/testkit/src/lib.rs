@@ -19,10 +19,12 @@ pub mod clang;
 pub mod file;
 pub mod paths;
 mod program;
+mod route;
 mod setup;
 
 pub use args::{Arg, Buffer, Local, Null, Scalar};
 pub use cruller_hw::Model;
 pub use cruller_intel::{Engine, MathSkew};
 pub use program::Program;
+pub use route::{Route, rebuilt};
 pub use setup::Setup;

@@ -27,8 +27,7 @@ impl Program {
         let options = Options::parse(&options, Stage::Compile).map_err(|error| error.to_string())?;
         let mut compiler = Compiler::new(device.machine().clone());
         (compiler.simd_width, compiler.verify, compiler.cache) = (setup.simd_width, true, None);
-        let outcome = compiler.build(input, &options);
-        Program::load(setup, device, outcome.program.ok_or(outcome.log)?)
+        Program::load(setup, device, setup.route.build(&compiler, input, &options)?)
     }
 
     /// The same code on another engine.
@@ -38,15 +37,16 @@ impl Program {
         Program::load(setup, setup.device(), self.compiled.clone()).unwrap_or_else(|error| panic!("{setup}: {error}"))
     }
 
-    fn load(setup: Setup, device: Arc<dyn Device>, compiled: cruller_compiler::Program) -> Result<Program, String> {
+    /// A program that was compiled for this device.
+    pub fn load(setup: Setup, device: Arc<dyn Device>, compiled: cruller_compiler::Program) -> Result<Program, String> {
         let reports = Arc::new(std::sync::Mutex::new(String::new()));
         let heard = reports.clone();
         let listener = Box::new(move |text: &str| heard.lock().expect("no holder panics").push_str(text));
         let context =
             Context::with(vec![device.clone()], Vec::new(), Some(listener)).map_err(|error| error.to_string())?;
-        let program = runtime::Program::from_binaries(&context, &[(device, &compiled.to_binary())], &mut Vec::new())
+        let program = runtime::Program::from_compiled(&context, &device, compiled.clone())
             .and_then(|program| program.build(&[], "").map(|()| program))
-            .map_err(|error| format!("the runtime refuses the compiler's binary: {error}"))?;
+            .map_err(|error| format!("the runtime refuses the compiler's program: {error}"))?;
         Ok(Program { setup, compiled, program, queue: Queue::new(&context), reports })
     }
 

@@ -8,7 +8,7 @@ use cruller_hw::Model;
 use cruller_intel::{Engine, MathSkew, Settings};
 use cruller_runtime::device::Device;
 
-use crate::Program;
+use crate::{Program, Route};
 
 /// A GPU, and how to compile for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub struct Setup {
     /// Forced on kernels that do not require one. `None` leaves it to the compiler.
     pub simd_width: Option<u32>,
     pub optimise: bool,
+    pub route: Route,
     pub math_skew: MathSkew,
     /// The first NVIDIA GPU takes the software GPU's place. `CRULLER_TEST_NVIDIA` makes that the default.
     pub on_nvidia: bool,
@@ -26,7 +27,15 @@ pub struct Setup {
 impl Setup {
     pub fn new(model: Model, engine: Engine) -> Setup {
         let on_nvidia = std::env::var_os("CRULLER_TEST_NVIDIA").is_some();
-        Setup { model, engine, simd_width: None, optimise: true, math_skew: MathSkew::None, on_nvidia }
+        Setup {
+            model,
+            engine,
+            simd_width: None,
+            optimise: true,
+            route: Route::chosen(),
+            math_skew: MathSkew::None,
+            on_nvidia,
+        }
     }
 
     pub fn nvidia() -> Setup {

@@ -86,6 +86,16 @@ static void launch(cl_program program, char *words) {
         clEnqueueReadBuffer(queue, objects[0], CL_TRUE, 0, result_count * sizeof(int), results, 0, NULL, NULL);
 }
 
+/* With BINARY set, the program comes from the binary in the file that it names. */
+static cl_program create_program(cl_device_id device, const char *source) {
+    static unsigned char binary[1 << 22];
+    if (!getenv("BINARY"))
+        return clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    const unsigned char *bytes = binary;
+    size_t size = fread(binary, 1, sizeof binary, fopen(getenv("BINARY"), "r"));
+    return clCreateProgramWithBinary(context, 1, &device, &size, &bytes, NULL, NULL);
+}
+
 int main(int argc, char **argv) {
     static char source[1 << 16], log[1 << 16];
     FILE *file = fopen(argv[1], "r");
@@ -104,8 +114,7 @@ int main(int argc, char **argv) {
     cl_uint queues;
     if (clGetDeviceInfo(device, CL_DEVICE_MAX_ON_DEVICE_QUEUES, sizeof queues, &queues, NULL) == CL_SUCCESS && queues)
         clCreateCommandQueueWithProperties(context, device, (cl_queue_properties[]){CL_QUEUE_PROPERTIES, flags, 0}, NULL);
-    const char *text = source;
-    cl_program program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    cl_program program = create_program(device, source);
     if (clBuildProgram(program, 0, NULL, argc > 2 ? argv[2] : "", NULL, NULL) != CL_SUCCESS) {
         clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
         fputs(log, stderr);

@@ -26,8 +26,12 @@ fn with_host() -> Sandbox {
 fn findings_of(here: &Sandbox, words: &[&str]) -> (Finished, Vec<Finding>) {
     let ran = finish(here.installed_cruller().args(["check", "--json", "out.json"]).args(words));
     assert!(ran.stderr.contains("cruller: checked") && !ran.stderr.contains("signal"), "{}", ran.stderr);
+    (ran, faults(here))
+}
+
+fn faults(here: &Sandbox) -> Vec<Finding> {
     let mut json: serde_json::Value = serde_json::from_slice(&here.read("out.json")).unwrap();
-    (ran, serde_json::from_value(json["faults"].take()).unwrap())
+    serde_json::from_value(json["faults"].take()).unwrap()
 }
 
 fn check(here: &Sandbox, model: &str, file: &str, options: &str) -> (Finished, Vec<Finding>) {
@@ -89,6 +93,25 @@ fn everyday_bugs_are_found_and_their_twins_pass() {
         assert_as_marked("everyday.cl", &ran, &findings);
         let (ran, _) = check(&here, model, "everyday.cl", &format!("{options} -DBUG=0"));
         ran.succeeds();
+    }
+}
+
+#[test]
+fn a_program_from_a_binary_has_the_same_faults() {
+    let here = with_host();
+    let summary = |findings: Vec<Finding>| -> BTreeSet<_> {
+        let certain = findings.into_iter().filter(|finding| finding.class != Class::Uninitialised);
+        let lines = |finding: &Finding| -> BTreeSet<_> {
+            finding.parties.iter().flat_map(|party| &party.place).map(|place| place.line).collect()
+        };
+        certain.map(|finding| (finding.class.name(), lines(&finding), finding.name)).collect()
+    };
+    for file in ["bounds.cl", "correct.cl"] {
+        finish(here.installed_cruller().arg("build").arg(beside(file)).args(["-o", "k.bin"])).succeeds();
+        let mut command = here.installed_cruller();
+        finish(command.args(["check", "--json", "out.json", "./host"]).arg(beside(file)).env("BINARY", "k.bin"));
+        let from_binary = summary(faults(&here));
+        assert_eq!(from_binary, summary(check(&here, "skl", file, "").1));
     }
 }
 

@@ -42,6 +42,9 @@ impl Lowering<'_, '_> {
             correctly_rounded: options.correctly_rounded_divide_sqrt,
         };
         let implementation = Rc::new(match overload.body(target, flags) {
+            _ if options.only_declares.is_some_and(|picks| picks(&key)) => {
+                Implementation::Call(self.declare_builtin(overload))
+            }
             Body::Primitive(primitive) => Implementation::Inline(primitive),
             Body::Lanes(scalar) => Implementation::Lanes {
                 scalar: self.implementation(&scalar),

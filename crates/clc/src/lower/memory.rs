@@ -89,7 +89,8 @@ impl FunctionLowering<'_, '_, '_> {
             Space::Private if self.outer.checks => self.slot(var.ty.ty, var.align, Some(var.name)),
             Space::Private => {
                 let table = (!var.may_change).then(|| self.table(id)).flatten();
-                table.unwrap_or_else(|| self.slot(var.ty.ty, var.align, None))
+                let name = self.outer.session.options.describes_variables.then_some(var.name);
+                table.unwrap_or_else(|| self.slot(var.ty.ty, var.align, name))
             }
             space => {
                 let global = self.outer.global(self.unit, id, site);
@@ -167,7 +168,7 @@ impl FunctionLowering<'_, '_, '_> {
             }
             ExprKind::Index(whole, index) => {
                 let (first, index) = (self.find(whole, accessed), self.scalar(index));
-                if accessed && self.outer.checks {
+                if accessed && (self.outer.checks || self.outer.session.options.describes_variables) {
                     self.watch_subscript(whole, [first.address, index], node.loc);
                 }
                 self.element(first, index, self.types().size(node.ty))

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod builtin;
 mod call;
+mod declared;
 mod expression;
 mod memory;
 mod recursion;
@@ -22,6 +23,7 @@ use crate::symbol::Symbol;
 use crate::types::Type;
 use crate::{library, limits, parse, preprocess};
 use builtin::Implementation;
+pub(crate) use declared::define_builtins;
 use statement::FunctionLowering;
 
 /// The kernels and, in an object for linking, everything that other objects can see.

@@ -108,7 +108,7 @@ impl Parser<'_, '_> {
 
     /// Converts for an assignment or a cast. There, though not beside an operator, `true` is -1 in a vector.
     fn convert_whole(&mut self, mut expr: ExprId, to: Type) -> Result<ExprId> {
-        if self.ty(expr) == Type::BOOL && to.is_vector() {
+        if self.ty(expr) == Type::BOOL && to.is_vector() && !self.dialect.is_from_format_1 {
             expr = self.negated(expr, self.loc(expr))?;
         }
         Ok(self.convert(expr, to))
@@ -259,6 +259,8 @@ impl Parser<'_, '_> {
             };
             return Err(self.error(loc, format!("`{}` cannot be cast to `{}`{hint}", self.show(from), self.show(to))));
         }
+        let was_all_ones = from == Type::BOOL && matches!(to, Type::Number(lane, 2..) if !is_float(lane));
+        let expr = if was_all_ones && self.dialect.is_from_format_1 { self.negated(expr, loc)? } else { expr };
         let converted = self.convert_whole(expr, to)?;
         Ok(self.not_lvalue(converted))
     }

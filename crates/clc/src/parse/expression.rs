@@ -101,7 +101,7 @@ impl Parser<'_, '_> {
         if ty.ty.is_vector() && self.at(sym::LPAREN) && !self.starts_type(1) && !self.peek_ahead(1).is(sym::LBRACE) {
             let parts = self.arguments()?;
             let vector = match parts[..] {
-                [only] if self.ty(only) == Type::BOOL => {
+                [only] if self.ty(only) == Type::BOOL && !self.dialect.is_from_format_1 => {
                     // In brackets it is a vector's one component, and so `true` is 1.
                     let number = self.convert(only, Type::INT);
                     self.explicit_cast(number, ty.ty, loc)
@@ -172,7 +172,9 @@ impl Parser<'_, '_> {
             (sym::SIZEOF, _) => self.complete(ty, keyword.loc)?.size,
             _ => self.unit.types.align(ty.with(qualifiers)),
         };
-        Ok(self.node(ExprKind::Const(value.into()), self.unit.types.size_t(), keyword.loc))
+        let was_int = self.dialect.is_from_format_1 && keyword.symbol == sym::VEC_STEP;
+        let result = if was_int { Type::INT } else { self.unit.types.size_t() };
+        Ok(self.node(ExprKind::Const(value.into()), result, keyword.loc))
     }
 
     fn queried_type(&mut self) -> Result<Qualified> {

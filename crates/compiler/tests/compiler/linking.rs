@@ -20,7 +20,8 @@ fn a_stored_library_serves_an_object() {
     let library = succeeded(link(&[&object(PROVIDER)], "-create-library"));
     let library = compiler(Model::Skl).load(&library.to_binary()).unwrap();
     assert_eq!(library.binary_type(), BinaryType::Library);
-    let linked = succeeded(link(&[&object(USER), &library], ""));
+    let user = compiler(Model::Skl).load(&object(USER).to_binary()).unwrap();
+    let linked = succeeded(link(&[&user, &library], ""));
     assert_eq!(linked.executable().unwrap().data.bytes, [5, 0, 0, 0, 6, 0, 0, 0]);
 }
 

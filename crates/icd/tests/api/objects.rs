@@ -37,7 +37,7 @@ fn objects_outlive_their_release_while_used_and_then_go_in_order() {
     assert_eq!(call!(clReleaseMemObject(buffer)), CL_INVALID_MEM_OBJECT);
     assert_eq!(get!(Handle, clGetMemObjectInfo(part, CL_MEM_ASSOCIATED_MEMOBJECT)), buffer);
     assert_eq!(get!(u32, clGetContextInfo(s.context, CL_CONTEXT_NUM_DEVICES)), 1);
-    assert_eq!(log.entries(), []);
+    assert!(log.entries().is_empty());
     ok!(clReleaseMemObject(part));
     assert_eq!(log.entries(), [1, 2, 3, 4]);
 }

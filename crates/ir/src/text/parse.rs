@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::words::{entity, parse_op, parse_type};
 use crate::{
-    Block, Edge, Function, GlobalData, Linkage, Loc, Module, Relocation, SlotData, Space, Terminator, Type, Unroll,
+    Block, Edge, Function, GlobalData, Linkage, Loc, Module, Op, Relocation, SlotData, Space, Terminator, Type, Unroll,
     Value, Values,
 };
 
@@ -42,6 +42,14 @@ impl FromStr for Module {
         body.map_or(Ok(module), |_| {
             Err(ParseError { line: text.lines().count(), text: "a function without its }".into() })
         })
+    }
+}
+
+impl Op {
+    /// Reads what `Display` writes, such as `load[align 4]`.
+    pub fn from_text(text: &str) -> Option<Op> {
+        let (name, words) = text.strip_suffix(']').map_or(Some((text, "")), |rest| rest.split_once('['))?;
+        parse_op(name, &words.split_whitespace().collect::<Vec<_>>())
     }
 }
 
@@ -204,16 +212,8 @@ impl<'a> Body<'a> {
 
     fn inst(&mut self, line: &'a str, loc: Loc) -> Option<()> {
         let (results, rest) = line.split_once(" = ").unwrap_or(("", line));
-        let (op, args) = match rest.split_once('[') {
-            Some((name, rest)) => {
-                let (words, args) = rest.split_once(']')?;
-                (parse_op(name, &words.split_whitespace().collect::<Vec<_>>())?, args)
-            }
-            None => {
-                let (name, args) = rest.split_once(' ').unwrap_or((rest, ""));
-                (parse_op(name, &[])?, args)
-            }
-        };
+        let (op, args) = rest.split_at(rest.find(']').map(|last| last + 1).or(rest.find(' ')).unwrap_or(rest.len()));
+        let op = Op::from_text(op)?;
         let (names, types): (Vec<_>, Vec<_>) = definitions(results)?.into_iter().unzip();
         let args = self.values(args)?;
         let inst = self.func.add_inst(op, args, &types, loc);

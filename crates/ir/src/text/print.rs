@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::words::data_words;
-use crate::{Block, Cfg, Edge, FuncId, Function, Inst, LoweredKernel, Module, Terminator, Type, Unroll, Value};
+use crate::{Block, Cfg, Edge, FuncId, Function, Inst, LoweredKernel, Module, Op, Terminator, Type, Unroll, Value};
 
 /// Prints values and blocks under new numbers that count up through the text, or under their own.
 struct Printer<'a> {
@@ -67,8 +67,7 @@ impl<'a> Printer<'a> {
         let data = &self.func[inst];
         let results = self.definitions(&data.results().collect::<Vec<_>>());
         let equals = if results.is_empty() { "" } else { " = " };
-        let words = data_words(data.op).map(|words| format!("[{words}]")).unwrap_or_default();
-        format!("{results}{equals}{}{words} {}", data.op.name(), self.values(&data.args)).trim_end().to_owned()
+        format!("{results}{equals}{} {}", data.op, self.values(&data.args)).trim_end().to_owned()
     }
 
     fn block(&self, f: &mut Formatter, block: Block) -> fmt::Result {
@@ -89,6 +88,14 @@ impl<'a> Printer<'a> {
             Terminator::Unreachable => "unreachable".into(),
         };
         writeln!(f, "    {}", end.trim_end())
+    }
+}
+
+/// The name, and any data in brackets.
+impl Display for Op {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(self.name())?;
+        data_words(*self).map_or(Ok(()), |words| write!(f, "[{words}]"))
     }
 }
 

@@ -6,12 +6,9 @@ use spirv::Op;
 
 use super::{Body, Computation, Computed, Operand};
 use crate::binary::Words;
+use crate::clk::{FIRST_ORDER, FIRST_TYPE};
 use crate::types::{Kind, Ty, TypeData};
 use crate::{Result, bail, ensure};
-
-/// `CLK_R` and `CLK_SNORM_INT8`. SPIR-V counts orders and types from 0, in the same sequence.
-const FIRST_ORDER: u64 = 0x10b0;
-const FIRST_TYPE: u64 = 0x10d0;
 
 fn shape_of(image: &Operand) -> Result<(ImageDim, bool)> {
     let Kind::Image { dim, depth, .. } = image.ty.kind else { bail!("an image is needed") };

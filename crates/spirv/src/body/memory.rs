@@ -16,6 +16,9 @@ pub fn natural(ty: &Ty) -> Access {
 
 /// The access for the part of a value at `offset`. Front ends overstate the alignment of images, which are smaller here.
 fn narrowed(access: Access, ty: &Ty, offset: u32) -> Access {
+    if let Kind::Number(..) = ty.kind {
+        return access;
+    }
     let most = (ty.align | offset | 1 << 15).trailing_zeros();
     Access { align: access.align.min(1 << most), ..access }
 }
@@ -57,6 +60,7 @@ impl Body<'_, '_> {
             Op::Variable => {
                 let pointee = self.module.pointee(ty)?;
                 let address = self.temporary(&pointee, self.module.alignment(id, pointee.align)?)?;
+                self.name_last_slot(id);
                 if let &[_, initial] = words.0 {
                     self.initialise(address, &pointee, initial)?;
                 }

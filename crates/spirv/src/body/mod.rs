@@ -15,7 +15,7 @@ mod image;
 mod memory;
 mod pipe;
 
-use cruller_ir::{Builder, Function, Op as Ir, Space, Type, Value, Values};
+use cruller_ir::{Builder, Function, Op as Ir, Space, Target, Type, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
@@ -200,6 +200,15 @@ impl<'m, 'a> Body<'m, 'a> {
         self.module.spend(ty.size as usize / 256)?;
         let slot = self.ir.slot(ty.size, align);
         Ok(self.ir.typed(Ir::SlotAddr(slot), &[], Type::Ptr(Space::Private)))
+    }
+
+    /// Gives the checker the name of the variable that was just made.
+    fn name_last_slot(&mut self, variable: Id) {
+        if let Some(slot) =
+            self.ir.func.slots.values_mut().next_back().filter(|_| self.module.target.has(Target::CHECKS))
+        {
+            slot.name = self.module.annotations.name(variable).map(Into::into);
+        }
     }
 
     /// Applies `each` to the operands' first lanes, then their second, and so on.

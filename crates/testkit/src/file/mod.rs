@@ -25,7 +25,7 @@ use std::rc::Rc;
 use cruller_compiler::Input;
 use cruller_runtime::WorkSize;
 
-use self::values::Values;
+pub use self::values::Values;
 use crate::{Arg, Buffer, Local, Null, Program, Setup};
 
 /// One parsed file.
@@ -38,15 +38,15 @@ pub struct KernelFile {
 }
 
 #[derive(Default)]
-struct Run {
-    kernel: String,
-    global: Vec<usize>,
-    local: Option<Vec<usize>>,
-    offset: Option<Vec<usize>>,
-    args: Vec<Argument>,
+pub struct Run {
+    pub kernel: String,
+    pub global: Vec<usize>,
+    pub local: Option<Vec<usize>>,
+    pub offset: Option<Vec<usize>>,
+    pub args: Vec<Argument>,
 }
 
-enum Argument {
+pub enum Argument {
     Buffer { before: Vec<u8>, after: Values },
     Value(Vec<u8>),
     Local(usize),
@@ -85,6 +85,18 @@ impl KernelFile {
     /// The source, to pass to [`Program::build`] with [`Self::options`].
     pub fn input(&self) -> Input<'_> {
         Input::File { path: &self.path, text: self.source.as_bytes() }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn needs(&self, feature: &str) -> bool {
+        self.needs.iter().any(|need| need == feature)
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
     }
 
     pub fn options(&self) -> &str {

@@ -26,7 +26,7 @@ const TYPES: &[(&str, Class, usize)] = &[
     ("double", Class::Float, 8),
 ];
 
-pub(super) struct Values {
+pub struct Values {
     class: Class,
     size: usize,
     pub bytes: Vec<u8>,
