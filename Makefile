@@ -11,6 +11,12 @@ CARGO ?= cargo
 BUILD ?= $(or $(CARGO_TARGET_DIR),target)/release
 STRIP ?= -s
 
+# Packages are linked against this glibc, by Zig's linker, whichever one this machine has.
+GLIBC = 2.17
+TRIPLE = $(shell uname -m)-unknown-linux-gnu
+TOOLS = $(abspath target/packaging)
+PORTABLE = $(or $(CARGO_TARGET_DIR),target)/$(TRIPLE)/release
+
 LIBRARIES = libcruller.so libcruller_vi915.so
 MANUAL = man/man1/cruller.1
 BASH = bash-completion/completions/cruller
@@ -20,10 +26,19 @@ ZSH = zsh/site-functions/_cruller
 # Installs, as file $(2) of the data folder, what `cruller $(1)` prints.
 printed = install -d "$(DESTDIR)$(DATADIR)/$(dir $(2))" && "$(BUILD)/cruller" $(1) > "$(DESTDIR)$(DATADIR)/$(2)"
 
-.PHONY: all install uninstall deb wheel
+.PHONY: all portable install uninstall deb wheel
 
 all:
 	$(CARGO) build --release --locked
+
+portable: $(TOOLS)/bin/cargo-zigbuild
+	PATH="$(TOOLS)/bin:$$PATH" $(CARGO) zigbuild --release --locked --target $(TRIPLE).$(GLIBC) \
+		-p cruller -p cruller-icd -p cruller-vi915 --lib --bin cruller
+
+$(TOOLS)/bin/cargo-zigbuild: packaging/requirements.txt
+	python3 -m venv "$(TOOLS)"
+	"$(TOOLS)/bin/pip" install -q --disable-pip-version-check -r $<
+	touch "$@"
 
 # It builds only if nothing has been built, so that `sudo make install` needs no Rust.
 install:
@@ -42,8 +57,8 @@ uninstall:
 	rm -f $(foreach file,$(MANUAL) $(BASH) $(FISH) $(ZSH),"$(DESTDIR)$(DATADIR)/$(file)")
 	rm -rf "$(DESTDIR)$(LIBDIR)/cruller"
 
-deb: all
-	packaging/deb.sh "$(BUILD)" target/packages
+deb: portable
+	packaging/deb.sh "$(PORTABLE)" target/packages
 
-wheel: all
-	packaging/wheel.py "$(BUILD)" target/packages
+wheel: portable
+	packaging/wheel.py "$(PORTABLE)" target/packages

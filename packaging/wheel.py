@@ -33,10 +33,12 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def tag(binaries: list[Path]) -> str:
+def platforms(binaries: list[Path]) -> list[str]:
     """The oldest glibc with every symbol that the binaries use decides where the wheel can be installed."""
     minor = max(map(int, re.findall(r"GLIBC_2\.(\d+)", output("objdump", "-T", *binaries))))
-    return f"py3-none-manylinux_2_{minor}_{platform.machine()}"
+    # A pip older than 20.3 knows glibc 2.17 only by the first of these names.
+    names = ["manylinux2014", "manylinux_2_17"] if minor <= 17 else [f"manylinux_2_{minor}"]
+    return [f"{name}_{platform.machine()}" for name in names]
 
 
 def record(name: str, contents: bytes) -> str:
@@ -60,20 +62,21 @@ def main() -> None:
         output("make", "-C", CHECKOUT, "install", f"BUILD={build}", f"DESTDIR={root}", "PREFIX=/cruller")
         binaries = [Path(root, "cruller/bin/cruller"), *sorted(Path(root).glob("cruller/lib/cruller/*"))]
         files = {str(path.relative_to(root)): path.read_bytes() for path in binaries}
-        compatible = tag(binaries)
+        compatible = platforms(binaries)
     version = output(build / "cruller", "--version").split()[1]
     info = f"cruller-{version}.dist-info"
+    tags = "".join(f"Tag: py3-none-{name}\n" for name in compatible)
     texts = {
         "cruller/__init__.py": (CHECKOUT / "packaging/launcher.py").read_text(),
         f"{info}/METADATA": METADATA.format(version=version, readme=(CHECKOUT / "README.md").read_text()),
-        f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: cruller\nRoot-Is-Purelib: false\nTag: {compatible}\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: cruller\nRoot-Is-Purelib: false\n{tags}",
         f"{info}/entry_points.txt": "[console_scripts]\ncruller = cruller:_main\n",
         **{f"{info}/licenses/{path.name}": path.read_text() for path in sorted(CHECKOUT.glob("LICENSE-*"))},
     }
     files |= REGISTRATION | {name: text.encode() for name, text in texts.items()}
     records = "".join(record(name, contents) for name, contents in files.items()) + f"{info}/RECORD,,\n"
     out.mkdir(parents=True, exist_ok=True)
-    path = out / f"cruller-{version}-{compatible}.whl"
+    path = out / f"cruller-{version}-py3-none-{'.'.join(compatible)}.whl"
     write(path, files | {f"{info}/RECORD": records.encode()})
     print(path)
 

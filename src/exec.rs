@@ -42,7 +42,7 @@ impl Exec {
     pub fn run(self) -> Result<ExitCode> {
         let mut command = self.client.command()?;
         if self.i915 {
-            command.env("LD_PRELOAD", preloading(library("libcruller_vi915.so")?)?);
+            command.env("LD_PRELOAD", preloading(VIRTUAL_I915.find()?)?);
         }
         if self.client.trace.is_some() {
             self.client.check_outputs(&[])?;
@@ -57,7 +57,7 @@ impl Client {
     pub fn command(&self) -> Result<Command> {
         // The library cannot explain a bad variable to the program's user; it only leaves the device out.
         devices::settings()?;
-        let driver = library("libcruller.so")?;
+        let driver = DRIVER.find()?;
         let mut command = Command::new(&self.program[0]);
         // The first variable is ocl-icd's, and the second that of Khronos's loader.
         command.args(&self.program[1..]).env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
@@ -75,7 +75,7 @@ impl Client {
         command.env("PYOPENCL_NO_CACHE", "1");
         // As a layer, the driver also sees the calls that the loader would refuse. It would hide the user's own layers.
         if tool == Tool::Check && env::var_os("OPENCL_LAYERS").is_none() {
-            command.env("OPENCL_LAYERS", library("libcruller.so")?);
+            command.env("OPENCL_LAYERS", DRIVER.find()?);
         }
         follow(command, Some(tool.variable()), self.trace.as_deref(), take)
     }
@@ -92,17 +92,27 @@ impl Client {
     }
 }
 
-/// Where the libraries can be, from this program's folder: as built, and as installed.
-const LIBRARY_FOLDERS: [&str; 4] = [".", "../lib/cruller", "../lib64/cruller", "../lib"];
+/// One of the shared libraries that this command gives to programs.
+struct Library {
+    file: &'static str,
+    /// What `cargo install` calls it.
+    program: &'static str,
+}
 
-fn library(name: &str) -> Result<PathBuf> {
-    let program = env::current_exe().context("cannot find this program's own file")?;
-    match LIBRARY_FOLDERS.iter().find_map(|folder| program.with_file_name(folder).join(name).canonicalize().ok()) {
-        Some(path) => Ok(path),
-        None => fail!(
-            "{name} is not beside {}, or in ../lib/cruller. `cargo install` cannot install libraries: use `make install` or a package",
-            program.display()
-        ),
+const DRIVER: Library = Library { file: "libcruller.so", program: "libcruller-opencl" };
+const VIRTUAL_I915: Library = Library { file: "libcruller_vi915.so", program: "libcruller-i915" };
+
+impl Library {
+    /// Looks from this program's folder: as built, as `cargo install` leaves it, and as the packages do.
+    fn find(&self) -> Result<PathBuf> {
+        let (Library { file, program }, own) =
+            (self, env::current_exe().context("cannot find this program's own file")?);
+        let packaged = ["../lib/cruller", "../lib64/cruller", "../lib"].map(|folder| format!("{folder}/{file}"));
+        let mut places = [*file, *program].into_iter().chain(packaged.iter().map(String::as_str));
+        match places.find_map(|place| own.with_file_name(place).canonicalize().ok()) {
+            Some(path) => Ok(path),
+            None => fail!("{file} is not beside {}, or in ../lib/cruller: install Cruller again", own.display()),
+        }
     }
 }
 

@@ -34,12 +34,29 @@ fn an_installed_tree_runs_a_program_and_goes_without_a_trace() {
 }
 
 #[test]
+fn the_programs_that_cargo_installs_are_the_whole_product() {
+    let here = Sandbox::new();
+    let libraries = [env!("CARGO_BIN_EXE_libcruller-opencl"), env!("CARGO_BIN_EXE_libcruller-i915")];
+    for program in libraries.into_iter().chain([CRULLER]).map(std::path::Path::new) {
+        std::fs::copy(program, here.path("").join(program.file_name().unwrap())).unwrap();
+    }
+    finish(here.command("cc").arg(in_checkout("examples/saxpy.c")).args(["-lOpenCL", "-o", "saxpy"])).succeeds();
+    let run = |words: &[&str]| finish(here.command(here.path("cruller")).args(words).arg("./saxpy")).succeeds();
+    assert!(run(&["check"]).starts_with("y[999] = 1999 on Cruller Software GPU"));
+    let with_i915 = run(&["exec", "--i915"]);
+    assert!(with_i915.starts_with("y[999] = 1999") && !with_i915.contains("Software"), "{with_i915}");
+    let run_by_mistake = finish(&mut here.command(libraries[0]));
+    assert_eq!((run_by_mistake.code, run_by_mistake.stderr.starts_with("This is a library")), (Some(2), true));
+}
+
+#[test]
 fn the_debian_package_registers_the_driver() {
     let here = with_build();
     finish(here.command(in_checkout("packaging/deb.sh")).args(["build", "."]).env("DPKG_DEB_COMPRESSOR_LEVEL", "1"))
         .succeeds();
     finish(here.command("sh").args(["-c", "dpkg-deb --raw-extract cruller_*.deb root"])).succeeds();
-    let registered = String::from_utf8(here.read("root/etc/OpenCL/vendors/cruller.icd")).unwrap();
+    let link = here.path("root/etc/OpenCL/vendors/cruller.icd").read_link().unwrap();
+    let registered = String::from_utf8(here.read(&format!("root{}", link.display()))).unwrap();
     assert!(here.path(&format!("root{}", registered.trim())).exists(), "{registered}");
     assert!(String::from_utf8(here.read("root/DEBIAN/control")).unwrap().contains("Depends: libc6"));
 }

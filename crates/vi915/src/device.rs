@@ -75,8 +75,9 @@ impl Device {
 
     /// A new descriptor for `what`, which appears to have `size` bytes.
     pub fn open(&self, what: Opened, name: &CStr, size: u64, close_on_exec: bool) -> Result<RawFd> {
-        // SAFETY: the name is a C string.
-        let fd = unsafe { libc::memfd_create(name.as_ptr(), if close_on_exec { libc::MFD_CLOEXEC } else { 0 }) };
+        let flags = if close_on_exec { libc::MFD_CLOEXEC } else { 0 };
+        // SAFETY: the name is a C string. glibc has no function for this before 2.27.
+        let fd = unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), flags) } as RawFd;
         if fd < 0 {
             return Err(Errno::last());
         }

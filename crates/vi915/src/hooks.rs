@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use cruller_hw::i915::{DmaBufSync, Request, sync};
 use cruller_softgpu::Access;
-use libc::{DIR, FILE, off64_t, size_t, ssize_t, stat64 as Stat};
+use libc::{DIR, FILE, off64_t, size_t, ssize_t};
 
 use crate::device::{Device, Opened, inode_of};
 use crate::file::File;
@@ -49,7 +49,7 @@ macro_rules! path_hooks {
     )*};
 }
 
-type Path = *const c_char;
+pub type Path = *const c_char;
 
 path_hooks! {
     open(path: Path, flags: c_int, mode: c_uint) -> c_int, path => |fd| opened(fd, flags);
@@ -66,16 +66,11 @@ path_hooks! {
     __readlink_chk(path: Path, target: *mut c_char, size: size_t, room: size_t) -> ssize_t, path;
     realpath(path: Path, resolved: *mut c_char) -> *mut c_char, path;
     __realpath_chk(path: Path, resolved: *mut c_char, room: size_t) -> *mut c_char, path;
-    stat(path: Path, status: *mut Stat) -> c_int, path => |result| disguise(result, status);
-    stat64(path: Path, status: *mut Stat) -> c_int, path => |result| disguise(result, status);
-    lstat(path: Path, status: *mut Stat) -> c_int, path => |result| disguise(result, status);
-    lstat64(path: Path, status: *mut Stat) -> c_int, path => |result| disguise(result, status);
-    statx(at: c_int, path: Path, flags: c_int, mask: c_uint, status: *mut libc::statx) -> c_int, path;
 }
 
 /// # Safety
 /// `path` is a C string or null.
-unsafe fn redirect(path: Path) -> Option<CString> {
+pub unsafe fn redirect(path: Path) -> Option<CString> {
     // SAFETY: as the caller promises.
     let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) }).filter(|path| tree::is_redirected(path))?;
     // With bad settings there is no device, and a real one must not take its place.
@@ -97,29 +92,6 @@ fn opened(fd: c_int, flags: c_int) -> c_int {
     unsafe { libc::close(fd) };
     let file = Opened::Node(Arc::new(File::new(device)));
     device.open(file, c"i915", 0, flags & libc::O_CLOEXEC != 0).unwrap_or_else(|error| fail(error, -1))
-}
-
-/// Makes the node look like a character device, after a call that filled `status` if its `result` is 0.
-fn disguise(result: c_int, status: *mut Stat) -> c_int {
-    if let (0, Some(device)) = (result, Device::existing()) {
-        // SAFETY: libc has just written the whole structure.
-        let status = unsafe { &mut *status };
-        if device.is_node((status.st_dev, status.st_ino)) {
-            status.st_mode = libc::S_IFCHR | 0o666;
-            status.st_rdev = libc::makedev(tree::NODE_NUMBER.0, tree::NODE_NUMBER.1);
-        }
-    }
-    result
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fstat(fd: c_int, status: *mut Stat) -> c_int {
-    disguise(next!(fstat(fd: c_int, status: *mut Stat) -> c_int), status)
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fstat64(fd: c_int, status: *mut Stat) -> c_int {
-    disguise(next!(fstat64(fd: c_int, status: *mut Stat) -> c_int), status)
 }
 
 fn find(fd: c_int) -> Option<Opened> {

@@ -14,6 +14,7 @@ mod identity;
 mod limits;
 mod object;
 mod ring;
+mod status_hooks;
 #[cfg(test)]
 mod tests;
 mod tree;
