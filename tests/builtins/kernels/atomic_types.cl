@@ -40,19 +40,40 @@
     CHECK(atomic_load(counters + me % 2) == 2 * users && tickets[me % 2] == users * (users - 1));           \
 }
 
+// Two in three draw from one counter, whose address the compiler knows to be the same for all.
+#define POOLED(T, space, words) {                                                                           \
+    volatile space atomic_##T *counter = (volatile space atomic_##T *)(words) + 1;                          \
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                    \
+    if (me == 0)                                                                                            \
+        atomic_init(counter, (T)0), tickets[0] = 0;                                                         \
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                    \
+    if (me % 3) {                                                                                           \
+        uint step = me % 3, old = atomic_fetch_add(counter, (T)step);                                       \
+        atomic_add(tickets, (old + step) * (old + step) - old * old);                                       \
+    }                                                                                                       \
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                    \
+    CHECK(atomic_load(counter) == size && tickets[0] == size * size);                                       \
+}
+
 #define EVERYWHERE(T) {                                                                                     \
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                                    \
     FLOATS(T, global, (global T *)ours + me)                                                                \
     FLOATS(T, local, (local T *)words + me)                                                                 \
     CONTENDED(T, global, ours)                                                                              \
+    POOLED(T, global, ours)                                                                                 \
+    POOLED(T, local, words)                                                                                 \
     CONTENDED(T, local, words)                                                                              \
 }
+
+// Programs for devices without 64-bit atomics bring their own.
+__attribute__((overloadable)) ulong atom_sub(volatile global ulong *p, ulong value) { return 77; }
 
 KERNEL {
     local ulong words[64];
     local uint tickets[2];
     uint me = get_local_linear_id(), size = get_local_size(0) * get_local_size(1);
     global ulong *ours = (global ulong *)scratch + 64 * get_group_id(0);
+    CHECK(atom_sub(ours, 1) == 77);
     EVERYWHERE(float)
 
 #ifdef cl_khr_fp16

@@ -99,10 +99,16 @@ impl Parser<'_, '_> {
         let types: SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.ty(argument)).collect();
         let is_wanted = |&candidate: &Candidate| has_half(&types) || !has_half(self.signature(candidate).0);
         let wanted: Vec<Candidate> = candidates.iter().copied().filter(is_wanted).collect();
-        match self.unbeaten(&wanted, arguments, Rules::Lenient) {
+        let mut best = match self.unbeaten(&wanted, arguments, Rules::Lenient) {
             none if none.is_empty() => self.unbeaten(&best, arguments, Rules::Lenient),
             some => some,
+        };
+        // A program that brings its own function keeps it when the library gains one that fits no better.
+        let is_own = |candidate: &Candidate| matches!(candidate, Candidate::Function(_));
+        if best.iter().any(is_own) {
+            best.retain(is_own);
         }
+        best
     }
 
     fn unbeaten(&self, candidates: &[Candidate], arguments: &[ExprId], rules: Rules) -> Vec<Candidate> {

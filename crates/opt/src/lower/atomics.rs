@@ -1,8 +1,8 @@
 //! Builds the atomic updates that a device has no instruction for. Addresses are numbers by now.
 
 use cruller_ir::{
-    Access, ArgKind, AtomicOp, Builder, Edge, Fence, FloatCond, Function, InstData, IntCond, KernelInfo, NativeAtomics,
-    Op, Scope, Surface, Type, Value,
+    Access, ArgKind, AtomicOp, Builder, Cfg, Dominators, Edge, Fence, FloatCond, Function, InstData, IntCond,
+    KernelInfo, Loops, NativeAtomics, Op, Query, Scope, Surface, Type, Uniformity, Value,
 };
 use smallvec::smallvec;
 
@@ -15,6 +15,8 @@ use crate::rewrite::float_bits;
 const LOCKS: u32 = 16;
 const LOCK: Access = Access { surface: Surface::Local, align: 4, volatile: false };
 const LOCAL_FENCE: Fence = Fence { local: true, global: false, image: false, scope: Scope::WorkGroup };
+/// What `first_lane` gives if there is none.
+const NO_LANE: u64 = 32;
 /// Adding an `f32` of at least 2 to this power gives no denormal, and the same sum whether or not the other is flushed.
 const FLUSH_PROOF_EXPONENT: i32 = -100;
 
@@ -28,6 +30,8 @@ enum Method {
     Locked,
     /// A compare-and-exchange, repeated until no other work-item comes between.
     Retried,
+    /// The same, once for all the lanes of a thread. They have one address, so only one could succeed at a time.
+    Pooled,
     /// Natively, unless a flushed denormal could change the result.
     NativeIfLarge,
 }
@@ -39,6 +43,8 @@ struct Update<'a> {
     ty: Type,
     address: Value,
     operands: &'a [Value],
+    /// Whether every lane has the same address.
+    is_shared: bool,
 }
 
 /// Also adds the locks, if there must be any, to the kernel's local memory.
@@ -48,8 +54,10 @@ pub fn expand_atomics(functions: &mut Functions, info: &mut KernelInfo, env: &En
     let locks = info.local_size;
     let mut uses_locks = false;
     for func in functions.values_mut().filter(|func| contains(func, |op| matches!(op, Op::Atomic(..)))) {
+        let cfg = Cfg::new(func);
+        let uniformity = Uniformity::new(func, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg)), [false; 3]);
         expand(func, |builder, data| {
-            let update = Update::of(&builder.func, data)?;
+            let update = Update::of(&builder.func, data, &uniformity)?;
             let old = match update.method(env.target.atomics) {
                 Method::Native => return None,
                 Method::Locked if has_local_memory => {
@@ -58,6 +66,7 @@ pub fn expand_atomics(functions: &mut Functions, info: &mut KernelInfo, env: &En
                 }
                 Method::Plain | Method::Locked => update.plain(builder, update.access),
                 Method::Retried => update.retried(builder),
+                Method::Pooled => update.pooled(builder),
                 Method::NativeIfLarge => update.native_if_large(builder),
             };
             Some(smallvec![old])
@@ -77,9 +86,17 @@ fn open(builder: &mut Builder, locks: u32) {
 }
 
 impl<'a> Update<'a> {
-    fn of(func: &Function, data: &'a InstData) -> Option<Update<'a>> {
+    fn of(func: &Function, data: &'a InstData, uniformity: &Uniformity) -> Option<Update<'a>> {
         let Op::Atomic(op, access) = data.op else { return None };
-        Some(Update { op, access, ty: func.ty(data.result()), address: data.args[0], operands: &data.args[1..] })
+        let (&address, operands) = data.args.split_first()?;
+        Some(Update {
+            op,
+            access,
+            ty: func.ty(data.result()),
+            address,
+            operands,
+            is_shared: uniformity.is_uniform(address),
+        })
     }
 
     fn method(&self, native: NativeAtomics) -> Method {
@@ -91,6 +108,8 @@ impl<'a> Update<'a> {
             (AtomicOp::FAdd, Type::F32) if native.float_add && !is_local => Method::NativeIfLarge,
             (AtomicOp::FAdd, Type::F32 | Type::F64) if native.float_add => Method::Native,
             (AtomicOp::FMin | AtomicOp::FMax, Type::F32) if native.float_min_max => Method::Native,
+            // A device that adds floats has only halves left, and its lanes need not run in step.
+            (AtomicOp::FAdd, _) if self.is_shared && !native.float_add => Method::Pooled,
             _ => Method::Retried,
         }
     }
@@ -147,10 +166,8 @@ impl<'a> Update<'a> {
 
     fn retried(&self, builder: &mut Builder) -> Value {
         let word = Word::holding(builder, self);
-        let atomic = |op| Op::Atomic(op, Access { align: (word.ty.bits() / 8) as u16, ..self.access });
         let [attempt, exchange, done] = [(); 3].map(|()| builder.func.add_block());
-        let zero = builder.constant(word.ty, 0);
-        let first = builder.op(atomic(AtomicOp::Or), &[word.address, zero]);
+        let first = word.read(builder);
         builder.jump(attempt, &[first]);
 
         builder.block = attempt;
@@ -163,11 +180,52 @@ impl<'a> Update<'a> {
         builder.branch(is_same, done, exchange);
 
         builder.block = exchange;
-        let found = builder.op(atomic(AtomicOp::CmpXchg), &[word.address, seen, wanted]);
+        let found = word.exchange(builder, seen, wanted);
         let succeeded = builder.op(Op::ICmp(IntCond::Eq), &[found, seen]);
         builder.branch(succeeded, done, Edge { to: attempt, args: smallvec![found] });
         builder.block = done;
         old
+    }
+
+    fn pooled(&self, builder: &mut Builder) -> Value {
+        let word = Word::holding(builder, self);
+        let [attempt, done] = [(); 2].map(|()| builder.func.add_block());
+        let first = by_first_lane(builder, word.ty, |builder| word.read(builder));
+        builder.jump(attempt, &[first]);
+
+        builder.block = attempt;
+        let seen = builder.func.add_param(attempt, word.ty);
+        let start = word.extract(builder, seen, self.ty);
+        let (old, total) = self.add_in_turn(builder, start);
+        let wanted = word.insert(builder, seen, total);
+        let found = by_first_lane(builder, word.ty, |builder| word.exchange(builder, seen, wanted));
+        let succeeded = builder.op(Op::ICmp(IntCond::Eq), &[found, seen]);
+        builder.branch(succeeded, done, Edge { to: attempt, args: smallvec![found] });
+        builder.block = done;
+        old
+    }
+
+    /// Adds the active lanes' operands to `start` one by one, which rounds as separate updates would. Gives the sum
+    /// before each lane's own, and the total.
+    fn add_in_turn(&self, builder: &mut Builder, start: Value) -> (Value, Value) {
+        let [next, add, done] = [(); 3].map(|()| builder.func.add_block());
+        let (lane, zero) = (own_lane(builder), builder.constant(Type::I32, 0));
+        builder.jump(next, &[zero, start, start]);
+
+        builder.block = next;
+        let [from, sum, old] = [Type::I32, self.ty, self.ty].map(|ty| builder.func.add_param(next, ty));
+        let is_waiting = builder.op(Op::ICmp(IntCond::GeU), &[lane, from]);
+        let turn = builder.op(Op::FirstLane, &[is_waiting]);
+        let is_lane = builder.with(Op::ICmp(IntCond::LtU), turn, NO_LANE);
+        builder.branch(is_lane, add, done);
+
+        builder.block = add;
+        let operand = builder.op(Op::Shuffle, &[self.operands[0], turn]);
+        let kept = builder.op(Op::Select, &[is_waiting, sum, old]);
+        let carried = [builder.with(Op::Add, turn, 1), builder.op(Op::FAdd, &[sum, operand]), kept];
+        builder.jump(next, &carried);
+        builder.block = done;
+        (old, sum)
     }
 
     fn native_if_large(&self, builder: &mut Builder) -> Value {
@@ -183,8 +241,23 @@ impl<'a> Update<'a> {
     }
 }
 
+fn own_lane(builder: &mut Builder) -> Value {
+    builder.typed(Op::Query(Query::SubGroupLocalId), &[], Type::I32)
+}
+
+/// Has the first active lane alone do `work`, and gives its result to all.
+fn by_first_lane(builder: &mut Builder, ty: Type, work: impl Fn(&mut Builder) -> Value) -> Value {
+    let (lane, always) = (own_lane(builder), builder.constant(Type::I1, 1));
+    let first = builder.op(Op::FirstLane, &[always]);
+    let is_first = |builder: &mut Builder, _| builder.op(Op::ICmp(IntCond::Eq), &[lane, first]);
+    let arm = |builder: &mut Builder, works| smallvec![if works { work(builder) } else { builder.constant(ty, 0) }];
+    let result = first_that_holds(builder, &[true, false], &[ty], is_first, arm)[0];
+    builder.op(Op::Shuffle, &[result, first])
+}
+
 /// The aligned 32 or 64 bits that hold a value, and that the device can compare and exchange.
 struct Word {
+    access: Access,
     address: Value,
     ty: Type,
     /// The bit at which a smaller value starts.
@@ -203,12 +276,23 @@ fn reinterpret(builder: &mut Builder, value: Value, ty: Type) -> Value {
 impl Word {
     fn holding(builder: &mut Builder, update: &Update) -> Word {
         if update.ty.bits() >= 32 {
-            return Word { address: update.address, ty: bits_type(update.ty), shift: None };
+            return Word { access: update.access, address: update.address, ty: bits_type(update.ty), shift: None };
         }
         let low = builder.resize(update.address, Type::I32, false);
         let byte = builder.with(Op::And, low, 3);
         let shift = Some(builder.with(Op::Shl, byte, 3));
-        Word { address: builder.with(Op::And, update.address, !3), ty: Type::I32, shift }
+        let access = Access { align: 4, ..update.access };
+        Word { access, address: builder.with(Op::And, update.address, !3), ty: Type::I32, shift }
+    }
+
+    fn read(&self, builder: &mut Builder) -> Value {
+        let zero = builder.constant(self.ty, 0);
+        builder.op(Op::Atomic(AtomicOp::Or, self.access), &[self.address, zero])
+    }
+
+    /// Gives what the word held.
+    fn exchange(&self, builder: &mut Builder, expected: Value, new: Value) -> Value {
+        builder.op(Op::Atomic(AtomicOp::CmpXchg, self.access), &[self.address, expected, new])
     }
 
     fn extract(&self, builder: &mut Builder, word: Value, ty: Type) -> Value {
