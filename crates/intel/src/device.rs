@@ -18,6 +18,7 @@ use crate::buffer::Buffer;
 use crate::debugger::Debugger;
 use crate::image::Image;
 use crate::launch::Workspace;
+use crate::movers::Movers;
 use crate::program::Program;
 use crate::transport::i915::{I915, Identity};
 use crate::transport::{Object, PAGE, Purpose, Soft, Traits, Transport};
@@ -32,15 +33,18 @@ pub(crate) struct Shared {
     pub transport: Box<dyn Transport>,
     pub traits: Traits,
     pub debugger: Option<Debugger>,
-    /// One for each launch that has ever run at the same time as others.
+    /// One for each batch that has ever run at the same time as others.
     idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
 impl Shared {
-    pub fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T, Failure>) -> Result<T, Failure> {
-        let mut workspace = self.idle_workspaces.lock().pop().unwrap_or_default();
-        // After a failure the workspace is dropped: a batch that would not stop may still be using it.
-        work(&mut workspace).inspect(|_| self.idle_workspaces.lock().push(workspace))
+    /// One that is not given back is freed. That follows a failure, since a batch that would not stop may still use it.
+    pub fn take_workspace(&self) -> Workspace {
+        self.idle_workspaces.lock().pop().unwrap_or_default()
+    }
+
+    pub fn give_back(&self, workspace: Workspace) {
+        self.idle_workspaces.lock().push(workspace);
     }
 
     pub fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
@@ -57,6 +61,7 @@ pub(crate) struct GenDevice {
     shared: Arc<Shared>,
     info: DeviceInfo,
     machine: Machine,
+    movers: Arc<Movers>,
 }
 
 impl GenDevice {
@@ -65,7 +70,7 @@ impl GenDevice {
         let asked = debugger.iter().flat_map(|debugger| debugger.tool.features());
         machine.target.features.extend(asked.map(|&feature| feature.to_owned()));
         let shared = Arc::new(Shared { part, transport, traits, debugger, idle_workspaces: Mutex::default() });
-        Self { shared, info: describe(&part, traits), machine }
+        Self { shared, info: describe(&part, traits), movers: Arc::new(Movers::new(machine.clone())), machine }
     }
 
     pub fn hardware(transport: I915) -> Self {
@@ -193,7 +198,9 @@ impl Device for GenDevice {
     }
 
     fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
-        Ok(self.shared.traits.joins_launches.then(|| Box::new(stream::Stream(self.shared.clone())) as _))
+        // A debugger watches one launch at a time.
+        let stream = || Box::new(stream::Stream::new(self.shared.clone(), self.movers.clone())) as _;
+        Ok(self.shared.debugger.is_none().then(stream))
     }
 
     fn check_process(&self) -> Result<(), Failure> {

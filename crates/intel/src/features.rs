@@ -63,6 +63,7 @@ pub fn machine(model: Model) -> Machine {
         float_denormals: model.has_denormal_modes(),
         atomics: NativeAtomics { float_min_max: model.has_float_atomics(), ..NativeAtomics::default() },
         surfaces: true,
+        unroll_rounds: 1,
         register_array_bytes: REGISTER_ARRAY_BYTES,
         sub_group_sizes: [8, 16, 32].into_iter().filter(|&size| size <= rules::widest_thread(generation)).collect(),
         usual_sub_group_size: 16,

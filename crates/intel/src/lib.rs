@@ -13,6 +13,7 @@ mod hardware;
 mod image;
 mod import;
 mod launch;
+mod movers;
 mod program;
 mod self_test;
 mod settings;

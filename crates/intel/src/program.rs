@@ -52,7 +52,7 @@ impl DeviceProgram for Program {
         };
         let code = self.device.allocate(abi.code.len() + PREFETCH_BYTES, Purpose::Driver)?;
         code.host.write(0, &abi.code);
-        Ok(Arc::new(Kernel { program: self.clone(), index, code, pace: Mutex::default() }))
+        Ok(Arc::new(Kernel { program: self.clone(), index, code, pace: Arc::default() }))
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Kernel {
     pub program: Program,
     pub index: usize,
     pub code: Object,
-    pub pace: Mutex<Pace>,
+    pub pace: Arc<Mutex<Pace>>,
 }
 
 impl Kernel {
@@ -121,9 +121,12 @@ impl DeviceKernel for Kernel {
 
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
         let (device, job) = (&self.program.device, Job::new(self, launch)?);
-        device.with_workspace(|workspace| match &device.debugger {
-            None => workspace.run(&job, None).map(Some),
-            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(&job, Some(observer)).map(Some)),
-        })
+        let mut workspace = device.take_workspace();
+        let time = match &device.debugger {
+            None => workspace.run(&job, None),
+            Some(debugger) => debugger.watch(self, launch, |observer| workspace.run(&job, Some(observer))),
+        }?;
+        device.give_back(workspace);
+        Ok(Some(time))
     }
 }

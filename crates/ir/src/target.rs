@@ -20,6 +20,8 @@ pub struct Target {
     /// The most bytes of a private array that the back end might keep in registers. With 0 it takes no
     /// [`PrivateArray`](crate::PrivateArray) at all.
     pub register_array_bytes: u32,
+    /// How often a short loop that loads is unrolled by four. More suits a device that hides latency within a thread.
+    pub unroll_rounds: u32,
     /// In rising order.
     pub sub_group_sizes: Vec<u32>,
     /// The largest sub-group that a kernel gets unless it needs a larger one.
@@ -69,6 +71,7 @@ impl Target {
             atomics: NativeAtomics::default(),
             surfaces: true,
             register_array_bytes: 0,
+            unroll_rounds: 1,
             sub_group_sizes: vec![8, 16],
             usual_sub_group_size: 16,
             most_sub_groups: 64,

@@ -93,6 +93,16 @@ impl Buffer {
     }
 }
 
+/// The caller keeps the pages until it has dropped the result.
+pub fn pin(context: &Arc<Context>, pages: &HostMemory, flags: u32) -> Result<Object, Failure> {
+    let register = |cuda: &Cuda, address: &mut Handle| {
+        *address = pages.address() as Handle;
+        // SAFETY: the pages stay allocated until after they are unpinned.
+        unsafe { (cuda.pin)(*address, pages.len(), flags) }
+    };
+    context.create(register, |cuda| cuda.unpin)
+}
+
 fn dword(pattern: &[u8]) -> [u8; 4] {
     [0, 1, 2, 3].map(|at| pattern[at % pattern.len()])
 }
@@ -125,13 +135,8 @@ impl DeviceBuffer for Buffer {
             return Ok(bytes.clone());
         }
         let pages = HostMemory::allocate(self.size.next_multiple_of(HostMemory::PAGE), HostMemory::PAGE)?;
-        let pin = |cuda: &Cuda, address: &mut Handle| {
-            *address = pages.address() as Handle;
-            // SAFETY: the pages stay allocated until after they are unpinned.
-            unsafe { (cuda.pin)(*address, pages.len(), 0) }
-        };
         // Unpinned memory is only slower.
-        let pinning = self.memory.context.create(pin, |cuda| cuda.unpin).ok();
+        let pinning = pin(&self.memory.context, &pages, 0).ok();
         Ok(view.insert((pinning, pages.slice(0, self.size))).1.clone())
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cruller_runtime::device::{Failure, reclaiming};
 
-use crate::cuda::{Cuda, DeviceId, Handle, Status, THREAD_STREAM};
+use crate::cuda::{Cuda, DeviceId, Handle, NON_BLOCKING, Status, THREAD_STREAM};
 
 pub struct Context {
     cuda: &'static Cuda,
@@ -39,6 +39,11 @@ impl Context {
             // SAFETY: the context is current.
             cuda.check(unsafe { (cuda.stream_wait)(THREAD_STREAM) }).and(submitted)
         })
+    }
+
+    pub fn create_stream(self: &Arc<Self>) -> Result<Object, Failure> {
+        // SAFETY: the context is current.
+        self.create(|cuda, stream| unsafe { (cuda.stream_create)(stream, NON_BLOCKING) }, |cuda| cuda.stream_destroy)
     }
 
     /// Makes an object that `release` ends when it is dropped.

@@ -140,6 +140,7 @@ functions! {
     stream_create = c"cuStreamCreate"(&mut Handle, u32);
     stream_destroy = c"cuStreamDestroy_v2"(Handle);
     stream_follow = c"cuStreamWaitEvent"(Handle, Handle, u32);
+    stream_query = c"cuStreamQuery"(Handle);
     stream_wait = c"cuStreamSynchronize"(Handle);
     event_create = c"cuEventCreate"(&mut Handle, u32);
     event_record = c"cuEventRecord"(Handle, Handle);
@@ -149,6 +150,7 @@ functions! {
     allocate = c"cuMemAlloc_v2"(&mut Handle, usize);
     free = c"cuMemFree_v2"(Handle);
     pin = c"cuMemHostRegister_v2"(Handle, usize, u32);
+    pinned_flags = c"cuMemHostGetFlags"(&mut u32, Handle);
     unpin = c"cuMemHostUnregister"(Handle);
     copy = c"cuMemcpyAsync"(Handle, Handle, usize, Handle);
     fill = c"cuMemsetD32Async"(Handle, u32, usize, Handle);

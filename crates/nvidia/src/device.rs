@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::cuda::{Cuda, DeviceId};
 use crate::image::Image;
 use crate::program::{LOCAL_MEMORY_BYTES, Program};
+use crate::staging::Staging;
 use crate::{formats, stream};
 
 #[derive(Clone, Copy)]
@@ -40,11 +41,20 @@ pub struct Gpu {
     machine: Machine,
     /// Made on first use.
     context: Mutex<Option<Arc<Context>>>,
+    /// The same. All streams share it.
+    staging: Arc<Mutex<Option<Staging>>>,
 }
 
 impl Gpu {
     pub fn new(cuda: &'static Cuda, id: DeviceId) -> Option<Gpu> {
-        Some(Gpu { cuda, id, info: describe(cuda, id)?, machine: crate::machine(), context: Mutex::new(None) })
+        Some(Gpu {
+            cuda,
+            id,
+            info: describe(cuda, id)?,
+            machine: crate::machine(),
+            context: Mutex::new(None),
+            staging: Arc::default(),
+        })
     }
 
     pub fn context(&self) -> Result<Arc<Context>, Failure> {
@@ -139,7 +149,7 @@ impl Device for Gpu {
     }
 
     fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
-        Ok(Some(Box::new(stream::Stream::new(&self.context()?)?)))
+        Ok(Some(Box::new(stream::Stream::new(&self.context()?, self.staging.clone())?)))
     }
 
     fn check_process(&self) -> Result<(), Failure> {

@@ -9,6 +9,7 @@ mod formats;
 mod image;
 mod launch;
 mod program;
+mod staging;
 mod stream;
 
 use std::sync::Arc;

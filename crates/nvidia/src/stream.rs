@@ -7,18 +7,21 @@ use std::time::Duration;
 use cruller_runtime::device::{
     self, Failure, Fence, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers,
 };
+use parking_lot::Mutex;
 
 use crate::buffer::{Buffer, Rows, is_dword_fill, send_rows};
 use crate::context::{Context, Object};
-use crate::cuda::{Cuda, Handle, NON_BLOCKING, RELAXED_CAPTURE};
+use crate::cuda::{Cuda, Handle, RELAXED_CAPTURE, Status};
 use crate::event::{Clock, Event, Events};
 use crate::launch::{Kernel, MOST_PARAM_BYTES};
+use crate::staging::{self, Direction, Staging};
 
 pub struct Stream {
     stream: Object,
     events: Arc<Events>,
     /// For kernels that read their parameters from memory. They take turns, since the stream keeps their order.
     params: OnceLock<Buffer>,
+    staging: Arc<Mutex<Option<Staging>>>,
 }
 
 struct Graph(Object);
@@ -32,11 +35,8 @@ struct End {
 }
 
 impl Stream {
-    pub fn new(context: &Arc<Context>) -> Result<Stream, Failure> {
-        // SAFETY: the context is current.
-        let make = |cuda: &Cuda, stream: &mut Handle| unsafe { (cuda.stream_create)(stream, NON_BLOCKING) };
-        let stream = context.create(make, |cuda| cuda.stream_destroy)?;
-        Ok(Stream { stream, events: Events::new(context), params: OnceLock::new() })
+    pub fn new(context: &Arc<Context>, staging: Arc<Mutex<Option<Staging>>>) -> Result<Stream, Failure> {
+        Ok(Stream { stream: context.create_stream()?, events: Events::new(context), params: OnceLock::new(), staging })
     }
 
     fn send(&self, cuda: &Cuda, step: &Step<'_>) -> Result<(), Failure> {
@@ -49,7 +49,9 @@ impl Stream {
             Step::Fill { buffer, ref range, pattern } => {
                 Buffer::of(buffer).send_fill(cuda, stream, range.clone(), pattern)
             }
-            Step::Copy { to, from, extent } => send_rows(cuda, stream, rows(to, extent), rows(from, extent), extent),
+            Step::Copy { to, from, extent } => self
+                .copy_staged(cuda, to, from, extent)
+                .unwrap_or_else(|| send_rows(cuda, stream, rows(to, extent), rows(from, extent), extent)),
             Step::Replay(recording) => {
                 let Graph(graph) = (recording as &dyn Any).downcast_ref().expect("a device gets its own recordings");
                 let graphs = cuda.graphs.as_ref().expect("only a driver with graphs records");
@@ -57,6 +59,31 @@ impl Stream {
                 cuda.check(unsafe { (graphs.launch)(graph.handle, stream) })
             }
         }
+    }
+
+    /// Makes the copy at once, if it is a long one with ordinary host memory, and no other stream is making such a one.
+    fn copy_staged(&self, cuda: &Cuda, to: Side, from: Side, extent: [usize; 3]) -> Option<Result<(), Failure>> {
+        let [bytes @ (staging::LEAST_BYTES..), 1, 1] = extent else { return None };
+        let (direction, host, buffer, layout) = match (to, from) {
+            (Side::Buffer(buffer, at), Side::Host(host, on)) => {
+                (Direction::ToDevice, host.slice(on.offset, bytes), buffer, at)
+            }
+            (Side::Host(host, on), Side::Buffer(buffer, at)) => {
+                (Direction::ToHost, host.slice(on.offset, bytes), buffer, at)
+            }
+            _ => return None,
+        };
+        // SAFETY: the driver only looks the address up.
+        if unsafe { (cuda.pinned_flags)(&mut 0, host.address() as Handle) } == Status::SUCCESS {
+            return None;
+        }
+        // SAFETY: the stream is live.
+        cuda.check(unsafe { (cuda.stream_wait)(self.stream.handle) }).ok()?;
+        let mut staging = self.staging.try_lock()?;
+        if staging.is_none() {
+            *staging = Staging::new(&self.stream.context).ok();
+        }
+        Some(staging.as_mut()?.copy(direction, &host, Buffer::of(buffer).memory.handle + layout.offset as Handle))
     }
 
     fn params(&self) -> Result<&Buffer, Failure> {
@@ -67,8 +94,8 @@ impl Stream {
     }
 
     fn start(&self, cuda: &Cuda, submission: &Submission<'_>) -> Result<Option<Started>, Failure> {
-        for fence in submission.after {
-            let fence: &End = (&**fence as &dyn Any).downcast_ref().expect("a device gets its own fences");
+        // Any other kind of fence has passed already.
+        for fence in submission.after.iter().filter_map(|fence| (&**fence as &dyn Any).downcast_ref::<End>()) {
             fence.end.as_ref().map_err(Failure::clone)?.hold_back(cuda, self.stream.handle)?;
         }
         let clock = if submission.timed { Clock::Read } else { Clock::Ignored };
@@ -81,6 +108,12 @@ impl Stream {
         }
         if steps == 0 {
             return Ok(None);
+        }
+        // A copy to ordinary host memory has ended by now, and an event would take another trip to the GPU and back.
+        let was_read = matches!(submission.steps[steps - 1], Step::Copy { to: Side::Host(..), .. });
+        // SAFETY: the stream is live.
+        if was_read && !submission.timed && unsafe { (cuda.stream_query)(self.stream.handle) } == Status::SUCCESS {
+            return Ok(Some(Started { steps, fence: Arc::new(Passed::default()) }));
         }
         let end = self.events.record(cuda, self.stream.handle, clock);
         if end.is_err() {
@@ -108,7 +141,13 @@ impl Stream {
 
 impl device::Stream for Stream {
     fn limits(&self) -> StreamLimits {
-        StreamLimits { run_time: Duration::from_millis(20), in_flight: 3, transfers: Transfers::All, times_steps: true }
+        StreamLimits {
+            run_time: Duration::from_millis(20),
+            in_flight: 3,
+            transfers: Transfers::All,
+            times_steps: true,
+            is_cheap: true,
+        }
     }
 
     fn submit(&self, submission: &Submission<'_>) -> Option<Started> {
@@ -127,7 +166,7 @@ impl device::Stream for Stream {
             return None;
         }
         let context = &self.stream.context;
-        let graph = Stream::new(context).and_then(|own| context.enter(|cuda| own.capture(cuda, steps)));
+        let graph = Stream::new(context, Arc::default()).and_then(|own| context.enter(|cuda| own.capture(cuda, steps)));
         Some(Box::new(Graph(graph.inspect_err(|why| log::warn!("cannot make a CUDA graph: {why}")).ok()??)))
     }
 }

@@ -1,6 +1,6 @@
 //! Pure operations.
 
-use cruller_ir::{FloatCond, IntCond, Op, Shape, Type};
+use cruller_ir::{FloatCond, Function, InstData, IntCond, Op, Shape, Type, Value};
 
 use crate::function::{Emitter, Reg, emit, list};
 
@@ -45,7 +45,8 @@ fn mnemonic(op: Op, ty: Type) -> &'static str {
         Ceil => "cvt.rpi.f32.f",
         FTrunc => "cvt.rzi.f32.f",
         Rint => "cvt.rni.f32.f",
-        Rcp => "rcp.approx.f",
+        // Keeping denormals would take six more instructions, and only `native_recip` could see them.
+        Rcp => "rcp.approx.ftz.f",
         Rsqrt => "rsqrt.approx.f",
         Exp2 => "ex2.approx.f",
         Log2 => "lg2.approx.f",
@@ -55,7 +56,30 @@ fn mnemonic(op: Op, ty: Type) -> &'static str {
     }
 }
 
+/// A 32-bit index that is extended and scaled. As one instruction, it joins the addition of its base.
+pub struct Widening {
+    index: Value,
+    sign: char,
+    factor: i32,
+}
+
+impl Widening {
+    /// `data` is a shift or a multiplication.
+    pub fn of(func: &Function, data: &InstData) -> Option<Widening> {
+        let (extension, constant) = (func.producer(data.args[0])?, func.as_const(data.args[1])?);
+        let sign = [(Op::SExt, 's'), (Op::ZExt, 'u')].into_iter().find(|&(op, _)| op == extension.op)?.1;
+        let factor = if data.op == Op::Shl { 1 << (constant % 64) } else { constant };
+        let index = Some(extension.args[0]).filter(|&index| func.ty(index) == Type::I32)?;
+        Some(Widening { index, sign, factor: factor.try_into().ok()? })
+    }
+}
+
 impl Emitter<'_, '_> {
+    pub fn widen(&mut self, to: Reg, Widening { index, sign, factor }: Widening) {
+        let index = self.reg(index);
+        emit!(self, "mul.wide.{sign}32 {to}, {index}, {factor}");
+    }
+
     pub fn compute(&mut self, op: Op, to: Reg, args: &[Reg]) {
         let (a, bits) = (args[0], args[0].ty.bits());
         match op {

@@ -8,6 +8,8 @@ use std::fmt::{self, Display, Write};
 use cranelift_entity::EntitySet;
 use cruller_ir::{Block, Cfg, Edge, FuncId, Function, InstData, LoweredKernel, Op, Terminator, Type, Value};
 
+use crate::arithmetic::Widening;
+use crate::memory::SignedLoads;
 use crate::params::{Field, PASSED_BYTES, Params};
 use crate::{ENTRY, lanes};
 
@@ -34,6 +36,15 @@ pub struct Reg {
 }
 
 impl Reg {
+    /// The 32-bit register that a narrow value's number leaves unused.
+    pub fn widened(self) -> Reg {
+        Reg { ty: Type::I32, ..self }
+    }
+
+    pub fn value(self) -> Value {
+        Value::from_u32(self.number as u32)
+    }
+
     /// The type that moves the whole register.
     pub fn class(self) -> &'static str {
         match self.ty.bits() {
@@ -57,14 +68,16 @@ pub struct Emitter<'a, 'k> {
     pub is_entry: bool,
     /// Whether every lane of the sub-group that is still running reaches the current instruction.
     pub converged: bool,
+    pub signed: SignedLoads,
     text: String,
 }
 
 impl<'k> Emitter<'_, 'k> {
     pub fn function(shared: &mut Shared<'k>, id: FuncId) -> String {
         let (func, is_entry) = (&shared.kernel.functions[id], id == shared.kernel.entry());
-        let mut emitter = Emitter { shared, func, is_entry, converged: false, text: String::new() };
         let cfg = Cfg::new(func);
+        let signed = SignedLoads::new(func, &cfg);
+        let mut emitter = Emitter { shared, func, is_entry, converged: false, signed, text: String::new() };
         let converged = if is_entry { lanes::converged_blocks(func, &cfg) } else { EntitySet::new() };
         emitter.prologue(&cfg);
         for &block in cfg.order() {
@@ -112,8 +125,13 @@ impl<'k> Emitter<'_, 'k> {
         emit!(self, ".reg .b32 %local");
         emit!(self, "mov.u32 %local, local_memory");
         if self.is_entry {
-            emit!(self, ".local .align 128 .b8 private_memory[{}]", self.shared.kernel.info.private_size.max(1));
-            emit!(self, "mov.u64 %private, private_memory");
+            // Even an unused frame is aligned at run time.
+            match self.shared.kernel.info.private_size {
+                0 => emit!(self, "mov.u64 %private, 0"),
+                bytes => {
+                    emit!(self, ".local .align 128 .b8 private_memory[{bytes}];\n    mov.u64 %private, private_memory")
+                }
+            }
             emit!(self, "mov.u64 %params, params");
         } else {
             emit!(self, "ld.param.b64 %copy, [args]");
@@ -178,6 +196,9 @@ impl<'k> Emitter<'_, 'k> {
             Op::Call(callee) => self.call(callee, &args, &results),
             Op::Query(query) => self.query(query, results[0]),
             Op::ArgRead(arg) => self.read_arg(arg, data.args[0], results[0]),
+            Op::SExt if results[0].ty == Type::I32 && self.signed.loaded.contains(data.args[0]) => {
+                self.copy(results[0], args[0].widened());
+            }
             Op::Load(access) => self.transfer(false, access, args[0], &results),
             Op::Store(access) => self.transfer(true, access, args[0], &args[1..]),
             Op::Atomic(update, access) => self.atomic(update, access, &args, results[0]),
@@ -191,6 +212,7 @@ impl<'k> Emitter<'_, 'k> {
             Op::ImageStore(dim) => self.write_image(dim, data, &args),
             Op::TexelLoad => self.read_texel(data, &args, &results),
             Op::TexelStore => self.write_texel(data, &args),
+            Op::Shl | Op::Mul if let Some(scaling) = Widening::of(self.func, data) => self.widen(results[0], scaling),
             op => self.compute(op, results[0], &args),
         }
     }

@@ -59,7 +59,7 @@ pub fn target() -> Target {
     let sub_group_sizes = vec![8, 16, WARP];
     let atomics = NativeAtomics { local_int64: true, float_add: true, float_min_max: false };
     let usual = Target::with_features(FEATURES).with_derived_features();
-    Target { surfaces: false, atomics, sub_group_sizes, usual_sub_group_size: WARP, ..usual }
+    Target { surfaces: false, unroll_rounds: 2, atomics, sub_group_sizes, usual_sub_group_size: WARP, ..usual }
 }
 
 /// A PTX module, and how to launch its entry.

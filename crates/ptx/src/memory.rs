@@ -1,11 +1,31 @@
 //! Loads, stores, atomics, fences, and what the launch passes.
 
-use cruller_ir::{Access, ArgKind, AtomicOp, Fence, Query, Scope, Surface, Value};
+use cranelift_entity::EntitySet;
+use cruller_ir::{Access, ArgKind, AtomicOp, Cfg, Fence, Function, Op, Query, Scope, Surface, Type, Value};
 
 use crate::function::{Emitter, Reg, braces, emit};
 use crate::params::Field;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
+
+/// A load of one narrow integer can extend its sign for free, which the assembler does not see by itself.
+pub struct SignedLoads {
+    /// The narrow values that are extended to 32 bits somewhere.
+    wanted: EntitySet<Value>,
+    /// Those whose [wider register](Reg::widened) holds that.
+    pub loaded: EntitySet<Value>,
+}
+
+impl SignedLoads {
+    pub fn new(func: &Function, cfg: &Cfg) -> SignedLoads {
+        let insts = cfg.order().iter().flat_map(|&block| &func[block].insts).map(|&inst| &func[inst]);
+        let mut wanted = EntitySet::new();
+        for data in insts.filter(|data| data.op == Op::SExt && func.ty(data.result()) == Type::I32) {
+            wanted.insert(data.args[0]);
+        }
+        SignedLoads { wanted, loaded: EntitySet::new() }
+    }
+}
 
 impl Emitter<'_, '_> {
     pub fn query(&mut self, query: Query, to: Reg) {
@@ -75,9 +95,14 @@ impl Emitter<'_, '_> {
                 _ => (format!(".v{}", piece.len()), braces(piece)),
             };
             let kind = format!("{volatile}.{space}{shape}.u{}", 8 * size);
-            match is_store {
-                true => emit!(self, "st{kind} [{address}+{offset}], {regs}"),
-                false => emit!(self, "ld{kind} {regs}, [{address}+{offset}]"),
+            match *piece {
+                _ if is_store => emit!(self, "st{kind} [{address}+{offset}], {regs}"),
+                [only] if self.signed.wanted.contains(only.value()) => {
+                    emit!(self, "ld{volatile}.{space}.s{} {}, [{address}+{offset}]", 8 * size, only.widened());
+                    emit!(self, "cvt.u16.u32 {only}, {}", only.widened());
+                    self.signed.loaded.insert(only.value());
+                }
+                _ => emit!(self, "ld{kind} {regs}, [{address}+{offset}]"),
             }
             (values, offset) = (rest, offset + size * piece.len());
         }

@@ -101,3 +101,18 @@ fn ptxas_takes_subroutines_and_more_parameters_than_cuda_passes() {
         assemble(options, &text);
     }
 }
+
+#[test]
+fn the_loads_of_an_unrolled_loop_share_an_address_and_extend_their_own_signs() {
+    let source = "kernel void k(global int *out, global short *in, int n) {
+        int i = get_global_id(0), sum = 0;
+        for (int k = 0; k < n; k++) sum += in[i + k];
+        out[i] = sum;
+    }";
+    let text = modules(Input::Source(source.as_bytes()), "").remove(0);
+    // Loops of sixteen, four and one, and three copies for what the longer ones leave.
+    assert_eq!(text.matches("ld.global.s16").count(), 16 + 4 + 1 + 3, "{text}");
+    // One for each loop, one for those copies, and one for the store.
+    assert_eq!(text.matches("mul.wide.s32").count(), 3 + 1 + 1, "{text}");
+    assemble("loop", &text);
+}

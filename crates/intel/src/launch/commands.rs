@@ -1,7 +1,8 @@
 //! The commands of a batch, with the waits that the hardware needs between them.
 //!
 //! A batch assumes nothing of the one before it, so a context that was reset needs no repair. The sequence is that of
-//! Mesa's `crocus_state.c`, which quotes the manuals for each wait, with what `cruller_hw::errata` adds.
+//! Mesa's `crocus_state.c`, which quotes the manuals for each wait, with what `cruller_hw::errata` adds. Within a
+//! batch, state is sent only when it changes, and a launch waits only for those whose objects it shares.
 
 use cruller_hw::Layout;
 use cruller_hw::abi::Binding;
@@ -18,8 +19,8 @@ use cruller_runtime::device::Failure;
 
 use super::builder::{Builder, Slot};
 use super::grid::Piece;
-use super::payload;
 use super::tables::Tables;
+use super::{END, Job, START, payload};
 
 /// Waits for all work and writes its data back. A stall may not come alone, and the flush is its companion.
 const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
@@ -33,37 +34,60 @@ const INVALIDATE: PipeFlags = PipeFlags::INVALIDATE_STATE
     .with(PipeFlags::INVALIDATE_TEXTURE)
     .with(PipeFlags::INVALIDATE_INSTRUCTION);
 
+/// What the batch has set so far.
+#[derive(Default)]
+pub(super) struct Loaded {
+    l3: Option<L3Use>,
+    preemption: Option<Preemption>,
+}
+
+/// The offsets from the base of what one walker loads.
+pub(super) struct PieceStates {
+    curbe: CurbeLoad,
+    descriptor: u32,
+}
+
 impl Builder<'_> {
-    pub fn commands(&mut self, pieces: &[Piece], tables: Tables) -> Result<(), Failure> {
-        let local_memory = LocalMemorySize::at_least(self.generation, self.launch.local_size)
-            .ok_or_else(|| Failure::OutOfResources("the kernel needs more than 64 KiB of local memory".to_owned()))?;
-        let l3 = if local_memory.bytes() == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory };
-        let before = self.l3.replace(l3);
-        if before != Some(l3) {
-            if before.is_none() {
-                self.select_pipeline()
-            } else {
-                self.settle()
-            }
-            self.divide_l3(l3);
-        }
-        // Its drain and invalidation also let this launch see what the one before wrote.
+    /// What all the launches share.
+    pub fn begin_commands(&mut self, jobs: &[Job<'_>]) {
+        self.select_pipeline();
+        self.divide_l3(self.l3_use());
         self.set_bases();
         self.allow_preemption();
-        if before.is_none() {
-            self.drain_and_time(0)
-        } else {
-            self.wait(DRAIN_ALL)
+        self.time_start_of(0);
+        self.set_up_dispatcher(jobs);
+    }
+
+    /// Without `states`, the launch uses those of the one before.
+    pub fn launch_commands(&mut self, states: Option<&[PieceStates]>) {
+        let divides_l3 = self.loaded.l3 != Some(self.l3_use());
+        if divides_l3 || self.loaded.preemption != self.preemption() || self.hazards.must_wait() {
+            self.settle();
+            self.hazards.drain();
         }
-        self.set_up_dispatcher(pieces);
-        for piece in pieces {
-            self.walk(piece, tables, local_memory);
+        if divides_l3 {
+            self.divide_l3(self.l3_use());
         }
-        Ok(())
+        self.allow_preemption();
+        for (index, piece) in self.job.pieces.iter().enumerate() {
+            if let Some(states) = states {
+                self.load(&states[index]);
+            }
+            self.walk(piece);
+        }
+        self.hazards.start_launch();
+    }
+
+    pub fn time_start_of(&mut self, launch: usize) {
+        self.drain_and_time(START + launch);
+    }
+
+    fn l3_use(&self) -> L3Use {
+        if self.launch.local_size == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory }
     }
 
     pub fn end_commands(&mut self) {
-        self.drain_and_time(1);
+        self.drain_and_time(END);
         if self.generation.leaks_l3_division() {
             // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
             self.invalidate();
@@ -100,14 +124,14 @@ impl Builder<'_> {
         self.wait(INVALIDATE | PipeFlags::STALL | companion);
     }
 
-    /// Drains the pipeline, and then stores the clock as this timestamp, if the launch is timed.
-    fn drain_and_time(&mut self, index: u64) {
+    /// Drains the pipeline, and then stores the clock as this timestamp, if the GPU has a clock.
+    fn drain_and_time(&mut self, index: usize) {
         // On Gen9 a post-sync write must follow a separate stall (Mesa's `iris_state.c`), and the dispatcher's set-up
         // a full flush (`preamble_gen9.cpp` in Intel's compute runtime).
         self.wait(DRAIN_ALL);
         let Some(timestamps) = self.resources.timestamps else { return };
-        let slot = self.include(timestamps, true);
-        let address = self.address(slot) + 8 * index;
+        let slot = self.list(timestamps, true);
+        let address = self.address(slot) + 8 * index as u64;
         let offset =
             self.emit(&PipeControl { flags: PipeFlags::STALL, post_sync: PostSync::Timestamp, address, value: 0 });
         self.relocate(offset + 4 * PipeControl::address_dword(self.generation), slot);
@@ -134,34 +158,38 @@ impl Builder<'_> {
 
     /// A pre-empted walker starts no more groups until the running ones are done. That would be never, if those
     /// waited for later groups, as they may where all fit the GPU at once. Samplers have an erratum.
+    fn preemption(&self) -> Option<Preemption> {
+        let is_image = |binding: &Binding| matches!(binding, Binding::SampledImage(..) | Binding::TypedImage(..));
+        let must_go_on = self.job.fits_at_once()
+            || (self.has(&errata::SAMPLER_PREEMPTION) && self.abi.bindings.iter().any(is_image));
+        let level = if must_go_on { Preemption::BetweenCommands } else { Preemption::BetweenGroups };
+        self.generation.has_preemption().then_some(level)
+    }
+
     fn allow_preemption(&mut self) {
-        if self.generation.has_preemption() {
-            let is_image = |binding: &Binding| matches!(binding, Binding::SampledImage(..) | Binding::TypedImage(..));
-            let must_go_on = self.job.fits_at_once()
-                || (self.has(&errata::SAMPLER_PREEMPTION) && self.abi.bindings.iter().any(is_image));
-            let level = if must_go_on { Preemption::BetweenCommands } else { Preemption::BetweenGroups };
+        if let Some(level) = self.preemption().filter(|&level| self.loaded.preemption != Some(level)) {
+            self.loaded.preemption = Some(level);
             self.emit(&LoadRegisterImm { register: Register::PREEMPTION, value: level.value() });
         }
     }
 
     /// The caches must have been drained and invalidated. The last wait is for the invalidation.
     fn divide_l3(&mut self, purpose: L3Use) {
+        self.loaded.l3 = Some(purpose);
         self.wait(DRAIN);
         for write in cache::l3_writes(&self.device.part, purpose, self.device.traits.sets_l3_atomics) {
             self.emit(&write);
         }
     }
 
-    /// The general base stays 0, so that scratch and stateless accesses take plain addresses.
+    /// The general and instruction bases stay 0, so that scratch, stateless accesses and kernels have plain addresses.
     fn set_bases(&mut self) {
         self.wait(DRAIN_ALL);
-        let code = self.include(&self.kernel.code, false);
         let (heap, mocs, limit) =
             (self.address(Slot::HEAP) + self.base() as u64, cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
         let offset = self.emit(&StateBaseAddress {
             surface: heap,
             dynamic: heap,
-            instruction: self.address(code),
             set_general: true,
             set_surface: true,
             set_dynamic: true,
@@ -184,9 +212,9 @@ impl Builder<'_> {
             set_instruction_limit: true,
             ..StateBaseAddress::default()
         });
-        let [_, surface, dynamic, _, instruction] = StateBaseAddress::base_dwords(self.generation);
-        for (dword, slot) in [(surface, Slot::HEAP), (dynamic, Slot::HEAP), (instruction, code)] {
-            self.relocate(offset + 4 * dword, slot);
+        let [_, surface, dynamic, ..] = StateBaseAddress::base_dwords(self.generation);
+        for dword in [surface, dynamic] {
+            self.relocate(offset + 4 * dword, Slot::HEAP);
         }
         // The state and instruction caches are keyed by offsets from the old bases.
         self.invalidate();
@@ -206,15 +234,19 @@ impl Builder<'_> {
         }
     }
 
-    /// The pipeline must have been drained.
-    fn set_up_dispatcher(&mut self, pieces: &[Piece]) {
-        let threads = pieces.iter().map(|piece| piece.threads).max().unwrap_or(0);
-        let scratch =
-            self.resources.scratch.zip(self.job.scratch).map(|(object, size)| (self.include(object, true), size));
+    /// With room for the largest of the launches. The pipeline must have been drained.
+    fn set_up_dispatcher(&mut self, jobs: &[Job<'_>]) {
+        let generation = self.generation;
+        let registers = |job: &Job<'_>| {
+            job.pieces.iter().map(|piece| payload::registers(generation, job.kernel.abi(), piece.threads)).max()
+        };
+        let size = jobs.iter().filter_map(|job| job.scratch).max_by_key(|size| size.bytes(generation));
+        // Threads have their own shares of it, so it makes no launch wait for another.
+        let scratch = self.resources.scratch.zip(size).map(|(object, size)| (self.list(object, true), size));
         let offset = self.emit(&VfeState {
             scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
             scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),
-            curbe_registers: payload::registers(self.generation, self.abi, threads),
+            curbe_registers: jobs.iter().filter_map(registers).max().unwrap_or(0),
             ..self.idle_dispatcher()
         });
         if let Some((slot, _)) = scratch {
@@ -222,17 +254,16 @@ impl Builder<'_> {
         }
     }
 
-    fn walk(&mut self, piece: &Piece, tables: Tables, local_memory: LocalMemorySize) {
+    /// Appends a piece's payload and descriptor to the states.
+    pub fn piece_states(&mut self, piece: &Piece, tables: Tables) -> Result<PieceStates, Failure> {
+        let local_memory = LocalMemorySize::at_least(self.generation, self.launch.local_size)
+            .ok_or_else(|| Failure::OutOfResources("the kernel needs more than 64 KiB of local memory".to_owned()))?;
         let bytes = payload::registers(self.generation, self.abi, piece.threads) * GRF_BYTES;
-        if bytes != 0 {
-            let offset = self.curbe(piece) as u32;
-            self.emit(&CurbeLoad { bytes, offset });
-            if self.has(&errata::STALL_AFTER_CURBE) {
-                self.wait(DRAIN);
-            }
-        }
+        let curbe = CurbeLoad { bytes, offset: if bytes == 0 { 0 } else { self.curbe(piece) as u32 } };
+        let code = self.include(&self.kernel.code, false);
         let (cross_thread_registers, per_thread_registers) = payload::split(self.generation, self.abi);
         let descriptor = self.push(&InterfaceDescriptor {
+            kernel: self.address(code),
             retain_denormals: true,
             samplers: tables.samplers,
             binding_table: tables.bindings,
@@ -243,9 +274,23 @@ impl Builder<'_> {
             barrier: self.abi.uses_barrier,
             ..InterfaceDescriptor::default()
         });
-        let bytes = InterfaceDescriptor::bytes(self.generation) as u32;
-        self.emit(&InterfaceDescriptorLoad { bytes, offset: descriptor as u32 });
+        // The kernel's address is the first dword.
+        self.relocate(self.base() + descriptor, code);
+        Ok(PieceStates { curbe, descriptor: descriptor as u32 })
+    }
 
+    fn load(&mut self, states: &PieceStates) {
+        if states.curbe.bytes != 0 {
+            self.emit(&states.curbe);
+            if self.has(&errata::STALL_AFTER_CURBE) {
+                self.wait(DRAIN);
+            }
+        }
+        let bytes = InterfaceDescriptor::bytes(self.generation) as u32;
+        self.emit(&InterfaceDescriptorLoad { bytes, offset: states.descriptor });
+    }
+
+    fn walk(&mut self, piece: &Piece) {
         let last_lanes = piece.items() - (piece.threads - 1) * self.abi.simd_width;
         let [start_x, start_y, start_z] = piece.start;
         let [end_x, end_y, end_z] = std::array::from_fn(|axis| piece.start[axis] + piece.groups[axis]);

@@ -1,11 +1,12 @@
 //! Turns launches into batches.
 //!
-//! Everything that a batch is made of lies in one object, the heap: the commands, then a segment of states and payloads
-//! for each launch. While a launch runs, its surface and dynamic state share a base, a page before its segment.
+//! Everything that a batch is made of lies in one object, the heap: the commands, the binding tables, then the other states
+//! and the payloads of each launch. Surface and dynamic state share a base, a page before the end of the commands.
 
 mod builder;
 mod commands;
 mod grid;
+mod hazards;
 mod pace;
 mod payload;
 mod private;
@@ -13,6 +14,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cruller_hw::abi;
@@ -21,16 +23,16 @@ use cruller_runtime::device::{Failure, Launch};
 use cruller_softgpu::Observer;
 use smallvec::SmallVec;
 
-use self::builder::{Builder, Staging};
+use self::builder::{Builder, Staging, Timing};
 use self::grid::Piece;
 pub(crate) use self::pace::Pace;
-use self::pace::{BATCH_TIME, Slicer};
+use self::pace::{BATCH_TIME, Lesson, Slicer};
 pub(crate) use self::payload::max_payload_threads;
 use self::private::Shares;
 pub(crate) use self::private::max_private_threads;
 use crate::device::Shared;
 use crate::program::Kernel;
-use crate::transport::{Object, PAGE, Purpose};
+use crate::transport::{Object, PAGE, Purpose, Ticket};
 
 /// The memory that a batch needs for itself. It only grows, so a batch like an earlier one allocates nothing.
 #[derive(Default)]
@@ -42,13 +44,17 @@ pub(crate) struct Workspace {
     staging: Staging,
 }
 
+/// Places among a batch's timestamps. Those of its later launches follow the start.
+const END: usize = 0;
+const START: usize = 1;
+
 /// What a [`Workspace`] provides for one batch.
 #[derive(Clone, Copy)]
 struct Resources<'a> {
     heap: &'a Object,
     scratch: Option<&'a Object>,
     private: Option<&'a Object>,
-    /// Two `u64`s: the clock before the work and after it.
+    /// `u64`s: the clock after the work, and before each launch that is timed.
     timestamps: Option<&'a Object>,
 }
 
@@ -97,33 +103,35 @@ impl<'a> Job<'a> {
         self.estimate.is_some_and(|time| time <= BATCH_TIME)
     }
 
-    fn record(&self, time: Duration) {
-        let device = &self.kernel.program.device;
-        if device.traits.limits_time {
-            self.kernel.pace.lock().record(self.launch, self.threads(), device.part.threads(), time);
-        }
+    /// For a kernel of the driver's own, whose time is known.
+    pub fn taking(self, time: Duration) -> Job<'a> {
+        Job { estimate: Some(time), ..self }
     }
 
-    /// Cuts jobs into runs that can share a batch.
-    pub fn batches<'j>(jobs: &'j [Job<'a>]) -> impl Iterator<Item = &'j [Job<'a>]> {
-        let mut earlier = Duration::ZERO;
-        jobs.chunk_by(move |last, next| {
-            let time = earlier.saturating_add(last.estimate.unwrap_or_default());
-            let total = time.saturating_add(next.estimate.unwrap_or_default());
-            let joins = last.shares_batches() && next.shares_batches() && total <= BATCH_TIME;
-            earlier = if joins { time } else { Duration::ZERO };
-            joins
-        })
+    fn lesson(&self) -> Option<Lesson> {
+        let lesson = || Lesson::new(&self.kernel.pace, self.launch, self.threads(), self.estimate);
+        self.kernel.program.device.traits.limits_time.then(lesson)
+    }
+
+    /// The first jobs, as many as can be one batch. There are none if the first needs several.
+    pub fn first_batch<'j>(jobs: &'j [Job<'a>]) -> Option<&'j [Job<'a>]> {
+        let (mut time, mut tables) = (Duration::ZERO, 0);
+        let fits = |job: &&Job| {
+            time = time.saturating_add(job.estimate.unwrap_or(Duration::MAX));
+            tables += builder::table_bytes(job);
+            time <= BATCH_TIME && tables <= builder::MOST_TABLE_BYTES && !job.is_cut()
+        };
+        Some(&jobs[..jobs.iter().take_while(fits).count()]).filter(|jobs| !jobs.is_empty())
+    }
+
+    /// Whether it can use the states and the payload that `before` has loaded.
+    fn repeats(&self, before: &Job<'a>) -> bool {
+        std::ptr::eq(self.kernel, before.kernel) && self.pieces.len() == 1 && self.launch == before.launch
     }
 
     fn is_cut(&self) -> bool {
         abi::has_large_private(self.kernel.info().private_size)
             && self.shares.are_wasteful(self.kernel.abi(), self.threads())
-    }
-
-    /// One that may reach all shared memory does not, since it brings too many objects to sort out.
-    fn shares_batches(&self) -> bool {
-        self.is_short() && !self.is_cut() && self.launch.indirect.is_empty()
     }
 
     fn scratch_bytes(&self) -> usize {
@@ -144,23 +152,22 @@ impl Workspace {
         } else {
             time = self.run_in_slices(job, observer)?;
         }
-        job.record(time);
+        job.lesson().inspect(|lesson| lesson.learn(job.kernel.program.device.part.threads(), time));
         Ok(time)
     }
 
-    /// Runs one of [`Job::batches`] that has several jobs.
-    pub fn run_together(&mut self, jobs: &[Job<'_>]) -> Result<(), Failure> {
-        let time = self.run_batch(jobs, None)?;
-        // Only the whole is timed, so each is taken to have been as much longer than was foreseen as the others.
-        let foreseen = |job: &Job<'_>| job.estimate.unwrap_or_default().max(Duration::from_nanos(1));
-        let all: Duration = jobs.iter().map(foreseen).sum();
-        jobs.iter().for_each(|job| job.record(time.mul_f64(foreseen(job).div_duration_f64(all))));
-        Ok(())
+    /// Submits a [first batch](Job::first_batch). After an error nothing has run.
+    pub fn start(mut self, jobs: &[Job<'_>], timed: bool) -> Result<UnderWay, Failure> {
+        let (device, timing) =
+            (jobs[0].kernel.program.device.clone(), if timed { Timing::EachLaunch } else { Timing::Whole });
+        let ticket = self.build(jobs, timing)?.finish(None, |batch| device.transport.submit(batch))?;
+        let lessons = jobs.iter().filter_map(Job::lesson).collect();
+        Ok(UnderWay { device, workspace: self, ticket, lessons, timed_launches: if timed { jobs.len() } else { 0 } })
     }
 
     fn run_in_slices(&mut self, job: &Job<'_>, observer: Option<Observer>) -> Result<Duration, Failure> {
         if job.is_short() || job.fits_at_once() {
-            return self.run_batch(std::slice::from_ref(job), observer);
+            return self.run_batch(job, observer);
         }
         let mut total = Duration::ZERO;
         for piece in &job.pieces {
@@ -168,7 +175,7 @@ impl Workspace {
             let (mut slicer, mut done) = (Slicer::new(piece.group_count(), resident.into()), 0);
             while done < piece.group_count() {
                 let slice = piece.slice(done, slicer.groups);
-                let time = self.run_batch(&[Job { pieces: [slice].into(), ..*job }], observer.clone())?;
+                let time = self.run_batch(&Job { pieces: [slice].into(), ..*job }, observer.clone())?;
                 slicer.adapt(slice.group_count(), time);
                 (done, total) = (done + slice.group_count(), total + time);
             }
@@ -176,8 +183,27 @@ impl Workspace {
         Ok(total)
     }
 
-    /// There is at least one job. They take turns with the scratch and the private memory.
-    fn run_batch(&mut self, jobs: &[Job<'_>], observer: Option<Observer>) -> Result<Duration, Failure> {
+    fn run_batch(&mut self, job: &Job<'_>, observer: Option<Observer>) -> Result<Duration, Failure> {
+        let device = &*job.kernel.program.device;
+        let builder = self.build(std::slice::from_ref(job), Timing::Whole)?;
+        let told = builder.finish(observer, |batch| device.transport.run(batch))?;
+        Ok(self.elapsed(device, START, END).or(told).unwrap_or_default())
+    }
+
+    /// The time between two timestamps of the batch that has just run, if the GPU has a clock.
+    fn elapsed(&self, device: &Shared, start: usize, end: usize) -> Option<Duration> {
+        let timestamps = self.timestamps.as_ref()?;
+        // The lower dwords span minutes, and the upper ones may be corrupt (`errata::UPPER_DWORD`).
+        let [start, end] = [start, end].map(|index| {
+            let mut bytes = [0; 4];
+            timestamps.host.read(8 * index, &mut bytes);
+            u32::from_le_bytes(bytes)
+        });
+        Some(Duration::from_secs_f64(f64::from(end.wrapping_sub(start)) / device.part.model.timestamp_hz() as f64))
+    }
+
+    /// There is at least one job. They share the scratch and the private memory.
+    fn build<'a>(&'a mut self, jobs: &'a [Job<'a>], timing: Timing) -> Result<Builder<'a>, Failure> {
         let device = &*jobs[0].kernel.program.device;
         let heap_bytes: usize = jobs.iter().map(builder::heap_bound).sum();
         let most = |bytes: fn(&Job<'_>) -> usize| jobs.iter().map(bytes).max().unwrap_or(0);
@@ -187,8 +213,41 @@ impl Workspace {
             private: reserve(device, &mut self.private, most(|job| job.shares.bytes))?,
             timestamps: reserve(device, &mut self.timestamps, if device.traits.has_clock { PAGE } else { 0 })?,
         };
-        let told = Builder::build(jobs, resources, &mut self.staging)?.submit(observer)?;
-        Ok(resources.timestamps.map(|timestamps| elapsed(device, timestamps)).or(told).unwrap_or_default())
+        Builder::build(jobs, timing, resources, &mut self.staging)
+    }
+}
+
+/// A batch that was submitted, with the memory that it uses.
+pub(crate) struct UnderWay {
+    device: Arc<Shared>,
+    workspace: Workspace,
+    ticket: Ticket,
+    lessons: Vec<Lesson>,
+    timed_launches: usize,
+}
+
+impl UnderWay {
+    /// The launch that failed, if the batch has run already. Those after it have not begun.
+    pub fn stopped(&self) -> Option<(usize, Failure)> {
+        let Ticket::Stopped(offset, failure) = &self.ticket else { return None };
+        Some((self.workspace.staging.launch_at(*offset), failure.clone()))
+    }
+
+    /// Gives the time of each launch, if they were timed.
+    pub fn wait(self) -> Result<Vec<Duration>, Failure> {
+        let UnderWay { device, workspace, ticket, lessons, timed_launches } = self;
+        ticket.wait()?;
+        // Each launch is taken to have been as much longer than was foreseen as the others.
+        let foreseen: Duration = lessons.iter().map(|lesson| lesson.foreseen).sum();
+        let time = workspace.elapsed(&device, START, END).unwrap_or_default();
+        for lesson in lessons {
+            lesson.learn(device.part.threads(), time.mul_f64(lesson.foreseen.div_duration_f64(foreseen)));
+        }
+        let end_of = |launch: usize| if launch + 1 == timed_launches { END } else { START + launch + 1 };
+        let times = (0..timed_launches).filter_map(|launch| workspace.elapsed(&device, START + launch, end_of(launch)));
+        let times = times.collect();
+        device.give_back(workspace);
+        Ok(times)
     }
 }
 
@@ -203,14 +262,4 @@ fn reserve<'a>(device: &Shared, slot: &'a mut Option<Object>, size: usize) -> Re
         *slot = Some(device.allocate(size, Purpose::Driver)?);
     }
     Ok(slot.as_ref())
-}
-
-fn elapsed(device: &Shared, timestamps: &Object) -> Duration {
-    // The lower dwords span minutes, and the upper ones may be corrupt (`errata::UPPER_DWORD`).
-    let [start, end] = [0, 8].map(|offset| {
-        let mut bytes = [0; 4];
-        timestamps.host.read(offset, &mut bytes);
-        u32::from_le_bytes(bytes)
-    });
-    Duration::from_secs_f64(f64::from(end.wrapping_sub(start)) / device.part.model.timestamp_hz() as f64)
 }

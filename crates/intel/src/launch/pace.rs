@@ -4,9 +4,12 @@
 //! then. So a launch runs whole only if earlier ones show that it will be short. Any other runs in slices, each
 //! sized by the time that the one before took.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cruller_runtime::device::{Arg, Launch};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 /// The time that a batch is meant to take at most. Linux's tightest limit is more than ten times as long.
 pub(super) const BATCH_TIME: Duration = Duration::from_millis(50);
@@ -49,17 +52,34 @@ impl Pace {
         let seconds = self.least_seconds.max(self.seconds_per_thread * threads as f64);
         Duration::try_from_secs_f64(seconds).ok().filter(|_| is_familiar)
     }
+}
 
-    /// Notes the time of a launch, on a GPU that runs `resident` threads at once.
-    pub(super) fn record(&mut self, launch: &Launch<'_>, threads: u64, resident: u32, time: Duration) {
+/// What a launch's time will teach of its kernel. It outlasts the launch's arguments.
+pub(super) struct Lesson {
+    pace: Arc<Mutex<Pace>>,
+    magnitudes: SmallVec<[f64; 8]>,
+    threads: u64,
+    /// Never 0.
+    pub foreseen: Duration,
+}
+
+impl Lesson {
+    pub fn new(pace: &Arc<Mutex<Pace>>, launch: &Launch<'_>, threads: u64, foreseen: Option<Duration>) -> Lesson {
+        let foreseen = foreseen.unwrap_or_default().max(Duration::from_nanos(1));
+        Lesson { pace: pace.clone(), magnitudes: magnitudes(launch).collect(), threads, foreseen }
+    }
+
+    /// Notes the launch's time, on a GPU that runs `resident` threads at once.
+    pub fn learn(&self, resident: u32, time: Duration) {
+        let mut pace = self.pace.lock();
         let keep_worst = |known: &mut f64, now: f64| *known = now.max(*known * MEMORY);
-        let per_thread = time.as_secs_f64() / threads as f64;
-        keep_worst(&mut self.seconds_per_thread, per_thread);
-        keep_worst(&mut self.least_seconds, per_thread * threads.min(resident.into()) as f64);
-        for (index, now) in magnitudes(launch).enumerate() {
-            match self.largest.get_mut(index) {
+        let per_thread = time.as_secs_f64() / self.threads as f64;
+        keep_worst(&mut pace.seconds_per_thread, per_thread);
+        keep_worst(&mut pace.least_seconds, per_thread * self.threads.min(resident.into()) as f64);
+        for (index, &now) in self.magnitudes.iter().enumerate() {
+            match pace.largest.get_mut(index) {
                 Some(largest) => keep_worst(largest, now),
-                None => self.largest.push(now),
+                None => pace.largest.push(now),
             }
         }
     }

@@ -40,7 +40,7 @@ pub(crate) fn max_payload_threads(part: &Part, abi: &abi::Kernel) -> u32 {
 }
 
 impl Builder<'_> {
-    /// Appends a piece's CURBE to the segment, and gives its offset.
+    /// Appends a piece's CURBE to the states, and gives its offset.
     pub fn curbe(&mut self, piece: &Piece) -> usize {
         let abi = self.abi;
         let (shared, own) = split(self.generation, abi);

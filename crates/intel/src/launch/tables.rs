@@ -1,12 +1,12 @@
 //! The binding table with its surfaces, and the sampler table.
 
 use cruller_hw::abi::{self, Binding};
-use cruller_hw::state::{AddressMode, BorderColor, ChannelSelect, Filter, Format, SamplerState, SurfaceState};
+use cruller_hw::state::{AddressMode, ChannelSelect, Filter, Format, SamplerState, SurfaceState};
 use cruller_hw::{Layout, cache, errata};
 use cruller_ir::{ArgKind, ImageAccess, Space};
 use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
 
-use super::builder::{Builder, Slot};
+use super::builder::{BORDER_COLOR, Builder, Slot};
 use super::grid::Piece;
 use crate::buffer::Buffer;
 use crate::formats;
@@ -33,11 +33,10 @@ pub(super) struct Window {
 }
 
 impl<'a> Builder<'a> {
-    /// Must come first in the segment: Haswell's border colour needs 512-byte alignment, and a binding table must lie
-    /// within 64 KiB of the base. `piece` is any one: the sizes that differ among them never overflow the registers.
+    /// `piece` is any one: the sizes that differ among them never overflow the registers.
     pub fn tables(&mut self, piece: &Piece) -> Tables {
         let samplers = self.samplers();
-        let table = self.reserve(4 * self.abi.bindings.len());
+        let table = self.take_table();
         for (index, &binding) in self.abi.bindings.iter().enumerate() {
             let surface = self.surface(binding, piece) as u32;
             self.state_at(table + 4 * index)[..4].copy_from_slice(&surface.to_le_bytes());
@@ -49,8 +48,7 @@ impl<'a> Builder<'a> {
         if self.abi.samplers.is_empty() {
             return 0;
         }
-        // The sampler itself gives an alpha of 1 where the format has none, as OpenCL wants, but for one erratum.
-        let border_color = self.push(&BorderColor::default()) as u32;
+        let border_color = BORDER_COLOR as u32;
         let (generation, size) = (self.generation, SamplerState::bytes(self.generation));
         let table = self.reserve(size * self.abi.samplers.len());
         for (index, &sampler) in self.abi.samplers.iter().enumerate() {
@@ -93,7 +91,10 @@ impl<'a> Builder<'a> {
                 if !typed && errata::leaks_border_alpha(&self.device.part, format) {
                     state.swizzle.0[ALPHA] = ChannelSelect::One;
                 }
-                Some((self.include(image.object(), typed), state))
+                let slot = self.list(image.object(), typed);
+                // Even two launches that only read it may do so in different formats (`errata::REDESCRIBED_SURFACE`).
+                self.hazards.note(slot.0, true);
+                Some((slot, state))
             }
         };
         let Some((slot, state)) = target else {

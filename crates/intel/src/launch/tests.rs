@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use cruller_compiler::{Compiler, Input, Options};
 use cruller_hw::Model;
 use cruller_hw::Part;
 use cruller_hw::cmd::{Command, Pipeline};
 use cruller_hw::errata::*;
 use cruller_runtime::HostMemory;
-use cruller_runtime::device::Failure;
+use cruller_runtime::device::{Arg, BufferRange, Device, Failure, Launch, NdRange, Passed, Step, Submission};
 use parking_lot::Mutex;
 
 use crate::device::GenDevice;
@@ -46,8 +47,10 @@ fn commands(part: Part) -> Vec<Vec<u32>> {
     let (model, recorded) = (part.model, Arc::default());
     let transport = Recorder(Soft::new(Config::new(part, Engine::Interpret), None), Arc::clone(&recorded));
     assert_eq!(self_test::run(&GenDevice::new(part, Box::new(transport), None)), Ok(()), "{model}");
-    let batch = recorded.lock();
-    let mut rest = &batch[..];
+    split(model, &recorded.lock())
+}
+
+fn split(model: Model, mut rest: &[u32]) -> Vec<Vec<u32>> {
     let next = || Some(rest.split_off(..Command::decode(model.generation(), rest).ok()?.1)?.to_vec());
     std::iter::from_fn(next).collect()
 }
@@ -127,4 +130,57 @@ fn a_batch_without_a_workaround_is_refused() {
         spoil(&mut commands, at);
         assert_eq!(first_erratum(&part, &commands), Some(erratum.name), "{name}");
     }
+}
+
+/// Submits launches that each add 1 to a cell, and gives how many were started, how they went, the cells and the batch.
+/// A cell is a buffer of its own, and `None` is an address in no buffer.
+fn bump(cells: &[Option<usize>]) -> (usize, Passed, [u8; 2], Vec<Vec<u32>>) {
+    const SOURCE: &[u8] = b"kernel void k(global uchar *x, ulong stray) { ++*(stray ? (global uchar *)stray : x); }";
+    const PLAIN: &[u8] = b"kernel void k(global uchar *x, ulong unused) { ++*x; }";
+    let (part, recorded) = (Model::Bxt.default_part(), Arc::default());
+    let transport = Recorder(Soft::new(Config::new(part, Engine::Interpret), None), Arc::clone(&recorded));
+    let device = GenDevice::new(part, Box::new(transport), None);
+    let source = Input::Source(if cells.contains(&None) { SOURCE } else { PLAIN });
+    let program = Compiler::new(device.machine().clone()).build(source, &Options::default()).program.unwrap();
+    let kernel = device.load(program.executable().unwrap()).unwrap().kernel(0).unwrap();
+    let buffers = [(); 2].map(|()| device.allocate(4).unwrap());
+    buffers.iter().for_each(|buffer| buffer.fill(0..4, &[0]).unwrap());
+
+    let args = |cell: &Option<usize>| {
+        let range = BufferRange { buffer: &*buffers[cell.unwrap_or(0)], offset: 0, size: 4 };
+        [Arg::Buffer(Some(range)), Arg::Value(if cell.is_some() { &[0; 8] } else { &[8, 0, 0, 0, 0, 0, 0, 0] })]
+    };
+    let args: Vec<_> = cells.iter().map(args).collect();
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+    let launch = |args| Launch { range, args, grants: &[], local_size: 0, indirect: &[], printf: None, timed: false };
+    let steps: Vec<_> = args.iter().map(|args| Step::Launch(&*kernel, launch(args))).collect();
+    let stream = device.stream().unwrap().unwrap();
+    let started = stream.submit(&Submission { steps: &steps, after: &[], timed: false }).unwrap();
+    let passed = started.fence.wait();
+    let cells = buffers.each_ref().map(|buffer| buffer.host().unwrap().to_vec()[0]);
+    (started.steps, passed, cells, split(part.model, &recorded.lock()))
+}
+
+#[test]
+fn a_launch_waits_only_for_one_that_shares_a_buffer_and_a_repeat_loads_nothing() {
+    let (steps, passed, cells, commands) = bump(&[Some(0), Some(1), Some(0), Some(0)]);
+    assert_eq!((steps, passed.failure, cells), (4, None, [3, 1]));
+    let letter = |command: &Vec<u32>| match command[0] >> 16 {
+        0x7105 => Some('W'),
+        0x7002 => Some('d'),
+        0x7a00 => Some('|'),
+        0x6101 | 0x7000 => Some('!'),
+        _ => None,
+    };
+    let mut outline: Vec<char> = commands.iter().filter_map(letter).skip_while(|&letter| letter != 'd').collect();
+    outline.dedup();
+    // Descriptors, walkers and waits, with no new bases or dispatcher.
+    assert_eq!(String::from_iter(outline), "dWdW|dW|W|");
+    assert_eq!(first_erratum(&Model::Bxt.default_part(), &commands), None);
+}
+
+#[test]
+fn the_software_gpu_blames_one_launch_of_a_batch_and_leaves_the_rest_unstarted() {
+    let (steps, passed, cells, _) = bump(&[Some(0), Some(1), None, Some(1)]);
+    assert_eq!((steps, passed.failure.map(|(step, _)| step), cells), (3, Some(2), [1, 1]));
 }

@@ -67,6 +67,8 @@ pub(crate) trait Transport: Send + Sync {
 pub(crate) enum Ticket {
     /// It has run already, and its kernels took this long.
     Done(Duration),
+    /// It has run already, and failed at the command with this offset in the heap.
+    Stopped(usize, Failure),
     Queued(i915::Queued),
 }
 
@@ -76,6 +78,7 @@ impl Ticket {
     pub fn wait(self) -> Result<Option<Duration>, Failure> {
         match self {
             Ticket::Done(time) => Ok(Some(time)),
+            Ticket::Stopped(_, failure) => Err(failure),
             Ticket::Queued(queued) => queued.wait().map(|()| None),
         }
     }
@@ -94,8 +97,8 @@ pub(crate) struct Traits {
     /// The GPU's clock times a launch better than the host's.
     pub has_clock: bool,
     pub imports_descriptors: bool,
-    /// A submission costs so much that launches should share one.
-    pub joins_launches: bool,
+    /// A batch runs after its submission has returned.
+    pub queues_batches: bool,
     /// A long batch is reset, and stops the desktop until then.
     pub limits_time: bool,
 }

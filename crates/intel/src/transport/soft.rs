@@ -64,7 +64,7 @@ impl Transport for Soft {
             tiles_images: false,
             has_clock: false,
             imports_descriptors: false,
-            joins_launches: false,
+            queues_batches: false,
             limits_time: false,
         }
     }
@@ -106,9 +106,11 @@ impl Transport for Soft {
             Some(Observer::Probes(probes)) => Some(probes.cancel()),
             _ => self.cancel.as_deref(),
         };
-        self.gpu
-            .run(&mut context, &space, batch.uses[0].address, cancel.unwrap_or(&Cancel::new()))
-            .map_err(|fault| Failure::Fault(fault.to_string()))?;
+        let heap = batch.uses[0].address;
+        if let Err(fault) = self.gpu.run(&mut context, &space, heap, cancel.unwrap_or(&Cancel::new())) {
+            let offset = fault.command.map_or(0, |address| address.saturating_sub(heap));
+            return Ok(Ticket::Stopped(offset as usize, Failure::Fault(fault.to_string())));
+        }
         let time = context.take_running_time();
         context.observer = None;
         self.idle_contexts.lock().push(context);

@@ -181,7 +181,10 @@ pub fn polish(runner: &mut Runner) -> Result<(), Error> {
         pass!(runner, merge_accesses);
         pass!(runner, hoist);
         // After hoisting, which takes a loop's bound out of it.
-        if pass!(runner, unroll_partly) {
+        for rounds_left in (0..runner.env.target.unroll_rounds).rev() {
+            if !runner.run("unroll_partly", |func, _| unroll_partly(func, rounds_left))? {
+                break;
+            }
             runner.clean()?;
             pass!(runner, reassociate_addresses);
             pass!(runner, merge_accesses);

@@ -11,6 +11,10 @@ use crate::rewrite::{Rewriter, rewrite};
 /// How many additions and scalings one address is taken apart through.
 const MOST_STEPS: u32 = 24;
 
+/// The largest constant that is taken out of a sign-extended index. The result differs only for an index within this
+/// much of -2^31, that many elements before its pointer.
+const MOST_PEELED: u64 = 1 << 16;
+
 /// When and where a value changes: the depth of the deepest loop that it depends on, and whether it varies by lane.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
@@ -45,7 +49,45 @@ pub fn reassociate_addresses(func: &mut Function, env: &Env) {
 fn regroup(rewriter: &mut Rewriter, address: Value, ranks: &SecondaryMap<Value, Rank>) -> Value {
     let mut sum = Sum { ty: rewriter.ty(address), terms: SmallVec::new(), constant: 0, steps: 0 };
     sum.add(rewriter, address, 1);
-    sum.emit(rewriter, ranks)
+    let mut terms: Ranked = SmallVec::new();
+    for (value, factor) in std::mem::take(&mut sum.terms) {
+        let (rest, constant) = peel_index(rewriter, value).unwrap_or((value, 0));
+        sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(factor));
+        terms.push((rest, factor & sum.ty.mask(), ranks[value]));
+    }
+    sum.emit(rewriter, terms)
+}
+
+/// Takes the constant out of an `int` index in a 64-bit address, so that neighbouring accesses share the rest.
+fn peel_index(rewriter: &mut Rewriter, value: Value) -> Option<(Value, u64)> {
+    let (Op::SExt, index) = rewriter.unary(value).filter(|&(_, index)| rewriter.ty(index) == Type::I32)? else {
+        return None;
+    };
+    let (rest, constant) = without_constant(rewriter, index, 4);
+    let (ty, constant) = (rewriter.ty(value), constant & Type::I32.mask());
+    (1..=MOST_PEELED).contains(&constant).then(|| (rewriter.resize(rest, ty, true), constant))
+}
+
+/// The same sum without the constants that are at most `depth` steps inside it, and their total.
+fn without_constant(rewriter: &mut Rewriter, value: Value, depth: u32) -> (Value, u64) {
+    let parts = rewriter.func.producer(value).filter(|data| depth != 0 && data.args.len() == 2);
+    let Some((op, a, b)) = parts.map(|data| (data.op, data.args[0], data.args[1])) else { return (value, 0) };
+    let factor = match (op, rewriter.func.as_const(b)) {
+        (Op::Add, Some(bits)) => {
+            let (rest, constant) = without_constant(rewriter, a, depth - 1);
+            return (rest, constant.wrapping_add(bits));
+        }
+        (Op::Add, None) => 1,
+        (Op::Mul, Some(bits)) => bits,
+        (Op::Shl, Some(count)) => 1 << (count % 32),
+        _ => return (value, 0),
+    };
+    let (a, first) = without_constant(rewriter, a, depth - 1);
+    let (b, second) = if op == Op::Add { without_constant(rewriter, b, depth - 1) } else { (b, 0) };
+    match first.wrapping_mul(factor).wrapping_add(second) {
+        0 => (value, 0),
+        constant => (rewriter.op(op, &[a, b]), constant),
+    }
 }
 
 fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
@@ -66,6 +108,8 @@ fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
     }
     ranks
 }
+
+type Ranked = SmallVec<[(Value, u64, Rank); 8]>;
 
 /// Values times constant factors, plus a constant.
 struct Sum {
@@ -102,17 +146,16 @@ impl Sum {
         }
     }
 
-    fn emit(mut self, rewriter: &mut Rewriter, ranks: &SecondaryMap<Value, Rank>) -> Value {
-        self.terms.iter_mut().for_each(|(_, factor)| *factor &= self.ty.mask());
+    fn emit(self, rewriter: &mut Rewriter, mut terms: Ranked) -> Value {
         // Within a rank, the unscaled term is the buffer's own offset: adding it last lets buffers share an index.
-        self.terms.sort_by_key(|&(value, factor)| (ranks[value], std::cmp::Reverse(factor), value));
+        terms.sort_by_key(|&(value, factor, rank)| (rank, std::cmp::Reverse(factor), value));
         let zero = rewriter.func.constant(self.ty, 0);
         let mut total = zero;
-        for of_rank in self.terms.chunk_by(|a, b| ranks[a.0] == ranks[b.0]) {
+        for of_rank in terms.chunk_by(|a, b| a.2 == b.2) {
             let mut part = zero;
             for of_factor in of_rank.chunk_by(|a, b| a.1 == b.1) {
                 let factor = self.ty.signed(of_factor[0].1);
-                let sum = of_factor.iter().fold(zero, |sum, &(value, _)| rewriter.op(Op::Add, &[sum, value]));
+                let sum = of_factor.iter().fold(zero, |sum, &(value, ..)| rewriter.op(Op::Add, &[sum, value]));
                 let scaled = rewriter.with(Op::Mul, sum, factor.unsigned_abs());
                 part = rewriter.op(if factor < 0 { Op::Sub } else { Op::Add }, &[part, scaled]);
             }

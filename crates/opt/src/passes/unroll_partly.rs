@@ -5,7 +5,6 @@ use cranelift_entity::SecondaryMap;
 use cruller_ir::{Block, Builder, Edge, Effect, Function, IntCond, Loop, Op, Terminator, Unroll, Value};
 
 use super::loop_form::{Homes, LoopForest, demote_across, homes};
-use crate::Env;
 use crate::edit::{BuildWithConst, Copier, build, redirect};
 
 /// More would leave too much of a short or divergent loop to the original.
@@ -27,8 +26,8 @@ struct Plan {
     repeat_side: usize,
 }
 
-/// Says whether any loop was unrolled. Promotion must follow.
-pub fn unroll_partly(func: &mut Function, _: &Env) -> bool {
+/// Says whether any loop was unrolled. Promotion must follow. With rounds left, the twins can be unrolled in their turn.
+pub fn unroll_partly(func: &mut Function, rounds_left: u32) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let short = forest.loops.all.values().filter(|data| data.blocks.len() == 1);
     let homes = homes(func, short.map(|data| data.header));
@@ -42,7 +41,12 @@ pub fn unroll_partly(func: &mut Function, _: &Env) -> bool {
     let mut copier = Copier::default();
     for plan in &plans {
         let (header, preheader) = (forest.loops.all[plan.id].header, forest.preheader(plan.id));
-        build(func, preheader, |builder| apply(builder, &mut copier, header, plan));
+        let is_open = rounds_left != 0 && !matches!(func[header].unroll, Unroll::By(_));
+        let again = if is_open { func[header].unroll } else { Unroll::By(1) };
+        build(func, preheader, |builder| {
+            let rest = if is_open { peel(&mut builder.func, &mut copier, header, plan.factor - 1) } else { header };
+            apply(builder, &mut copier, [header, rest], plan, again);
+        });
     }
     true
 }
@@ -75,7 +79,19 @@ fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option
     (is_fixed && edges[repeat_side].args[counter] == next).then_some(plan)
 }
 
-fn apply(builder: &mut Builder, copier: &mut Copier, header: Block, plan: &Plan) {
+/// Puts copies of the loop's first iterations in front of it, and gives the first. As straight code under predicates,
+/// the few that a twin leaves can have their loads in flight together too.
+fn peel(func: &mut Function, copier: &mut Copier, header: Block, count: u32) -> Block {
+    (0..count).fold(header, |next, _| {
+        copier.copy(func, None, &[header], |_| {});
+        let copy = copier.block(header);
+        redirect(func, copy, copy, next);
+        copy
+    })
+}
+
+/// What the twin leaves goes to `rest`.
+fn apply(builder: &mut Builder, copier: &mut Copier, [header, rest]: [Block; 2], plan: &Plan, again: Unroll) {
     let preheader = builder.block;
     let limit = last_start(builder, plan);
     let below = Op::ICmp(if plan.signed { IntCond::LtS } else { IntCond::LtU });
@@ -86,15 +102,16 @@ fn apply(builder: &mut Builder, copier: &mut Copier, header: Block, plan: &Plan)
             copier.block(header)
         })
         .collect();
+    builder.func[copies[0]].unroll = again;
     for pair in copies.windows(2) {
         let args = builder.func[pair[0]].terminator.edges()[plan.repeat_side].args.clone();
         builder.func[pair[0]].terminator = Terminator::Jump(Edge { to: pair[1], args });
     }
     // The last copy's own test decides between the original loop and its exit.
     let (last, leftovers) = (copier.block(header), builder.func.add_block());
-    redirect(&mut builder.func, last, last, header);
+    redirect(&mut builder.func, last, last, rest);
     builder.func[leftovers].terminator = builder.func[last].terminator.clone();
-    let entry = builder.func[preheader].terminator.edges()[0].clone();
+    let entry = Edge { to: rest, ..builder.func[preheader].terminator.edges()[0].clone() };
     let again = builder.func[last].terminator.edges()[plan.repeat_side].args.clone();
     for (block, args, otherwise) in [(preheader, entry.args.clone(), entry), (last, again, leftovers.into())] {
         builder.block = block;

@@ -18,7 +18,7 @@ fn run_pass(runner: &mut Runner, name: &str) -> Result<(), Error> {
         "clean" => runner.clean(),
         "copies" => runner.run("copies", expand_copies),
         "unroll" => runner.run("unroll", unroll).map(drop),
-        "unroll_partly" => runner.run("unroll_partly", unroll_partly).map(drop),
+        "unroll_partly" => runner.run("unroll_partly", |func, _| unroll_partly(func, 0)).map(drop),
         "rotate" => runner.run("rotate", |func, _| rotate(func)).map(drop),
         "index_by_select" => runner.run("index_by_select", index_by_select).map(drop),
         "narrow" => runner.run("narrow", narrow),

@@ -106,6 +106,10 @@ impl Command {
         Command::doing(command_type, Uses::new(), Action::Sequence(sequence))
     }
 
+    pub(crate) fn is_launch(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.as_launch().is_some())
+    }
+
     /// Changes the `CL_COMMAND_` code that the command's event gives.
     pub fn reported_as(self, command_type: u32) -> Command {
         Command { command_type, ..self }

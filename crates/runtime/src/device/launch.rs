@@ -53,6 +53,7 @@ pub struct NdRange {
     pub local: [usize; 3],
 }
 
+#[derive(PartialEq)]
 pub struct Launch<'a> {
     pub range: NdRange,
     /// One for each of the kernel's arguments, of the matching kind.
@@ -69,7 +70,7 @@ pub struct Launch<'a> {
     pub timed: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Arg<'a> {
     /// A scalar, vector or aggregate.
     Value(&'a [u8]),
@@ -82,7 +83,7 @@ pub enum Arg<'a> {
 }
 
 /// What the application lets a kernel do with an argument. Only a checker holds it to that.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grant {
     pub readable: bool,
     pub writable: bool,
@@ -98,7 +99,7 @@ impl Grant {
 ///
 /// A sub-buffer's offset is a multiple of 128. One into shared virtual memory is arbitrary, and there the kernel may
 /// also reach the bytes before it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct BufferRange<'a> {
     pub buffer: &'a dyn DeviceBuffer,
     pub offset: usize,

@@ -141,3 +141,16 @@ pub trait DeviceImage: Any + Send + Sync {
     /// The same pixels of a 2D image, read in another format of the same size.
     fn view(&self, format: ImageFormat) -> Result<Arc<dyn DeviceImage>, Failure>;
 }
+
+/// An object equals only itself.
+impl PartialEq for dyn DeviceBuffer + '_ {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
+}
+
+impl PartialEq for dyn DeviceImage + '_ {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
+}

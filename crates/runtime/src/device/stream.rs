@@ -32,6 +32,8 @@ pub struct StreamLimits {
     pub transfers: Transfers,
     /// Whether it can time each step.
     pub times_steps: bool,
+    /// Whether submitting one launch costs so little that an idle queue does it while the launch is enqueued.
+    pub is_cheap: bool,
 }
 
 /// The fills and copies that a stream takes. Each kind includes those before it.

@@ -15,7 +15,7 @@ use opencl_sys as cl;
 use event::Link;
 pub use event::{Event, Profile, Status, timestamp};
 use failures::Failures;
-use schedule::Scheduler;
+use schedule::{Scheduler, Start};
 
 use crate::command::Order;
 use crate::device::{Device, Stream, StreamLimits};
@@ -116,6 +116,9 @@ impl Queue {
         let in_order = self.is_in_order();
         let after_all = in_order || command.order != Order::Free && wait_list.is_empty();
 
+        let is_cheap = self.limits.is_some_and(|limits| limits.is_cheap) && command.is_launch();
+        let start = if is_cheap { Start::IfIdle } else { Start::Later };
+
         let mut schedule = self.scheduler.lock();
         let number = schedule.next_number();
         log::trace!("queue {:p}, command {number}: {command}", *self);
@@ -141,7 +144,7 @@ impl Queue {
                 other.flush();
             }
         }
-        self.scheduler.admit(&event);
+        self.scheduler.admit(&event, start);
         Ok(event)
     }
 

@@ -2,8 +2,8 @@
 //!
 //! There are two tasks: to start a [`Run`] of commands, and to wait for a [`Flight`] that the device has started and end
 //! its commands. A thread that waits for the queue does them itself, which saves waking one thread to start the work and
-//! another to report its end. Work that nobody waits for goes to the [`crew`]. A thread that only enqueues does neither,
-//! since it may hold a lock that a callback wants.
+//! another to report its end. Work that nobody waits for goes to the [`crew`]. A thread that only enqueues ends
+//! nothing, since it may hold a lock that a callback wants.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
@@ -144,6 +144,14 @@ impl Schedule {
     }
 }
 
+/// Whether the thread that enqueues a command may submit it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Later,
+    /// It would go to a stream that does not wait, so no callback can run.
+    IfIdle,
+}
+
 enum Task {
     Start(Run),
     Land(Flight),
@@ -247,12 +255,20 @@ impl Scheduler {
     }
 
     /// Lets a command start, now that it is linked to all that it waits for.
-    pub fn admit(self: &Arc<Self>, event: &Arc<Event>) {
+    pub fn admit(self: &Arc<Self>, event: &Arc<Event>, start: Start) {
         let ready = event.admit();
         let mut schedule = self.lock();
         if ready {
             schedule.ready.push_back(event.clone());
             self.progress.notify_all();
+        }
+        // Nobody else knows the event yet, so it cannot gain a callback that would keep it from the stream.
+        if start == Start::IfIdle
+            && schedule.pending.len() == 1
+            && event.cost().is_some()
+            && let Some(task) = schedule.claim_run(event.number, event.number)
+        {
+            self.execute(&mut schedule, task, Thread::Application);
         }
         self.rouse(&mut schedule, When::AfterGrace);
         if schedule.pending.len() > schedule.backlog() && !in_callback() {

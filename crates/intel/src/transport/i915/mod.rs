@@ -224,7 +224,7 @@ impl Transport for I915 {
             tiles_images: !self.identity.part.model.may_swizzle_tiles(),
             has_clock: true,
             imports_descriptors: true,
-            joins_launches: true,
+            queues_batches: true,
             limits_time: true,
         }
     }
