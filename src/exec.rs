@@ -61,6 +61,10 @@ impl Client {
         let mut command = Command::new(&self.program[0]);
         // The first variable is ocl-icd's, and the second that of Khronos's loader.
         command.args(&self.program[1..]).env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+        // DPC++'s runtime otherwise keeps to the Intel drivers that its `sycl.conf` lists.
+        if env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
+            command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+        }
         if let Some(part) = self.model.model {
             command.env("CRULLER_MODEL", format!("{:#06x}", part.pci_id));
         }

@@ -1,5 +1,7 @@
 //! `cruller exec` and `cruller devices`.
 
+use std::process::Command;
+
 use crate::sandbox::{CRULLER, Sandbox, finish};
 
 /// The command in `bin/`, with stand-ins for the libraries in `lib/cruller/`.
@@ -18,6 +20,14 @@ fn the_program_gets_the_driver_and_gives_its_exit_status() {
     let lib = here.path("lib/cruller").canonicalize().unwrap();
     assert_eq!(ran.stdout, format!("{0}/libcruller.so {0}/libcruller_vi915.so 0x0412 -cl-as is\n", lib.display()));
     assert_eq!(ran.code, Some(7));
+}
+
+#[test]
+fn dpcpp_is_told_to_accept_the_platform_unless_the_user_has_a_list() {
+    let here = installed(&["libcruller.so"]);
+    let list = |command: &mut Command| finish(command.args(["exec", "printenv", "SYCL_DEVICE_ALLOWLIST"])).succeeds();
+    assert_eq!(list(here.installed_cruller().env_remove("SYCL_DEVICE_ALLOWLIST")), "BackendName:opencl\n");
+    assert_eq!(list(here.installed_cruller().env("SYCL_DEVICE_ALLOWLIST", "DeviceType:gpu")), "DeviceType:gpu\n");
 }
 
 #[test]

@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use cruller_compiler::Input;
 use cruller_intel::{Problem, SelfTest};
-use cruller_runtime::device::{Device, DeviceKind};
-use cruller_runtime::{ArgValue, Context, Error, HostMemory, Kernel, Memory, MemoryFlags, Queue, WorkSize};
+use cruller_runtime::device::{Device, DeviceKind, SharedKind};
+use cruller_runtime::{
+    ArgValue, Context, Error, HostMemory, Kernel, Memory, MemoryFlags, Queue, SharedRequest, WorkSize,
+};
 use cruller_testkit::paths::{built, in_checkout};
 use cruller_testkit::{Engine, Model, Program, Setup};
 
-use crate::{files, graphs, images, sizes};
+use crate::{files, graphs, images, sizes, unified};
 
 /// Set in the process that has the virtual device.
 const INSIDE: &str = "CRULLER_TEST_INSIDE";
@@ -71,6 +73,7 @@ pub fn everything_runs(model: Model) {
         sizes::groups_of(if model == Model::Byt { 512 } else { 1024 }, from_source);
         if device.info().shared_virtual_memory {
             sizes::large_buffers(from_source);
+            unified::check(&from_source(unified::SOURCE, ""));
         }
     });
 }
@@ -107,13 +110,12 @@ fn host_memory_is_used_in_place(device: &Arc<dyn Device>) {
 
     if device.info().shared_virtual_memory {
         let (_, pointer) = count(device, |context, kernel| {
-            let whole = context.allocate_shared(100, 128)?;
-            whole.host().fill(&[0]);
-            let inner = context.find_shared(whole.host().address() + 3).unwrap();
+            let whole = context.allocate_shared(SharedRequest::new(SharedKind::Virtual, 100))?;
+            let inner = context.find_shared(whole.address() + 3).unwrap();
             kernel.set_arg(0, ArgValue::Shared(inner)).map(|()| whole)
         })
         .unwrap();
-        assert!(pointer.host().slice(2, 66).to_vec().into_iter().eq((0..=64).chain([0])));
+        assert!(pointer.host().unwrap().slice(2, 66).to_vec().into_iter().eq((0..=64).chain([0])));
     }
 }
 

@@ -31,3 +31,14 @@ kernel void variables(global int *out) {
     *last_step *= 2;
     out[4] = steps[out[0] - 5];
 }
+
+// The only pointer into local or private memory that is not traced goes through an integer.
+//! run through_integers global=4 local=4
+//!   out int[4] 11 * i
+kernel void through_integers(global int *out) {
+    local int shared[4];
+    int i = get_local_id(0), own = i;
+    shared[i] = 10 * i;
+    volatile uintptr_t kept[] = {(uintptr_t)(int *)&own, (uintptr_t)(shared + i)};
+    out[i] = *(int *)kept[0] + *(int *)kept[1];
+}

@@ -12,6 +12,7 @@ mod peer;
 mod silicon;
 mod sizes;
 mod spirv;
+mod unified;
 mod video;
 
 use std::path::PathBuf;

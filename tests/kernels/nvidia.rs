@@ -40,6 +40,12 @@ fn more_groups_than_a_grid_holds() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
+fn kernels_reach_unified_memory() {
+    crate::unified::check(&build(crate::unified::SOURCE));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn the_process_outlives_a_fault() {
     const SOURCE: &str = "kernel void k(global int *x) { *x = 7; }";
     let program = build(SOURCE);

@@ -34,10 +34,9 @@ impl Linker {
         for (old, mut data) in other.globals.into_iter().filter(|(_, data)| data.init.is_some()) {
             data.relocations.iter_mut().for_each(|relocation| relocation.target = global(relocation.target));
             let place = &mut self.module.globals[global(old)];
-            if place.init.is_some() {
-                return Err(defined_twice(&data.name));
+            if replaces(&data.name, &data.linkage, place.init.is_some().then_some(&place.linkage))? {
+                *place = data;
             }
-            *place = data;
         }
         for (old, mut func) in other.functions.into_iter().filter(|(_, func)| func.is_defined()) {
             func.change_insts(|data| {
@@ -51,12 +50,11 @@ impl Linker {
                 }
             });
             let place = &mut self.module.functions[function(old)];
-            match place.is_defined() {
-                false => *place = func,
-                true if func.linkage == Linkage::External => return Err(defined_twice(&func.name)),
-                true => {}
+            if replaces(&func.name, &func.linkage, place.is_defined().then_some(&place.linkage))? {
+                *place = func;
             }
         }
+        self.module.host_names.extend(other.host_names.into_iter().map(|(name, old)| (name, global(old))));
         for mut kernel in other.kernels {
             kernel.function = function(kernel.function);
             self.module.kernels.push(kernel);
@@ -83,7 +81,7 @@ impl Linker {
             })
         };
         let id = match data.linkage {
-            Linkage::External => *self.globals.entry(data.name.clone()).or_insert_with(declare),
+            Linkage::External | Linkage::Weak => *self.globals.entry(data.name.clone()).or_insert_with(declare),
             _ => declare(),
         };
         if self.module.globals[id].space == data.space { Ok(id) } else { Err(declared_differently(&data.name)) }
@@ -100,7 +98,9 @@ impl Linker {
         };
         let id = match &func.linkage {
             Linkage::Internal => declare(),
-            Linkage::External => *self.functions.entry(Symbol::Named(func.name.clone())).or_insert_with(declare),
+            Linkage::External | Linkage::Weak => {
+                *self.functions.entry(Symbol::Named(func.name.clone())).or_insert_with(declare)
+            }
             Linkage::Builtin(key) => *self.functions.entry(Symbol::Builtin(key.clone())).or_insert_with(declare),
         };
         let known = &self.module.functions[id];
@@ -120,8 +120,14 @@ pub fn keep_builtins_apart(module: &mut Module) {
         .for_each(|func| func.linkage = Linkage::Internal);
 }
 
-fn defined_twice(name: &str) -> Failure {
-    Failure::new(format!("`{name}` is defined in more than one of the linked programs"))
+/// Whether a definition takes the place of the one that there is, if any.
+fn replaces(name: &str, new: &Linkage, old: Option<&Linkage>) -> Result<bool, Failure> {
+    match (new, old) {
+        (Linkage::External, Some(Linkage::External)) => {
+            Err(Failure::new(format!("`{name}` is defined in more than one of the linked programs")))
+        }
+        _ => Ok(old.is_none() || *new == Linkage::External),
+    }
 }
 
 fn declared_differently(name: &str) -> Failure {

@@ -69,9 +69,11 @@ pub extern "C" fn clCreateBufferWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        Properties::read(&context, properties)?.create(|dma_buf| {
+        let properties = Properties::read(&context, properties)?;
+        let create = if properties.asks_for_address() { Memory::buffer_with_address } else { Memory::buffer };
+        properties.create(|dma_buf| {
             let (flags, host) = (MemoryFlags::new(flags)?, host.memory(size));
-            let Some(descriptor) = dma_buf else { return Memory::buffer(&context, flags, size, host) };
+            let Some(descriptor) = dma_buf else { return create(&context, flags, size, host) };
             require(host.is_none(), Error::InvalidHostPointer)?;
             Memory::foreign_buffer(&context, flags, descriptor, size)
         })

@@ -15,7 +15,7 @@ use crate::info::{Info, reply};
 use crate::platform::{self, RootDevice, device_type, with_versions};
 use crate::pointer::Out;
 use crate::sharing::{external, va};
-use crate::{built_in, device_queue, pipe};
+use crate::{built_in, device_queue, pipe, unified};
 
 const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
@@ -53,6 +53,7 @@ pub extern "C" fn clGetDeviceInfo(
         identity(&*device, name)
             .or_else(|| execution(info, target, name))
             .or_else(|| memory(info, name))
+            .or_else(|| unified::capabilities(info, name))
             .or_else(|| images(&info.images, name))
             .or_else(|| language(&*device, name))
             .or_else(|| arithmetic(target, name))
@@ -195,6 +196,8 @@ pub fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
             .iter()
             .any(|support| support.format.order == ChannelOrder::Nv12)
             .then_some("cl_intel_planar_yuv"),
+        device.info().unified_allocations.then_some("cl_intel_unified_shared_memory"),
+        device.info().unified_allocations.then_some("cl_ext_buffer_device_address"),
         device.importer().map(|_| va::EXTENSION),
         device.importer().map(|_| external::EXTENSION),
         device.importer().map(|_| external::DMA_BUF_EXTENSION),

@@ -12,7 +12,7 @@ use crate::pointer::Bytes;
 use crate::sharing::{descriptor, external, gl, va};
 use crate::{
     absent, buffer, context, device, device_queue, event, image, kernel, memory, pipe, platform, program, queue,
-    sampler, svm,
+    sampler, svm, unified, variable,
 };
 
 macro_rules! table {
@@ -132,6 +132,21 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Bytes) -> *const c_void {
         b"clCreateFromVA_APIMediaSurfaceINTEL" => va::clCreateFromVA_APIMediaSurfaceINTEL as _,
         b"clEnqueueAcquireVA_APIMediaSurfacesINTEL" => va::clEnqueueAcquireVA_APIMediaSurfacesINTEL as _,
         b"clEnqueueReleaseVA_APIMediaSurfacesINTEL" => va::clEnqueueReleaseVA_APIMediaSurfacesINTEL as _,
+        b"clHostMemAllocINTEL" => unified::clHostMemAllocINTEL as _,
+        b"clDeviceMemAllocINTEL" => unified::clDeviceMemAllocINTEL as _,
+        b"clSharedMemAllocINTEL" => unified::clSharedMemAllocINTEL as _,
+        b"clMemFreeINTEL" => unified::clMemFreeINTEL as _,
+        b"clMemBlockingFreeINTEL" => unified::clMemBlockingFreeINTEL as _,
+        b"clGetMemAllocInfoINTEL" => unified::clGetMemAllocInfoINTEL as _,
+        b"clSetKernelArgMemPointerINTEL" => unified::clSetKernelArgMemPointerINTEL as _,
+        b"clEnqueueMemcpyINTEL" => unified::clEnqueueMemcpyINTEL as _,
+        b"clEnqueueMemFillINTEL" => unified::clEnqueueMemFillINTEL as _,
+        b"clEnqueueMemsetINTEL" => unified::clEnqueueMemsetINTEL as _,
+        b"clEnqueueMigrateMemINTEL" => unified::clEnqueueMigrateMemINTEL as _,
+        b"clEnqueueMemAdviseINTEL" => unified::clEnqueueMemAdviseINTEL as _,
+        b"clSetKernelArgDevicePointerEXT" => unified::clSetKernelArgDevicePointerEXT as _,
+        b"clEnqueueReadGlobalVariableINTEL" => variable::clEnqueueReadGlobalVariableINTEL as _,
+        b"clEnqueueWriteGlobalVariableINTEL" => variable::clEnqueueWriteGlobalVariableINTEL as _,
         name => crate::command_buffer::function(name).unwrap_or(ptr::null()),
     }
 }

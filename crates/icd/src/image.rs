@@ -146,7 +146,9 @@ pub extern "C" fn clCreateImageWithProperties(
 ) -> Handle<Memory> {
     created(error, || {
         let context = context.get()?;
-        Properties::read(&context, properties)?.create(|dma_buf| {
+        let properties = Properties::read(&context, properties)?;
+        require(!properties.asks_for_address(), Error::InvalidProperty)?;
+        properties.create(|dma_buf| {
             let Some(descriptor) = dma_buf else { return create_described(&context, flags, format, desc, host) };
             require(host.address() == 0, Error::InvalidHostPointer)?;
             external::image(&context, flags, &describe(format_of(format)?, desc)?, descriptor)

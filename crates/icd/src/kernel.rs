@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cruller_ir::{ArgInfo, ArgKind, ArgRole, ImageAccess, Space};
+use cruller_runtime::device::SharedKind;
 use cruller_runtime::{
     ArgValue, Command, Compiled, DeviceQueue, Error, Event, Kernel, Memory, Program, Queue, Result, Sampler, WorkSize,
     ensure, require,
@@ -109,17 +110,13 @@ pub fn set_arg(kernel: &Kernel, index: u32, size: usize, value: Bytes) -> Result
     }
 }
 
-fn sharing(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
-    let kernel = kernel.get()?;
-    require(kernel.program().context().shares_memory(), Error::InvalidOperation).map(|()| kernel)
-}
-
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: u32, pointer: HostPointer) -> cl_int {
-    status(|| set_shared_arg(&*sharing(kernel)?, index, pointer.address()))
+    status(|| set_shared_arg(&*kernel.get()?, index, pointer.address()))
 }
 
 pub fn set_shared_arg(kernel: &Kernel, index: u32, address: usize) -> Result<()> {
+    kernel.program().context().require_shared(SharedKind::Virtual)?;
     arg_of(kernel, index)?;
     let value = match address {
         0 => ArgValue::Null,
@@ -128,6 +125,7 @@ pub fn set_shared_arg(kernel: &Kernel, index: u32, address: usize) -> Result<()>
     kernel.set_arg(index as usize, value)
 }
 
+/// A kernel reaches all the shared memory of its context, whatever it is told here.
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetKernelExecInfo(
     kernel: Handle<Kernel>,
@@ -135,19 +133,29 @@ pub extern "C" fn clSetKernelExecInfo(
     size: usize,
     value: Bytes,
 ) -> cl_int {
-    status(|| set_exec_info(&*sharing(kernel)?, name, size, value))
+    status(|| set_exec_info(&*kernel.get()?, name, size, value))
 }
 
 pub fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: Bytes) -> Result<()> {
+    let context = kernel.program().context();
+    let is_virtual = matches!(name, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM);
+    context.require_shared(if is_virtual { SharedKind::Virtual } else { SharedKind::Device })?;
     match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<usize>()) => {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT
+            if size.is_multiple_of(size_of::<usize>()) =>
+        {
             require(size == 0 || !value.is_null(), Error::InvalidValue)?;
             let addresses = value.cast::<usize>().array(size / size_of::<usize>()).into_iter().flatten();
-            let pointers = addresses
-                .filter(|&address| address != 0)
-                .map(|address| kernel.program().context().find_shared(address));
-            kernel.set_indirect(pointers.collect::<Option<_>>().ok_or(Error::InvalidValue)?);
+            let found: Vec<_> = addresses.filter(|&address| address != 0).map(|at| context.find_shared(at)).collect();
+            let allows_any = name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL;
+            require(allows_any || found.iter().all(Option::is_some), Error::InvalidValue)?;
+            kernel.set_indirect(found.into_iter().flatten().collect());
             Ok(())
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL
+            if size == size_of::<cl_bool>() =>
+        {
+            value.cast::<cl_bool>().required().map(drop)
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
             require(value.cast::<cl_bool>().required()? == CL_FALSE, Error::InvalidOperation)

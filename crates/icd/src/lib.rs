@@ -29,4 +29,6 @@ mod queue;
 mod sampler;
 mod sharing;
 mod svm;
+mod unified;
+mod variable;
 mod watch;

@@ -10,6 +10,7 @@ use crate::info::{Info, reply};
 use crate::pointer::{HostPointer, In, Notify, Out, UserData};
 use crate::queue::{Events, enqueue, submit};
 use crate::sharing::va;
+use crate::unified;
 
 pub const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
@@ -73,6 +74,7 @@ pub extern "C" fn clGetMemObjectInfo(
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(Handle::NULL, Handle::of).into(),
             CL_MEM_OFFSET => memory.offset().into(),
             CL_MEM_USES_SVM_POINTER => memory.uses_shared_memory().into(),
+            CL_MEM_DEVICE_ADDRESS_EXT => unified::device_addresses(&memory)?,
             va::MEMORY_SURFACE => va::shared(&memory)?.pointer.into(),
             CL_MEM_PROPERTIES => Info::list(memory.properties().get().into_iter().flatten().copied()),
             _ => return Err(Error::InvalidValue),

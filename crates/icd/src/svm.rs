@@ -2,8 +2,9 @@
 
 use std::ffi::c_void;
 
+use cruller_runtime::device::SharedKind;
 use cruller_runtime::{
-    Command, Context, Error, Event, MapAccess, MemoryFlags, Place, Queue, Result, SharedPointer, require,
+    Command, Context, Error, Event, MapAccess, MemoryFlags, Place, Queue, Result, SharedPointer, SharedRequest, require,
 };
 use opencl_sys::*;
 
@@ -20,11 +21,16 @@ fn sharing(queue: &Queue) -> Result<&Context> {
 }
 
 fn find(queue: &Queue, pointer: HostPointer) -> Result<SharedPointer> {
-    sharing(queue)?.find_shared(pointer.address()).ok_or(Error::InvalidValue)
+    let pointer = sharing(queue)?.find_shared(pointer.address());
+    pointer.filter(|pointer| pointer.host().is_some()).ok_or(Error::InvalidValue)
 }
 
 fn place(queue: &Queue, pointer: HostPointer, size: usize) -> Result<Place> {
     Place::maybe_shared(sharing(queue)?, pointer.required(size)?)
+}
+
+fn free(context: &Context, address: usize) {
+    context.free_shared(address, &[SharedKind::Virtual]);
 }
 
 #[unsafe(no_mangle)]
@@ -37,13 +43,14 @@ pub extern "C" fn clSVMAlloc(
     pointed(Out::NULL, || {
         MemoryFlags::new(flags)?;
         require(flags & !(CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY) == 0, Error::InvalidValue)?;
-        Ok(context.get()?.allocate_shared(size, align as usize)?.host().as_ptr())
+        let request = SharedRequest { align: align as usize, ..SharedRequest::new(SharedKind::Virtual, size) };
+        Ok(std::ptr::with_exposed_provenance_mut(context.get()?.allocate_shared(request)?.address()))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
-    status(|| context.get().map(|context| context.free_shared(pointer.address())));
+    status(|| context.get().map(|context| free(&context, pointer.address())));
 }
 
 #[unsafe(no_mangle)]
@@ -63,7 +70,7 @@ pub extern "C" fn clEnqueueSVMFree(
         let mut addresses: Vec<_> = pointers.optional_list(count)?.map(HostPointer::address).collect();
         Ok(Command::call(CL_COMMAND_SVM_FREE, move || match callback {
             Some(callback) => callback(queue, count, addresses.as_mut_ptr(), data),
-            None => addresses.into_iter().for_each(|address| context.free_shared(address)),
+            None => addresses.into_iter().for_each(|address| free(&context, address)),
         }))
     })
 }
@@ -152,7 +159,7 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
 ) -> cl_int {
     enqueue(queue, Events(waits, wait_list, event), |queue| {
         for (index, pointer) in pointers.list(count)?.enumerate() {
-            require(sizes.at(index).unwrap_or(0) <= find(queue, pointer)?.host().len(), Error::InvalidValue)?;
+            require(sizes.at(index).unwrap_or(0) <= find(queue, pointer)?.rest(), Error::InvalidValue)?;
         }
         check_migration_flags(flags).map(|()| Command::empty(CL_COMMAND_SVM_MIGRATE_MEM))
     })

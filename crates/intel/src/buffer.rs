@@ -16,13 +16,11 @@ pub(crate) struct Buffer {
     pub size: usize,
     /// Under `cruller check`, for memory that starts with no value.
     pub contents: Option<Arc<Contents>>,
-    /// Shared virtual memory: a kernel may move a pointer into it backwards.
-    pub shared: bool,
 }
 
 impl Buffer {
     pub fn new(object: Object, size: usize) -> Buffer {
-        Buffer { object: Arc::new(object), size, contents: None, shared: false }
+        Buffer { object: Arc::new(object), size, contents: None }
     }
 
     fn sync(&self, end: bool) -> Result<(), Failure> {

@@ -1,12 +1,13 @@
 //! Launches under `cruller check` and `cruller profile`.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use cruller_debug::{Argument, Checker, Contents, Journal, Options, Scene, Subject};
 use cruller_ir::Target;
 use cruller_runtime::Realm;
-use cruller_runtime::device::{Arg, Failure, Grant, Launch};
+use cruller_runtime::device::{Arg, BufferRange, Failure, Grant, Launch};
 use cruller_softgpu::Observer;
 use parking_lot::Mutex;
 
@@ -99,32 +100,48 @@ impl Debugger {
     }
 }
 
-fn addresses(buffer: &Buffer) -> std::ops::Range<u64> {
-    buffer.object.address()..buffer.object.address() + buffer.size as u64
+/// Where some bytes of a range's buffer lie.
+fn addresses(range: &BufferRange<'_>, bytes: Range<usize>) -> Range<u64> {
+    let start = Buffer::of(range.buffer).object.address();
+    start + bytes.start as u64..start + bytes.end as u64
 }
 
 fn scene(kernel: &Kernel, launch: &Launch<'_>) -> Scene {
     let grant = |index| launch.grants.get(index).copied().unwrap_or(Grant::ALL);
+    let indirect: Vec<_> = launch.indirect.iter().map(|range| addresses(range, range.object())).collect();
     Scene {
         range: launch.range,
         sub_group_size: kernel.abi().simd_width,
-        args: launch.args.iter().enumerate().map(|(index, &arg)| argument(arg, grant(index))).collect(),
+        args: launch.args.iter().enumerate().map(|(index, &arg)| argument(arg, grant(index), &indirect)).collect(),
         data: kernel.program.data.as_deref().map_or(0, |data| data.object.address()),
-        indirect: launch.indirect.iter().map(|&buffer| addresses(Buffer::of(buffer))).collect(),
+        indirect,
     }
 }
 
-fn argument(arg: Arg<'_>, Grant { readable, writable, local_size }: Grant) -> Argument {
+fn argument(arg: Arg<'_>, Grant { readable, writable, local_size }: Grant, shared: &[Range<u64>]) -> Argument {
     match arg {
         Arg::Value(_) | Arg::Sampler(_) => Argument::Plain,
         Arg::Buffer(None) => Argument::Null,
         Arg::Buffer(Some(range)) => {
             let buffer = Buffer::of(range.buffer);
-            let allocation = addresses(buffer);
-            let pointer = allocation.start + range.offset as u64;
-            let bytes = if buffer.shared { allocation.start } else { pointer }..pointer + range.size as u64;
-            let (host, contents) = (buffer.object.host.address(), buffer.contents.clone());
+            let (whole, bytes) = (addresses(&range, 0..buffer.size), addresses(&range, range.object()));
+            let allocation = shared.iter().find(|each| each.contains(&bytes.start)).unwrap_or(&whole).clone();
+            let host = buffer.object.host.address() + (allocation.start - whole.start) as usize;
+            let (pointer, contents) = (bytes.start + range.before as u64, buffer.contents.clone());
             Argument::Buffer { allocation, bytes, pointer, host, readable, writable, contents }
+        }
+        // It is taken to have been made from the nearest allocation, as for an array that is counted from one.
+        Arg::Address(pointer) => {
+            let nearest = shared.iter().min_by_key(|each| each.start.abs_diff(pointer).min(each.end.abs_diff(pointer)));
+            nearest.cloned().map_or(Argument::Null, |bytes| Argument::Buffer {
+                allocation: bytes.clone(),
+                host: bytes.start as usize,
+                contents: None,
+                bytes,
+                pointer,
+                readable,
+                writable,
+            })
         }
         Arg::Local(offset) => Argument::Local(offset.into()..u64::from(offset) + u64::from(local_size)),
         Arg::Image(image) => {

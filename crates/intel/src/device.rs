@@ -131,6 +131,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         cache_line_size: 64,
         unified_memory: true,
         shared_virtual_memory: traits.address_bits >= 48,
+        unified_allocations: traits.address_bits >= 48,
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [16384; 2],
@@ -186,7 +187,7 @@ impl Device for GenDevice {
     }
 
     fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        Ok(Arc::new(Buffer { shared: true, ..Buffer::new(self.shared.transport.share(host)?, host.len()) }))
+        Ok(Arc::new(Buffer::new(self.shared.transport.share(host)?, host.len())))
     }
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {

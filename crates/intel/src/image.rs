@@ -73,7 +73,7 @@ impl Image {
         foreign: Foreign,
     ) -> Result<Image, Failure> {
         let Foreign { object, tiling, swizzle } = foreign;
-        let buffer = Arc::new(Buffer { size: object.host.len(), object, contents: None, shared: false });
+        let buffer = Arc::new(Buffer { size: object.host.len(), object, contents: None });
         let layout = Layout { offset: at.offset, row_pitch: at.row_pitch, slice_pitch: 0 };
         let linear = Image::new(device, shape, Some(ImageStorage { buffer, layout }))?;
         Ok(Image { state: SurfaceState { tiling, ..linear.state }, swizzle, ..linear })

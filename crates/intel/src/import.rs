@@ -36,7 +36,7 @@ impl Importer for Shared {
     fn buffer(&self, descriptor: BorrowedFd<'_>, size: usize) -> Result<Arc<dyn DeviceBuffer>> {
         let object = self.import(descriptor)?.object;
         require(size <= object.host.len(), Error::InvalidBufferSize)?;
-        Ok(Arc::new(Buffer { object, size, contents: None, shared: false }))
+        Ok(Arc::new(Buffer { object, size, contents: None }))
     }
 
     fn image(&self, shape: &ImageShape, pixels: &ForeignImage<'_>) -> Result<Arc<dyn DeviceImage>> {

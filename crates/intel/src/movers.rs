@@ -40,7 +40,7 @@ enum Source<'a> {
 /// Someone else's memory may be read-only, and needs the host's calls around its use.
 fn reachable(buffer: &dyn DeviceBuffer, offset: usize, size: usize) -> Option<BufferRange<'_>> {
     let suits = (offset | size).is_multiple_of(4) && size <= MOST_BYTES && Buffer::of(buffer).object.dma_buf.is_none();
-    suits.then_some(BufferRange { buffer, offset, size })
+    suits.then_some(BufferRange::new(buffer, offset, size))
 }
 
 impl<'a> Move<'a> {

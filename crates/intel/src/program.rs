@@ -8,7 +8,7 @@ use cruller_compiler::{Code, Executable};
 use cruller_hw::abi;
 use cruller_hw::isa::{GRF_BYTES, GRF_COUNT, rules};
 use cruller_ir::{KernelInfo, ProgramData};
-use cruller_runtime::device::{DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
+use cruller_runtime::device::{DeviceBuffer, DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
 use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
@@ -46,6 +46,10 @@ fn load_data(device: &Shared, data: &ProgramData) -> Result<Buffer, Failure> {
 }
 
 impl DeviceProgram for Program {
+    fn data(&self) -> Option<Arc<dyn DeviceBuffer>> {
+        self.data.clone().map(|data| data as _)
+    }
+
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure> {
         let Code::Gen(abi) = &self.executable.kernels[index].code else {
             return Err(Failure::Fault("the program was compiled for another kind of device".to_owned()));

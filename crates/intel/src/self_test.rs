@@ -59,8 +59,7 @@ pub(crate) fn run(device: &dyn Device) -> Result<(), Failure> {
     for (buffer, size) in buffers.iter().zip(sizes) {
         buffer.fill(0..size, &[0])?;
     }
-    let whole =
-        |index: usize| Arg::Buffer(Some(BufferRange { buffer: &*buffers[index], offset: 0, size: sizes[index] }));
+    let whole = |index: usize| Arg::Buffer(Some(BufferRange::new(&*buffers[index], 0, sizes[index])));
     device.load(executable)?.kernel(0)?.launch(&Launch {
         range: NdRange { dimensions: 1, offset: [0; 3], global: [ITEMS as usize, 1, 1], local: [GROUP as usize, 1, 1] },
         args: &[whole(0), whole(1), Arg::Value(&FACTOR.to_le_bytes())],

@@ -158,6 +158,9 @@ pub enum PrintfOperand {
     /// An offset into [`ProgramData::bytes`], from a `constant` pointer.
     String,
     Pointer,
+    /// No argument, but where the program's data lies. It comes last in a call with a `Pointer`, since C++ has its
+    /// string literals behind those.
+    DataAddress,
 }
 
 /// The first contents of the buffer that holds a program's `constant` and `global` variables. Its kernels share it.
@@ -168,6 +171,8 @@ pub struct ProgramData {
     pub relocations: Vec<u32>,
     /// How many of the bytes belong to `global` variables.
     pub writable_size: u32,
+    /// Where the variables lie that the host knows by name.
+    pub named: Vec<(String, std::ops::Range<u32>)>,
 }
 
 impl ProgramData {

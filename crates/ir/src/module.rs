@@ -19,6 +19,8 @@ pub enum Linkage {
     Internal,
     /// Matched by name when modules are linked.
     External,
+    /// The same, but several modules may define it. Any of the definitions serves.
+    Weak,
     /// A function of the built-in library, matched by this key.
     Builtin(BuiltinKey),
 }
@@ -56,6 +58,8 @@ pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<Global, GlobalData>,
     pub kernels: Vec<Kernel>,
+    /// The variables that the host may read and write, with the names that it uses.
+    pub host_names: Vec<(String, Global)>,
     /// The file names that a [`Loc`](crate::Loc) counts in.
     pub files: Vec<String>,
     /// Their text, if the target has [`Target::SOURCES`](crate::Target::SOURCES).

@@ -1,4 +1,4 @@
-//! Device memory, with a pinned copy on the host once it is mapped.
+//! Memory that kernels reach. The device's own gets a pinned copy on the host once it is mapped.
 
 use std::any::Any;
 use std::ops::Range;
@@ -9,7 +9,9 @@ use cruller_runtime::device::{DeviceBuffer, Failure, Layout};
 use parking_lot::Mutex;
 
 use crate::context::{Context, Object};
-use crate::cuda::{Copy3d, CopySide, Cuda, DEVICE_MEMORY, HOST_MEMORY, Handle, THREAD_STREAM};
+use crate::cuda::{
+    ATTACH_GLOBAL, Copy3d, CopySide, Cuda, DEVICE_MEMORY, HOST_MEMORY, Handle, MAPPED_EVERYWHERE, THREAD_STREAM,
+};
 
 pub struct Buffer {
     pub memory: Object,
@@ -53,6 +55,25 @@ impl Buffer {
         Ok(Buffer { memory, size, view: Mutex::new(None) })
     }
 
+    /// The host's own pages, which kernels reach across the bus.
+    pub fn on_host(context: &Arc<Context>, pages: &HostMemory) -> Result<Buffer, Failure> {
+        let memory = pin(context, pages, MAPPED_EVERYWHERE)?;
+        Ok(Buffer { memory, size: pages.len(), view: Mutex::new(Some((None, pages.clone()))) })
+    }
+
+    /// Memory whose pages move to whichever side uses them. Also gives the host's view, which keeps it alive.
+    pub fn managed(context: &Arc<Context>, size: usize) -> Result<(Arc<Buffer>, HostMemory), Failure> {
+        // SAFETY: the context is current.
+        let allocate =
+            |cuda: &Cuda, address: &mut Handle| unsafe { (cuda.allocate_managed)(address, size, ATTACH_GLOBAL) };
+        let memory = context.create(allocate, |cuda| cuda.free)?;
+        let start = std::ptr::with_exposed_provenance(memory.handle as usize);
+        // SAFETY: the host can use managed memory at its device address. A buffer's view serves for the buffer's life.
+        let view = |owner| unsafe { HostMemory::from_raw(start, size, owner) };
+        let buffer = Arc::new(Buffer { memory, size, view: Mutex::new(Some((None, view(None)))) });
+        Ok((buffer.clone(), view(Some(buffer))))
+    }
+
     pub fn of(buffer: &dyn DeviceBuffer) -> &Buffer {
         (buffer as &dyn Any).downcast_ref().expect("a device is only handed its own buffers")
     }
@@ -86,9 +107,12 @@ impl Buffer {
     }
 
     fn sync(&self, range: Range<usize>, to_host: bool) -> Result<(), Failure> {
-        let extent = [range.len(), 1, 1];
+        let (view, extent) = (self.host()?, [range.len(), 1, 1]);
+        if view.address() as Handle == self.memory.handle {
+            return Ok(());
+        }
         let layout = Layout::packed(range.start, extent);
-        let (host, device) = (Rows::on_host(&self.host()?, layout, extent), self.rows(layout));
+        let (host, device) = (Rows::on_host(&view, layout, extent), self.rows(layout));
         if to_host { self.transfer(host, device, extent) } else { self.transfer(device, host, extent) }
     }
 }

@@ -45,6 +45,11 @@ pub struct CopySide {
     pub rows: usize,
 }
 
+/// `CU_MEM_ATTACH_GLOBAL`: any stream may use the managed memory.
+pub const ATTACH_GLOBAL: u32 = 1;
+/// `CU_MEMHOSTREGISTER_PORTABLE` and `CU_MEMHOSTREGISTER_DEVICEMAP`: kernels of every context reach the pinned pages.
+pub const MAPPED_EVERYWHERE: u32 = 1 | 2;
+
 pub const HOST_MEMORY: u32 = 1;
 pub const DEVICE_MEMORY: u32 = 2;
 pub const ARRAY_MEMORY: u32 = 3;
@@ -148,6 +153,7 @@ functions! {
     event_elapsed = c"cuEventElapsedTime"(&mut f32, Handle, Handle);
     event_destroy = c"cuEventDestroy_v2"(Handle);
     allocate = c"cuMemAlloc_v2"(&mut Handle, usize);
+    allocate_managed = c"cuMemAllocManaged"(&mut Handle, usize, u32);
     free = c"cuMemFree_v2"(Handle);
     pin = c"cuMemHostRegister_v2"(Handle, usize, u32);
     pinned_flags = c"cuMemHostGetFlags"(&mut u32, Handle);

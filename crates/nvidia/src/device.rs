@@ -7,7 +7,7 @@ use cruller_compiler::{Executable, Machine};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage, Stream,
+    ImageStorage, Resident, SharedKind, Stream,
 };
 use parking_lot::Mutex;
 
@@ -31,6 +31,8 @@ enum Attribute {
     CacheBytes = 38,
     PitchAlignment = 51,
     MajorCapability = 75,
+    ManagedMemory = 83,
+    PinnedMemoryAtItsHostAddress = 91,
     SharedMemory = 97,
 }
 
@@ -105,6 +107,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         cache_line_size: 128,
         unified_memory: false,
         shared_virtual_memory: false,
+        unified_allocations: get(ManagedMemory)? != 0 && get(PinnedMemoryAtItsHostAddress)? != 0,
         // Volta's limits for surfaces and textures, from the CUDA programming guide's table of capabilities.
         images: ImageLimits {
             formats: formats::supported(),
@@ -140,8 +143,17 @@ impl Device for Gpu {
         None
     }
 
-    fn share(&self, _: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        Err(Failure::OutOfResources("this device has no shared virtual memory".into()))
+    fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+        Ok(Arc::new(Buffer::on_host(&self.context()?, host)?))
+    }
+
+    fn allocate_resident(&self, kind: SharedKind, size: usize) -> Result<Option<Resident>, Failure> {
+        let (buffer, host) = match kind {
+            SharedKind::Device | SharedKind::Buffer => (Arc::new(Buffer::new(&self.context()?, size)?), None),
+            SharedKind::Shared => Buffer::managed(&self.context()?, size).map(|(buffer, host)| (buffer, Some(host)))?,
+            SharedKind::Host | SharedKind::Virtual => return Ok(None),
+        };
+        Ok(Some(Resident { address: buffer.memory.handle as usize, buffer, host }))
     }
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {

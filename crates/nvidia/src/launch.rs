@@ -118,6 +118,7 @@ impl Kernel {
             Query::Address(Surface::Arg(index)) | Query::ArgOffset(index) => {
                 match launch.args.get(usize::from(index)) {
                     Some(&Arg::Buffer(range)) => Ok(address(range)),
+                    Some(&Arg::Address(address)) => Ok(address),
                     Some(&Arg::Local(offset)) => Ok(offset.into()),
                     _ => Err(mismatch()),
                 }
@@ -198,6 +199,11 @@ fn sampler(named: SamplerRef, launch: &Launch) -> Result<SamplerMode, Failure> {
 impl DeviceKernel for Kernel {
     fn limits(&self) -> KernelLimits {
         self.limits
+    }
+
+    /// Every pointer is an address here. The runtime pins the host's allocations as it lists them.
+    fn follows_pointers(&self) -> bool {
+        true
     }
 
     fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {

@@ -62,6 +62,10 @@ fn upload(context: &Arc<Context>, data: &ProgramData) -> Result<Buffer, Failure>
 }
 
 impl DeviceProgram for Program {
+    fn data(&self) -> Option<Arc<dyn DeviceBuffer>> {
+        self.data.clone().map(|data| data as _)
+    }
+
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure> {
         let Code::Ptx(code) = &self.executable.kernels[index].code else {
             return Err(Failure::Fault("the kernel was compiled for another kind of device".into()));

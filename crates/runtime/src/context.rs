@@ -8,6 +8,7 @@ use crate::device_queue::DefaultQueues;
 use crate::memory::{PoolShare, SharedAllocations};
 use crate::object::{Destructors, objects};
 use crate::printf::PrintfBuffers;
+use crate::queue::Queues;
 use crate::{Attachment, Error, Result, ensure, require};
 
 /// Hears why something failed.
@@ -18,6 +19,7 @@ pub struct Context {
     properties: Vec<isize>,
     listener: Option<Listener>,
     pub(crate) shared: SharedAllocations,
+    pub(crate) queues: Queues,
     pub(crate) pool: Arc<PoolShare>,
     pub(crate) printf_buffers: PrintfBuffers,
     pub(crate) default_queues: DefaultQueues,
@@ -50,6 +52,7 @@ impl Context {
             properties,
             listener,
             shared: Default::default(),
+            queues: Default::default(),
             pool: Default::default(),
             printf_buffers: Default::default(),
             default_queues: Default::default(),

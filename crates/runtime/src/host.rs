@@ -10,6 +10,8 @@ use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 
+use memmap2::{Advice, MmapMut};
+
 use crate::device::{Failure, reclaiming};
 
 /// A range of bytes in the host's address space. Clones name the same bytes.
@@ -34,6 +36,8 @@ impl Drop for Allocation {
 
 impl HostMemory {
     pub const PAGE: usize = 4096;
+    /// From this size on, huge pages repay their cost.
+    pub(crate) const LARGE: usize = 4 << 20;
 
     /// Views memory that belongs to someone else. `owner` is kept for as long as any view is.
     ///
@@ -54,6 +58,18 @@ impl HostMemory {
         let address = reclaiming(attempt)?.as_ptr().expose_provenance();
         let owner = Arc::new(Allocation { address, layout });
         Ok(HostMemory { address: address.next_multiple_of(align.max(1)), len, owner: Some(owner) })
+    }
+
+    /// `len` zeroes in whole pages of their own, followed by a spare page. They never lie in the C library's heap, which
+    /// in some programs has the low addresses that a GPU driver needs for itself.
+    pub fn allocate_pages(len: usize) -> Result<HostMemory, Failure> {
+        let mapped = len.checked_add(HostMemory::PAGE).ok_or(Failure::OutOfHostMemory)?;
+        let mut pages = reclaiming(|| MmapMut::map_anon(mapped).map_err(|_| Failure::OutOfHostMemory))?;
+        if len >= HostMemory::LARGE {
+            // It is only advice.
+            _ = pages.advise(Advice::HugePage);
+        }
+        Ok(HostMemory { address: pages.as_mut_ptr().expose_provenance(), len, owner: Some(Arc::new(pages)) })
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<HostMemory, Failure> {

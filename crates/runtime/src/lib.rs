@@ -33,7 +33,7 @@ mod program;
 mod queue;
 mod sampler;
 
-pub use command::{Command, Handover, MapAccess, Mapped, Original, Place, Rectangle, WorkSize};
+pub use command::{Command, Direction, Handover, MapAccess, Mapped, Original, Place, Rectangle, WorkSize};
 pub use command::{Order, Reach, Realm, Role};
 pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};
@@ -41,7 +41,9 @@ pub use device_queue::DeviceQueue;
 pub use error::{Error, Explanation, Result, ensure, require};
 pub use host::HostMemory;
 pub use kernel::{ArgValue, Compiled, Kernel};
-pub use memory::{BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, Pipe, SharedPointer};
+pub use memory::{
+    Allocation, BASE_ALIGNMENT, Image, ImageDescription, Memory, MemoryFlags, Pipe, SharedPointer, SharedRequest,
+};
 pub use object::{Attachment, Object};
 pub use printf::PRINTF_BUFFER_SIZE;
 pub use program::{Build, BuildStatus, Origin, Program};

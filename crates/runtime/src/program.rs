@@ -1,12 +1,13 @@
 //! Programs: their inputs, and the state of their build on each device.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cruller_compiler::{BinaryType, Compiler, Executable, Input, Options, Outcome, Stage};
 use cruller_spirv::specializations;
 use parking_lot::Mutex;
 
-use crate::device::{Device, DeviceProgram, Failure};
+use crate::device::{Device, DeviceBuffer, DeviceProgram, Failure};
 use crate::kernel::{Blocks, Compiled};
 use crate::object::objects;
 use crate::{Attachment, Context, Error, Result, ensure, require};
@@ -186,6 +187,18 @@ impl Program {
             Options::parse(&build.options, Stage::Compile).is_ok_and(|options| options.wants_arg_info())
         };
         !matches!(self.origin, Origin::Source(_)) || self.state.lock().builds.iter().flatten().any(asked)
+    }
+
+    /// Where the variable lies that the host knows by this name.
+    pub(crate) fn variable(
+        &self,
+        device: &Arc<dyn Device>,
+        name: &str,
+    ) -> Result<(Arc<dyn DeviceBuffer>, Range<usize>)> {
+        let loaded = self.build_on(device)?.loaded.ok_or(Error::InvalidExecutable)?;
+        let found = loaded.executable.data.named.iter().find(|(known, _)| known == name);
+        let found = loaded.program.data().zip(found.map(|(_, bytes)| bytes.start as usize..bytes.end as usize));
+        found.ok_or_else(|| Error::InvalidArgValue.because(format!("the program offers no variable `{name}`")))
     }
 
     /// Sets a SPIR-V specialisation constant for later builds.

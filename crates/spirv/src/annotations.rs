@@ -2,13 +2,17 @@
 
 use cruller_ir::Linkage;
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, FunctionParameterAttribute, Op};
+use spirv::{Decoration, FunctionParameterAttribute, LinkageType, Op};
 
 use crate::binary::{Id, Instruction, Words};
 use crate::{Result, ensure};
 
 /// Far more than there are decorations that mean anything together. It keeps groups from multiplying.
 const MOST_DECORATIONS: usize = 64;
+
+/// `HostAccessINTEL` in `SPV_INTEL_global_variable_decorations`, and in `SPV_INTEL_global_variable_host_access`, which
+/// replaced that.
+const HOST_ACCESS: [u32; 2] = [6147, 6188];
 
 #[derive(Default)]
 pub struct Annotations<'a> {
@@ -77,10 +81,23 @@ impl<'a> Annotations<'a> {
         self.names.get(&id).copied()?.string().ok()
     }
 
+    /// The name by which the host may read and write a variable.
+    pub fn host_name(&self, id: Id) -> Result<Option<String>> {
+        let mut decorations = self.decorations.get(&id).into_iter().flatten();
+        let found = decorations.find(|(decoration, words)| HOST_ACCESS.contains(decoration) && words.0.len() > 1);
+        found.map(|(_, words)| Words(&words.0[1..]).string()).transpose()
+    }
+
     /// The name and linkage of a function or a variable, and whether another module defines it.
     pub fn symbol(&self, id: Id) -> Result<(String, Linkage, bool)> {
         Ok(match self.all(id, Decoration::LinkageAttributes).next() {
-            Some(mut words) => (words.string()?, Linkage::External, words.word()? == spirv::LinkageType::Import as u32),
+            Some(mut words) => {
+                let (name, kind) = (words.string()?, words.enumerant(LinkageType::from_u32)?);
+                // LLVM's translator exports its stand-ins for intrinsics from every module that needs one.
+                let is_repeated = kind == LinkageType::LinkOnceODR || name.starts_with("spirv.llvm_");
+                let linkage = if is_repeated { Linkage::Weak } else { Linkage::External };
+                (name, linkage, kind == LinkageType::Import)
+            }
             None => (self.name(id).unwrap_or_else(|| format!("spirv.{id}")), Linkage::Internal, false),
         })
     }

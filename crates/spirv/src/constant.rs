@@ -1,5 +1,7 @@
 //! Constants, specialisation constants, and the initialisers of variables.
 
+use std::borrow::Cow;
+
 use cruller_ir::{Function, Global, InstData, Op as Ir, Relocation, Type, Value};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, Op};
@@ -27,10 +29,13 @@ pub enum Constant<'a> {
     /// Also what is undefined.
     Zero,
     Leaves(Vec<Leaf>),
-    Composite(&'a [Id]),
+    Composite(Cow<'a, [Id]>),
     /// The address of a built-in variable.
     BuiltIn(BuiltIn),
 }
+
+/// The most that one instruction has room for. The rest follow in an `OpConstantCompositeContinuedINTEL`.
+const MOST_PARTS: usize = u16::MAX as usize - 3;
 
 pub fn specializations(instructions: &[Instruction]) -> Result<Vec<Specialization>> {
     let annotations = Annotations::new(instructions)?;
@@ -75,11 +80,12 @@ impl<'a> Translator<'a> {
         let bits = match op {
             Op::ConstantNull | Op::Undef => return Ok(Constant::Zero),
             Op::ConstantComposite | Op::SpecConstantComposite => {
+                let parts = (ty.parts() as usize).min(MOST_PARTS);
                 ensure!(
-                    words.0.len() == ty.parts() as usize && !words.0.is_empty() || ty.count == 0,
+                    (parts..=ty.parts() as usize).contains(&words.0.len()) && !words.0.is_empty() || ty.count == 0,
                     "the parts do not match the type"
                 );
-                return Ok(Constant::Composite(words.0));
+                return Ok(Constant::Composite(words.0.into()));
             }
             Op::SpecConstantOp => return self.evaluate(ty, id, words).map(Constant::Leaves),
             Op::ConstantSampler => {
@@ -92,7 +98,7 @@ impl<'a> Translator<'a> {
             Op::ConstantFalse | Op::SpecConstantFalse => self.specialized(id, ty)?.is_some_and(|bits| bits != 0).into(),
             _ => {
                 let (scalar, _) = ty.lanes()?;
-                self.specialized(id, ty)?.unwrap_or(words.number(scalar.bits())?) & scalar.mask()
+                ty.literal(self.specialized(id, ty)?.unwrap_or(words.number(scalar.bits())?))?
             }
         };
         ensure!(ty.count == 1 && !ty.is_aggregate(), "a scalar type is needed");
@@ -163,7 +169,7 @@ impl<'a> Translator<'a> {
                     parts.len() == ty.parts() as usize && (!parts.is_empty() || ty.count == 0),
                     "%{id} has the wrong type"
                 );
-                return (0..).zip(*parts).try_for_each(|(index, &part)| {
+                return (0..).zip(&**parts).try_for_each(|(index, &part)| {
                     let (at, ty) = ty.part(index)?;
                     self.each_leaf(part, (offset + at, &ty), zeroes, visit)
                 });

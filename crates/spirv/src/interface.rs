@@ -158,7 +158,9 @@ impl Translator<'_> {
         let kind = match (&ty.kind, by_value) {
             (Kind::Pointer(Space::Private, _), Some(copied)) => aggregate(copied),
             (Kind::Array(..) | Kind::Struct(_), _) => aggregate(ty),
-            (&Kind::Number(scalar, lanes), _) if scalar != Type::I1 => ArgKind::Value { size: ty.size, lanes },
+            (&Kind::Number(scalar, lanes), _) if scalar != Type::I1 && ty.odd_bits.is_none() => {
+                ArgKind::Value { size: ty.size, lanes }
+            }
             (&Kind::Pointer(space @ (Space::Global | Space::Constant), _), _) => ArgKind::Buffer(space),
             (Kind::Pointer(Space::Local, _), _) => {
                 // A pointer to bytes is how `void *` is written, and the widest vector may be kept behind it.

@@ -58,6 +58,7 @@ pub struct Translator<'a> {
     pub files: FxHashMap<Id, u16>,
     /// Each variable with its id, its type and its initialiser.
     variables: Vec<(Global, Id, Ty, Option<Id>)>,
+    last_constant: Id,
     steps_left: Cell<usize>,
 }
 
@@ -82,6 +83,7 @@ pub fn translate<'a>(
         strings: FxHashMap::default(),
         files: FxHashMap::default(),
         variables: Vec::new(),
+        last_constant: 0,
         steps_left: Cell::new(steps),
     };
     let (declarations, code) =
@@ -165,6 +167,13 @@ impl<'a> Translator<'a> {
                 let (ty, id) = (self.ty(words.word()?)?, words.word()?);
                 let constant = self.read_constant(op, &ty, id, words)?;
                 self.define_constant(id, ty, constant)?;
+                self.last_constant = id;
+            }
+            Op::ConstantCompositeContinuedINTEL | Op::SpecConstantCompositeContinuedINTEL => {
+                let Some((_, Constant::Composite(parts))) = self.constants.get_mut(&self.last_constant) else {
+                    bail!("there is no composite to continue");
+                };
+                parts.to_mut().extend(words.0);
             }
             // These are read elsewhere, or mean nothing for the code.
             Op::EntryPoint
@@ -180,6 +189,9 @@ impl<'a> Translator<'a> {
             | Op::GroupMemberDecorate
             | Op::DecorateString
             | Op::MemberDecorateString
+            | Op::AliasDomainDeclINTEL
+            | Op::AliasScopeDeclINTEL
+            | Op::AliasScopeListDeclINTEL
             | Op::Extension
             | Op::ExtInst
             | Op::Source
@@ -229,6 +241,7 @@ impl<'a> Translator<'a> {
         let init = (!imported).then(Vec::new);
         let global =
             self.module.globals.push(GlobalData { name, linkage, space, size, align, init, relocations: Vec::new() });
+        self.module.host_names.extend(self.annotations.host_name(id)?.map(|name| (name, global)));
         self.variables.push((global, id, ty, words.word().ok().filter(|_| !imported)));
         self.define_constant(id, pointer, Constant::Leaves(vec![Leaf::Address(global, 0)]))
     }

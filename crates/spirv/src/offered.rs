@@ -14,6 +14,10 @@ type Row = (Option<&'static str>, &'static [&'static CStr], &'static [Capability
 const OFFERED: &[Row] = &[
     (None, &[], &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, Vector16, UniformDecoration]),
     (None, &[c"SPV_KHR_expect_assume", c"SPV_KHR_no_integer_wrap_decoration"], &[ExpectAssumeKHR]),
+    (None, &[c"SPV_KHR_linkonce_odr"], &[]),
+    (None, &[c"SPV_INTEL_bfloat16_conversion"], &[BFloat16ConversionINTEL]),
+    (None, &[c"SPV_INTEL_memory_access_aliasing"], &[MemoryAccessAliasingINTEL]),
+    (None, &[c"SPV_INTEL_unstructured_loop_controls"], &[UnstructuredLoopControlsINTEL]),
     (Some("cl_khr_fp16"), &[], &[Float16]),
     (Some("cl_khr_fp64"), &[], &[Float64]),
     (Some("__opencl_c_generic_address_space"), &[], &[GenericPointer]),

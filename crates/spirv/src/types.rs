@@ -51,13 +51,15 @@ pub struct TypeData {
     /// The steps that a walk over a value takes, saturating.
     pub weight: u32,
     depth: u32,
+    /// The width of an integer that is kept in a wider type.
+    pub odd_bits: Option<u32>,
 }
 
 pub type Ty = Rc<TypeData>;
 
 impl TypeData {
     fn simple(kind: Kind, size: u32, count: u32) -> TypeData {
-        TypeData { kind, size, align: size.max(1), count, weight: count.max(1), depth: 0 }
+        TypeData { kind, size, align: size.max(1), count, weight: count.max(1), depth: 0, odd_bits: None }
     }
 
     /// A boolean takes a byte in memory, and a 3-vector the room of four lanes.
@@ -74,10 +76,11 @@ impl TypeData {
         let total =
             |of: fn(&Ty) -> u32| parts.iter().map(|part| of(part)).fold(0, u32::saturating_add).saturating_mul(repeats);
         let depth = parts.iter().map(|part| part.depth).max().unwrap_or(0) + 1;
+        ensure!(parts.iter().all(|part| part.odd_bits.is_none()), "a member is an integer of an odd width");
         ensure!(depth <= DEEPEST, "types nest more than {DEEPEST} deep");
         ensure!(size <= LARGEST, "the type takes more than {LARGEST} bytes");
         let (count, weight) = (total(|part| part.count), total(|part| part.weight).saturating_add(1));
-        Ok(TypeData { kind, size: size as u32, align, count, weight, depth })
+        Ok(TypeData { kind, size: size as u32, align, count, weight, depth, odd_bits: None })
     }
 
     /// A pointer to the same type in private memory.
@@ -96,6 +99,12 @@ impl TypeData {
             Kind::Number(ty, lanes) => Ok((ty, lanes)),
             _ => bail!("a scalar or a vector is needed"),
         }
+    }
+
+    /// A scalar's bits, as a value of this type holds them.
+    pub fn literal(&self, bits: u64) -> Result<u64> {
+        let spare = self.odd_bits.map_or(0, |own| 64 - own);
+        Ok(((bits << spare) as i64 >> spare) as u64 & self.lanes()?.0.mask())
     }
 
     /// How many parts a composite has.
@@ -170,7 +179,7 @@ pub fn scalar(ty: Type, signed: bool) -> Scalar {
 
 pub fn space_of(class: StorageClass) -> Result<Space> {
     Ok(match class {
-        StorageClass::CrossWorkgroup => Space::Global,
+        StorageClass::CrossWorkgroup | StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL => Space::Global,
         StorageClass::UniformConstant => Space::Constant,
         StorageClass::Workgroup => Space::Local,
         StorageClass::Generic => Space::Generic,
@@ -267,9 +276,17 @@ impl Translator<'_> {
             (Op::TypeInt, Ok(16)) => Type::I16,
             (Op::TypeInt, Ok(32)) => Type::I32,
             (Op::TypeInt, Ok(64)) => Type::I64,
+            (Op::TypeInt, Ok(bits @ 2..64)) => {
+                let wider = Type::int(bits.next_power_of_two().max(8)).expect("it has 8 to 64 bits");
+                let kept_as = TypeData::simple(Kind::Number(wider, 1), wider.bits() / 8, 1);
+                return Ok(Rc::new(TypeData { odd_bits: Some(bits), ..kept_as }));
+            }
             (Op::TypeFloat, Ok(16)) => Type::F16,
             (Op::TypeFloat, Ok(32)) => Type::F32,
             (Op::TypeFloat, Ok(64)) => self.require_feature("cl_khr_fp64").map(|()| Type::F64)?,
+            (Op::TypeVector, Ok(element)) if self.ty(element)?.odd_bits.is_some() => {
+                bail!("the lanes are integers of an odd width")
+            }
             (Op::TypeVector, element) => match (self.ty(element?)?.lanes()?, words.word()?) {
                 ((ty, 1), lanes @ (2 | 3 | 4 | 8 | 16)) => return Ok(TypeData::number(ty, lanes as u8)),
                 _ => bail!("a vector is 2, 3, 4, 8 or 16 scalars"),

@@ -16,7 +16,7 @@ pub struct Scene {
     pub args: Vec<Argument>,
     /// The address of the program's variables.
     pub data: u64,
-    /// Shared virtual memory that loaded pointers may reach.
+    /// Shared allocations that loaded pointers may reach.
     pub indirect: Vec<Range<u64>>,
 }
 
@@ -210,7 +210,15 @@ impl Objects {
                 let values = contents.clone().map_or(Values::Unfollowed, |contents| Values::Global(contents, offset));
                 let object = Object::new(name, format!("{space} buffer"), Some(bytes.start), bytes.end - bytes.start);
                 let home = Some((Realm::Bytes, host + offset as usize));
-                Object { origin: pointer - bytes.start, readable, writable, history, values, home, ..object }
+                Object {
+                    origin: pointer.wrapping_sub(bytes.start),
+                    readable,
+                    writable,
+                    history,
+                    values,
+                    home,
+                    ..object
+                }
             }
             (Argument::Local(bytes), _) => {
                 let (start, size) = (Some(checks.local_base + bytes.start), bytes.end - bytes.start);

@@ -40,17 +40,21 @@ pub fn device_info(device: &dyn Device, name: cl_device_info) -> Option<Info> {
 pub struct Properties {
     list: Vec<cl_mem_properties>,
     descriptor: Option<c_int>,
+    /// The value of `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    has_address: Option<bool>,
 }
 
 impl Properties {
     pub fn read(context: &Context, given: In<cl_mem_properties>) -> Result<Properties> {
         let (mut list, mut descriptor, mut has_devices) = (Vec::new(), None, false);
+        let mut has_address = None;
         // Null gives no list. Any other ends with 0.
         let mut next = || given.at(list.len()).inspect(|&word| list.push(word)).unwrap_or(0);
         loop {
             match next() {
                 0 => break,
                 DMA_BUF if descriptor.is_none() => descriptor = Some(next() as c_int),
+                CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT if has_address.is_none() => has_address = Some(next() != 0),
                 DEVICE_LIST if !has_devices => {
                     has_devices = true;
                     for address in std::iter::repeat_with(&mut next).take_while(|&address| address != 0) {
@@ -62,12 +66,17 @@ impl Properties {
             }
         }
         require(descriptor.is_some() || !has_devices, Error::InvalidProperty)?;
+        require(descriptor.is_none() || has_address != Some(true), Error::InvalidProperty)?;
         let imports = matches!(context.devices(), [device] if device.importer().is_some());
         require(
             descriptor.is_none() || imports,
             if has_devices { Error::InvalidDevice } else { Error::InvalidProperty },
         )?;
-        Ok(Properties { list, descriptor })
+        Ok(Properties { list, descriptor, has_address })
+    }
+
+    pub fn asks_for_address(&self) -> bool {
+        self.has_address == Some(true)
     }
 
     /// Makes the object, over the dma-buf if there is one. A descriptor that has been imported is the driver's.

@@ -125,6 +125,10 @@ impl Device for Broken {
 }
 
 impl DeviceProgram for BrokenCode {
+    fn data(&self) -> Option<Arc<dyn DeviceBuffer>> {
+        None
+    }
+
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure> {
         Ok(Arc::new(BrokenCode(index)))
     }

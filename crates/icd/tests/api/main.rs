@@ -18,3 +18,4 @@ mod programs;
 mod queues;
 mod stress;
 mod svm;
+mod unified;

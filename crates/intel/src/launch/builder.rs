@@ -235,18 +235,8 @@ impl<'a> Builder<'a> {
         for buffer in args.chain([abi::Buffer::Data]) {
             self.window(buffer);
         }
-        // There may be thousands, so they are only compared with the objects before them.
-        let named = self.uses.len();
-        for &buffer in self.launch.indirect {
-            let object = &*Buffer::of(buffer).object;
-            match self.uses[..named].iter_mut().find(|used| std::ptr::eq(used.object, object)) {
-                Some(used) => used.written = true,
-                None => self.uses.push(Use { object, address: object.address(), written: true }),
-            }
-        }
-        if self.uses.len() > named + 1 {
-            let mut seen = std::collections::HashSet::new();
-            self.uses.retain(|used| seen.insert(std::ptr::from_ref(used.object)));
+        for range in self.launch.indirect {
+            self.include(&Buffer::of(range.buffer).object, true);
         }
     }
 }

@@ -77,6 +77,9 @@ impl Builder<'_> {
         let (range, info) = (&self.launch.range, self.kernel.info());
         match source {
             Source::ArgBytes { .. } => unreachable!("an argument's bytes are not a number"),
+            Source::Address(abi::Buffer::Arg(arg)) if let Arg::Address(address) = self.launch.args[arg as usize] => {
+                address
+            }
             Source::Address(buffer) => self.window(buffer).map_or(0, |window| {
                 self.relocate(self.base() + offset, window.slot);
                 self.address(window.slot) + (window.start + window.pointer) as u64

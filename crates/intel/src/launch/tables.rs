@@ -116,16 +116,11 @@ impl<'a> Builder<'a> {
             abi::Buffer::Data => {
                 let program = &self.kernel.program;
                 let data = program.data.as_deref()?;
-                (BufferRange { buffer: data, offset: 0, size: data.size }, program.executable.data.writable_size != 0)
+                (BufferRange::new(data, 0, data.size), program.executable.data.writable_size != 0)
             }
         };
-        let buffer = Buffer::of(range.buffer);
-        let slot = self.include(&buffer.object, written);
-        Some(if buffer.shared {
-            Window { slot, start: 0, size: buffer.size, pointer: range.offset }
-        } else {
-            Window { slot, start: range.offset, size: range.size, pointer: 0 }
-        })
+        let (slot, bytes) = (self.include(&Buffer::of(range.buffer).object, written), range.object());
+        Some(Window { slot, start: bytes.start, size: bytes.len(), pointer: range.before })
     }
 
     pub fn image_arg(&self, arg: u16) -> &'a Image {

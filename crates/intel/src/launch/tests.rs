@@ -147,7 +147,7 @@ fn bump(cells: &[Option<usize>]) -> (usize, Passed, [u8; 2], Vec<Vec<u32>>) {
     buffers.iter().for_each(|buffer| buffer.fill(0..4, &[0]).unwrap());
 
     let args = |cell: &Option<usize>| {
-        let range = BufferRange { buffer: &*buffers[cell.unwrap_or(0)], offset: 0, size: 4 };
+        let range = BufferRange::new(&*buffers[cell.unwrap_or(0)], 0, 4);
         [Arg::Buffer(Some(range)), Arg::Value(if cell.is_some() { &[0; 8] } else { &[8, 0, 0, 0, 0, 0, 0, 0] })]
     };
     let args: Vec<_> = cells.iter().map(args).collect();

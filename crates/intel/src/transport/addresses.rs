@@ -1,10 +1,9 @@
 //! Hands out GPU addresses.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use cruller_runtime::device::Failure;
+use cruller_runtime::device::{Failure, FreeRanges};
 use parking_lot::Mutex;
 
 use super::Purpose;
@@ -19,21 +18,21 @@ const HIGH: Range<u64> = 0x2000_0000_0000..0x2800_0000_0000;
 
 /// One GPU address space.
 pub(super) struct Addresses {
-    low: Arc<Mutex<Zone>>,
-    high: Option<Arc<Mutex<Zone>>>,
+    low: Arc<Mutex<FreeRanges>>,
+    high: Option<Arc<Mutex<FreeRanges>>>,
 }
 
 /// Addresses that return to their zone when this is dropped.
 pub(super) struct Lease {
-    zone: Option<Arc<Mutex<Zone>>>,
+    zone: Option<Arc<Mutex<FreeRanges>>>,
     range: Range<u64>,
 }
 
 impl Addresses {
     pub fn new(bits: u32) -> Self {
         // The last page is beyond the largest limit that a base address can have.
-        let low = Zone::shared(FIRST..(1 << bits.min(32)) - PAGE);
-        Self { low, high: (bits >= 48).then(|| Zone::shared(HIGH)) }
+        let low = zone(FIRST..(1 << bits.min(32)) - PAGE);
+        Self { low, high: (bits >= 48).then(|| zone(HIGH)) }
     }
 
     /// Room for `size` bytes and an unused page after them, so that a small overrun reaches no neighbour.
@@ -48,7 +47,7 @@ impl Addresses {
         let range = start..start + size as u64;
         for zone in std::iter::once(&self.low).chain(&self.high) {
             let mut locked = zone.lock();
-            let inside = range.start.max(locked.bounds.start)..range.end.min(locked.bounds.end);
+            let inside = range.start.max(locked.bounds().start)..range.end.min(locked.bounds().end);
             if !inside.is_empty() {
                 locked.take_at(&inside).ok_or(Failure::OutOfDeviceMemory)?;
                 return Ok(Lease { zone: Some(zone.clone()), range });
@@ -72,59 +71,8 @@ impl Drop for Lease {
     }
 }
 
-/// The free parts of a range of addresses. No two of them touch.
-struct Zone {
-    bounds: Range<u64>,
-    ends_by_start: BTreeMap<u64, u64>,
-    /// Length and start.
-    by_length: BTreeSet<(u64, u64)>,
-}
-
-impl Zone {
-    fn shared(bounds: Range<u64>) -> Arc<Mutex<Zone>> {
-        let mut zone = Zone { bounds: bounds.clone(), ends_by_start: BTreeMap::new(), by_length: BTreeSet::new() };
-        zone.insert(bounds);
-        Arc::new(Mutex::new(zone))
-    }
-
-    fn insert(&mut self, free: Range<u64>) {
-        if !free.is_empty() {
-            self.ends_by_start.insert(free.start, free.end);
-            self.by_length.insert((free.end - free.start, free.start));
-        }
-    }
-
-    fn remove(&mut self, start: u64) -> Option<u64> {
-        let end = self.ends_by_start.remove(&start)?;
-        self.by_length.remove(&(end - start, start));
-        Some(end)
-    }
-
-    /// Takes the top of the tightest fit. A program's own heap may lie at the bottom of the first 4 GiB.
-    fn take(&mut self, length: u64) -> Option<Range<u64>> {
-        let &(free, start) = self.by_length.range((length, 0)..).next()?;
-        let range = start + free - length..start + free;
-        self.take_at(&range).map(|()| range)
-    }
-
-    fn take_at(&mut self, range: &Range<u64>) -> Option<()> {
-        let (&start, &end) =
-            self.ends_by_start.range(..=range.start).next_back().filter(|&(_, &end)| end >= range.end)?;
-        self.remove(start);
-        self.insert(start..range.start);
-        self.insert(range.end..end);
-        Some(())
-    }
-
-    fn give_back(&mut self, range: Range<u64>) {
-        let (mut start, end) = (range.start.max(self.bounds.start), range.end.min(self.bounds.end));
-        if let Some((&before, _)) = self.ends_by_start.range(..start).next_back().filter(|&(_, &end)| end == start) {
-            self.remove(before);
-            start = before;
-        }
-        let end = self.remove(end).unwrap_or(end);
-        self.insert(start..end);
-    }
+fn zone(bounds: Range<u64>) -> Arc<Mutex<FreeRanges>> {
+    Arc::new(Mutex::new(FreeRanges::new(bounds)))
 }
 
 #[cfg(test)]

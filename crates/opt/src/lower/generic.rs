@@ -1,4 +1,4 @@
-//! Gives each access through a generic pointer of unknown space one arm for each space.
+//! Gives each access through a generic pointer of unknown space one arm for each space that it may have.
 
 use cruller_ir::{Builder, Function, Op, Space, Type};
 
@@ -6,7 +6,7 @@ use super::origins::{FunctionOrigins, Origin};
 use crate::edit::{expand, first_that_holds, result_types};
 
 /// Says whether there was such an access.
-pub fn dispatch(func: &mut Function, origins: &FunctionOrigins) -> bool {
+pub fn dispatch(func: &mut Function, origins: &FunctionOrigins, spaces: &[Space]) -> bool {
     let mut found = false;
     expand(func, |builder, data| {
         let pointer = data.op.access().map(|_| data.args[0])?;
@@ -14,17 +14,11 @@ pub fn dispatch(func: &mut Function, origins: &FunctionOrigins) -> bool {
         found = true;
         let results = result_types(&builder.func, data);
         let test = |builder: &mut Builder, space| builder.op(Op::InSpace(space), &[pointer]);
-        Some(first_that_holds(
-            builder,
-            &[Space::Private, Space::Local, Space::Global],
-            &results,
-            test,
-            |builder, space| {
-                let mut args = data.args.clone();
-                args[0] = builder.typed(Op::SpaceCast, &[pointer], Type::Ptr(space));
-                builder.multi(data.op, &args, &results)
-            },
-        ))
+        Some(first_that_holds(builder, spaces, &results, test, |builder, space| {
+            let mut args = data.args.clone();
+            args[0] = builder.typed(Op::SpaceCast, &[pointer], Type::Ptr(space));
+            builder.multi(data.op, &args, &results)
+        }))
     });
     found
 }

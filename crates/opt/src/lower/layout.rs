@@ -55,6 +55,10 @@ impl DataLayout {
                 pending.extend(data.relocations.iter().map(|relocation| relocation.target));
             }
         }
+        for (name, global) in &module.host_names {
+            let bytes = layout.offsets[*global].map(|start| start..start + module.globals[*global].size);
+            layout.data.named.extend(bytes.map(|bytes| (name.clone(), bytes)));
+        }
         layout.data.bytes = vec![0; arena.end as usize];
         layout.fill(module, target.pointer_bits as usize / 8);
         Ok(layout)

@@ -133,7 +133,7 @@ impl<'a> Lowering<'a> {
         }
         let mut dispatched = false;
         for (id, func) in functions.iter_mut() {
-            dispatched |= generic::dispatch(func, origins.of_function(id));
+            dispatched |= generic::dispatch(func, origins.of_function(id), &origins.tagged_spaces());
         }
         if dispatched {
             origins = Origins::new(functions, &roots, env);

@@ -82,6 +82,8 @@ pub struct Origins {
     arrays: ArrayNumbers,
     /// Those that a pointer of another origin may reach, or another function, or a volatile or atomic access.
     pub escaping_arrays: FxHashSet<u16>,
+    /// The spaces of the pointers that are stored, cast to integers or joined with those of other spaces.
+    untraced_spaces: FxHashSet<Space>,
     changed: bool,
 }
 
@@ -127,6 +129,12 @@ impl Origins {
         &self.functions[id]
     }
 
+    /// The spaces that a [`Origin::Tagged`] pointer may point into. Most kernels only ever load global ones.
+    pub fn tagged_spaces(&self) -> Vec<Space> {
+        let own = [Space::Private, Space::Local].into_iter().filter(|space| self.untraced_spaces.contains(space));
+        own.chain([Space::Global]).collect()
+    }
+
     fn escape(&mut self, origin: Option<Origin>) {
         match origin {
             Some(Origin::ByValue(arg)) if !self.escaping_args.contains(&arg) => self.escaping_args.push(arg),
@@ -146,6 +154,9 @@ impl Origins {
         let joined = old.map_or(origin, |old| old.join(origin));
         *place(&mut self.functions) = Some(joined);
         self.changed |= old != Some(joined);
+        if joined == Origin::Tagged {
+            self.untraced_spaces.extend(old.into_iter().chain([origin]).map(Origin::space));
+        }
         [old, Some(origin)].into_iter().filter(|&side| side != Some(joined)).for_each(|side| self.escape(side));
     }
 
@@ -215,6 +226,11 @@ impl Origins {
                     _ if compares_like => 2,
                     _ => 0,
                 };
+                if !matches!(op, Op::ICmp(_) | Op::InSpace(_)) {
+                    for &kept in &data.args[usize::from(op.access().is_some())..] {
+                        self.untraced_spaces.extend(origin(self, kept).map(Origin::space));
+                    }
+                }
                 data.args[followed..].iter().for_each(|&arg| self.escape(origin(self, arg)));
                 data.results().for_each(|result| self.flow(id, func.ty(result).space().map(Origin::of_space), result));
             }

@@ -17,8 +17,13 @@ pub fn expand_printf(func: &mut Function, env: &Env, sites: &mut Vec<Vec<PrintfO
             return None;
         }
         let mut words = vec![builder.constant(Type::I64, sites.len() as u64 + 1)];
-        let (operands, values): (Vec<_>, Vec<_>) = data.args.iter().map(|&arg| encode(builder, env, arg)).unzip();
+        let (mut operands, values): (Vec<_>, Vec<_>) = data.args.iter().map(|&arg| encode(builder, env, arg)).unzip();
         words.extend(values);
+        if operands.contains(&PrintfOperand::Pointer) {
+            let data = builder.typed(Op::Query(Query::Address(Surface::Data)), &[], env.target.size_type());
+            operands.push(PrintfOperand::DataAddress);
+            words.push(builder.resize(data, Type::I64, false));
+        }
         sites.push(operands);
         Some(smallvec![append(builder, &words)])
     });

@@ -174,7 +174,7 @@ impl<'a> Nursery<'a> {
         self.header.unused_events = storage.unused.len() as u32;
         storage.write(0, &[self.header.words(), self.rooms.clone()].concat())?;
 
-        launch(BufferRange { buffer: &*storage.buffer, offset: 0, size: 4 * storage.words as usize })?;
+        launch(BufferRange::new(&*storage.buffer, 0, 4 * storage.words as usize))?;
 
         let &[log_end, unused_events, overflowed] = &storage.read(0, 3)?[..] else { unreachable!("three were read") };
         if overflowed != 0 {

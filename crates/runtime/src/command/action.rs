@@ -74,7 +74,7 @@ impl Work {
                 pointer.storage.buffer(device)?.sync_to_host(pointer.offset..pointer.offset + size)
             }
             Action::UnmapShared(pointer) => {
-                pointer.storage.buffer(device)?.sync_to_device(pointer.offset..pointer.offset + pointer.len())
+                pointer.storage.buffer(device)?.sync_to_device(pointer.offset..pointer.offset + pointer.rest())
             }
             Action::Migrate => Ok(()),
             Action::Sequence(sequence) => sequence.run(queue),
@@ -95,8 +95,8 @@ impl fmt::Display for Work {
             Action::Fill { place, pattern } => write!(f, "fill {place} with {pattern:02x?}"),
             Action::Map(_, place) => write!(f, "map {place}"),
             Action::Unmap(_, place) => write!(f, "unmap {place}"),
-            Action::MapShared(pointer, size) => write!(f, "map {size} bytes at {:#x}", pointer.host().address()),
-            Action::UnmapShared(pointer) => write!(f, "unmap {:#x}", pointer.host().address()),
+            Action::MapShared(pointer, size) => write!(f, "map {size} bytes at {:#x}", pointer.address()),
+            Action::UnmapShared(pointer) => write!(f, "unmap {:#x}", pointer.address()),
             Action::Migrate => write!(f, "migrate {} objects", self.uses.len()),
             Action::Sequence(sequence) => write!(f, "replay {sequence}"),
             Action::Call(_) => write!(f, "call the host"),

@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use super::action::Outcome;
 use super::{Action, Command, uses};
 use crate::children::Family;
-use crate::device::{Arg, DeviceBuffer, DeviceKernel, Failure, Grant, Launch, NdRange};
+use crate::device::{Arg, BufferRange, DeviceKernel, Failure, Grant, Launch, NdRange};
 use crate::kernel::{Binding, Bindings, Compiled, Fitted};
-use crate::{Context, Error, Kernel, Memory, Queue, Result, SharedPointer, printf, require};
+use crate::memory::Extent;
+use crate::{Context, Error, Kernel, Memory, Queue, Result, printf, require};
 
 /// The sizes of a launch as the application gives them, one number for each dimension.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +40,7 @@ pub(super) struct Prepared {
 pub(super) struct Operands<'a> {
     args: SmallVec<[Arg<'a>; 12]>,
     grants: Vec<Grant>,
-    indirect: Vec<&'a dyn DeviceBuffer>,
+    indirect: Vec<BufferRange<'a>>,
 }
 
 impl Command {
@@ -83,7 +84,7 @@ impl Command {
 
 impl Prepared {
     pub fn run(&self, device: usize, timed: bool) -> Outcome {
-        let reachable = self.reachable();
+        let reachable = self.reachable(device);
         let operands = self.operands(device, &reachable)?;
         let (launch, context) = (self.with(&operands, timed), &*self.context);
         let Some(family) = &self.family else { return printf::launch(context, device, &self.compiled, &launch) };
@@ -104,24 +105,21 @@ impl Prepared {
 
     /// Programs forget to list the shared memory that their kernels reach, and hardware would then read zeros. So all
     /// of it counts.
-    pub fn reachable(&self) -> Vec<SharedPointer> {
-        let follows_pointers = self.code().follows_pointers() || self.family.is_some();
-        if !follows_pointers || !self.compiled.device().info().shared_virtual_memory {
-            return Vec::new();
+    pub fn reachable(&self, device: usize) -> Vec<Extent> {
+        if self.compiled.info().checks.is_some() {
+            self.context.shared.each(device)
+        } else if self.code().follows_pointers() || self.family.is_some() {
+            self.context.shared.covering(device)
+        } else {
+            Vec::new()
         }
-        let mut all = self.context.shared.all();
-        all.extend_from_slice(&self.bindings.indirect);
-        all
     }
 
-    pub fn operands<'a>(&'a self, device: usize, reachable: &'a [SharedPointer]) -> Result<Operands<'a>, Failure> {
+    pub fn operands<'a>(&'a self, device: usize, reachable: &'a [Extent]) -> Result<Operands<'a>, Failure> {
         Ok(Operands {
             args: self.args(device)?,
             grants: if self.compiled.info().checks.is_some() { self.bindings.grants() } else { Vec::new() },
-            indirect: reachable
-                .iter()
-                .map(|pointer| Ok(pointer.range(device)?.buffer))
-                .collect::<Result<_, Failure>>()?,
+            indirect: reachable.iter().map(|extent| extent.range(device)).collect::<Result<_, Failure>>()?,
         })
     }
 
@@ -159,6 +157,7 @@ impl Prepared {
                 Binding::Null => Arg::Buffer(None),
                 Binding::Buffer(_) => Arg::Buffer(Some(object().range(device)?)),
                 Binding::Shared(pointer) => Arg::Buffer(Some(pointer.range(device)?)),
+                Binding::Address(address) => Arg::Address(*address),
                 Binding::Image(_) => Arg::Image(&**object().device_image(device)?),
                 // The family numbers the queues. A kernel without one can only pass them around.
                 Binding::Queue(_) => Arg::Value(&[1, 0, 0, 0, 0, 0, 0, 0]),

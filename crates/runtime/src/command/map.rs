@@ -122,7 +122,7 @@ impl Command {
     }
 
     pub fn map_shared(pointer: SharedPointer, size: usize) -> Result<Command> {
-        require(size != 0 && size <= pointer.len(), Error::InvalidValue)?;
+        require(size != 0 && size <= pointer.rest(), Error::InvalidValue)?;
         Ok(Command::doing(cl::CL_COMMAND_SVM_MAP, Default::default(), Action::MapShared(pointer, size)))
     }
 

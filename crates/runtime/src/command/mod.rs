@@ -9,6 +9,7 @@ mod reach;
 mod sequence;
 mod submission;
 mod transfer;
+mod variable;
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use place::{Place, Rectangle};
 pub use reach::{Reach, Realm, Role};
 pub(crate) use sequence::Sequence;
 pub(crate) use submission::{MOST_STEPS, Submitted};
+pub use variable::Direction;
 
 use crate::device::Failure;
 use crate::memory::Storage;
@@ -56,6 +58,7 @@ fn uses<'a>(queue: &Queue, storages: impl IntoIterator<Item = &'a Arc<Storage>>)
     uses.sort_by_key(Arc::as_ptr);
     uses.dedup_by_key(|storage| Arc::as_ptr(storage));
     uses.iter().try_for_each(|storage| storage.check_on(queue.device().info()))?;
+    uses.retain(|storage| storage.allocation().is_none());
     Ok(uses)
 }
 

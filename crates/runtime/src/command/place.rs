@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::device::{DeviceBuffer, DeviceImage, Failure, ImageFormat, Layout, Region};
 use crate::memory::Storage;
-use crate::{Context, Error, HostMemory, Memory, Result, ensure, require};
+use crate::{Context, Error, HostMemory, Memory, Result, SharedPointer, ensure, require};
 
 /// A block of rows as the application describes it: an origin in bytes, rows and slices, and pitches or 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,14 +77,18 @@ impl Place {
         Ok(Place { site: Site::Host(memory, layout), extent, memory: None })
     }
 
-    /// All of `memory`, which may be shared virtual memory of `context`.
+    /// All of `memory`, which may be shared memory of `context`.
     pub fn maybe_shared(context: &Context, memory: HostMemory) -> Result<Place> {
-        let Some(shared) = context.find_shared(memory.address()).filter(|shared| shared.len() != 0) else {
+        let Some(shared) = context.find_shared(memory.address()).filter(|shared| shared.rest() != 0) else {
             return Ok(Place::host(memory));
         };
-        require(memory.len() <= shared.len(), Error::InvalidValue)?;
-        let extent = [memory.len(), 1, 1];
-        Ok(Place { site: Site::Linear(shared.storage, Layout::packed(shared.offset, extent)), extent, memory: None })
+        Place::shared(shared, memory.len())
+    }
+
+    pub fn shared(pointer: SharedPointer, size: usize) -> Result<Place> {
+        require(size <= pointer.rest(), Error::InvalidValue)?;
+        let extent = [size, 1, 1];
+        Ok(Place { site: Site::Linear(pointer.storage, Layout::packed(pointer.offset, extent)), extent, memory: None })
     }
 
     pub fn bytes(buffer: &Arc<Memory>, offset: usize, size: usize) -> Result<Place> {

@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 use super::launch::{Operands, Prepared};
 use super::place::{Resolved, Site};
 use super::{Action, Place, Work};
+use crate::Queue;
 use crate::device::{Fence, Passed, Side, Started, Step, StreamLimits, Submission, Transfers};
-use crate::{Queue, SharedPointer};
+use crate::memory::Extent;
 
 /// The most works in one submission.
 pub(crate) const MOST_STEPS: usize = 128;
@@ -25,7 +26,7 @@ pub(crate) struct Submitted {
     _reachable: Reachable,
 }
 
-type Reachable = SmallVec<[Vec<SharedPointer>; 1]>;
+type Reachable = SmallVec<[Vec<Extent>; 1]>;
 
 impl Work {
     /// About how long it takes, if the queue's stream can take it as a step.
@@ -104,7 +105,7 @@ pub(super) fn as_steps<T>(
     then: impl FnOnce(&[Step]) -> T,
 ) -> (T, Reachable) {
     let launches = || works.iter().filter_map(Work::needs_operands_of);
-    let reachable: Reachable = launches().map(Prepared::reachable).collect();
+    let reachable: Reachable = launches().map(|launch| launch.reachable(device)).collect();
     let result = {
         let operands = launches().zip(&reachable).map_while(|(launch, all)| launch.operands(device, all).ok());
         let operands: SmallVec<[_; 1]> = operands.collect();

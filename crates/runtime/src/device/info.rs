@@ -1,6 +1,6 @@
 //! A device's description and limits.
 
-use super::{FormatSupport, ImageFormat, ImageKind, ImageShape};
+use super::{FormatSupport, ImageFormat, ImageKind, ImageShape, SharedKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
@@ -39,10 +39,18 @@ pub struct DeviceInfo {
     pub unified_memory: bool,
     /// Coarse-grained buffer sharing.
     pub shared_virtual_memory: bool,
+    /// Intel's unified shared memory, and buffers with device addresses.
+    pub unified_allocations: bool,
 
     pub images: ImageLimits,
     /// Only for Intel's hardware.
     pub topology: Option<Topology>,
+}
+
+impl DeviceInfo {
+    pub fn offers(&self, kind: SharedKind) -> bool {
+        if kind == SharedKind::Virtual { self.shared_virtual_memory } else { self.unified_allocations }
+    }
 }
 
 /// What `cl_intel_device_attribute_query` reports.

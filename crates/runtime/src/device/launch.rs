@@ -1,6 +1,7 @@
 //! Loaded programs, their kernels, and one launch.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ use super::{DeviceBuffer, DeviceImage, Failure, SamplerMode};
 pub trait DeviceProgram: Send + Sync {
     /// The kernel at this index of the executable. The runtime asks once for each, when it is first needed.
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>, Failure>;
+
+    /// The buffer that holds the program's variables, if it has any.
+    fn data(&self) -> Option<Arc<dyn DeviceBuffer>>;
 }
 
 pub trait DeviceKernel: Any + Send + Sync {
@@ -62,8 +66,9 @@ pub struct Launch<'a> {
     pub grants: &'a [Grant],
     /// Bytes of local memory for each group: the kernel's own variables, then its arguments.
     pub local_size: u32,
-    /// Shared virtual memory that the kernel may reach through pointers that it loads.
-    pub indirect: &'a [&'a dyn DeviceBuffer],
+    /// Shared memory that the kernel may reach through pointers that it loads. The list is short, and no buffer comes
+    /// twice, unless the kernel was built for checking: then it has each allocation.
+    pub indirect: &'a [BufferRange<'a>],
     /// For a kernel with `printf` sites. The runtime prepares it and prints from it.
     pub printf: Option<BufferRange<'a>>,
     /// Whether anyone wants the time that the launch takes.
@@ -76,6 +81,8 @@ pub enum Arg<'a> {
     Value(&'a [u8]),
     /// `None` is a null pointer.
     Buffer(Option<BufferRange<'a>>),
+    /// A pointer that lies in no allocation. The kernel's code takes it as a flat address.
+    Address(u64),
     /// An offset into the group's local memory.
     Local(u32),
     Image(&'a dyn DeviceImage),
@@ -97,11 +104,23 @@ impl Grant {
 
 /// A pointer to the byte at `offset`, with `size` bytes from there to the end of its memory object.
 ///
-/// A sub-buffer's offset is a multiple of 128. One into shared virtual memory is arbitrary, and there the kernel may
-/// also reach the bytes before it.
+/// The object starts at a multiple of 128, which is `before` bytes earlier. Only a pointer into shared memory has any.
 #[derive(Clone, Copy, PartialEq)]
 pub struct BufferRange<'a> {
     pub buffer: &'a dyn DeviceBuffer,
     pub offset: usize,
     pub size: usize,
+    pub before: usize,
+}
+
+impl<'a> BufferRange<'a> {
+    /// A pointer to the start of a memory object.
+    pub fn new(buffer: &'a dyn DeviceBuffer, offset: usize, size: usize) -> BufferRange<'a> {
+        BufferRange { buffer, offset, size, before: 0 }
+    }
+
+    /// All of the memory object, as offsets into the buffer.
+    pub fn object(&self) -> Range<usize> {
+        self.offset - self.before..self.offset + self.size
+    }
 }

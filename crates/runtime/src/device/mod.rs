@@ -10,7 +10,9 @@ mod format;
 mod info;
 mod launch;
 mod memory;
+mod ranges;
 mod sampler;
+mod shared;
 mod stream;
 
 use std::any::Any;
@@ -24,7 +26,9 @@ pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLAN
 pub use info::{DeviceInfo, DeviceKind, ImageLimits, Topology};
 pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, Grant, KernelLimits, Launch, NdRange};
 pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
+pub use ranges::FreeRanges;
 pub use sampler::{Addressing, Filter, SamplerMode};
+pub use shared::{Resident, SharedKind};
 pub use stream::{Fence, Passed, Recording, Side, Started, Step, Stream, StreamLimits, Submission, Transfers};
 
 use crate::HostMemory;
@@ -43,8 +47,13 @@ pub trait Device: Send + Sync + 'static {
     fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>>;
 
     /// Like [`import`](Device::import), and kernels see the bytes at their host address. `host` is whole pages.
-    /// Only called if [`DeviceInfo::shared_virtual_memory`] is set.
+    /// Only called if the device [offers](DeviceInfo::offers) some kind of shared memory.
     fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure>;
+
+    /// Whole pages for allocations that are meant for this device. On `None` the runtime shares the host's memory.
+    fn allocate_resident(&self, _kind: SharedKind, _size: usize) -> Result<Option<Resident>, Failure> {
+        Ok(None)
+    }
 
     /// An image in a layout of the device's choice, or a linear one over `storage`.
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure>;

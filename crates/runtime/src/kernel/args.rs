@@ -18,6 +18,8 @@ pub enum ArgValue<'a> {
     Memory(&'a Arc<Memory>),
     Null,
     Shared(SharedPointer),
+    /// A pointer that lies in no allocation.
+    Address(u64),
     /// This many bytes of local memory.
     Local(usize),
     Sampler(&'a Sampler),
@@ -30,6 +32,7 @@ pub(crate) enum Binding {
     Null,
     Buffer(Weak<Memory>),
     Shared(SharedPointer),
+    Address(u64),
     Local(LocalArg),
     Image(Weak<Memory>),
     Sampler(SamplerMode),
@@ -55,14 +58,15 @@ impl LocalArg {
 #[derive(Clone)]
 pub(crate) struct Bindings {
     pub args: Vec<Option<Binding>>,
-    pub indirect: Vec<SharedPointer>,
+    /// Kept alive for the launches that follow pointers into them.
+    pub indirect: Arc<[SharedPointer]>,
 }
 
 impl Bindings {
     /// With only the compiler's own arguments set. A launch gives those their values.
     pub fn new(kernel: &KernelInfo) -> Bindings {
         let args = kernel.args.iter().map(|arg| (arg.role == ArgRole::Nursery).then_some(Binding::Null)).collect();
-        Bindings { args, indirect: Vec::new() }
+        Bindings { args, indirect: Arc::default() }
     }
 
     /// The memory objects among the arguments. An argument that is unset or released is an error.
@@ -87,11 +91,13 @@ impl Bindings {
         })
     }
 
-    /// The arguments whose memory no surface can cover. A shared pointer may move anywhere in its allocation.
+    /// The arguments whose memory no surface can cover. A shared pointer may move anywhere in its allocation,
+    /// and one that lies in none anywhere at all.
     pub fn large_buffers(&self) -> Vec<u16> {
         let size = |binding: &Option<Binding>| match binding {
             Some(Binding::Buffer(memory)) => memory.upgrade().map_or(0, |memory| memory.size()),
-            Some(Binding::Shared(pointer)) => pointer.offset + pointer.len(),
+            Some(Binding::Shared(pointer)) => pointer.allocation().size(),
+            Some(Binding::Address(_)) => usize::MAX,
             _ => 0,
         };
         let large = (0..).zip(&self.args).filter(|(_, binding)| size(binding) as u64 >= Surface::BYTES_LIMIT);
@@ -145,6 +151,7 @@ impl Binding {
                 Ok(Binding::Value(bytes.into()))
             }
             (ArgKind::Buffer(_), ArgValue::Null) => Ok(Binding::Null),
+            (ArgKind::Buffer(_), ArgValue::Address(address)) => Ok(Binding::Address(address)),
             (ArgKind::Buffer(_), ArgValue::Shared(pointer)) => Ok(Binding::Shared(pointer)),
             (ArgKind::Buffer(_), ArgValue::Memory(memory)) => {
                 context.require_same(memory.context())?;

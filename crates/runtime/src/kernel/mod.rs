@@ -111,9 +111,9 @@ impl Kernel {
         }
     }
 
-    /// Names the shared virtual memory that the kernel reaches other than through its arguments.
+    /// Names the shared memory that the kernel reaches other than through its arguments.
     pub fn set_indirect(&self, pointers: Vec<SharedPointer>) {
-        Arc::make_mut(&mut self.bindings.lock()).indirect = pointers;
+        Arc::make_mut(&mut self.bindings.lock()).indirect = pointers.into();
     }
 
     /// Bytes of local memory that a group takes with the arguments set so far.

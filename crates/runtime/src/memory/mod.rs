@@ -1,8 +1,9 @@
-//! Memory objects: buffers, sub-buffers, images and pipes, and shared virtual memory.
+//! Memory objects: buffers, sub-buffers, images and pipes, and shared memory.
 
 mod color;
 mod flags;
 mod foreign;
+mod heap;
 mod image;
 mod pipe;
 mod planar;
@@ -16,16 +17,17 @@ use parking_lot::Mutex;
 
 pub(crate) use color::pack_color;
 pub use flags::MemoryFlags;
+pub(crate) use heap::Extent;
 pub use image::{Image, ImageDescription};
 pub use pipe::Pipe;
 pub(crate) use pool::PoolShare;
 pub use pool::reclaiming;
 pub(crate) use shared::SharedAllocations;
-pub use shared::SharedPointer;
+pub use shared::{Allocation, SharedPointer, SharedRequest};
 pub(crate) use storage::{Storage, staging};
 
 use crate::command::Mapping;
-use crate::device::{BufferRange, Failure, Layout};
+use crate::device::{BufferRange, Failure, Layout, SharedKind};
 use crate::object::{Destructors, objects};
 use crate::{Attachment, Context, Error, HostMemory, Result, ensure, require};
 
@@ -96,7 +98,7 @@ impl Memory {
         let used = host.clone().filter(|_| flags.uses_host());
         let in_place = match used.as_ref().map(|host| (host, context.find_shared(host.address()))) {
             Some((_, Some(shared))) => {
-                require(size <= shared.len(), Error::InvalidBufferSize)?;
+                require(size <= shared.rest(), Error::InvalidBufferSize)?;
                 Some((shared.storage, shared.offset))
             }
             Some((host, None)) => Storage::imported(context.devices(), host).map(|storage| (storage, 0)),
@@ -163,7 +165,7 @@ impl Memory {
     }
 
     pub fn uses_shared_memory(&self) -> bool {
-        self.storage.is_shared()
+        self.storage.allocation().is_some_and(|allocation| allocation.kind == SharedKind::Virtual)
     }
 
     pub fn map_count(&self) -> usize {
@@ -204,7 +206,7 @@ impl Memory {
     }
 
     pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
-        Ok(BufferRange { buffer: &**self.storage.buffer(device)?, offset: self.start, size: self.size })
+        Ok(BufferRange::new(&**self.storage.buffer(device)?, self.start, self.size))
     }
 
     /// Where the whole object appears when it is mapped, and whether that is the device's own view of it.

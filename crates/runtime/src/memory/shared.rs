@@ -1,77 +1,210 @@
-//! Coarse-grained shared virtual memory.
+//! Memory that the application knows by its address: shared virtual memory, Intel's unified memory, and buffers with
+//! device addresses.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::{BASE_ALIGNMENT, Storage};
-use crate::device::{BufferRange, Failure};
-use crate::{Context, Error, HostMemory, Result, require};
+use super::heap::{Class, Extent, Heap, Slot};
+use super::{Memory, MemoryFlags, Storage};
+use crate::device::{BufferRange, Device, DeviceBuffer, DeviceInfo, Failure, Layout, SharedKind};
+use crate::{Context, Error, HostMemory, Result, ensure};
 
-/// A context's allocations, by address.
+/// A context's allocations.
 #[derive(Default)]
-pub(crate) struct SharedAllocations(RwLock<BTreeMap<usize, SharedPointer>>);
+pub(crate) struct SharedAllocations {
+    by_address: RwLock<BTreeMap<usize, SharedPointer>>,
+    heap: Arc<Heap>,
+}
 
 impl SharedAllocations {
-    pub fn all(&self) -> Vec<SharedPointer> {
-        self.0.read().values().cloned().collect()
+    /// A short list that covers all that a device's kernels may reach through pointers that they load.
+    pub fn covering(&self, device: usize) -> Vec<Extent> {
+        self.heap.blocks_for(device)
+    }
+
+    /// The same exactly, with an entry for each allocation.
+    pub fn each(&self, device: usize) -> Vec<Extent> {
+        let allocations = self.by_address.read();
+        let extents = allocations.values().map(|pointer| &pointer.allocation().slot.extent);
+        extents.filter(|extent| extent.block.is_for(device)).cloned().collect()
     }
 }
 
-/// A place in an allocation, which it keeps alive.
+/// What an application asks for.
+#[derive(Clone, Copy)]
+pub struct SharedRequest<'a> {
+    pub kind: SharedKind,
+    /// None for memory that all the context's devices use.
+    pub device: Option<&'a Arc<dyn Device>>,
+    pub size: usize,
+    /// A power of two, or 0 for the default.
+    pub align: usize,
+    /// Hints, which are only kept to be given back.
+    pub flags: u64,
+}
+
+impl SharedRequest<'_> {
+    pub fn new(kind: SharedKind, size: usize) -> Self {
+        SharedRequest { kind, device: None, size, align: 0, flags: 0 }
+    }
+}
+
+pub struct Allocation {
+    slot: Slot,
+    pub kind: SharedKind,
+    pub device: Option<Arc<dyn Device>>,
+    pub flags: u64,
+}
+
+impl Allocation {
+    pub fn address(&self) -> usize {
+        self.slot.extent.block.address + self.slot.extent.bytes.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.slot.extent.bytes.len()
+    }
+
+    /// The whole of its block.
+    pub(super) fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+        self.slot.extent.block.buffer(device)
+    }
+
+    pub(super) fn check_on(&self, info: &DeviceInfo) -> Result<()> {
+        let is_own = self.device.as_ref().is_some_and(|device| std::ptr::eq(device.info(), info));
+        ensure(info.offers(self.kind) && (is_own || self.slot.extent.block.host.is_some()), || {
+            Error::InvalidOperation.because(format!("the allocation at {:#x} is not for this device", self.address()))
+        })
+    }
+}
+
+/// A place in an allocation, or its end. It keeps the allocation alive.
 #[derive(Clone)]
 pub struct SharedPointer {
     pub(crate) storage: Arc<Storage>,
+    /// From the start of the storage's buffer, which may hold other allocations too.
     pub(crate) offset: usize,
-    /// The bytes from here to the allocation's end.
-    rest: HostMemory,
 }
 
 impl SharedPointer {
-    pub fn host(&self) -> &HostMemory {
-        &self.rest
+    pub fn allocation(&self) -> &Allocation {
+        self.storage.allocation().expect("it was made for an allocation")
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.rest.len()
+    fn extent(&self) -> &Extent {
+        &self.allocation().slot.extent
+    }
+
+    pub fn address(&self) -> usize {
+        self.extent().block.address + self.offset
+    }
+
+    /// How many bytes there are from here to the allocation's end.
+    pub fn rest(&self) -> usize {
+        self.extent().bytes.end - self.offset
+    }
+
+    /// Those bytes, unless they are in a device's own memory.
+    pub fn host(&self) -> Option<HostMemory> {
+        Some(self.extent().block.host.as_ref()?.slice(self.offset, self.rest()))
     }
 
     pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
-        Ok(BufferRange { buffer: &**self.storage.buffer(device)?, offset: self.offset, size: self.len() })
+        let from_here = BufferRange::new(&**self.storage.buffer(device)?, self.offset, self.rest());
+        Ok(BufferRange { before: self.offset - self.extent().bytes.start, ..from_here })
     }
 }
 
 impl Context {
-    /// Whether any of the devices has shared virtual memory.
-    pub fn shares_memory(&self) -> bool {
-        self.devices().iter().any(|device| device.info().shared_virtual_memory)
+    /// Fails unless one of the devices has this kind of memory.
+    pub fn require_shared(&self, kind: SharedKind) -> Result<()> {
+        ensure(self.devices().iter().any(|device| device.info().offers(kind)), || not_offered(kind))
     }
 
-    /// `align` is a power of two, or 0 for the default.
-    pub fn allocate_shared(&self, size: usize, align: usize) -> Result<SharedPointer> {
-        require(self.shares_memory(), Error::InvalidOperation)?;
+    pub fn allocate_shared(&self, request: SharedRequest) -> Result<SharedPointer> {
+        let SharedRequest { kind, device, size, align, flags } = request;
+        let index = device.map(|device| self.index_of(device)).transpose()?;
+        self.require_shared(kind)?;
         self.check_buffer_size(size)?;
-        require(align == 0 || align.is_power_of_two(), Error::InvalidValue)?;
-        let pages = size.next_multiple_of(HostMemory::PAGE);
-        let host = HostMemory::allocate(pages, align.max(HostMemory::PAGE).max(BASE_ALIGNMENT))?;
-        let rest = host.slice(0, size);
-        let pointer = SharedPointer { storage: Storage::shared(self.devices(), host), offset: 0, rest };
-        self.shared.0.write().insert(pointer.rest.address(), pointer.clone());
+        if let Some(info) = device.map(|device| device.info()) {
+            ensure(info.offers(kind), || not_offered(kind))?;
+            ensure(size as u64 <= info.max_allocation, || {
+                Error::InvalidBufferSize.because(format!("the device allows {} bytes, not {size}", info.max_allocation))
+            })?;
+        }
+        ensure(align == 0 || align.is_power_of_two(), || {
+            Error::InvalidValue.because(format!("the alignment {align} is not a power of two"))
+        })?;
+        let slot = self.shared.heap.take(self.devices(), Class { kind, device: index }, size, align.max(1));
+        let slot = slot.map_err(|failure| self.report(failure))?;
+        let offset = slot.extent.bytes.start;
+        let allocation = Allocation { slot, kind, device: device.cloned(), flags };
+        let pointer = SharedPointer { storage: Storage::shared(self.devices(), allocation), offset };
+        self.shared.by_address.write().insert(pointer.address(), pointer.clone());
         Ok(pointer)
     }
 
-    /// Forgets the allocation that starts at `address`. Queued work that uses it keeps it alive.
-    pub fn free_shared(&self, address: usize) {
-        self.shared.0.write().remove(&address);
+    /// Forgets the allocation that starts at `address`, if it is of one of these kinds. It lives on while the result,
+    /// queued work or a kernel's argument refers to it.
+    pub fn free_shared(&self, address: usize, kinds: &[SharedKind]) -> Option<SharedPointer> {
+        let mut allocations = self.shared.by_address.write();
+        allocations.get(&address).filter(|pointer| kinds.contains(&pointer.allocation().kind))?;
+        allocations.remove(&address)
     }
 
     /// The allocation that holds `address`, or ends at it.
     pub fn find_shared(&self, address: usize) -> Option<SharedPointer> {
-        let allocations = self.shared.0.read();
+        let allocations = self.shared.by_address.read();
         let (start, whole) = allocations.range(..=address).next_back()?;
-        let offset = address - start;
-        let rest = whole.rest.slice(offset.min(whole.len()), whole.len().checked_sub(offset)?);
-        Some(SharedPointer { storage: whole.storage.clone(), offset, rest })
+        let distance = address - start;
+        (distance <= whole.rest())
+            .then(|| SharedPointer { storage: whole.storage.clone(), offset: whole.offset + distance })
+    }
+}
+
+fn not_offered(kind: SharedKind) -> Error {
+    let name = match kind {
+        SharedKind::Virtual => "shared virtual memory",
+        SharedKind::Buffer => "buffers with device addresses",
+        SharedKind::Host | SharedKind::Device | SharedKind::Shared => "unified memory",
+    };
+    Error::InvalidOperation.because(format!("the device has no {name}"))
+}
+
+impl Memory {
+    /// Like [`Memory::buffer`], and it stays at one address, which is the same on every device.
+    pub fn buffer_with_address(
+        context: &Arc<Context>,
+        flags: MemoryFlags,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        context.require_shared(SharedKind::Buffer)?;
+        flags.check_host_pointer(host.is_some())?;
+        let used = host.clone().filter(|_| flags.uses_host());
+        if used.as_ref().is_some_and(|used| context.find_shared(used.address()).is_some()) {
+            return Memory::buffer(context, flags, size, host);
+        }
+        let device = if let [only] = context.devices() { Some(only) } else { None };
+        let pointer =
+            context.allocate_shared(SharedRequest { device, ..SharedRequest::new(SharedKind::Buffer, size) })?;
+        let memory =
+            Memory { start: pointer.offset, host: used, ..Memory::new(context, flags, size, pointer.storage.clone()) };
+        let (owner, address) = (context.clone(), pointer.address());
+        memory.on_destroy(move || drop(owner.free_shared(address, &[SharedKind::Buffer])));
+        if let Some(contents) = host {
+            let (home, extent) = (context.first_to_pass(|info| pointer.storage.check_on(info))?, [size, 1, 1]);
+            let [to, from] = [pointer.offset, 0].map(|offset| Layout::packed(offset, extent));
+            let written = pointer.storage.buffer(home).and_then(|buffer| buffer.write(to, &contents, from, extent));
+            written.map_err(|failure| context.report(failure))?;
+        }
+        Ok(Arc::new(memory))
+    }
+
+    /// Where kernels find the object, if it lies in a shared allocation.
+    pub fn address(&self) -> Option<usize> {
+        Some(self.storage.allocation()?.slot.extent.block.address + self.start)
     }
 }

@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::PoolShare;
 use super::image::support_on;
+use super::{Allocation, PoolShare};
 use crate::device::{Device, DeviceBuffer, DeviceImage, DeviceInfo, Failure, ImageShape, Layout, Region};
-use crate::{Context, Error, HostMemory, Result, require};
+use crate::{Context, HostMemory, Result, require};
 
 /// One value for each device of a context, made when that device first needs it.
 pub(crate) struct PerDevice<T>(Box<[OnceLock<T>]>);
@@ -28,8 +28,8 @@ impl<T> PerDevice<T> {
 
 enum Content {
     Bytes(usize, PerDevice<Arc<dyn DeviceBuffer>>),
-    /// Shared virtual memory: every device works on the host's bytes.
-    Shared(HostMemory, PerDevice<Arc<dyn DeviceBuffer>>),
+    /// Every device works on the same bytes. Offsets count from the start of the allocation's block.
+    Shared(Allocation),
     Pixels(ImageShape, PerDevice<Arc<dyn DeviceImage>>),
 }
 
@@ -37,9 +37,7 @@ impl Content {
     fn check_on(&self, info: &DeviceInfo) -> Result<()> {
         let bytes = match self {
             Content::Bytes(size, _) => *size,
-            Content::Shared(host, _) => {
-                require(info.shared_virtual_memory, Error::InvalidOperation).map(|()| host.len())?
-            }
+            Content::Shared(allocation) => allocation.check_on(info).map(|()| allocation.size())?,
             Content::Pixels(shape, _) => {
                 support_on(info, *shape).map(|_| shape.format.extent(shape.size).iter().product())?
             }
@@ -107,8 +105,8 @@ impl Storage {
         Storage::new(devices, Content::Pixels(shape, PerDevice(Box::new([image.into()]))))
     }
 
-    pub fn shared(devices: &[Arc<dyn Device>], host: HostMemory) -> Arc<Storage> {
-        Storage::new(devices, Content::Shared(host, PerDevice::new(devices.len())))
+    pub fn shared(devices: &[Arc<dyn Device>], allocation: Allocation) -> Arc<Storage> {
+        Storage::new(devices, Content::Shared(allocation))
     }
 
     pub fn pixels(context: &Context, shape: ImageShape) -> Result<(Arc<Storage>, usize)> {
@@ -128,8 +126,8 @@ impl Storage {
         !matches!(self.content, Content::Pixels(..))
     }
 
-    pub fn is_shared(&self) -> bool {
-        matches!(self.content, Content::Shared(..))
+    pub fn allocation(&self) -> Option<&Allocation> {
+        if let Content::Shared(allocation) = &self.content { Some(allocation) } else { None }
     }
 
     pub fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
@@ -140,7 +138,7 @@ impl Storage {
     pub fn buffer_to_write(&self, device: usize, written: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
         match &self.content {
             Content::Bytes(size, buffers) => buffers.get_or_make(device, || self.allocate(device, *size, written)),
-            Content::Shared(host, buffers) => buffers.get_or_make(device, || self.devices[device].share(host)),
+            Content::Shared(allocation) => allocation.buffer(device),
             Content::Pixels(..) => unreachable!("an image's own storage is not linear"),
         }
     }
@@ -164,7 +162,7 @@ impl Storage {
 
     /// Makes `device`'s copy the current one, and keeps it so while the guard lives.
     pub fn lease(&self, device: usize) -> Result<Option<MutexGuard<'_, usize>>, Failure> {
-        if self.devices.len() == 1 || self.is_shared() {
+        if self.devices.len() == 1 || self.allocation().is_some() {
             return Ok(None);
         }
         let mut owner = self.owner.lock();

@@ -25,10 +25,13 @@ struct Specification {
     conversion: u8,
 }
 
-/// The first operand is the format. `strings` is the program's data. A specification that is malformed, too long or
+/// The first operand is the format. `data` is the program's. A specification that is malformed, too long or
 /// has no operand is printed as it stands.
-pub fn call(mut operands: impl Iterator<Item = Operand>, strings: &[u8]) -> Vec<u8> {
-    let mut rest = operands.next().map_or(&[][..], |(_, offset)| string_at(strings, offset));
+pub fn call(operands: impl Iterator<Item = Operand> + Clone, data: &[u8]) -> Vec<u8> {
+    let is_argument = |&(kind, _): &Operand| kind != PrintfOperand::DataAddress;
+    let strings = Strings { data, address: operands.clone().find(|operand| !is_argument(operand)).map(|(_, at)| at) };
+    let mut operands = operands.filter(is_argument);
+    let mut rest = operands.next().map_or(&[][..], |format| strings.at(format));
     let mut out = Vec::new();
     while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
         out.extend(&rest[..percent]);
@@ -42,9 +45,24 @@ pub fn call(mut operands: impl Iterator<Item = Operand>, strings: &[u8]) -> Vec<
     out
 }
 
-fn string_at(strings: &[u8], offset: u64) -> &[u8] {
-    let tail = usize::try_from(offset).ok().and_then(|offset| strings.get(offset..)).unwrap_or(b"(null)");
-    tail.split(|&byte| byte == 0).next().unwrap_or_default()
+/// The program's data, which holds its string literals.
+#[derive(Clone, Copy)]
+struct Strings<'a> {
+    data: &'a [u8],
+    /// Where the device has it.
+    address: Option<u64>,
+}
+
+impl<'a> Strings<'a> {
+    fn at(self, (kind, value): Operand) -> &'a [u8] {
+        let offset = match kind {
+            PrintfOperand::String => Some(value),
+            PrintfOperand::Pointer => self.address.and_then(|start| value.checked_sub(start)),
+            _ => None,
+        };
+        let tail = offset.and_then(|offset| self.data.get(usize::try_from(offset).ok()?..)).unwrap_or(b"(null)");
+        tail.split(|&byte| byte == 0).next().unwrap_or_default()
+    }
 }
 
 fn eat(text: &mut &[u8], prefix: &[u8]) -> bool {
@@ -90,7 +108,7 @@ impl Specification {
         Some(spec)
     }
 
-    fn apply(&self, operands: &mut impl Iterator<Item = Operand>, strings: &[u8]) -> Option<Vec<u8>> {
+    fn apply(&self, operands: &mut impl Iterator<Item = Operand>, strings: Strings) -> Option<Vec<u8>> {
         if self.conversion == b'%' {
             return Some(b"%".into());
         }
@@ -102,11 +120,11 @@ impl Specification {
         Some(lanes.into_iter().map(|lane| self.convert(lane, strings)).collect::<Vec<_>>().join(&b","[..]))
     }
 
-    fn convert(&self, (kind, value): Operand, strings: &[u8]) -> Vec<u8> {
+    fn convert(&self, (kind, value): Operand, strings: Strings) -> Vec<u8> {
         match self.conversion {
             b'c' => self.pad("", &[value as u8], false),
             b's' => {
-                let text = string_at(strings, if kind == PrintfOperand::String { value } else { u64::MAX });
+                let text = strings.at((kind, value));
                 self.pad("", &text[..text.len().min(self.precision.unwrap_or(usize::MAX))], false)
             }
             b'p' => self.pad("0x", format!("{value:x}").as_bytes(), false),
@@ -222,6 +240,12 @@ mod tests {
         assert_eq!(print("<%4.1v2hlf>", &floats), "< 1.0, 2.5>");
         assert_eq!(print("%#v3hhx", &[1, 2, 250].map(|byte| (PrintfOperand::Int { bits: 8 }, byte))), "0x1,0x2,0xfa");
         assert_eq!(print("%6.2s|%-2c|100%%", &[(PrintfOperand::String, 0), int(65)]), "    te|A |100%");
+    }
+
+    #[test]
+    fn a_pointer_into_the_programs_data_is_a_string() {
+        let (pointer, data) = (|at| (PrintfOperand::Pointer, at), (PrintfOperand::DataAddress, 0x100));
+        assert_eq!(print("%s %p %s %d", &[pointer(0x101), pointer(0x101), pointer(8), data]), "ext 0x101 (null) %d");
     }
 
     #[test]

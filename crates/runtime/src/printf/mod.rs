@@ -50,7 +50,7 @@ pub(crate) fn around<T>(
     let longest = info.printf_sites.iter().map(|operands| 8 * (1 + operands.len())).max().unwrap_or(8);
     buffer.fill(END - longest.min(PRINTF_BUFFER_SIZE)..END, &[0])?;
 
-    let outcome = launch(BufferRange { buffer: &*buffer, offset: 0, size: END });
+    let outcome = launch(BufferRange::new(&*buffer, 0, END));
     let claimed = print(&*buffer, info, kernel.data());
     if claimed.as_ref().is_ok_and(|&claimed| claimed > PRINTF_BUFFER_SIZE) {
         let (name, limit) = (info.name.escape_debug(), PRINTF_BUFFER_SIZE >> 20);

@@ -6,6 +6,7 @@ mod event;
 mod failures;
 mod run;
 mod schedule;
+mod settle;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,6 +17,7 @@ use event::Link;
 pub use event::{Event, Profile, Status, timestamp};
 use failures::Failures;
 use schedule::{Scheduler, Start};
+pub(crate) use settle::Queues;
 
 use crate::command::Order;
 use crate::device::{Device, Stream, StreamLimits};
@@ -58,6 +60,8 @@ impl Queue {
         check_flags(flags)?;
         let stream = device.stream().map_err(|failure| context.report(failure))?;
         let limits = stream.as_ref().map(|stream| stream.limits());
+        let scheduler = Arc::new(Scheduler::new(limits.map_or(0, |limits| limits.in_flight)));
+        context.queues.add(&scheduler);
         Ok(Arc::new(Queue {
             context: context.clone(),
             device: index,
@@ -65,7 +69,7 @@ impl Queue {
             properties,
             stream,
             limits,
-            scheduler: Arc::new(Scheduler::new(limits.map_or(0, |limits| limits.in_flight))),
+            scheduler,
             failures: Failures::default(),
             attachment: Attachment::new(),
         }))

@@ -248,6 +248,22 @@ impl Scheduler {
         last
     }
 
+    pub fn newest(&self) -> u64 {
+        self.lock().newest
+    }
+
+    /// Waits for the commands up to number `last`, but for those that wait for something else. Tells if there were any.
+    pub fn settle(self: &Arc<Self>, last: u64) -> bool {
+        let is_settled = |schedule: &Schedule| {
+            schedule.claimed.iter().all(|numbers| *numbers.start() > last)
+                && schedule.ready.iter().all(|event| event.number > last)
+        };
+        let mut schedule = self.lock();
+        let had_work = !is_settled(&schedule);
+        self.work_until(&mut schedule, last, is_settled);
+        had_work
+    }
+
     pub fn wait_for(self: &Arc<Self>, event: &Event) {
         self.work_until(&mut self.lock(), event.number, |schedule| {
             !schedule.pending.contains_key(&event.number) || in_callback() && event.is_over()

@@ -1,10 +1,11 @@
 //! Arithmetic, comparisons and logic.
 
-use cruller_ir::{FloatCond, IntCond, Op as Ir, Type, Value};
+use cruller_ir::{FloatCond, IntCond, Op as Ir, Type, Value, Values};
 use smallvec::smallvec;
 use spirv::Op;
 
 use super::{Body, Computation, Computed, Operand};
+use crate::binary::Words;
 use crate::{Result, bail, ensure};
 
 /// The instruction that does to each pair of lanes what `op` does, and whether its result is then inverted.
@@ -149,7 +150,7 @@ impl Body<'_, '_> {
         }))
     }
 
-    fn binary(&mut self, op: Ir, a: Value, b: Value) -> Result<Value> {
+    pub(super) fn binary(&mut self, op: Ir, a: Value, b: Value) -> Result<Value> {
         let args = match op {
             Ir::Shl | Ir::ShrS | Ir::ShrU => [a, self.resize(b, Type::I32, false)?],
             _ if self.ir.ty(a) != self.ir.ty(b) => bail!("the operands' types differ"),
@@ -161,7 +162,7 @@ impl Body<'_, '_> {
         Ok(self.ir.op(op, &args))
     }
 
-    fn unary(&mut self, op: Op, a: Value, result: Type) -> Result<Value> {
+    pub(super) fn unary(&mut self, op: Op, a: Value, result: Type) -> Result<Value> {
         let ty = self.ir.ty(a);
         ensure!(ty.is_float() == (op == Op::FNegate) && ty.space().is_none(), "the operand has the wrong type");
         Ok(match op {
@@ -216,6 +217,14 @@ impl Body<'_, '_> {
             body.resize(carry, body.ir.ty(a), false)
         })?);
         Ok(Some(values))
+    }
+
+    /// The product of two unsigned integers, and whether it overflowed.
+    pub(super) fn multiply_with_overflow(&mut self, mut words: Words) -> Result<Values> {
+        let [a, b] = self.operands(&mut words)?;
+        let (a, b) = (a.scalar()?, b.scalar()?);
+        let high = self.binary(Ir::MulHiU, a, b)?;
+        Ok(smallvec![self.binary(Ir::Mul, a, b)?, self.is_set(high)])
     }
 
     pub(super) fn not(&mut self, value: Value) -> Value {

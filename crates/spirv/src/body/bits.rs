@@ -1,4 +1,4 @@
-//! Bit fields, dot products of integers, and quantising.
+//! Bit fields, dot products of integers, and conversions to shorter floats.
 
 use cruller_ir::{FloatCond, IntCond, Op as Ir, Type, Value, Values};
 use smallvec::smallvec;
@@ -42,12 +42,24 @@ impl Body<'_, '_> {
                 let [value] = self.operands(&mut words)?;
                 self.lanewise([&value], |body, [value]| Ok(body.quantised(value)))?
             }
+            Op::ConvertFToBF16INTEL => {
+                let [value] = self.operands(&mut words)?;
+                self.lanewise([&value], |body, [value]| body.as_bfloat(value))?
+            }
+            Op::ConvertBF16ToFINTEL => {
+                let ([value], zero) = (self.operands(&mut words)?, self.ir.constant(Type::I16, 0));
+                self.lanewise([&value], |body, [high]| {
+                    let high = body.reinterpret(high, Type::I16)?;
+                    let bits = body.join(&[zero, high], Type::I32);
+                    body.reinterpret(bits, Type::F32)
+                })?
+            }
             _ => return self.dot_product(computation),
         }))
     }
 
     /// The IR reverses 32 bits at a time.
-    fn reversed(&mut self, value: Value) -> Result<Value> {
+    pub(super) fn reversed(&mut self, value: Value) -> Result<Value> {
         let ty = self.ir.ty(value);
         let wide = self.resize(value, Type::I64, false)?;
         let halves = [self.shift(Ir::ShrU, wide, 32), wide].map(|half| {
@@ -87,6 +99,20 @@ impl Body<'_, '_> {
         let (is_tiny, sign) = (self.ir.op(Ir::FCmp(FloatCond::Lt), &sizes), self.ir.op(Ir::And, &bits));
         let zero = self.ir.typed(Ir::Bitcast, &[sign], Type::F32);
         self.ir.op(Ir::Select, &[is_tiny, zero, rounded])
+    }
+
+    /// The upper half of a `float`, rounded to the nearest and then to even. A NaN stays one.
+    fn as_bfloat(&mut self, value: Value) -> Result<Value> {
+        let bits = self.reinterpret(value, Type::I32)?;
+        let [one, under_half, quiet] = [1, 0x7fff, 1 << 22].map(|bits| self.ir.constant(Type::I32, bits));
+        let upper = self.shift(Ir::ShrU, bits, 16);
+        let is_odd = self.ir.op(Ir::And, &[upper, one]);
+        let increment = self.ir.op(Ir::Add, &[is_odd, under_half]);
+        let is_nan = self.ir.op(Ir::FCmp(FloatCond::Ne), &[value, value]);
+        let choice = [is_nan, self.ir.op(Ir::Or, &[bits, quiet]), self.ir.op(Ir::Add, &[bits, increment])];
+        let rounded = self.ir.op(Ir::Select, &choice);
+        let upper = self.shift(Ir::ShrU, rounded, 16);
+        self.resize(upper, Type::I16, false)
     }
 
     fn dot_product(&mut self, Computation { op, ty, mut words, .. }: Computation) -> Computed {

@@ -2,10 +2,12 @@
 
 use cruller_ir::{BuiltinKey, FuncId, Function, Linkage, Op as Ir, SourceType, Type, Value, Values};
 use smallvec::smallvec;
-use spirv::BuiltIn;
+use spirv::{BuiltIn, Op};
 
 use super::memory::natural;
 use super::{Body, Operand};
+use crate::binary::{Id, Words};
+use crate::constant::Constant;
 use crate::types::{Ty, TypeData, scalar};
 use crate::{Result, bail, ensure};
 
@@ -82,7 +84,7 @@ impl Body<'_, '_> {
         *self.module.builtins.entry(key).or_insert_with_key(declare)
     }
 
-    /// The address of a fresh private copy, which the optimiser removes. Early producers declared these `constant`.
+    /// The address of a fresh private copy, which the optimiser removes. Producers declare these in any space.
     pub(super) fn builtin_variable(&mut self, builtin: BuiltIn, pointer: Ty) -> Result<Operand> {
         let ty = self.module.pointee(&pointer)?;
         let ((name, form), (lane, lanes)) = (work_item_function(builtin)?, ty.lanes()?);
@@ -103,5 +105,23 @@ impl Body<'_, '_> {
         let access = natural(&ty);
         self.store(address, &Operand { ty, values }, access)?;
         Ok(Operand { ty: pointer.to_private()?, values: smallvec![address] })
+    }
+
+    /// The type that a result really has: a pointer into a built-in variable points into the private copy.
+    pub(super) fn follow_builtin_copy(&mut self, op: Op, ty: &Ty, result: Id, operands: Words) -> Result<Ty> {
+        use Op::{AccessChain, Bitcast, CopyObject, InBoundsAccessChain, InBoundsPtrAccessChain, PtrAccessChain};
+        let derives = matches!(
+            op,
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | Bitcast | CopyObject
+        );
+        let is_builtin = |base: &Id| {
+            self.into_builtins.contains(base)
+                || matches!(self.module.constants.get(base), Some((_, Constant::BuiltIn(_))))
+        };
+        if !derives || !operands.0.first().is_some_and(is_builtin) {
+            return Ok(ty.clone());
+        }
+        self.into_builtins.insert(result);
+        ty.to_private()
     }
 }

@@ -16,7 +16,7 @@ impl Body<'_, '_> {
     pub(super) fn composite(&mut self, Computation { op, ty, mut words, .. }: Computation) -> Computed {
         Ok(Some(match op {
             Op::Undef => self.module.scalars(ty)?.into_iter().map(|ty| self.ir.constant(ty, 0)).collect(),
-            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.operand(words.word()?)?.values,
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::FPGARegINTEL => self.operand(words.word()?)?.values,
             Op::CompositeConstruct | Op::SampledImage => {
                 self.list(words.0)?.into_iter().flat_map(|part| part.values).collect()
             }

@@ -11,6 +11,10 @@ use crate::interface::Parameter;
 use crate::module::Translator;
 use crate::{Result, bail, ensure};
 
+/// LLVM's translator writes this intrinsic as a function whose body gives the wrong flag, and knows it again by its name
+/// when it reads the module. So must others.
+const MULTIPLY_WITH_OVERFLOW: &str = "spirv.llvm_umul_with_overflow_i";
+
 /// Translates the body of the function `id`, from its first label.
 pub fn define<'a>(module: &mut Translator<'a>, id: Id, code: &[Instruction<'a>]) -> Result<()> {
     let signature = module.signature(id)?;
@@ -86,12 +90,17 @@ impl<'c, 'a> Graph<'c, 'a> {
     }
 
     fn fill(&mut self, body: &mut Body, label: Id) -> Result<()> {
-        let head = body.ir.block;
+        let (head, mut repeats) = (body.ir.block, None);
         for instruction in self.code[&label] {
-            let ended = instruction.read(|op, words| match op {
+            let ended = instruction.read(|op, mut words| match op {
                 Op::Phi => Ok(false),
                 Op::LoopMerge => {
+                    let [_merge, _latch] = words.take()?;
                     body.ir.func[head].unroll = unrolling(words)?;
+                    Ok(false)
+                }
+                Op::LoopControlINTEL => {
+                    repeats = Some(unrolling(words)?);
                     Ok(false)
                 }
                 Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue | Op::Unreachable => {
@@ -100,6 +109,12 @@ impl<'c, 'a> Graph<'c, 'a> {
                 _ => body.instruction(op, words).map(|()| false),
             })?;
             if ended {
+                // `OpLoopControlINTEL` stands before the branch back. The mark means nothing on a block that heads no loop.
+                if let Some(unroll) = repeats {
+                    let targets: Vec<_> =
+                        body.ir.func[body.ir.block].terminator.edges().iter().map(|edge| edge.to).collect();
+                    targets.into_iter().for_each(|target| body.ir.func[target].unroll = unroll);
+                }
                 return Ok(());
             }
         }
@@ -124,12 +139,13 @@ impl<'c, 'a> Graph<'c, 'a> {
     }
 
     fn switch(&mut self, body: &mut Body, label: Id, mut words: Words) -> Result<()> {
-        let selector = body.operand(words.word()?)?.scalar()?;
+        let operand = body.operand(words.word()?)?;
+        let selector = operand.scalar()?;
         let (ty, default) = (body.ir.ty(selector), self.edge(body, label, words.word()?)?);
         ensure!(ty.is_int(), "the selector is not an integer");
         let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
         while !words.0.is_empty() {
-            let bits = words.number(ty.bits())? & ty.mask();
+            let bits = operand.ty.literal(words.number(ty.bits())?)?;
             ensure!(seen.insert(bits), "the case {bits} comes twice");
             body.module.spend(default.args.len())?;
             cases.push((bits, self.edge(body, label, words.word()?)?));
@@ -140,8 +156,7 @@ impl<'c, 'a> Graph<'c, 'a> {
 }
 
 fn unrolling(mut words: Words) -> Result<Unroll> {
-    let [_, _, control] = words.take()?;
-    Ok(match LoopControl::from_bits_truncate(control) {
+    Ok(match LoopControl::from_bits_truncate(words.word()?) {
         control if control.contains(LoopControl::DONT_UNROLL) => Unroll::By(1),
         // Its operand comes after those of the other controls.
         control if control.contains(LoopControl::PARTIAL_COUNT) => {
@@ -171,6 +186,7 @@ impl Body<'_, '_> {
             Op::Line => self.ir.loc = self.location(words)?,
             Op::NoLine => self.ir.loc = Loc::NONE,
             Op::Nop | Op::SelectionMerge | Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR => {}
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {}
             Op::Store | Op::CopyMemory | Op::CopyMemorySized => self.write(op, words)?,
             Op::ControlBarrier | Op::MemoryBarrier | Op::GroupWaitEvents => self.barrier(op, words)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, words)?,
@@ -205,6 +221,9 @@ impl Body<'_, '_> {
         }
         let signature = self.module.signature(words.word()?)?;
         ensure!(words.0.len() == signature.parameters.len(), "the call has the wrong number of arguments");
+        if self.module.module.functions[signature.function].name.starts_with(MULTIPLY_WITH_OVERFLOW) {
+            return self.multiply_with_overflow(words).map(Some);
+        }
         let mut args = Values::new();
         for (argument, parameter) in self.list(words.0)?.into_iter().zip(signature.parameters.iter()) {
             if let Some(copied) = &parameter.by_value {

@@ -61,6 +61,8 @@ impl Body<'_, '_> {
                 | GenericCastToPtr
                 | GenericCastToPtrExplicit
                 | GenericPtrMemSemantics
+                | PtrCastToCrossWorkgroupINTEL
+                | CrossWorkgroupCastToPtrINTEL
         ) {
             return Ok(None);
         }

@@ -29,6 +29,9 @@ impl Body<'_, '_> {
         let flags = MemoryAccess::from_bits_truncate(words.word().unwrap_or(0));
         let align = if flags.contains(MemoryAccess::ALIGNED) { words.word()? } else { usual };
         ensure!(align == 0 || align.is_power_of_two(), "the alignment {align} is not a power of two");
+        for _ in (flags & (MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK)).iter() {
+            words.word()?;
+        }
         let volatile = flags.contains(MemoryAccess::VOLATILE) || self.is_volatile(pointer);
         Ok(Access { volatile, ..Access::aligned(align) })
     }
@@ -36,9 +39,8 @@ impl Body<'_, '_> {
     /// Whether a decoration makes every access through a pointer volatile.
     fn is_volatile(&self, pointer: Id) -> bool {
         let is_marked = |id| self.module.annotations.has(id, Decoration::Volatile);
-        let local = self.operands.get(&pointer).map(|operand| &operand.ty);
-        let ty = local.or_else(|| Some(&self.module.constants.get(&pointer)?.0));
-        let holds_marked = ty.is_some_and(|ty| matches!(ty.kind, Kind::Pointer(_, pointee) if is_marked(pointee)));
+        let holds_marked =
+            self.type_of(pointer).is_some_and(|ty| matches!(ty.kind, Kind::Pointer(_, pointee) if is_marked(pointee)));
         holds_marked || is_marked(pointer) || self.volatile.contains(&pointer)
     }
 
@@ -130,6 +132,9 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn load(&mut self, address: Value, ty: &Ty, access: Access) -> Result<Values> {
+        if let Some(bits) = ty.odd_bits {
+            return Ok(self.load_odd(address, ty.lanes()?.0, bits, access));
+        }
         self.spend_on_move(ty, access)?;
         let mut values = Values::new();
         for run in self.module.runs(ty)? {
@@ -143,6 +148,9 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn store(&mut self, address: Value, value: &Operand, access: Access) -> Result<()> {
+        if let Some(bits) = value.ty.odd_bits {
+            return self.store_odd(address, value, bits, access);
+        }
         self.spend_on_move(&value.ty, access)?;
         let mut values = value.values.iter().copied();
         for run in self.module.runs(&value.ty)? {

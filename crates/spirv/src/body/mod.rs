@@ -13,6 +13,7 @@ mod group;
 mod helper;
 mod image;
 mod memory;
+mod odd;
 mod pipe;
 
 use cruller_ir::{Builder, Function, Op as Ir, Space, Target, Type, Value, Values};
@@ -62,6 +63,8 @@ pub struct Body<'m, 'a> {
     operands: FxHashMap<Id, Operand>,
     /// The pointers that were derived from a `Volatile` one.
     volatile: FxHashSet<Id>,
+    /// The pointers that were derived from a built-in variable's.
+    into_builtins: FxHashSet<Id>,
     late_level: u32,
 }
 
@@ -72,6 +75,7 @@ impl<'m, 'a> Body<'m, 'a> {
             ir: Builder::new(declaration),
             operands: FxHashMap::default(),
             volatile: FxHashSet::default(),
+            into_builtins: FxHashSet::default(),
             late_level: 0,
         }
     }
@@ -83,11 +87,11 @@ impl<'m, 'a> Body<'m, 'a> {
     /// The value of an `OpSpecConstantOp`, whose operands start with the instruction that it stands for.
     pub fn specialization(&mut self, ty: &Ty, id: Id, mut words: Words) -> Result<Values> {
         let op = words.enumerant(Op::from_u32)?;
-        let values = self.evaluate(op, ty, id, words)?;
-        self.check_type(ty, &values).map(|()| values)
+        self.evaluate(op, ty, id, words)
     }
 
     fn compute(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<()> {
+        let ty = &self.follow_builtin_copy(op, ty, id, words)?;
         let values = self.evaluate(op, ty, id, words)?;
         self.pass_on_volatility(op, id, words);
         self.define(id, ty, values)
@@ -95,6 +99,7 @@ impl<'m, 'a> Body<'m, 'a> {
 
     fn evaluate(&mut self, op: Op, ty: &Ty, id: Id, words: Words) -> Result<Values> {
         let families: [fn(&mut Self, Computation) -> Computed; _] = [
+            Body::odd_integers,
             Body::address,
             Body::arithmetic,
             Body::convert,
@@ -110,7 +115,8 @@ impl<'m, 'a> Body<'m, 'a> {
         ];
         for family in families {
             if let Some(values) = family(self, Computation { op, ty, id, words })? {
-                return Ok(values);
+                self.check_type(ty, &values)?;
+                return Ok(self.with_sign_extended(ty, values));
             }
         }
         bail!("this instruction is not supported")
@@ -123,9 +129,12 @@ impl<'m, 'a> Body<'m, 'a> {
     }
 
     fn define(&mut self, id: Id, ty: &Ty, values: Values) -> Result<()> {
-        self.check_type(ty, &values)?;
         ensure!(self.operands.insert(id, Operand { ty: ty.clone(), values }).is_none(), "%{id} is defined twice");
         Ok(())
+    }
+
+    fn type_of(&self, id: Id) -> Option<&Ty> {
+        self.operands.get(&id).map(|operand| &operand.ty).or_else(|| Some(&self.module.constants.get(&id)?.0))
     }
 
     pub fn operand(&mut self, id: Id) -> Result<Operand> {

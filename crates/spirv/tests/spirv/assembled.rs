@@ -8,13 +8,13 @@ use cruller_testkit::{Engine, Model, Setup};
 use crate::tools::{assemble, build};
 
 /// Stores the values with these names through `%out`.
-fn stores(names: &[&str]) -> String {
+pub fn stores(names: &[&str]) -> String {
     let store =
         |(index, name)| format!("%at{index} = OpPtrAccessChain %global %out %c{index} OpStore %at{index} %{name} ");
     names.iter().enumerate().map(store).collect()
 }
 
-fn results<const N: usize>(module: &[u8], constants: &[(u32, Vec<u8>)]) -> [i32; N] {
+pub fn results<const N: usize>(module: &[u8], constants: &[(u32, Vec<u8>)]) -> [i32; N] {
     let program =
         build(Setup::new(Model::Skl, Engine::Interpret), module, constants).unwrap_or_else(|log| panic!("{log}"));
     let out = program.output::<i32>(N);

@@ -2,5 +2,6 @@
 
 mod assembled;
 mod clang;
+mod dpcpp;
 mod malformed;
 mod tools;

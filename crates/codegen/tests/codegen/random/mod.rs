@@ -49,9 +49,8 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
     for (buffer, bytes) in buffers.iter().zip(contents) {
         buffer.host()?.write(0, bytes);
     }
-    let [output_arg, input_arg] = [0, 1].map(|index| {
-        Arg::Buffer(Some(BufferRange { buffer: &*buffers[index], offset: 0, size: contents[index].len() }))
-    });
+    let [output_arg, input_arg] =
+        [0, 1].map(|index| Arg::Buffer(Some(BufferRange::new(&*buffers[index], 0, contents[index].len()))));
     let kernels = vec![Kernel { info, code: Code::Gen(code) }];
     let executable = Arc::new(Executable { kernels, ..Executable::default() });
     let size = [ITEMS as usize, 1, 1];
