@@ -1,6 +1,6 @@
 //! The kernel files after a trip through the SPIR-V that Cruller writes.
 
-use cruller_compiler::{Compiler, Options, Stage};
+use cruller_compiler::{Compiler, Input, Options, Stage};
 use cruller_testkit::file::KernelFile;
 use cruller_testkit::{Engine, Model, Program, Route, Setup, rebuilt};
 
@@ -34,21 +34,45 @@ fn written_for_other_drivers() {
     }
 }
 
-/// A launch's own code is compiled from the SPIR-V, and must agree with the code that the binary holds.
+/// What a program's binary compiles to. A launch's own code is made that way, so it must agree with the binary's code.
+fn rebuilt_alike(first: &cruller_compiler::Program) -> Result<cruller_compiler::Program, String> {
+    let second = rebuilt(&compiler(Model::Skl), first)?;
+    let [one, other] = [first, &second].map(|program| program.executable().unwrap());
+    let differing = one.kernels.iter().zip(&other.kernels).find(|(one, other)| one.info != other.info);
+    if let Some((one, other)) = differing {
+        return Err(format!("{:?} became {:?}", one.info, other.info));
+    }
+    assert!(one.data == other.data && one.kernels.len() == other.kernels.len());
+    Ok(second)
+}
+
 #[test]
 fn a_binary_compiles_to_the_same_kernels_and_data() {
+    let setup = Setup::new(Model::Skl, Engine::Jit);
     check_files(&[Model::Skl], |file| {
-        let first = build(Model::Skl, file)?;
-        let second = rebuilt(&compiler(Model::Skl), &first)?;
-        let [one, other] = [&first, &second].map(|program| program.executable().unwrap());
-        let differing = one.kernels.iter().zip(&other.kernels).find(|(one, other)| one.info != other.info);
-        if let Some((one, other)) = differing {
-            return Err(format!("{:?} became {:?}", one.info, other.info));
-        }
-        assert!(one.data == other.data && one.kernels.len() == other.kernels.len());
-        let setup = Setup::new(Model::Skl, Engine::Jit);
-        file.check(&Program::load(setup, setup.device(), second)?)
+        file.check(&Program::load(setup, setup.device(), rebuilt_alike(&build(Model::Skl, file)?)?)?)
     });
+}
+
+#[test]
+fn pipes_and_child_kernels_are_kept_in_binaries_and_refused_to_other_drivers() {
+    let piped = "kernel void k(read_only pipe int2 from, write_only pipe int2 to) {
+        int2 packet;
+        reserve_id_t place = work_group_reserve_write_pipe(to, 1);
+        if (read_pipe(from, &packet) == 0) write_pipe(to, place, 0, &packet);
+        work_group_commit_write_pipe(to, place);
+    }";
+    let nested = "kernel void k(global int *x, int depth, queue_t queue) {
+        if (depth) enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(2), ^{ k(x, depth - 1, queue); });
+        atomic_inc(x);
+    }";
+    let (compiler, options) = (compiler(Model::Skl), Options::parse("-cl-std=CL2.0", Stage::Compile).unwrap());
+    for (source, what) in [(piped, "pipes"), (nested, "device-side queues")] {
+        let input = Input::Source(source.as_bytes());
+        rebuilt_alike(&Route::Direct.build(&compiler, input, &options).unwrap()).unwrap();
+        let refusal = format!("error: {what} cannot be written as SPIR-V for other drivers\n");
+        assert_eq!(compiler.spirv(input, &options), (None, refusal));
+    }
 }
 
 /// Those that test for a feature have been preprocessed for the first device.

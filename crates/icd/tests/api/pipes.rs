@@ -101,7 +101,10 @@ fn a_pipe_is_no_buffer() {
     let kernel = s.kernel_of(source, "-cl-std=CL3.0 -cl-kernel-arg-info");
     assert_eq!([set_arg(kernel, 0, &pipe), set_arg(kernel, 1, &buffer)], [CL_INVALID_MEM_OBJECT; 2]);
     assert_eq!(text!(clGetKernelArgInfo(kernel, 1, CL_KERNEL_ARG_TYPE_NAME)), "uint");
-    assert_eq!(get!(u64, clGetKernelArgInfo(kernel, 1, CL_KERNEL_ARG_TYPE_QUALIFIER)), CL_KERNEL_ARG_TYPE_PIPE.into());
+    assert_eq!(
+        get!(u64, clGetKernelArgInfo(kernel, 1, CL_KERNEL_ARG_TYPE_QUALIFIER)),
+        u64::from(CL_KERNEL_ARG_TYPE_PIPE)
+    );
     assert_eq!(
         get!(u32, clGetKernelArgInfo(kernel, 1, CL_KERNEL_ARG_ACCESS_QUALIFIER)),
         CL_KERNEL_ARG_ACCESS_WRITE_ONLY
