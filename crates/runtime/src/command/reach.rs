@@ -82,7 +82,9 @@ impl Work {
         let mut add = |place: &Place, role, writes| all.extend(Reach::new(place, device, role, writes));
         match &self.action {
             Action::Launch(launch) => {
-                launch.objects().iter().for_each(|memory| add(&Place::whole(memory), Role::Argument, true));
+                // Kernels may use a pipe at the same time, and the host cannot reach it.
+                let objects = launch.objects().iter().filter(|memory| memory.as_pipe().is_none());
+                objects.for_each(|memory| add(&Place::whole(memory), Role::Argument, true));
             }
             Action::Copy { to, from } => {
                 add(to, Role::Object, true);
