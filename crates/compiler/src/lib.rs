@@ -8,6 +8,7 @@ mod back;
 mod binary;
 mod cache;
 mod check;
+mod dump;
 mod export;
 mod forms;
 mod front;

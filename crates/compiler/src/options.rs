@@ -87,6 +87,8 @@ pub struct Options {
     /// The names of the warnings that are turned off.
     pub(crate) silenced: Vec<String>,
     pub(crate) version: Option<Version>,
+    /// Beignet's `-dump-opt-asm=`.
+    pub(crate) assembly_path: Option<PathBuf>,
     switches: u16,
 }
 
@@ -115,6 +117,10 @@ impl Options {
                 continue;
             }
             if VENDOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+                continue;
+            }
+            if let Some(path) = word.strip_prefix("-dump-opt-asm=") {
+                options.assembly_path = Some(path.into());
                 continue;
             }
             let unknown = || OptionsError::Unknown(word.clone());

@@ -308,6 +308,11 @@ impl Program {
             if matches!(self.origin, Origin::Binary) {
                 after.binary = after.binary.or(before.binary);
             }
+            if let (Ok(options), Some(executable)) = (&options, after.executable())
+                && let Err(error) = options.dump_assembly(device.machine(), executable)
+            {
+                after.log += &format!("warning: the assembly cannot be written: {error}\n");
+            }
             succeeded &= after.status == BuildStatus::Success;
             self.state.lock().builds[index] = Some(after);
         }

@@ -170,3 +170,12 @@ fn bitcode_fails_its_build_with_the_way_to_convert_it() {
     assert_eq!(build(program, "-x spir -spir-std=1.2"), CL_BUILD_PROGRAM_FAILURE);
     assert!(s.log(program).contains("llvm-spirv"), "{}", s.log(program));
 }
+
+#[test]
+fn assembly_is_dumped_where_the_options_say() {
+    let (s, directory) = (Session::new(), tempfile::tempdir().unwrap());
+    let (program, path) = (s.source("kernel void k(global int *out) { *out = 1; }"), directory.path().join("k.asm"));
+    s.kernel_of(program, &format!("-dump-opt-asm=\"{}\"", path.display()));
+    let text = std::fs::read_to_string(path).unwrap();
+    assert!(text.starts_with("// k\n") && text.contains("{EOT}"), "{text}");
+}
