@@ -1,5 +1,5 @@
 // Fills a vertex buffer, a texture and a renderbuffer from OpenCL, draws with them, and checks the picture.
-// Its argument is the API of the OpenGL context: "gl" or "es".
+// Its argument is the API of the OpenGL context, "gl" or "es"; or "in-place", for an Intel GPU that both APIs use.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define GL_GLEXT_PROTOTYPES
@@ -114,9 +114,7 @@ static void draw(void) {
 }
 
 // The pixels are those of `paint`, with the bits of `flipped` changed.
-static void check_picture(int channels, unsigned char flipped) {
-    unsigned char pixels[SIDE][SIDE][4];
-    glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+static void check_pixels(unsigned char pixels[SIDE][SIDE][4], int channels, unsigned char flipped) {
     EXPECT(glGetError(), 0);
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++)
@@ -124,13 +122,31 @@ static void check_picture(int channels, unsigned char flipped) {
                 EXPECT(pixels[y][x][channel] ^ flipped, ((int[]){x, y, 77, 255}[channel]));
 }
 
+static void check_picture(int channels, unsigned char flipped) {
+    unsigned char pixels[SIDE][SIDE][4];
+    glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+    check_pixels(pixels, channels, flipped);
+}
+
 static void refuse_texture(GLenum target, int level, GLuint name, cl_int expected) {
     clCreateFromGLTexture(context, 0, target, level, name, &error);
     EXPECT(error, expected);
 }
 
+// Without drawing, which the virtual i915 device cannot do. Nothing is acquired or released, so no copy can be made.
+static void in_place(void) {
+    unsigned char pixels[SIDE][SIDE][4];
+    cl_mem picture = clCreateFromGLTexture(context, CL_MEM_WRITE_ONLY, GL_TEXTURE_2D, 0, new_texture(GL_RGBA8), 0);
+    cl_kernel kernel = clCreateKernel(program, "paint", 0);
+    EXPECT(clSetKernelArg(kernel, 0, sizeof picture, &picture), 0);
+    EXPECT(clEnqueueNDRangeKernel(queue, kernel, 2, 0, (size_t[]){SIDE, SIDE}, 0, 0, 0, 0) | clFinish(queue), 0);
+    glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+    check_pixels(pixels, 4, 0);
+}
+
 int main(int count, char **arguments) {
     make_contexts(strcmp(arguments[1], "es") == 0);
+    if (strcmp(arguments[1], "in-place") == 0) return in_place(), 0;
     GLuint buffer, texture = new_texture(GL_RGBA8), target = new_renderbuffer();
     glGenBuffers(1, &buffer);
     glBindBuffer(GL_ARRAY_BUFFER, buffer);

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 #include <va/va_drm.h>
 #include <va/va_drmcommon.h>
 
@@ -29,6 +31,14 @@ typedef struct {
 } ImageImport;
 typedef cl_mem (*clCreateBufferFromFdINTEL_fn)(cl_context, const BufferImport *, cl_int *);
 typedef cl_mem (*clCreateImageFromFdINTEL_fn)(cl_context, const ImageImport *, cl_int *);
+typedef struct {
+    uint32_t name, offset, width, height;
+    cl_image_format format;
+    uint32_t pitch, reserved[8];
+} NamedImage;
+typedef cl_mem (*clCreateBufferFromLibvaIntel_fn)(cl_context, unsigned, cl_int *);
+typedef cl_mem (*clCreateImageFromLibvaIntel_fn)(cl_context, const NamedImage *, cl_int *);
+typedef cl_int (*clGetMemObjectFdIntel_fn)(cl_context, cl_mem, int *);
 
 static const char *SOURCE =
     "#define AT (int2)(get_global_id(0), get_global_id(1))\n"
@@ -220,6 +230,75 @@ static void planar_image(void) {
         }
 }
 
+static void by_name(int plane) {
+    // DRM_IOCTL_PRIME_FD_TO_HANDLE and DRM_IOCTL_GEM_FLINK, as libva would use them.
+    int card = open("/dev/dri/card0", O_RDWR);
+    uint32_t prime[] = {0, 0, exported[1].objects[0].fd};
+    EXPECT(ioctl(card, _IOWR('d', 0x2e, prime), prime), 0);
+    uint32_t flink[] = {prime[0], 0};
+    EXPECT(ioctl(card, _IOWR('d', 0x0a, flink), flink), 0);
+
+    ImageImport it = describe(1, plane);
+    NamedImage named = {flink[1], it.offset, it.width, it.height, it.format, it.pitch};
+    launch("invert", plane, import_image(describe(0, plane), 0), FUNCTION(clCreateImageFromLibvaIntel)(context, &named, 0));
+    EXPECT(clFinish(queue), 0);
+    check_inverted(plane);
+
+    size_t size;
+    cl_mem buffer = FUNCTION(clCreateBufferFromLibvaIntel)(context, named.name, 0);
+    EXPECT(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, 0), 0);
+    EXPECT(size, it.size);
+    FUNCTION(clCreateBufferFromLibvaIntel)(context, 999, &error);
+    EXPECT(error, CL_INVALID_VALUE);
+    close(card);
+}
+
+static int export(cl_mem memory) {
+    int fd;
+    EXPECT(FUNCTION(clGetMemObjectFdIntel)(context, memory, &fd), 0);
+    return fd;
+}
+
+// An image of OpenCL's own comes back by its descriptor, with its tiling.
+static void exported_image(void) {
+    ImageImport it = describe(0, 0);
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 256, .image_height = HEIGHT};
+    cl_mem own = clCreateImage(context, 0, &it.format, &shape, 0, 0), from = import_image(it, 0);
+    EXPECT(clEnqueueCopyImage(queue, from, own, (size_t[3]){0}, (size_t[3]){0}, (size_t[]){WIDTH, HEIGHT, 1}, 0, 0, 0), 0);
+    it.fd = export(own), it.pitch = 256;
+    launch("invert", 0, import_image(it, 0), import_image(describe(1, 0), 0));
+    EXPECT(clFinish(queue), 0);
+    check_inverted(0);
+}
+
+// A buffer goes out, and comes back as external memory after it was released.
+static void exported_buffer(void) {
+    enum { SIZE = WIDTH * HEIGHT * 4 };
+    cl_mem own = clCreateBuffer(context, 0, SIZE, 0, 0);
+    int fd = export(own);
+    uint8_t *bytes = mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    EXPECT(clEnqueueFillBuffer(queue, own, "x", 1, 0, SIZE, 0, 0, 0) | clFinish(queue) | clReleaseMemObject(own), 0);
+    cl_mem next = clCreateBuffer(context, 0, SIZE, 0, 0);
+    EXPECT(clEnqueueFillBuffer(queue, next, "y", 1, 0, SIZE, 0, 0, 0) | clFinish(queue), 0);
+    EXPECT(bytes[SIZE - 1], 'x');
+
+    cl_mem_properties properties[] = {CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, dup(fd), 0};
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = WIDTH, .image_height = HEIGHT};
+    cl_mem image = clCreateImageWithProperties(context, properties, 0, &(cl_image_format){CL_R, CL_UNORM_INT8}, &shape, 0, 0);
+    properties[1] = fd;
+    clCreateBufferWithProperties(context, properties, 0, 1 << 24, 0, &error);
+    EXPECT(error, CL_INVALID_BUFFER_SIZE);
+    cl_mem buffer = clCreateBufferWithProperties(context, properties, 0, SIZE, 0, 0), both[] = {image, buffer};
+    EXPECT(fcntl(fd, F_GETFD), -1);
+    EXPECT(FUNCTION(clEnqueueAcquireExternalMemObjectsKHR)(queue, 1, &next, 0, 0, 0), CL_INVALID_MEM_OBJECT);
+    EXPECT(FUNCTION(clEnqueueAcquireExternalMemObjectsKHR)(queue, 2, both, 0, 0, 0), 0);
+    launch("expand", 0, import_image(describe(0, 0), 0), buffer);
+    launch("invert", 0, import_image(describe(0, 0), 0), image);
+    EXPECT(FUNCTION(clEnqueueReleaseExternalMemObjectsKHR)(queue, 2, both, 0, 0, 0) | clFinish(queue), 0);
+    EXPECT(bytes[2 * WIDTH + 3], 255 - pattern(0, 3, 2));
+    EXPECT(bytes[SIZE - 4], pattern(0, WIDTH - 1, HEIGHT - 1));
+}
+
 int main(void) {
     make_surfaces();
     make_context();
@@ -227,7 +306,10 @@ int main(void) {
     for (int plane = 0; plane < 2; plane++) {
         by_descriptor(plane);
         by_extension(plane);
+        by_name(plane);
     }
+    exported_image();
+    exported_buffer();
     twice_in_one_launch();
     planar_image();
     return 0;

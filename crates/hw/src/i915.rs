@@ -41,6 +41,8 @@ structs! {
         name_len: u64, name: u64, date_len: u64, date: u64, desc_len: u64, desc: u64
     }
     GemClose(WRITE, 0x09) { handle: u32, pad: u32 }
+    GemFlink(READ_WRITE, 0x0a) { handle: u32, name: u32 }
+    GemOpen(READ_WRITE, 0x0b) { name: u32, handle: u32, size: u64 }
     GetCap(READ_WRITE, 0x0c) { capability: u64, value: u64 }
     PrimeHandleToFd(READ_WRITE, 0x2d) { handle: u32, flags: u32, fd: i32 }
     PrimeFdToHandle(READ_WRITE, 0x2e) { handle: u32, flags: u32, fd: i32 }
@@ -254,6 +256,14 @@ pub mod tiling {
     pub const NONE: u32 = 0;
     pub const X: u32 = 1;
     pub const Y: u32 = 2;
+
+    pub const fn mode(layout: Tiling) -> u32 {
+        match layout {
+            Tiling::Linear => NONE,
+            Tiling::X => X,
+            Tiling::Y => Y,
+        }
+    }
 
     pub const fn layout(mode: u32) -> Option<Tiling> {
         match mode {

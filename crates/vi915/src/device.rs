@@ -5,7 +5,7 @@ use std::error::Error;
 use std::ffi::CStr;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use cruller_hw::{Model, Part};
 use cruller_softgpu::{Access, Config, Gpu, Quirks};
@@ -34,6 +34,8 @@ pub struct Device {
     pub faults: Faults,
     pub tree: Tree,
     pub ring: Ring,
+    /// The objects that have global names, which count from 1.
+    pub named: Mutex<Vec<Weak<Object>>>,
     opened: Mutex<HashMap<Inode, Opened>>,
 }
 
@@ -70,7 +72,7 @@ impl Device {
         let tree = Tree::create(part).map_err(|error| format!("cannot make a temporary directory: {error}"))?;
         // SAFETY: the function lives as long as this library, and libc runs it if the library is unloaded.
         unsafe { libc::atexit(remove_tree) };
-        Ok(Device { part, gpu, faults, tree, ring: Ring::default(), opened: Mutex::default() })
+        Ok(Device { part, gpu, faults, tree, ring: Ring::default(), named: Mutex::default(), opened: Mutex::default() })
     }
 
     /// A new descriptor for `what`, which appears to have `size` bytes.

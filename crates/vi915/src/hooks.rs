@@ -12,7 +12,7 @@ use cruller_softgpu::Access;
 use libc::{DIR, FILE, off64_t, size_t, ssize_t};
 
 use crate::device::{Device, Opened, inode_of};
-use crate::file::File;
+use crate::file::{File, NodeKind};
 use crate::object::Object;
 use crate::user::User;
 use crate::{Errno, Result, require, tree};
@@ -85,12 +85,15 @@ fn fail<T>(Errno(number): Errno, value: T) -> T {
 
 /// Swaps a descriptor of the file that stands for the node for one of the device.
 fn opened(fd: c_int, flags: c_int) -> c_int {
-    let Some(device) = Device::existing().filter(|device| fd >= 0 && inode_of(fd) == Some(device.tree.node)) else {
-        return fd;
+    let Some(device) = Device::existing().filter(|_| fd >= 0) else { return fd };
+    let kind = match inode_of(fd) {
+        Some(inode) if inode == device.tree.node => NodeKind::Render,
+        Some(inode) if inode == device.tree.primary => NodeKind::Primary,
+        _ => return fd,
     };
     // SAFETY: the descriptor was opened just now, and nobody else knows it.
     unsafe { libc::close(fd) };
-    let file = Opened::Node(Arc::new(File::new(device)));
+    let file = Opened::Node(Arc::new(File::new(device, kind)));
     device.open(file, c"i915", 0, flags & libc::O_CLOEXEC != 0).unwrap_or_else(|error| fail(error, -1))
 }
 

@@ -15,6 +15,8 @@ use crate::identity::REVISION;
 pub const NODE_NUMBER: (u32, u32) = (226, 128);
 
 const NODE: &str = "dev/dri/renderD128";
+/// It can be opened, but is not listed as a device.
+const PRIMARY: &str = "dev/dri/card0";
 const SLOT: &str = "0000:00:02.0";
 const REDIRECTED: [&str; 4] =
     ["/dev/dri", "/sys/dev/char/226:128", "/sys/class/drm", "/sys/bus/pci/devices/0000:00:02.0"];
@@ -30,6 +32,8 @@ pub struct Tree {
     owner: u32,
     /// The plain file that stands for the render node.
     pub node: Inode,
+    /// The same for the primary node.
+    pub primary: Inode,
 }
 
 impl Tree {
@@ -39,6 +43,7 @@ impl Tree {
         let (vendor, id) = (Part::VENDOR_ID, part.pci_id);
         let files = [
             (NODE.to_owned(), String::new()),
+            (PRIMARY.to_owned(), String::new()),
             (format!("{device}/vendor"), format!("{vendor:#06x}\n")),
             (format!("{device}/device"), format!("{id:#06x}\n")),
             (format!("{device}/revision"), format!("{REVISION:#04x}\n")),
@@ -63,8 +68,8 @@ impl Tree {
         for (path, target) in links {
             symlink(root.join(target), with_parents(&root, &path)?)?;
         }
-        let node = fs::metadata(root.join(NODE))?;
-        Ok(Self { root, owner: std::process::id(), node: (node.dev(), node.ino()) })
+        let inode = |path| fs::metadata(root.join(path)).map(|file| (file.dev(), file.ino()));
+        Ok(Self { node: inode(NODE)?, primary: inode(PRIMARY)?, root, owner: std::process::id() })
     }
 
     /// Where a redirected path lies.

@@ -9,7 +9,7 @@ use cruller_hw::state::Tiling;
 use cruller_softgpu::{Access, Defect};
 use libc::{EINVAL, ENODEV, ENXIO};
 
-use super::{Call, File};
+use super::{Call, File, NodeKind};
 use crate::device::Opened;
 use crate::object::Object;
 use crate::{Errno, PAGE, Result, require};
@@ -41,6 +41,8 @@ impl File {
             .on(|request| self.set_tiling(request))
             .on(|request| self.get_tiling(request))
             .on(|request| self.set_caching(request))
+            .on(|request| self.flink(request))
+            .on(|request| self.open_name(request))
             .on(|request| self.export(request))
             .on(|request| self.import(request))
             .on(|request: &mut GemGetCaching| {
@@ -163,6 +165,28 @@ impl File {
         let object = self.object(request.handle)?;
         require(!object.is_borrowed() || request.caching == caching::CACHED, ENXIO)?;
         object.caching.store(request.caching, Relaxed);
+        Ok(())
+    }
+
+    fn flink(&self, request: &mut GemFlink) -> Result {
+        require(self.kind == NodeKind::Primary, libc::EACCES)?;
+        let (object, mut named) = (Arc::downgrade(&self.object(request.handle)?), self.device.named.lock());
+        let index = named.iter().position(|known| known.ptr_eq(&object)).unwrap_or_else(|| {
+            named.push(object);
+            named.len() - 1
+        });
+        request.name = index as u32 + 1;
+        Ok(())
+    }
+
+    /// Each call gives a new handle.
+    fn open_name(&self, request: &mut GemOpen) -> Result {
+        require(self.kind == NodeKind::Primary, libc::EACCES)?;
+        let object =
+            request.name.checked_sub(1).and_then(|index| self.device.named.lock().get(index as usize)?.upgrade());
+        let object = object.ok_or(Errno(libc::ENOENT))?;
+        request.size = object.size;
+        request.handle = self.objects.lock().add(object);
         Ok(())
     }
 

@@ -45,7 +45,15 @@ impl<T: Clone> Handles<T> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NodeKind {
+    Render,
+    /// It may also use global names, as if the display server had approved it.
+    Primary,
+}
+
 pub struct File {
+    kind: NodeKind,
     pub device: &'static Device,
     pub submissions: AtomicU64,
     objects: Mutex<Handles<Arc<Object>>>,
@@ -74,11 +82,11 @@ impl Call {
 }
 
 impl File {
-    pub fn new(device: &'static Device) -> Self {
+    pub fn new(device: &'static Device, kind: NodeKind) -> Self {
         let (objects, contexts, fences) = (Handles::new(), Handles::new(), Handles::new());
         let record = Arc::default();
         let default_context = Context::new(&record);
-        Self { device, submissions: 0.into(), objects, record, default_context, contexts, fences }
+        Self { kind, device, submissions: 0.into(), objects, record, default_context, contexts, fences }
     }
 
     pub fn ioctl(&self, number: u32, argument: u64) -> Result {

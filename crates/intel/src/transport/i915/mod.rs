@@ -14,13 +14,15 @@ mod probe;
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use cruller_hw::i915::{self, ExecObject, GemCreate, GemSetCaching, GemSetDomain, domain, object};
+use cruller_hw::state::Tiling;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
@@ -59,7 +61,7 @@ struct Handle {
     home: Arc<Home>,
     number: u32,
     /// Whether it is registered in [`Home::imports`].
-    is_import: bool,
+    is_shared: AtomicBool,
 }
 
 impl Drop for Handle {
@@ -68,7 +70,7 @@ impl Drop for Handle {
         if Failure::unless_in(self.home.node.opener).is_err() {
             return;
         }
-        let mut imports = self.is_import.then(|| self.home.imports.lock());
+        let mut imports = self.is_shared.get_mut().then(|| self.home.imports.lock());
         if imports.as_mut().is_none_or(|imports| dma_buf::forget(imports, self.number)) {
             self.home.client.lock().forget(self.number);
             self.home.node.close(self.number);
@@ -123,7 +125,7 @@ impl I915 {
     }
 
     fn handle(&self, number: u32) -> Handle {
-        Handle { home: self.home.clone(), number, is_import: false }
+        Handle { home: self.home.clone(), number, is_shared: false.into() }
     }
 
     fn create(&self, size: usize) -> io::Result<(Handle, HostMemory)> {
@@ -258,6 +260,14 @@ impl Transport for I915 {
 
     fn import_descriptor(&self, descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
         self.import_dma_buf(descriptor)
+    }
+
+    fn export(&self, object: &Arc<Object>, tiling: Tiling, pitch: u32) -> io::Result<OwnedFd> {
+        self.export_dma_buf(object, tiling, pitch)
+    }
+
+    fn open_name(&self, name: u32) -> io::Result<OwnedFd> {
+        dma_buf::open_name(name)
     }
 
     fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure> {

@@ -4,7 +4,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -26,6 +27,8 @@ impl Plain for i915::GemCreate {}
 impl Plain for i915::GemSetDomain {}
 impl Plain for i915::GemSetCaching {}
 impl Plain for i915::GemGetTiling {}
+impl Plain for i915::GemSetTiling {}
+impl Plain for i915::GemOpen {}
 impl Plain for i915::GemWait {}
 impl Plain for i915::PrimeFdToHandle {}
 impl Plain for i915::PrimeHandleToFd {}
@@ -56,6 +59,27 @@ impl Node {
         File::options().read(true).write(true).open(path).map(|file| Node { file, opener: Process::current() })
     }
 
+    /// Copies of the descriptors that this process has of DRM's nodes.
+    pub fn all_open() -> io::Result<impl Iterator<Item = Node>> {
+        /// Source: Linux's `devices.txt`.
+        const DRM_MAJOR: u32 = 226;
+        let copy = |descriptor: RawFd| {
+            let mut status = MaybeUninit::uninit();
+            // SAFETY: the call fills the structure if it succeeds.
+            let status =
+                unsafe { (libc::fstat64(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }?;
+            if status.st_mode & libc::S_IFMT != libc::S_IFCHR || libc::major(status.st_rdev) != DRM_MAJOR {
+                return None;
+            }
+            // SAFETY: it was open just now, and a program does not close its display while it shares the surfaces.
+            let copy = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned().ok()?;
+            Some(Node { file: copy.into(), opener: Process::current() })
+        };
+        let entries = std::fs::read_dir("/proc/self/fd")?.flatten();
+        let descriptors: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        Ok(descriptors.into_iter().filter_map(copy))
+    }
+
     /// A forked child shares the open file, so it would close its parent's handles. It sends nothing.
     ///
     /// # Safety
@@ -79,7 +103,9 @@ impl Node {
 
     /// A dma-buf of an object.
     pub fn export(&self, handle: u32) -> io::Result<OwnedFd> {
-        let fd = self.ask(i915::PrimeHandleToFd { handle, flags: libc::O_CLOEXEC as u32, fd: -1 })?.fd;
+        let export = |flags: i32| self.ask(i915::PrimeHandleToFd { handle, flags: flags as u32, fd: -1 });
+        // Kernels before 4.6 refuse the right to write.
+        let fd = export(libc::O_CLOEXEC | libc::O_RDWR).or_else(|_| export(libc::O_CLOEXEC))?.fd;
         // SAFETY: the kernel has just made the descriptor, and nothing else knows it.
         Ok(unsafe { OwnedFd::from_raw_fd(fd) })
     }
