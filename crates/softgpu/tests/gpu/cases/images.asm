@@ -4,7 +4,19 @@ set r4:f 0 1.5 0 0 1 2
 send (8|M0) r20:f r2 @sample.0
 want r20:f 0 7 9 9 4 9
 want r21:f 0 0 0
-want r23:f 1 1 1
+want r23:f 1 1
+
+== a format without alpha has an opaque border | ivb byt hsw skl bxt
+set r3:f 4
+set r4:f 0
+send (8|M0) r20:f r2 @sample.0
+want r23:f 1
+
+== Gen8 takes the alpha of R32_FLOAT from the border colour | bdw chv
+set r3:f 4
+set r4:f 0
+send (8|M0) r20:f r2 @sample.0
+want r23:f 0
 
 == linear weights come in 256ths
 set r3:f 1 1.25 0.503 -7 9
