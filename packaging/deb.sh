@@ -54,8 +54,8 @@ Recommends: ocl-icd-libopencl1 | libopencl1
 Provides: opencl-icd
 Section: libs
 Priority: optional
-Description: OpenCL 3.1 for Intel Gen7 to Gen9 GPUs, and for any processor
- An OpenCL driver for Ivy Bridge to Comet Lake, a software GPU that runs the
+Description: OpenCL 3.1 for Intel Gen7 to Gen11 GPUs, and for any processor
+ An OpenCL driver for Ivy Bridge to Jasper Lake, a software GPU that runs the
  same machine code, and a command that checks and profiles kernels.
 END
 # Ubuntu's own choice is zstd, which an old dpkg cannot read.

@@ -20,7 +20,7 @@ METADATA = """\
 Metadata-Version: 2.4
 Name: cruller
 Version: {version}
-Summary: OpenCL 3.1 for Intel Gen7 to Gen9 GPUs, and for any processor
+Summary: OpenCL 3.1 for Intel Gen7 to Gen11 GPUs, and for any processor
 License-Expression: MIT OR Apache-2.0
 License-File: LICENSE-MIT
 License-File: LICENSE-APACHE

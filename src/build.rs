@@ -37,6 +37,8 @@ enum Emit {
     Spirv,
     /// The IR that the back end gets
     Ir,
+    /// The machine IR, before registers are allocated
+    Mir,
     /// Assembly text
     Asm,
     /// One kernel's bare instruction bytes
@@ -49,7 +51,7 @@ impl Build {
     pub fn run(self) -> Result<()> {
         let output = match (self.output.clone(), self.emit) {
             (Some(path), _) => path,
-            (None, Emit::Ir | Emit::Asm | Emit::Ptx) => files::STANDARD_STREAM.into(),
+            (None, Emit::Ir | Emit::Mir | Emit::Asm | Emit::Ptx) => files::STANDARD_STREAM.into(),
             (None, Emit::Binary | Emit::Spirv | Emit::Raw) => fail!("name the output file with -o"),
         };
         let (source, model) = (&self.source, self.model.part()?.model);
@@ -61,7 +63,7 @@ impl Build {
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
-            Emit::Binary | Emit::Spirv | Emit::Ir if self.launch.is_given() => {
+            Emit::Binary | Emit::Spirv | Emit::Ir | Emit::Mir if self.launch.is_given() => {
                 fail!("--local needs --emit asm, raw or ptx")
             }
             Emit::Binary => self.build(&compiler, &output)?.to_binary(),
@@ -69,7 +71,7 @@ impl Build {
                 self.spare_sources(&compiler, &output)?;
                 self.spirv(&compiler)?
             }
-            Emit::Ir => {
+            Emit::Ir | Emit::Mir => {
                 self.spare_sources(&compiler, &output)?;
                 self.ir(&compiler)?.into_bytes()
             }
@@ -121,7 +123,8 @@ impl Build {
     }
 
     fn ir(&self, compiler: &Compiler) -> Result<String> {
-        let kernels = self.source.with_input(|input, options| compiler.lowered_ir(input, options))?.map_err(|log| {
+        let texts = if self.emit == Emit::Mir { Compiler::machine_ir } else { Compiler::lowered_ir };
+        let kernels = self.source.with_input(|input, options| texts(compiler, input, options))?.map_err(|log| {
             show_log(&log);
             self.source.failure()
         })?;

@@ -11,7 +11,7 @@ use crate::files;
 
 #[derive(clap::Args)]
 pub struct ModelChoice {
-    /// The GPU: ivb, byt, hsw, bdw, chv, skl, bxt, kbl, cfl, glk or a PCI id [default: $CRULLER_MODEL, or skl]
+    /// The GPU: ivb, byt, hsw, bdw, chv, skl, bxt, icl, ehl, kbl, cfl, glk, jsl or a PCI id [default: $CRULLER_MODEL, or skl]
     #[arg(short, long, value_name = "MODEL")]
     pub model: Option<Part>,
 }

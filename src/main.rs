@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use error::{Error, Result};
 
-/// OpenCL for Intel Gen7 to Gen9 GPUs, with a software GPU for machines that have none.
+/// OpenCL for Intel Gen7 to Gen11 GPUs, with a software GPU for machines that have none.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {

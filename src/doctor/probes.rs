@@ -211,7 +211,7 @@ fn clock(bench: &Bench) -> Outcome {
     let (before_last, (last, after_last)) = (Instant::now(), read()?);
     let [least, most] = [after_last - before_first, before_last - after_first]
         .map(|time| f64::from(last.wrapping_sub(first)) / time.as_secs_f64());
-    let expected = bench.part.model.timestamp_hz() as f64;
+    let expected = bench.part.timestamp_hz as f64;
     if (least * (1.0 - TOLERANCE)..most * (1.0 + TOLERANCE)).contains(&expected) {
         return Ok(());
     }

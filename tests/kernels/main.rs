@@ -84,4 +84,4 @@ macro_rules! models {
     )*};
 }
 
-models!(ivb: Ivb, byt: Byt, hsw: Hsw, bdw: Bdw, chv: Chv, skl: Skl, bxt: Bxt);
+models!(ivb: Ivb, byt: Byt, hsw: Hsw, bdw: Bdw, chv: Chv, skl: Skl, bxt: Bxt, icl: Icl, ehl: Ehl);

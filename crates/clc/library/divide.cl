@@ -1,4 +1,4 @@
-// Division that the hardware lacks: 64-bit integers, and correctly rounded floats.
+// Division that the hardware lacks: 64-bit integers, correctly rounded floats, and Gen7's doubles.
 
 @
 float __approximate(ulong x) { return fma((float)(uint)(x >> 32), 0x1p32f, (float)(uint)x); }
@@ -69,4 +69,54 @@ float __sqrt_rounded(float x) {
     // Tuckerman's test: the nearest root has root * down < m <= root * up.
     root = fma(-root, up, m) > 0 ? up : fma(-root, down, m) <= 0 ? down : root;
     return __is_ordinary(m) & (m > 0) ? root * __two_to_float(exponent >> 1) : native_sqrt(m);
+}
+
+// `quotient` times 2^exponent, where `rest` has the sign of what the quotient still lacks. That breaks the tie if the
+// result is denormal and lies halfway.
+double __scale_quotient(double quotient, double rest, int exponent) {
+    double scaled = ldexp(quotient, exponent);
+    if ((exponent < -1022) & (exponent > -1076)) {
+        double lost = quotient - ldexp(scaled, -exponent);
+        bool is_tie = fabs(lost) == ldexp(1.0, -1075 - exponent);
+        scaled += is_tie & (rest != 0) & ((lost > 0) == (rest > 0)) ? copysign(0x1p-1074, lost) : 0;
+    }
+    return scaled;
+}
+
+double __div_f64(double x, double y) {
+    int x_exponent, y_exponent;
+    double top = frexp(fabs(x), &x_exponent), bottom = frexp(fabs(y), &y_exponent);
+    double inverse = native_recip((float)bottom);
+    // If this is zero or not finite, it is the answer.
+    double result = top * inverse;
+    if ((result > 0) & (result < INFINITY)) {
+        int smaller = top < bottom;
+        top = smaller ? 2 * top : top;
+        double error = fma(-bottom, inverse, 1.0);
+        inverse = fma(inverse, fma(error, error, error), inverse);
+        double quotient = top * inverse;
+        quotient = fma(fma(-quotient, bottom, top), inverse, quotient);
+        // It is from 1 to 2 and within a unit now, so the remainder is exact.
+        double rest = fma(-quotient, bottom, top), limit = bottom * 0x1p-53;
+        quotient += rest > limit ? 0x1p-52 : rest < -limit ? -0x1p-52 : 0;
+        result = __scale_quotient(quotient, fma(-quotient, bottom, top), x_exponent - y_exponent - smaller);
+    }
+    return (as_long(x) ^ as_long(y)) < 0 ? -result : result;
+}
+
+double __sqrt_f64(double x) {
+    int exponent;
+    double m = frexp(x, &exponent);
+    m = exponent & 1 ? 2 * m : m;
+    double inverse = native_rsqrt((float)m), root = m * inverse, slope = 0.5 * inverse;
+    for (int step = 0; step < 2; step++) {
+        double error = fma(-root, slope, 0.5);
+        root = fma(root, error, root);
+        slope = fma(slope, error, slope);
+    }
+    root = fma(fma(-root, root, m), slope, root);
+    double up = root + (root < 1 ? 0x1p-53 : 0x1p-52), down = root - (root <= 1 ? 0x1p-53 : 0x1p-52);
+    // Tuckerman's test again.
+    root = fma(-root, up, m) > 0 ? up : fma(-root, down, m) <= 0 ? down : root;
+    return (x > 0) & (x < INFINITY) ? ldexp(root, exponent >> 1) : x < 0 ? NAN : x;
 }

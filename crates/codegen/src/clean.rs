@@ -1,7 +1,7 @@
-//! Removes what selection left behind: unused instructions, and moves that their source's writer can do itself.
+//! Removes what selection left behind: unused instructions, and moves and tests that their source's writer can do itself.
 
 use cranelift_entity::SecondaryMap;
-use cruller_hw::isa::{GRF_BYTES, Op};
+use cruller_hw::isa::{CondMod, GRF_BYTES, Op};
 
 use crate::mir::{Function, Inst, Opcode, Var, VarKind};
 
@@ -13,6 +13,32 @@ pub fn clean(func: &mut Function) {
     func.code.iter().flat_map(Inst::reads).for_each(|var| reads[var] += 1);
     remove_unused(func, &mut reads);
     forward_destinations(func, &reads);
+    fold_tests_for_zero(&mut func.code);
+}
+
+/// Where a dword is compared with zero as soon as it is computed, has that instruction set the flag. A sum does not
+/// qualify, since its flag might see the bit that overflows.
+fn fold_tests_for_zero(code: &mut Vec<Inst>) {
+    code.dedup_by(|test, writer| {
+        let is_test = test.op == Opcode::Alu(Op::Cmp)
+            && matches!(test.cond, Some(CondMod::Eq | CondMod::Ne))
+            && test.src[1].as_imm() == Some(0)
+            && test.dst.is_null();
+        let can_test = matches!(writer.op, Opcode::Alu(Op::And | Op::Or | Op::Xor | Op::Shr))
+            && !writer.uses_flag()
+            && !writer.saturate;
+        let (result, tested) = (writer.dst, test.src[0]);
+        let is_same = result.ty.is_int()
+            && result.ty.bytes() == 4
+            && tested.ty.is_int()
+            && !tested.is_modified()
+            && result.raw() == tested.raw();
+        let folds = is_test && can_test && is_same && test.predicate.is_none() && test.exec == writer.exec;
+        if folds {
+            (writer.cond, writer.flag) = (test.cond, test.flag);
+        }
+        folds
+    });
 }
 
 fn remove_unused(func: &mut Function, reads: &mut SecondaryMap<Var, u32>) {

@@ -14,8 +14,8 @@ const CROSS_THREAD_START: u32 = GRF_BYTES;
 const WHOLE_ARGUMENT_BYTES: u32 = 32 * GRF_BYTES;
 /// Pieces of arguments go into the payload until it has this size.
 const ARGUMENT_LIMIT: u32 = 44 * GRF_BYTES;
-/// Constants may take this much of the payload, and those in loops twice as much.
-const CONSTANT_BYTES: u32 = 3 * GRF_BYTES;
+/// Constants may take this much of the payload, and those in loops one register more.
+const CONSTANT_BYTES: u32 = 5 * GRF_BYTES;
 
 const _: () = assert!(cruller_ir::Surface::MOST <= abi::MAX_BINDINGS);
 
@@ -62,11 +62,18 @@ impl Interface {
         Operand::at(self.address(source, ty.bytes()), ty).lane(0)
     }
 
+    /// The address of a dword of the payload that the driver does not fill. It lasts as long as the thread.
+    pub fn spare_dword(&mut self) -> u32 {
+        let block = &mut self.kernel.cross_thread;
+        block.size = block.size.next_multiple_of(4) + 4;
+        CROSS_THREAD_START + block.size - 4
+    }
+
     /// A register that holds an immediate's value, while the payload has room.
     pub fn constant(&mut self, bits: u64, ty: GenType, in_loop: bool) -> Option<Operand> {
         let (source, size) = (Source::Constant(bits), ty.bytes().max(4));
         if !self.addresses.contains_key(&(source, size)) {
-            if self.constant_bytes >= CONSTANT_BYTES << u32::from(in_loop) {
+            if self.constant_bytes >= CONSTANT_BYTES + if in_loop { GRF_BYTES } else { 0 } {
                 return None;
             }
             self.constant_bytes += size;

@@ -26,6 +26,7 @@ mod placement;
 mod prepare;
 mod schedule;
 mod select;
+mod stages;
 mod structure;
 mod widen;
 
@@ -35,11 +36,12 @@ use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT, rules};
 use cruller_hw::{Model, abi};
 use cruller_ir::{FuncId, KernelInfo, LoweredKernel};
 
-use allocate::{Allocation, Effort, Limits, Spiller};
+use allocate::{Allocation, Effort, FarSpills, Limits, Spiller};
 use emit::Emitter;
 use placement::Placement;
 use prepare::Prepared;
 use select::{CallArea, Shared};
+pub use stages::run_stages;
 use widen::{HALF, WIDE};
 
 /// The SIMD widths that every model has, the better first.
@@ -48,6 +50,13 @@ const WIDTHS: [u32; 2] = [16, 8];
 const SPREAD_SPARE: i64 = 32;
 /// The pressure counts an instruction's result beside its sources, which it may replace.
 const PRESSURE_ERROR: i64 = 4;
+/// With this much for each thread id, private memory still fits a surface.
+const MOST_FAR_SPILL_BYTES: u32 = 1 << 20;
+
+type Stage = fn(&mut mir::Function);
+/// The stages between selection and scheduling. Only SIMD32 is widened.
+const STAGES: [(&str, Stage); 3] =
+    [("clean", clean::clean), ("coalesce", coalesce::coalesce), ("widen", widen::add_upper_half)];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -87,34 +96,55 @@ impl Error {
 /// Compiles at the best SIMD width that needs no spills, or else with spills at the narrowest that is allowed. Private
 /// arrays go to memory before a kernel is narrowed or spills.
 pub fn compile(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Compiled, Error> {
+    let (selected, allocations) = fit(kernel, model, options)?;
+    selected.emit(&allocations, options)
+}
+
+/// The text of the machine IR that [`compile`] gives registers to.
+pub fn machine_ir(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<String, Error> {
+    let (selected, _) = fit(kernel, model, options)?;
+    let heading = format!("// {}: {model}, SIMD{}\n", kernel.info.name.escape_debug(), selected.kernel.simd_width);
+    let function = |(index, func): (usize, &mir::Function)| format!("// function {index}\n{}", func.display(model));
+    Ok(heading + &selected.functions.iter().enumerate().map(function).collect::<String>())
+}
+
+fn fit(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<(Selected, Vec<Allocation>), Error> {
     let (info, widths) = (&kernel.info, widths(kernel, model, options)?);
     let prepare =
         |widest| -> Vec<_> { kernel.functions.values().map(|func| Prepared::new(func, info, widest)).collect() };
     let functions = prepare(widths[0]);
     for (index, &width) in widths.iter().enumerate() {
-        let mut arrays = Placement::new(info, &functions, width);
+        let mut plan = Plan { model, width, arrays: Placement::new(info, &functions, width), far_registers: 0 };
         loop {
-            let selected = Selected::new(info, &functions, &arrays, model, width, options)?;
-            if selected.wants_upper_half(kernel, &arrays, options) {
-                let wide = Selected::new(info, &prepare(WIDE), &arrays, model, WIDE, options)?;
+            let selected = Selected::new(info, &functions, &plan, options)?;
+            if selected.wants_upper_half(kernel, &plan.arrays, options) {
+                let wide = Selected::new(info, &prepare(WIDE), &Plan { width: WIDE, ..plan.clone() }, options)?;
                 if let Some(allocations) = wide.fit(false) {
-                    return wide.emit(&allocations, options);
+                    return Ok((wide, allocations));
                 }
             }
-            if let Some(allocations) = selected.fit(arrays.is_empty() && index + 1 == widths.len()) {
-                return selected.emit(&allocations, options);
+            match selected.fit(plan.arrays.is_empty() && index + 1 == widths.len()) {
+                Some(allocations) => match selected.far_registers(&allocations) {
+                    needed if needed <= plan.far_registers => return Ok((selected, allocations)),
+                    needed => plan.far_registers = room_for_far_spills(needed)?,
+                },
+                None if plan.arrays.is_empty() => break,
+                None => plan.arrays.retreat(selected.pressure.saturating_sub(selected.available())),
             }
-            if arrays.is_empty() {
-                break;
-            }
-            arrays.retreat(selected.pressure.saturating_sub(selected.available()));
         }
     }
     Err(Error::internal("one instruction needs more registers than there are"))
 }
 
-fn private_bytes(info: &KernelInfo, width: u32) -> u32 {
-    info.private_size.next_multiple_of(4).saturating_mul(width)
+/// Selecting again, with spills in private memory, leaves a few registers fewer.
+fn room_for_far_spills(registers: u32) -> Result<u32, Error> {
+    let bytes = registers * GRF_BYTES;
+    if bytes > MOST_FAR_SPILL_BYTES {
+        return Err(Error::Unsupported(format!(
+            "the kernel keeps too many values at once: a thread would spill {bytes} bytes beyond its scratch memory, and the limit is {MOST_FAR_SPILL_BYTES}"
+        )));
+    }
+    Ok(registers + registers / 16 + GRF_COUNT / 8)
 }
 
 fn widths(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Vec<u32>, Error> {
@@ -128,48 +158,73 @@ fn widths(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<Vec
     }
 }
 
+/// What is decided before a kernel is selected.
+#[derive(Clone)]
+struct Plan {
+    model: Model,
+    width: u32,
+    arrays: Placement,
+    /// The registers that a thread may spill to private memory.
+    far_registers: u32,
+}
+
 /// A kernel's functions at one width, ready for registers.
 struct Selected {
     model: Model,
     kernel: abi::Kernel,
     functions: Vec<mir::Function>,
     call_area: CallArea,
+    far_spills: Option<FarSpills>,
     /// The most registers that a function's variables fill at once.
     pressure: u32,
 }
 
 impl Selected {
-    fn new(
-        info: &KernelInfo,
-        prepared: &[Prepared],
-        arrays: &Placement,
-        model: Model,
-        width: u32,
-        options: &Options,
-    ) -> Result<Selected, Error> {
-        let (interface, call_area) = Default::default();
-        let keeps_denormals = model.has_denormal_modes() && !options.flush_denormals;
-        let in_registers = arrays.in_registers(info);
-        let mut shared =
-            Shared { model, width, in_registers, keeps_denormals, info, functions: prepared, interface, call_area };
+    fn new(info: &KernelInfo, prepared: &[Prepared], plan: &Plan, options: &Options) -> Result<Selected, Error> {
+        let &Plan { model, width, far_registers, .. } = plan;
+        let mut shared = Shared {
+            model,
+            width,
+            in_registers: plan.arrays.in_registers(info),
+            keeps_denormals: model.has_denormal_modes() && !options.flush_denormals,
+            info,
+            functions: prepared,
+            interface: Default::default(),
+            call_area: CallArea::default(),
+            far_registers,
+            far_spills: None,
+        };
+        let check = |stage: &str, func: &mir::Function| match options.verify {
+            true => func.verify(model).map_err(|fault| Error::internal(format_args!("after {stage}: {fault}"))),
+            false => Ok(()),
+        };
         let mut functions = Vec::with_capacity(prepared.len());
         for (index, function) in prepared.iter().enumerate() {
             let mut func = select::select(&mut shared, function, index + 1 == prepared.len())?;
-            clean::clean(&mut func);
-            coalesce::coalesce(&mut func);
-            if width == WIDE {
-                widen::add_upper_half(&mut func);
+            check("select", &func)?;
+            for (name, stage) in STAGES.iter().filter(|&&(name, _)| name != "widen" || width == WIDE) {
+                stage(&mut func);
+                check(name, &func)?;
             }
             functions.push(func);
         }
+        let private_bytes = shared.private_bytes();
         let mut kernel = abi::Kernel { simd_width: width, ..shared.interface.finish()? };
         if kernel.bindings.contains(&abi::Binding::Private) {
-            kernel.private_bytes = private_bytes(info, width);
+            kernel.private_bytes = private_bytes;
         }
-        let mut selected = Selected { model, kernel, functions, call_area: shared.call_area, pressure: 0 };
+        let mut selected = Selected {
+            model,
+            kernel,
+            functions,
+            call_area: shared.call_area,
+            far_spills: shared.far_spills,
+            pressure: 0,
+        };
         let available = selected.available();
         selected.pressure =
             selected.functions.iter_mut().map(|func| schedule::schedule(func, available)).fold(0, u32::max);
+        selected.functions.iter().try_for_each(|func| check("schedule", func))?;
         Ok(selected)
     }
 
@@ -207,7 +262,8 @@ impl Selected {
 
     /// Callees go first, so that their callers know which registers they leave alone.
     fn allocate(&self, effort: Effort) -> Option<Vec<Allocation>> {
-        let staging = if effort == Effort::Spill { allocate::staging_registers(self.model.generation()) } else { 0 };
+        let staging =
+            if effort == Effort::Spill { allocate::staging_registers(self.model, self.far_spills) } else { 0 };
         let available = allocate::registers(self.first_free() + staging..GRF_COUNT - self.call_area.registers);
         let mut clobbers = Vec::with_capacity(self.functions.len());
         let allocate = |func| {
@@ -218,10 +274,21 @@ impl Selected {
         self.functions.iter().map(allocate).collect()
     }
 
+    fn spiller(&self) -> Spiller {
+        let (staging, scratch_registers) = (self.first_free() * GRF_BYTES, self.call_area.scratch_registers);
+        Spiller { model: self.model, far: self.far_spills, staging, scratch_registers, far_registers: 0, messages: 0 }
+    }
+
+    /// The spilled registers that scratch memory has no room for.
+    fn far_registers(&self, allocations: &[Allocation]) -> u32 {
+        let mut spiller = self.spiller();
+        self.functions.iter().zip(allocations).rev().for_each(|(func, allocation)| _ = spiller.slots(func, allocation));
+        spiller.far_registers
+    }
+
     fn emit(self, allocations: &[Allocation], options: &Options) -> Result<Compiled, Error> {
-        let (generation, staging) = (self.model.generation(), self.first_free() * GRF_BYTES);
-        let scratch_registers = self.call_area.scratch_registers;
-        let mut spiller = Spiller { generation, staging, scratch_registers, messages: 0 };
+        check_call_area(self.model, self.call_area.scratch_registers * GRF_BYTES)?;
+        let mut spiller = self.spiller();
         if options.verify {
             let clobbers: Vec<_> = allocations.iter().map(|allocation| allocation.clobbers).collect();
             for (func, allocation) in self.functions.iter().zip(allocations) {
@@ -232,7 +299,6 @@ impl Selected {
         // The entry is the last function, and the thread starts at the first instruction.
         for (index, (func, allocation)) in self.functions.iter().zip(allocations).enumerate().rev() {
             let code = allocate::rewrite(func, allocation, &self.kernel, &mut spiller);
-            check_scratch(self.model, spiller.scratch_registers * GRF_BYTES)?;
             emitter.function(FuncId::from_u32(index as u32), code, func.labels)?;
         }
         let program = emitter.finish();
@@ -246,13 +312,13 @@ impl Selected {
     }
 }
 
-fn check_scratch(model: Model, bytes: u32) -> Result<(), Error> {
+fn check_call_area(model: Model, bytes: u32) -> Result<(), Error> {
     let limit = abi::max_spill_bytes(model);
     if bytes <= limit {
         return Ok(());
     }
     Err(Error::Unsupported(format!(
-        "the kernel keeps too many values at once: a thread needs {bytes} bytes of scratch memory, and {model} has {limit}"
+        "a call passes too many values: a thread needs {bytes} bytes of scratch memory for them, and {model} has {limit}"
     )))
 }
 

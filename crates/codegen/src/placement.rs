@@ -20,6 +20,7 @@ pub fn registers(array: PrivateArray, lanes: u32) -> u32 {
     ((array.size / array.element + 1) * pitch(array)).saturating_mul(lanes).div_ceil(GRF_BYTES)
 }
 
+#[derive(Clone)]
 pub struct Placement {
     /// Each array in registers, and how many it takes. Those with the most accesses for each register come first.
     chosen: Vec<(u16, u32)>,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Block, Cfg, Function, KernelInfo, Loops, Op, Surface, Terminator, Uniformity, Value};
+use cruller_ir::{Block, Cfg, Function, KernelInfo, Loops, Op, Surface, Terminator, Type, Uniformity, Value};
 use rustc_hash::FxHashMap;
 
 use crate::legalize::legalize;
@@ -28,6 +28,7 @@ pub struct Prepared<'a> {
     pub uses_private_memory: bool,
     pub uses_local_memory: bool,
     pub uses_floats: bool,
+    pub uses_doubles: bool,
     pub uses_barrier: bool,
 }
 
@@ -38,11 +39,15 @@ impl<'a> Prepared<'a> {
         let plan = structure(&graph, &uniformity);
         let usage = usage(&graph.func, &graph.cfg);
         let accesses = |surface| func.all_insts().any(|inst| inst.op.access().is_some_and(|it| it.surface == surface));
-        let uses_floats = func.all_insts().any(|inst| {
-            let only_moves =
-                inst.op.access().is_some() || matches!(inst.op, Op::Bitcast | Op::Shuffle | Op::ArgRead(_));
-            !only_moves && inst.results().chain(inst.args.iter().copied()).any(|value| func.ty(value).is_float())
-        });
+        let computes_with = |is_wanted: fn(Type) -> bool| {
+            func.all_insts().any(|inst| {
+                let only_moves =
+                    inst.op.access().is_some() || matches!(inst.op, Op::Bitcast | Op::Shuffle | Op::ArgRead(_));
+                !only_moves && inst.results().chain(inst.args.iter().copied()).any(|value| is_wanted(func.ty(value)))
+            })
+        };
+        let uses_floats = computes_with(Type::is_float);
+        let uses_doubles = uses_floats && computes_with(|ty| ty == Type::F64);
         let array_accesses = array_accesses(&graph.func, &graph.cfg, &graph.loops);
         let uses_private_memory = accesses(Surface::Private) || !array_accesses.is_empty();
         let uses_local_memory = accesses(Surface::Local);
@@ -57,6 +62,7 @@ impl<'a> Prepared<'a> {
             uses_private_memory,
             uses_local_memory,
             uses_floats,
+            uses_doubles,
             uses_barrier,
         }
     }

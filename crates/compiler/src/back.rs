@@ -50,7 +50,7 @@ impl Compiler {
         cruller_opt::add_children(&mut module).map_err(Failure::new)?;
         module.kernels.iter().try_for_each(|kernel| check_arguments(&kernel.info, target.pointer_bits / 8))?;
         // The library's own code may divide too.
-        cruller_opt::declare_helpers(&mut module);
+        cruller_opt::declare_helpers(&mut module, &target);
         module = self.link_builtins(module, options)?;
         cruller_opt::optimise(&mut module, settings).map_err(Failure::new)?;
         Ok(module)
@@ -86,18 +86,22 @@ impl Compiler {
         Ok(linker.finish())
     }
 
+    pub(crate) fn gen_options(&self, kernel: &LoweredKernel, options: &Options) -> cruller_codegen::Options {
+        cruller_codegen::Options {
+            simd_width: self.simd_width,
+            least_width: *self.machine.target.sub_group_range(&kernel.info).start(),
+            verify: self.verify,
+            flush_denormals: !self.target(options).float_denormals,
+        }
+    }
+
     pub(crate) fn generate(&self, kernel: &LoweredKernel, options: &Options) -> Result<Code, Failure> {
         let in_kernel =
             |error: &dyn std::fmt::Display| Failure::new(format!("in kernel `{}`: {error}", kernel.info.name));
         match self.machine.backend {
             Backend::Ptx => Ok(Code::Ptx(cruller_ptx::compile(kernel, self.simd_width))),
             Backend::Gen(model) => {
-                let options = cruller_codegen::Options {
-                    simd_width: self.simd_width,
-                    least_width: *self.machine.target.sub_group_range(&kernel.info).start(),
-                    verify: self.verify,
-                    flush_denormals: !self.target(options).float_denormals,
-                };
+                let options = self.gen_options(kernel, options);
                 Ok(Code::Gen(
                     cruller_codegen::compile(kernel, model, &options).map_err(|error| in_kernel(&error))?.kernel,
                 ))

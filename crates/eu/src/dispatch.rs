@@ -104,7 +104,7 @@ pub struct Sampler {
 
 /// Reads a state of at most 20 dwords.
 pub fn read_state<T: Layout>(generation: Gen, memory: &AddressSpace, address: u64) -> Result<T, FaultKind> {
-    let dwords = &mut [0; 20][..T::dwords(generation)];
+    let dwords = &mut [0; 22][..T::dwords(generation)];
     memory.read_dwords(address, dwords)?;
     T::unpack(generation, dwords).map_err(|error| FaultKind::BadState(error.to_string()))
 }
@@ -185,7 +185,7 @@ impl Dispatch<'_> {
 
     /// The barrier's bits of `r0.2`. Both ends of the field are set, so that too narrow a mask is caught.
     pub fn barrier_id(&self) -> u32 {
-        0x8900_0000 & barrier_id_mask(self.generation())
+        0xc900_0000 & barrier_id_mask(self.generation())
     }
 
     /// A thread's `r0`. The group's id is in dwords 1, 6 and 7, and only dword 5 differs between its threads.

@@ -1,7 +1,7 @@
 //! Kernels, decoded and validated.
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, Descriptor, GenType, INST_BYTES, Imm, Inst, Op, Predicate, Src};
+use cruller_hw::isa::{self, Arf, Descriptor, GenType, INST_BYTES, Imm, Inst, Op, Predicate, Src, paired};
 use cruller_hw::message::{Message, header};
 
 use crate::fault::{Fault, FaultKind};
@@ -11,7 +11,7 @@ use crate::memory::Span;
 #[derive(Clone, Debug)]
 pub struct Instruction {
     /// Hardware's oddities are undone: an immediate `add` to `ip` appears as a `jmpi`, every `goto` takes the channels
-    /// whose predicate holds, and vector immediates have one element for each lane.
+    /// whose predicate holds, vector immediates have one element for each lane, and a double takes one lane.
     pub inst: Inst,
     /// Bytes from the entry point.
     pub offset: u32,
@@ -101,6 +101,10 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
     }
     if let Some(rule) = isa::validate(model, &inst).into_iter().find(|rule| rule.is_fault()) {
         return Err(FaultKind::InvalidCode(format!("`{}`: {} ({})", inst.display(model), rule.text, rule.name)));
+    }
+    if paired::applies(model, &inst) {
+        let unsupported = || FaultKind::Unsupported(format!("`{}`", inst.display(model)));
+        return Ok((paired::to_lanes(&inst).ok_or_else(unsupported)?, None, size));
     }
     let message = inst.send_info().and_then(|info| match (info.desc, info.ex_desc) {
         (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) => {

@@ -1,6 +1,6 @@
 //! How to set up the caches for compute work.
 //!
-//! Local memory is carved out of the L3, by register writes that a kernel without them silently lacks.
+//! Before Gen11, local memory is carved out of the L3, by register writes that a kernel without them silently lacks.
 //! Sources: Mesa's `intel_l3_config.c` for the divisions, `crocus_state.c` for the writes, `isl.c` for the policies.
 
 use smallvec::{SmallVec, smallvec};
@@ -15,7 +15,7 @@ pub const fn mocs(generation: Gen) -> u8 {
     match generation {
         Gen::Gen7 | Gen::Gen75 => 1,
         Gen::Gen8 => 0x18,
-        Gen::Gen9 => 1 << 1,
+        Gen::Gen9 | Gen::Gen11 => 1 << 1,
     }
 }
 
@@ -39,6 +39,10 @@ pub enum L3Use {
 /// Haswell's L3 atomics follow the data cache if `set_atomics`, which needs version 4 of the kernel's command parser.
 pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[LoadRegisterImm; 5]> {
     let write = |register, value| LoadRegisterImm { register, value };
+    if part.model.has_separate_local_memory() {
+        // Bit 9 keeps a stray access from hanging the GPU (Wa_1406697149), and bit 10 uses all the ways.
+        return smallvec![write(Register::L3_CONTROL, 64 << 25 | 1 << 10 | 1 << 9 | 32 << 1)];
+    }
     if part.generation() >= Gen::Gen8 {
         let has_one_bank = matches!(part.pci_id, 0x1a85 | 0x5a85);
         let (local, urb) = match purpose {

@@ -113,11 +113,12 @@ pub const fn canonical(address: u64) -> u64 {
 
 /// How many bits a context's GPU addresses have. Source: `ppgtt_size` in the kernel's `i915_pci.c`.
 pub const fn address_bits(model: crate::Model) -> u32 {
-    use crate::Model::{Bdw, Bxt, Byt, Chv, Hsw, Ivb, Skl};
+    use crate::Model::{Bdw, Bxt, Byt, Chv, Ehl, Hsw, Icl, Ivb, Skl};
     match model {
         Ivb | Byt | Hsw => 31,
         Chv => 32,
-        Bdw | Skl | Bxt => 48,
+        Ehl => 36,
+        Bdw | Skl | Bxt | Icl => 48,
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::Gen;
 
 /// The longest structure, in dwords.
-pub(crate) const MAX_DWORDS: usize = 20;
+pub(crate) const MAX_DWORDS: usize = 22;
 
 /// Why some dwords are not a valid command or state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -168,19 +168,19 @@ impl Bits {
 }
 
 /// A field's place on each generation, in the order of [`Gen`].
-pub(crate) type Places = [Bits; 4];
+pub(crate) type Places = [Bits; Gen::ALL.len()];
 
 pub(crate) const fn all(place: Bits) -> Places {
-    [place; 4]
+    [place; Gen::ALL.len()]
 }
 
 /// One place before Gen8, and another from then on.
 pub(crate) const fn moved(early: Bits, late: Bits) -> Places {
-    [early, early, late, late]
+    [early, early, late, late, late]
 }
 
 pub(crate) const fn since(first: Gen, place: Bits) -> Places {
-    let mut places = [ABSENT; 4];
+    let mut places = [ABSENT; Gen::ALL.len()];
     let mut index = first as usize;
     while index < places.len() {
         places[index] = place;
@@ -209,12 +209,13 @@ macro_rules! layout {
 
             #[inline]
             fn dwords(generation: $crate::Gen) -> usize {
-                $dwords[generation as usize]
+                const DWORDS: [usize; $crate::Gen::ALL.len()] = $dwords;
+                DWORDS[generation as usize]
             }
 
             #[inline]
             fn pack(&self, generation: $crate::Gen, dwords: &mut [u32]) {
-                $((const { &$places })[generation as usize].put(stringify!($field), self.$field, generation, dwords);)*
+                $((const { &$places } as &$crate::layout::Places)[generation as usize].put(stringify!($field), self.$field, generation, dwords);)*
             }
 
             #[inline]

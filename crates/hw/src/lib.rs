@@ -1,4 +1,4 @@
-//! Facts about Intel Gen7 to Gen9 GPUs, as tables.
+//! Facts about Intel Gen7 to Gen11 GPUs, as tables.
 
 #![forbid(unsafe_code)]
 

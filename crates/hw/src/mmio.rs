@@ -12,7 +12,7 @@ pub struct Register(pub u32);
 impl Register {
     /// The low dword of the render engine's 36-bit clock.
     pub const TIMESTAMP: Self = Self(0x2358);
-    /// Gen8 and 9: the clock of the running context.
+    /// From Gen8: the clock of the running context.
     pub const CONTEXT_TIMESTAMP: Self = Self(0x23a8);
     /// The low dwords of `MI_PREDICATE`'s 64-bit operands.
     pub const PREDICATE_SOURCES: [Self; 2] = [Self(0x2400), Self(0x2408)];
@@ -26,7 +26,7 @@ impl Register {
     pub const L3_CONTROL2: Self = Self(0xb020);
     /// Gen7 and 7.5: the L3's ways for instructions, constants and textures.
     pub const L3_CONTROL3: Self = Self(0xb024);
-    /// Gen8 and 9: how the L3 is divided.
+    /// From Gen8: how the L3 is divided.
     pub const L3_CONTROL: Self = Self(0x7034);
     /// Gen7.5: bit 27 turns L3 atomics off.
     pub const SCRATCH1: Self = Self(0xb038);
@@ -37,11 +37,11 @@ impl Register {
     /// Gemini Lake: bit 7 gives the barriers to hull shaders. The upper half says which bits a write changes.
     pub const BARRIER_MODE: Self = Self(0x731c);
 
-    /// The register whose bit 0 carves local memory out of the L3.
+    /// The register that divides the L3. Its bit 0 carves local memory out, unless that is a unit of its own.
     pub const fn local_memory_switch(generation: Gen) -> Self {
         match generation {
             Gen::Gen7 | Gen::Gen75 => Self::L3_CONTROL2,
-            Gen::Gen8 | Gen::Gen9 => Self::L3_CONTROL,
+            Gen::Gen8 | Gen::Gen9 | Gen::Gen11 => Self::L3_CONTROL,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The seven GPU models and their generations.
+//! The GPU models and their generations.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,28 +14,26 @@ pub enum Gen {
     Gen75,
     Gen8,
     Gen9,
+    Gen11,
 }
 
 impl Gen {
-    pub const ALL: [Gen; 4] = [Gen::Gen7, Gen::Gen75, Gen::Gen8, Gen::Gen9];
+    pub const ALL: [Gen; 5] = [Gen::Gen7, Gen::Gen75, Gen::Gen8, Gen::Gen9, Gen::Gen11];
 
     /// The parts of its number, before and after the point.
     pub const fn number(self) -> (u32, u32) {
-        [(7, 0), (7, 5), (8, 0), (9, 0)][self as usize]
+        [(7, 0), (7, 5), (8, 0), (9, 0), (11, 0)][self as usize]
     }
 
     /// The width of a kernel's pointers and of `size_t`.
     pub const fn pointer_bits(self) -> u32 {
-        match self {
-            Gen::Gen7 | Gen::Gen75 => 32,
-            Gen::Gen8 | Gen::Gen9 => 64,
-        }
+        if self.has_wide_addresses() { 64 } else { 32 }
     }
 }
 
 impl fmt::Display for Gen {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["Gen7", "Gen7.5", "Gen8", "Gen9"][*self as usize])
+        f.pad(["Gen7", "Gen7.5", "Gen8", "Gen9", "Gen11"][*self as usize])
     }
 }
 
@@ -57,14 +55,19 @@ pub enum Model {
     Skl,
     /// Broxton, Apollo Lake and Gemini Lake.
     Bxt,
+    /// Ice Lake.
+    Icl,
+    /// Elkhart Lake and Jasper Lake.
+    Ehl,
 }
 
 impl Model {
-    pub const ALL: [Model; 7] = [Model::Ivb, Model::Byt, Model::Hsw, Model::Bdw, Model::Chv, Model::Skl, Model::Bxt];
+    pub const ALL: [Model; 9] =
+        [Model::Ivb, Model::Byt, Model::Hsw, Model::Bdw, Model::Chv, Model::Skl, Model::Bxt, Model::Icl, Model::Ehl];
 
     /// The three-letter name that the command line and `CRULLER_MODEL` take.
     pub const fn name(self) -> &'static str {
-        ["ivb", "byt", "hsw", "bdw", "chv", "skl", "bxt"][self as usize]
+        ["ivb", "byt", "hsw", "bdw", "chv", "skl", "bxt", "icl", "ehl"][self as usize]
     }
 
     pub const fn generation(self) -> Gen {
@@ -73,14 +76,16 @@ impl Model {
             Model::Hsw => Gen::Gen75,
             Model::Bdw | Model::Chv => Gen::Gen8,
             Model::Skl | Model::Bxt => Gen::Gen9,
+            Model::Icl | Model::Ehl => Gen::Gen11,
         }
     }
 
-    /// Ticks of the command streamer's timestamp in a second.
+    /// Ticks of the command streamer's timestamp in a second. On Gen11 that depends on the board's crystal, and only the
+    /// kernel knows it.
     /// Source: `timestamp_frequency` in Mesa's `intel_device_info.c`.
     pub const fn timestamp_hz(self) -> u64 {
         match self {
-            Model::Skl => 12_000_000,
+            Model::Skl | Model::Icl | Model::Ehl => 12_000_000,
             Model::Bxt => 19_200_000,
             _ => 12_500_000,
         }
@@ -102,7 +107,7 @@ impl Model {
 
     /// The part that the software GPU plays when only the model is named.
     pub fn default_part(self) -> Part {
-        let pci_id = [0x0162, 0x0f31, 0x0412, 0x1616, 0x22b0, 0x1912, 0x5a84][self as usize];
+        let pci_id = [0x0162, 0x0f31, 0x0412, 0x1616, 0x22b0, 0x1912, 0x5a84, 0x8a52, 0x4571][self as usize];
         Part::from_pci_id(pci_id).expect("every model's default part is in the table")
     }
 }
@@ -116,7 +121,7 @@ impl fmt::Display for Model {
 /// A name that is neither a model nor the PCI id of a supported GPU.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "unknown GPU model `{0}`: expected ivb, byt, hsw, bdw, chv, skl, bxt, kbl, cfl, glk or a PCI id such as 0x1912"
+    "unknown GPU model `{0}`: expected ivb, byt, hsw, bdw, chv, skl, bxt, icl, ehl, kbl, cfl, glk, jsl or a PCI id such as 0x1912"
 )]
 pub struct UnknownModel(pub(crate) String);
 

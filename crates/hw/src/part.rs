@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::Model::{self, Bdw, Bxt, Byt, Chv, Hsw, Ivb, Skl};
+use crate::Model::{self, Bdw, Bxt, Byt, Chv, Ehl, Hsw, Icl, Ivb, Skl};
 use crate::abi::THREAD_ID_MASK;
 use crate::isa::rules;
 use crate::{Gen, UnknownModel};
@@ -18,6 +18,8 @@ pub struct Part {
     pub subslices_per_slice: u32,
     pub eus_per_subslice: u32,
     pub threads_per_eu: u32,
+    /// Ticks of the command streamer's timestamp in a second.
+    pub timestamp_hz: u64,
     /// Only in software: it runs this many threads, and a work-group may take any of them.
     pooled_threads: Option<u32>,
 }
@@ -72,10 +74,24 @@ const PARTS: &[(Model, &str, [u32; 4], &[u16])] = &[
     (Bxt, "Broxton 2x6", [1, 2, 6, 6], &[0x1a85, 0x5a85]),
     (Bxt, "Gemini Lake 3x6", [1, 3, 6, 6], &[0x3184]),
     (Bxt, "Gemini Lake 2x6", [1, 2, 6, 6], &[0x3185]),
+    (Icl, "Ice Lake GT0.5", [1, 1, 8, 7], &[0x8a71]),
+    (Icl, "Ice Lake GT1", [1, 4, 8, 7], &[0x8a56, 0x8a58, 0x8a5b, 0x8a5d]),
+    (Icl, "Ice Lake GT1.5", [1, 6, 8, 7], &[0x8a54, 0x8a57, 0x8a59, 0x8a5a, 0x8a5c]),
+    (Icl, "Ice Lake GT2", [1, 8, 8, 7], &[0x8a50, 0x8a51, 0x8a52, 0x8a53]),
+    (Ehl, "Elkhart Lake 2x4", [1, 2, 4, 7], &[0x4541]),
+    (Ehl, "Elkhart Lake 2x8", [1, 2, 8, 7], &[0x4555]),
+    (Ehl, "Elkhart Lake 4x4", [1, 4, 4, 7], &[0x4551]),
+    (Ehl, "Elkhart Lake 4x5", [1, 4, 5, 7], &[0x4557]),
+    (Ehl, "Elkhart Lake 4x8", [1, 4, 8, 7], &[0x4500, 0x4571]),
+    (Ehl, "Jasper Lake 2x8", [1, 2, 8, 7], &[0x4e55]),
+    (Ehl, "Jasper Lake 4x4", [1, 4, 4, 7], &[0x4e51]),
+    (Ehl, "Jasper Lake 4x5", [1, 4, 5, 7], &[0x4e57]),
+    (Ehl, "Jasper Lake 4x6", [1, 4, 6, 7], &[0x4e61]),
+    (Ehl, "Jasper Lake 4x8", [1, 4, 8, 7], &[0x4e71]),
 ];
 
 /// Later relatives that are accepted by name, each with a typical part.
-const RELATIVES: [(&str, u16); 3] = [("kbl", 0x5912), ("cfl", 0x3e92), ("glk", 0x3184)];
+const RELATIVES: [(&str, u16); 4] = [("kbl", 0x5912), ("cfl", 0x3e92), ("glk", 0x3184), ("jsl", 0x4e71)];
 
 impl Part {
     /// Intel's PCI vendor id.
@@ -95,6 +111,7 @@ impl Part {
                 subslices_per_slice,
                 eus_per_subslice,
                 threads_per_eu,
+                timestamp_hz: model.timestamp_hz(),
                 pooled_threads: None,
             })
         })
@@ -114,6 +131,11 @@ impl Part {
             }
         }
         self
+    }
+
+    /// This part with the rate of its timestamp as the kernel gives it, which is 0 from a kernel too old to say.
+    pub fn with_timestamp_hz(self, hertz: u32) -> Part {
+        if hertz == 0 { self } else { Part { timestamp_hz: hertz.into(), ..self } }
     }
 
     /// This part without the bounds of its subslices, and with room for so many of the largest work-groups at once, as far
@@ -167,6 +189,7 @@ impl Part {
             Chv => 2 * 8 * 7,
             Skl => self.slices * 4 * 8 * 7,
             Bxt => 4 * 6 * 6,
+            Icl | Ehl => 8 * 8 * 8,
             Ivb | Byt => self.threads(),
         })
     }
@@ -179,7 +202,7 @@ impl Part {
 impl FromStr for Part {
     type Err = UnknownModel;
 
-    /// Takes a model's name, `kbl`, `cfl`, `glk`, or a PCI id in hexadecimal.
+    /// Takes a model's name, `kbl`, `cfl`, `glk`, `jsl`, or a PCI id in hexadecimal.
     fn from_str(text: &str) -> Result<Self, UnknownModel> {
         let name = text.trim().to_ascii_lowercase();
         if let Some(model) = Model::ALL.into_iter().find(|model| model.name() == name) {
@@ -202,10 +225,10 @@ mod tests {
         for model in Model::ALL {
             assert_eq!(model.name().parse(), Ok(model));
         }
-        for (text, model) in [("KBL", Skl), ("cfl", Skl), ("glk", Bxt), ("0x0A16", Hsw), ("22b1", Chv)] {
+        for (text, model) in [("KBL", Skl), ("cfl", Skl), ("glk", Bxt), ("0x0A16", Hsw), ("22b1", Chv), ("jsl", Ehl)] {
             assert_eq!(text.parse(), Ok(model), "{text}");
         }
-        for text in ["", "icl", "0x8a52", "0x11912"] {
+        for text in ["", "tgl", "0x9a49", "0x11912"] {
             assert!(text.parse::<Model>().is_err(), "{text}");
         }
     }

@@ -54,12 +54,15 @@ const GEN8: Timing = Timing {
     has_slow_path: true,
 };
 
+const GEN11: Timing = Timing { mode_change: 24, float_latency: 10, other_latency: 10, has_slow_path: false, ..GEN8 };
+
 impl Timing {
     pub const fn of(generation: Gen) -> &'static Timing {
         match generation {
             Gen::Gen7 => &GEN7,
             Gen::Gen75 => &GEN75,
             Gen::Gen8 | Gen::Gen9 => &GEN8,
+            Gen::Gen11 => &GEN11,
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 fn rust_files(folder: &Path, found: &mut Vec<PathBuf>) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() && !path.ends_with("crates/hw") {
+        // A test may say what it expects of one model.
+        if path.is_dir() && !path.ends_with("crates/hw") && !path.ends_with("tests") {
             rust_files(&path, found);
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             found.push(path);
@@ -35,7 +36,7 @@ fn no_other_crate_compares_generations_or_models() {
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let mut files = Vec::new();
-    ["crates", "src", "tests"].iter().for_each(|folder| rust_files(&root.join(folder), &mut files));
+    ["crates", "src"].iter().for_each(|folder| rust_files(&root.join(folder), &mut files));
     let mut offences = String::new();
     for path in &files {
         for (line, number) in fs::read_to_string(path).unwrap().lines().zip(1..).filter(|(line, _)| compares(line)) {

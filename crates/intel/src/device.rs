@@ -117,7 +117,7 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         kind: DeviceKind::Gpu,
         compute_units: part.eus(),
         clock_mhz: 1000,
-        timer_resolution_ns: (1_000_000_000 / part.model.timestamp_hz()) as usize,
+        timer_resolution_ns: (1_000_000_000 / part.timestamp_hz) as usize,
         max_work_group_size: part.max_work_group_size() as usize,
         max_work_item_sizes: [part.max_work_group_size() as usize; 3],
         preferred_work_group_size: 256,

@@ -60,6 +60,7 @@ pub fn machine(model: Model) -> Machine {
     let target = Target {
         pointer_bits: generation.pointer_bits(),
         native_int64: model.has_qwords(),
+        full_doubles: model.has_math_macros(),
         float_denormals: model.has_denormal_modes(),
         atomics: NativeAtomics { float_min_max: model.has_float_atomics(), ..NativeAtomics::default() },
         surfaces: true,

@@ -229,7 +229,8 @@ impl SamplerRef {
 /// - Integers of 8 and 16 bits are only loaded, stored, read, shuffled, selected, passed on, extended, truncated to,
 ///   and bitcast to and from `f16`. `f16` converts to and from `f32` only.
 /// - Division, remainder and `mulhi` are on `i32` only.
-/// - Without [`Target::native_int64`](crate::Target::native_int64) no value is an `i64`.
+/// - Without [`Target::native_int64`](crate::Target::native_int64) an `i64` is only a flat address, a query's
+///   result or an atomic's value. It is made by `join`, and taken apart by `low_half` and `high_half`.
 /// - Subroutines contain no barrier. Every block is reachable, but the graph may be irreducible.
 #[derive(Clone, Debug)]
 pub struct LoweredKernel {

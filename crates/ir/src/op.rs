@@ -152,6 +152,11 @@ ops! {
 
         /// `i1, a, b`.
         Select = "select" Special, Pure;
+        /// `i32 low, i32 high` to the `i64` or `f64` of those halves. Only split 64-bit integers have it.
+        Join = "join" Special, Pure;
+        /// The low `i32` of an `i64` or an `f64`, likewise.
+        LowHalf = "low_half" Special, Pure;
+        HighHalf = "high_half" Special, Pure;
         /// A pointer plus a byte offset of the target's `size_t`. The result points into the same object.
         PtrAdd = "ptr_add" Special, Pure;
         /// `value, i32 lane`: that lane's pointer, or number of 8 to 64 bits. The lane is taken modulo the sub-group size.

@@ -12,6 +12,8 @@ pub struct Target {
     pub pointer_bits: u32,
     /// Without this, 64-bit integer arithmetic is lowered to 32-bit pairs.
     pub native_int64: bool,
+    /// Without this, `f64` has no division, square root or conversion to `f32`, and they are built of other operations.
+    pub full_doubles: bool,
     /// Whether `float` arithmetic keeps denormals. `half` and `double` always do.
     pub float_denormals: bool,
     pub atomics: NativeAtomics,
@@ -67,6 +69,7 @@ impl Target {
         Target {
             pointer_bits: 64,
             native_int64: true,
+            full_doubles: true,
             float_denormals: true,
             atomics: NativeAtomics::default(),
             surfaces: true,

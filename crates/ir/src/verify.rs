@@ -137,6 +137,8 @@ impl Verifier<'_> {
         use Type::{I1, I32, Ptr};
         let size = self.target.size_type();
         match (op, args, results) {
+            (Op::Join, [Type::I32, Type::I32], [Type::I64 | Type::F64]) => true,
+            (Op::LowHalf | Op::HighHalf, [Type::I64 | Type::F64], [Type::I32]) => true,
             (Op::Select, &[I1, a, b], &[ty]) => a == ty && b == ty,
             (Op::PtrAdd, &[base @ Ptr(_), offset], &[ty]) => base == ty && offset == size,
             (Op::TexelLoad, [I32, I32, I32], [I32, I32, I32, I32]) => true,

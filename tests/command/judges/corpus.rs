@@ -14,7 +14,7 @@ pub struct Source {
     text: String,
     pub options: String,
     /// Whether the program may use what a model or a compiler lacks. Otherwise only doubles are excused.
-    pub is_optional: bool,
+    is_optional: bool,
 }
 
 /// One kernel's machine code.
@@ -76,6 +76,11 @@ impl Source {
         self.path.file_name().unwrap().display().to_string()
     }
 
+    /// Whether a compiler may refuse it.
+    pub fn is_excused_on(&self, model: Model) -> bool {
+        self.is_optional || (!model.has_doubles() && self.text.contains("double"))
+    }
+
     /// Cruller's code for each kernel, at each SIMD width that it can have.
     pub fn compile(&self, model: Model) -> Vec<Binary> {
         let widest = (model.has_simd32()).then_some(32);
@@ -88,10 +93,8 @@ impl Source {
         let input = Input::File { path: self.path.to_str().unwrap(), text: self.text.as_bytes() };
         let outcome = compiler.build(input, &Options::parse(&self.options, Stage::Compile).unwrap());
         let Some(executable) = outcome.program.as_ref().and_then(|program| program.executable()) else {
-            let has_doubles = compiler.machine.target.features.iter().any(|feature| feature == "cl_khr_fp64");
-            let is_excused = self.is_optional || (!has_doubles && self.text.contains("double"));
             assert!(
-                is_excused && !outcome.log.contains("error: internal "),
+                self.is_excused_on(model) && !outcome.log.contains("error: internal "),
                 "{} on {model} at SIMD{width}:\n{}",
                 self.name(),
                 outcome.log
@@ -114,8 +117,9 @@ fn the_judged_code_holds_the_rarer_instructions() {
     for model in Model::ALL {
         let listing = |binary: &Binary| cruller_hw::isa::disassemble(model, &binary.code).unwrap();
         let text: String = mechanisms.compile(model).iter().map(listing).collect();
+        let own = if cruller_hw::isa::Op::Lrp.exists_on(model.generation()) { "lrp" } else { "rol" };
         let from_gen8 = ["madm", "math.invm", "math.rsqtm"].into_iter().filter(|_| model.has_math_macros());
-        for wanted in ["r[a0.0]<1,0>", "r[a0.0]<8;8,1>", "r[a0.7]<1>", "lrp", "cmp"].into_iter().chain(from_gen8) {
+        for wanted in ["r[a0.0]<1,0>", "r[a0.0]<8;8,1>", "r[a0.7]<1>", "cmp", own].into_iter().chain(from_gen8) {
             assert!(text.contains(wanted), "{model}: no {wanted}");
         }
     }

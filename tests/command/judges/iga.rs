@@ -14,6 +14,7 @@ fn platform(model: Model) -> Option<&'static str> {
         Model::Hsw => Some("-p=7p5"),
         Model::Bdw => Some("-p=8"),
         Model::Skl | Model::Bxt => Some("-p=9"),
+        Model::Icl | Model::Ehl => Some("-p=11"),
     }
 }
 

@@ -79,3 +79,10 @@ kernel void uniform_halves(global uint4 *out, float8 x, int at) {
     vstorea_half8(x, 0, (private half *)&bits);
     out[at] = bits;
 }
+
+// Rotations, bytes as second operands, and addresses that no surface covers.
+kernel void turns_and_addresses(global uint *x, global const char *bytes, global const size_t *addresses) {
+    int i = get_global_id(0);
+    uint8 far = *(global uint8 *)addresses[i];
+    x[i] = rotate(x[i], far.s0) + rotate(far.s7, 7u) * bytes[i] + (bytes[i + 1] < bytes[i + 2]);
+}

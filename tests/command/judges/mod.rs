@@ -70,8 +70,8 @@ macro_rules! suite {
 }
 
 suite!(our_benchmark_code, judge_our_code, corpus::benchmark, long: false,
-    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
+    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt, icl Icl);
 suite!(our_piglit_code, judge_our_code, corpus::piglit, long: true,
-    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt);
-suite!(intels_benchmark_code, judge_intels_code, corpus::benchmark, long: false, bdw Bdw, skl Skl);
-suite!(intels_piglit_code, judge_intels_code, corpus::piglit, long: true, bdw Bdw, skl Skl, bxt Bxt);
+    ivb Ivb, byt Byt, hsw Hsw, bdw Bdw, chv Chv, skl Skl, bxt Bxt, icl Icl);
+suite!(intels_benchmark_code, judge_intels_code, corpus::benchmark, long: false, bdw Bdw, skl Skl, icl Icl);
+suite!(intels_piglit_code, judge_intels_code, corpus::piglit, long: true, bdw Bdw, skl Skl, bxt Bxt, icl Icl);

@@ -10,9 +10,10 @@ pub fn compile(model: Model, source: &Source) -> Vec<Binary> {
     let options = format!("{} -I {}", source.options, source.path.parent().unwrap().display());
     let mut command = here.command("ocloc");
     command.args(["compile", "-q", "--format", "zebin", "-output", "k.elf", "-output_no_suffix"]);
-    let ran = finish(command.args(["-device", model.name(), "-options", &options, "-file"]).arg(&source.path));
+    let device = model.name().replace("icl", "icllp");
+    let ran = finish(command.args(["-device", &device, "-options", &options, "-file"]).arg(&source.path));
     if ran.code != Some(0) {
-        assert!(source.is_optional, "ocloc cannot build {} for {model}:\n{}", source.name(), ran.stdout);
+        assert!(source.is_excused_on(model), "ocloc cannot build {} for {model}:\n{}", source.name(), ran.stdout);
         println!("{model}: not built by ocloc: {}", source.name());
         return Vec::new();
     }

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 pub use check::check;
 pub use file::{Registers, registers};
-pub use spill::{Spiller, rewrite, scratch_message, staging_registers};
+pub use spill::{FarSpills, Spiller, rewrite, scratch_message, staging_registers};
 
 use crate::mir::{Function, Inst, Opcode, Var, VarKind};
 use file::{File, members, registers_at, runs};

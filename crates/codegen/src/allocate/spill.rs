@@ -1,15 +1,15 @@
 //! Writes an allocation into the code, with the messages that store and reload spilled variables.
 //!
 //! They move whole registers without the mask. That is right under divergence because a spilled variable is reloaded
-//! before every write but its first.
+//! before every write but its first. What scratch memory has no room for goes to the end of the thread's private memory.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
-use cruller_hw::isa::{GRF_BYTES, GenType};
-use cruller_hw::message::{Access, Message};
-use cruller_hw::{Gen, abi};
+use cruller_hw::isa::{GRF_BYTES, GenType, Op};
+use cruller_hw::message::{Access, BlockSize, Bti, Message, OWORD_BYTES, Space, header};
+use cruller_hw::{Model, abi};
 use rustc_hash::FxHashMap;
 
 use super::Allocation;
@@ -21,9 +21,22 @@ const MESSAGE_REGISTERS: u32 = 4;
 /// Before Gen9 the data must follow the header, so it is copied there, this many registers at a time.
 const STAGED_REGISTERS: u32 = 2;
 
+/// The spills in private memory.
+#[derive(Clone, Copy)]
+pub struct FarSpills {
+    pub surface: Bti,
+    /// Holds their offset in the surface, in owords.
+    pub start: Operand,
+}
+
+/// Whether a header of its own comes before the staged data. Otherwise `r0` serves.
+fn has_header(model: Model, far: Option<FarSpills>) -> bool {
+    !model.has_split_sends() || far.is_some()
+}
+
 /// The registers that spilling needs for itself: one for scalars, or a header and room after it.
-pub fn staging_registers(generation: Gen) -> u32 {
-    if generation.has_split_sends() { 1 } else { 1 + STAGED_REGISTERS }
+pub fn staging_registers(model: Model, far: Option<FarSpills>) -> u32 {
+    if has_header(model, far) { 1 + STAGED_REGISTERS } else { 1 }
 }
 
 pub fn scratch_message(access: Access, offset: u32, regs: u32) -> (Exec, Message) {
@@ -32,11 +45,14 @@ pub fn scratch_message(access: Access, offset: u32, regs: u32) -> (Exec, Message
 }
 
 pub struct Spiller {
-    pub generation: Gen,
+    pub model: Model,
+    pub far: Option<FarSpills>,
     /// The address of the [`staging_registers`].
     pub staging: u32,
     /// Registers of scratch memory that are taken. Each function's frame lies above those of the functions before it.
     pub scratch_registers: u32,
+    /// Those of private memory that are taken. Their slots are numbered on from the end of scratch memory.
+    pub far_registers: u32,
     pub messages: u32,
 }
 
@@ -52,7 +68,34 @@ fn pieces(count: u32, most: u32) -> impl Iterator<Item = (u32, u32)> {
 
 impl Spiller {
     fn has_header(&self) -> bool {
-        !self.generation.has_split_sends()
+        has_header(self.model, self.far)
+    }
+
+    fn first_far_slot(&self) -> u32 {
+        abi::max_spill_bytes(self.model) / GRF_BYTES
+    }
+
+    fn new_slot(&mut self, size: u32) -> u32 {
+        if self.scratch_registers + size <= self.first_far_slot() {
+            self.scratch_registers += size;
+            return self.scratch_registers - size;
+        }
+        self.far_registers += size;
+        self.first_far_slot() + self.far_registers - size
+    }
+
+    /// A message that moves registers from a slot on, and its header, which is made ready.
+    fn message(&mut self, code: &mut Vec<Inst>, access: Access, slot: u32, regs: u32) -> (Exec, Message, Operand) {
+        self.messages += 1;
+        let (exec, scratch) = scratch_message(access, slot, regs);
+        let staged = register(self.staging);
+        let Some((far, slot)) = self.far.zip(slot.checked_sub(self.first_far_slot())) else {
+            return (exec, scratch, if access == Access::Write && self.has_header() { staged } else { Operand::R0 });
+        };
+        let owords = slot * GRF_BYTES / OWORD_BYTES;
+        code.push(Inst::new(Op::Add, Exec::SCALAR, staged.lane(header::OFFSET), &[far.start, owords.into()]));
+        let (space, size) = (Space::Surface(far.surface), BlockSize::Regs(regs as u8));
+        (exec, Message::Block { access, space, size, unaligned: false }, staged)
     }
 
     fn staged_data(&self) -> u32 {
@@ -60,7 +103,7 @@ impl Spiller {
     }
 
     /// Variables whose lives do not overlap share a slot.
-    fn slots(&mut self, func: &Function, allocation: &Allocation) -> SecondaryMap<Var, u32> {
+    pub fn slots(&mut self, func: &Function, allocation: &Allocation) -> SecondaryMap<Var, u32> {
         let mut spilled: Vec<Var> = allocation.spilled.iter().filter(|(_, is)| **is).map(|(var, _)| var).collect();
         spilled.sort_by_key(|&var| allocation.lives.start(var));
         let mut slots = SecondaryMap::new();
@@ -73,10 +116,7 @@ impl Spiller {
                     taken.pop();
                     slot
                 }
-                _ => {
-                    self.scratch_registers += size;
-                    self.scratch_registers - size
-                }
+                _ => self.new_slot(size),
             };
             taken.push(Reverse((allocation.lives.end(var), slots[var])));
         }
@@ -86,9 +126,8 @@ impl Spiller {
     fn reload(&mut self, code: &mut Vec<Inst>, slot: u32, address: u32, bytes: u32) {
         let landing = if bytes < GRF_BYTES { self.staged_data() } else { address };
         for (start, regs) in pieces(bytes.div_ceil(GRF_BYTES), MESSAGE_REGISTERS) {
-            let (exec, message) = scratch_message(Access::Read, slot + start, regs);
-            code.push(Inst::new(Opcode::Send(message, 0), exec, register(landing + start * GRF_BYTES), &[Operand::R0]));
-            self.messages += 1;
+            let (exec, message, header) = self.message(code, Access::Read, slot + start, regs);
+            code.push(Inst::new(Opcode::Send(message, 0), exec, register(landing + start * GRF_BYTES), &[header]));
         }
         if landing != address {
             code.push(copy(address, landing, bytes));
@@ -103,13 +142,12 @@ impl Spiller {
                 code.push(copy(self.staged_data(), data, bytes.min(regs * GRF_BYTES)));
                 data = self.staged_data();
             }
-            let (exec, message) = scratch_message(Access::Write, slot + start, regs);
+            let (exec, message, header) = self.message(code, Access::Write, slot + start, regs);
             code.push(if self.has_header() {
-                Inst::new(Opcode::Send(message, 0), exec, Operand::NULL, &[register(self.staging)])
+                Inst::new(Opcode::Send(message, 0), exec, Operand::NULL, &[header])
             } else {
-                Inst::new(Opcode::Send(message, regs as u8), exec, Operand::NULL, &[Operand::R0, register(data)])
+                Inst::new(Opcode::Send(message, regs as u8), exec, Operand::NULL, &[header, register(data)])
             });
-            self.messages += 1;
         }
     }
 }

@@ -6,7 +6,7 @@
 //! So the branches of a long `if` or loop are gathered in one place, and jumps lead there and back.
 
 use cruller_hw::Gen;
-use cruller_hw::isa::Op;
+use cruller_hw::isa::{GRF_BYTES, Op};
 
 use super::Emitter;
 use super::program::{REACH, Target};
@@ -55,7 +55,10 @@ pub fn long_constructs(generation: Gen, code: &[Inst]) -> Vec<bool> {
     for (index, inst) in code.iter().enumerate().filter(|_| !generation.has_far_branches()) {
         size += match inst.op {
             Opcode::Send(..) => 1,
-            Opcode::Alu(_) | Opcode::Math(_) => inst.exec.lanes.div_ceil(8) as usize,
+            Opcode::Alu(_) | Opcode::Math(_) => {
+                let widest = inst.operands().iter().map(|operand| operand.pitch()).fold(4, u32::max);
+                (inst.exec.lanes * widest).div_ceil(GRF_BYTES) as usize
+            }
             _ => 6,
         };
         match inst.as_marker() {

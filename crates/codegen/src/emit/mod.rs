@@ -10,7 +10,7 @@ mod tidy;
 
 use cranelift_entity::PrimaryMap;
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, Detail, GRF_BYTES, GenType, Op, Place, Region, Src, rules};
+use cruller_hw::isa::{self, Arf, Detail, GRF_BYTES, GenType, Op, Place, Region, Src, paired, rules};
 use cruller_hw::message::Message;
 use cruller_ir::{FuncId, Loc};
 use rustc_hash::FxHashMap;
@@ -132,6 +132,9 @@ impl Emitter {
 
     /// Emits as many pieces as the hardware's rules demand.
     fn arithmetic(&mut self, inst: &Inst) {
+        if inst.dst.ty == GenType::UQ && !self.model.has_qwords() {
+            return self.move_qwords(inst);
+        }
         let whole = plain(inst);
         let model = self.model;
         let lanes = match inst.exec.lanes {
@@ -139,9 +142,19 @@ impl Emitter {
             _ => *self.widths.entry(shape(inst)).or_insert_with(|| rules::max_exec_size(model, &whole).lanes()),
         };
         if lanes == inst.exec.lanes {
-            self.push(whole);
+            let as_pairs = paired::applies(model, &whole).then(|| paired::from_lanes(&whole));
+            self.push(as_pairs.map_or(whole, |pairs| pairs.expect("doubles are packed or scalar")));
         } else {
             inst.split(lanes).for_each(|piece| self.arithmetic(&piece));
+        }
+    }
+
+    /// Without 64-bit integers, such operands are only moved and selected: as doubles, or else in halves.
+    fn move_qwords(&mut self, inst: &Inst) {
+        let ty = if self.model.has_doubles() { GenType::DF } else { GenType::UD };
+        for index in 0..8 / ty.bytes() {
+            let part = |operand: Operand| if operand.is_null() { operand } else { operand.part(ty, index) };
+            self.arithmetic(&Inst { dst: part(inst.dst), src: inst.src.map(part), ..*inst });
         }
     }
 

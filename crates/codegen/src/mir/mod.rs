@@ -1,8 +1,12 @@
 //! Machine code before emission: Gen instructions of the thread's full width, over variables.
 //!
 //! A function is one list, in the order in which the thread runs it. Markers in the list carry the structure.
+//! `docs/codegen.md` describes its text form.
 
 mod operand;
+mod parse;
+mod print;
+mod verify;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use cruller_hw::isa::{CondMod, Flag, GRF_BYTES, MathFn, Op, Predicate};

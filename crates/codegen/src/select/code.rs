@@ -22,6 +22,8 @@ pub struct Code<'a> {
     /// The source of what is appended.
     pub loc: Loc,
     pub loop_depth: u32,
+    /// How many of those loops lanes may leave at different times.
+    pub divergent_loops: u32,
     /// Constants that this block has put in variables, for want of room in the payload.
     constants: FxHashMap<Operand, Operand>,
     /// The header of this block's per-lane messages, once one has needed it.
@@ -87,6 +89,7 @@ impl<'a> Code<'a> {
             func,
             loc: Loc::NONE,
             loop_depth: 0,
+            divergent_loops: 0,
             constants,
             header: None,
             joined_halves,
@@ -197,17 +200,32 @@ impl<'a> Code<'a> {
         match base.as_imm() {
             _ if bytes == 0 => base,
             Some(bits) => Operand::imm(base.ty, bits.wrapping_add(bytes.into())),
+            None if base.ty == GenType::UQ && !self.model.has_qwords() => self.offset_in_halves(exec, base, bytes),
             None => self.op(exec, Op::Add, base.ty, &[base, bytes.into()]),
         }
     }
 
+    /// Adding less than 2³¹ carries exactly when it clears the top bit of the low half.
+    fn offset_in_halves(&mut self, exec: Exec, base: Operand, bytes: u32) -> Operand {
+        const UD: GenType = GenType::UD;
+        let [low, high] = [0, 1].map(|half| base.part(UD, half));
+        let sum = self.op(exec, Op::Add, UD, &[low, bytes.into()]);
+        let inverted = self.op(exec, Op::Not, UD, &[sum]);
+        let cleared = self.op(exec, Op::And, UD, &[low, inverted]);
+        let carry = self.op(exec, Op::Shr, UD, &[cleared, 31.into()]);
+        let high = self.op(exec, Op::Add, UD, &[high, carry]);
+        self.join(exec, [sum, high])
+    }
+
     /// A 64-bit integer from two dwords.
     pub fn join(&mut self, exec: Exec, halves: [Operand; 2]) -> Operand {
-        let whole = self.temp(exec, GenType::UQ);
+        let writers = Exec { no_mask: exec.no_mask || !self.model.masks_spaced_dwords(), ..exec };
+        let whole = self.temp(writers, GenType::UQ);
         for (index, half) in (0..).zip(halves) {
-            self.mov(exec, whole.part(GenType::UD, index), half.raw());
+            self.mov(writers, whole.part(GenType::UD, index), half.raw());
         }
-        whole
+        // Lanes that have left a loop must keep what they had.
+        if writers != exec && self.divergent_loops > 0 { self.copy(exec, whole) } else { whole }
     }
 
     /// The operand itself, or a register with an immediate's value.
@@ -215,8 +233,12 @@ impl<'a> Code<'a> {
         let Some(bits) = src.as_imm() else { return src };
         let known = self.interface.constant(bits, src.ty, self.loop_depth > 0);
         known.or_else(|| self.constants.get(&src).copied()).unwrap_or_else(|| {
-            let bits = Operand::imm(if src.ty.bytes() == 8 { GenType::UQ } else { GenType::UD }, bits);
-            let register = self.copy(Exec::SCALAR, bits).retype(src.ty);
+            let register = match src.ty.bytes() {
+                8 if self.model.has_qwords() => self.copy(Exec::SCALAR, src.raw()),
+                8 => self.join(Exec::SCALAR, [0, 1].map(|half| src.part(GenType::UD, half))),
+                _ => self.copy(Exec::SCALAR, Operand::imm(GenType::UD, bits)),
+            };
+            let register = register.retype(src.ty);
             self.constants.insert(src, register);
             register
         })
@@ -229,13 +251,23 @@ impl<'a> Code<'a> {
 
     /// Appends an instruction, after any moves that its sources need, and gives its destination.
     pub fn push(&mut self, mut inst: Inst) -> Operand {
-        if inst.src[0].is_imm() && !inst.src[1].is_null() && !inst.src[1].is_imm() {
+        let is_misplaced_byte =
+            |model: Model, src: Operand| src.ty.bytes() == 1 && !src.is_imm() && !model.has_bytes_in_any_source();
+        if (inst.src[0].is_imm() && !inst.src[1].is_null() && !inst.src[1].is_imm())
+            || (is_misplaced_byte(self.model, inst.src[1]) && !inst.src[0].is_imm())
+        {
             commute(&mut inst);
         }
         for index in 0..inst.src.len() {
             if let Some(bits) = inst.src[index].as_imm() {
                 inst.src[index] = self.immediate(&inst, index, bits);
             }
+        }
+        if let byte = inst.src[1]
+            && is_misplaced_byte(self.model, byte)
+        {
+            let exec = if byte.is_scalar() { Exec::SCALAR } else { inst.exec };
+            inst.src[1] = self.convert(exec, GenType::W, byte);
         }
         if matches!(inst.op, Opcode::Math(_)) && !self.model.has_math_modifiers() {
             for src in inst.src.iter_mut().filter(|src| src.is_modified()) {
@@ -260,6 +292,7 @@ impl<'a> Code<'a> {
         let imm = inst.src[index];
         let is_last = inst.src.get(index + 1).is_some_and(|next| next.is_null());
         let allowed = match inst.op {
+            _ if imm.ty.bytes() == 8 && !self.model.has_qwords() => None,
             Opcode::Alu(Op::Mov) if imm.ty.bytes() == 8 => Some(imm),
             // A byte can only be put at any place by a move from a byte.
             Opcode::Alu(_) | Opcode::MulHigh if is_last && inst.dst.ty.bytes() > 1 => encodable(imm, bits),
@@ -279,6 +312,7 @@ impl<'a> Code<'a> {
         let has_qwords = inst.dst.ty.bytes().max(execution_bytes(&inst.src)) == 8;
         let needs_whole_halves = bytes == 2 && !inst.exec.is_scalar() && self.model.needs_whole_half_vectors();
         let (readable, pitch) = match inst.op {
+            op if is_three_source(op) && !self.model.has_align16() => (src.is_scalar() || packed_at(GRF_BYTES), bytes),
             op if is_three_source(op) && needs_whole_halves => (packed_at(GRF_BYTES), bytes),
             // Only dwords can be replicated, and they are counted in dwords.
             op if is_three_source(op) && src.is_scalar() => {

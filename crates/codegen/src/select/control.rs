@@ -20,7 +20,7 @@ impl Selector<'_> {
         self.code.keep_apart(route);
         self.code.func.labels = plan.labels;
         let mut nodes = Nodes::new();
-        let mut were_masked = Vec::new();
+        let (mut were_masked, mut loops_diverge) = (Vec::new(), Vec::new());
         for &step in &plan.steps {
             match step {
                 Step::If(_) | Step::Loop { divergent: true } => {
@@ -46,10 +46,17 @@ impl Selector<'_> {
                 Step::Break(test) => self.branch(Marker::Break, simd, test, route),
                 Step::Loop { divergent } => {
                     self.code.loop_depth += 1;
+                    loops_diverge.push(divergent);
+                    if divergent {
+                        self.code.divergent_loops += 1;
+                    }
                     self.mark(Marker::Loop { divergent });
                 }
                 Step::EndLoop => {
                     self.code.loop_depth -= 1;
+                    if loops_diverge.pop() == Some(true) {
+                        self.code.divergent_loops -= 1;
+                    }
                     self.mark(Marker::EndLoop);
                 }
             }
@@ -87,7 +94,8 @@ impl Selector<'_> {
     fn body(&mut self, block: Block) -> Result<(), Error> {
         let func = self.func;
         self.block = block;
-        for inst in func[block].insts.iter().map(|&inst| &func[inst]) {
+        for (index, inst) in func[block].insts.iter().map(|&inst| &func[inst]).enumerate() {
+            self.upcoming = &func[block].insts[index + 1..];
             if inst.loc != Loc::NONE {
                 self.code.loc = inst.loc;
             }

@@ -46,6 +46,15 @@ impl Selector<'_> {
                 Alu::Add.into()
             }
             Op::FMul => Alu::Mul.into(),
+            Op::Lerp if !Alu::Lrp.exists_on(self.code.generation()) => {
+                let [x, y, weight] = [sources[0], sources[1], sources[2]];
+                let span = self.code.op(exec, Alu::Add, ty, &[y, x.negated()]);
+                return Ok(self.code.op(exec, Alu::Mad, ty, &[x, span, weight]));
+            }
+            Op::Fma if ty == GenType::DF && exec.is_scalar() && !self.code.model.has_lone_double_mad() => {
+                sources.reverse();
+                return Ok(self.code.op(Exec::unmasked(MACRO_LANES), Alu::Mad, ty, &sources).lane(0));
+            }
             // `mad` takes the addend first, and `lrp` the weight.
             Op::Fma | Op::Lerp => {
                 sources.reverse();
@@ -80,9 +89,12 @@ impl Selector<'_> {
     /// As integers, so that denormals and NaNs keep their other bits.
     fn change_sign(&mut self, inst: &InstData, exec: Exec) -> Operand {
         let src = self.operand(inst.args[0]).raw();
-        let sign = sign_bit(src.ty);
+        let in_halves = src.ty == GenType::UQ && !self.code.model.has_qwords();
+        let top = if in_halves { src.part(GenType::UD, 1) } else { src };
+        let sign = sign_bit(top.ty);
         let (op, mask) = if inst.op == Op::FNeg { (Alu::Xor, sign) } else { (Alu::And, sign - 1) };
-        self.code.op(exec, op, src.ty, &[src, Operand::imm(src.ty, mask)])
+        let changed = self.code.op(exec, op, top.ty, &[top, Operand::imm(top.ty, mask)]);
+        if in_halves { self.code.join(exec, [src.part(GenType::UD, 0), changed]) } else { changed }
     }
 
     /// The quotient of two operands, or the square root of one.

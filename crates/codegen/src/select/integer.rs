@@ -18,6 +18,7 @@ impl Selector<'_> {
         let inst = self.absorbable(value)?;
         let is_signed = match inst.op {
             Op::Query(Query::LocalId(dimension)) => return Some(self.local_id(dimension, value)),
+            Op::And if self.func.ty(value) == Type::I32 => return self.low_part(inst),
             Op::ZExt => false,
             Op::SExt if signed => true,
             _ => return None,
@@ -25,6 +26,16 @@ impl Selector<'_> {
         let from = self.func.ty(inst.args[0]);
         let is_direct = from != Type::I1 && (self.func.ty(value) == Type::I32 || from == Type::I32);
         is_direct.then(|| self.integer(inst.args[0], is_signed))
+    }
+
+    /// The byte or the word that an `and` keeps of a dword.
+    fn low_part(&mut self, and: &InstData) -> Option<Operand> {
+        let ty = match self.func.as_const(and.args[1])? {
+            0xff => GenType::UB,
+            0xffff => GenType::UW,
+            _ => return None,
+        };
+        Some(self.operand(and.args[0]).retype(ty))
     }
 
     /// An operand that the instruction may extend itself.
@@ -56,6 +67,9 @@ impl Selector<'_> {
                 let factors = [a, b].map(|factor| self.integer(factor, signed));
                 return Ok(self.multiply_high(exec, factors));
             }
+            Op::Or if let Some((op, sources)) = self.rotation(a, b).or_else(|| self.rotation(b, a)) => {
+                (op.into(), sources.map(|value| self.operand(value)))
+            }
             Op::And | Op::Or | Op::Xor => return Ok(self.logic(inst, exec)),
             Op::MinS | Op::MinU | Op::MaxS | Op::MaxU => {
                 let cond = if matches!(inst.op, Op::MinS | Op::MinU) { CondMod::Lt } else { CondMod::Ge };
@@ -76,6 +90,28 @@ impl Selector<'_> {
         };
         let ty = Operand::null(ty).with_sign(sources[0].ty.is_signed_int()).ty;
         Ok(self.code.op(exec, op, ty, &sources))
+    }
+
+    /// The rotation that `left | right` is, with its value and its count.
+    fn rotation(&self, left: Value, right: Value) -> Option<(Alu, [Value; 2])> {
+        if self.func.ty(left) != Type::I32 || !Alu::Rol.exists_on(self.code.generation()) {
+            return None;
+        }
+        let (&[value, up], &[same, down]) = (self.sole_use_of(left, Op::Shl)?, self.sole_use_of(right, Op::ShrU)?)
+        else {
+            return None;
+        };
+        let is_whole_turn = |bits: Option<u64>| bits.is_some_and(|bits| bits % 32 == 0);
+        let complements = |rest: Value, count: Value| {
+            let difference = self.func.producer(rest).filter(|inst| inst.op == Op::Sub && inst.args[1] == count);
+            difference.is_some_and(|inst| is_whole_turn(self.func.as_const(inst.args[0])))
+        };
+        let sum = self.func.as_const(up).zip(self.func.as_const(down)).map(|(up, down)| up + down);
+        match () {
+            _ if value != same => None,
+            _ if is_whole_turn(sum) || complements(down, up) => Some((Alu::Rol, [value, up])),
+            _ => complements(up, down).then_some((Alu::Ror, [value, down])),
+        }
     }
 
     fn add(&mut self, exec: Exec, a: Value, b: Value, subtract: bool) -> Operand {
@@ -116,7 +152,14 @@ impl Selector<'_> {
                 } else {
                     Alu::Xor
                 };
-                (op, [self.bits(inst.args[0]), self.bits(inst.args[1])])
+                let [a, b] = [inst.args[0], inst.args[1]];
+                // One source must keep the operation's width.
+                let narrow = |selector: &mut Self, value| selector.extended(value, false).filter(|_| ty == GenType::UD);
+                match (narrow(self, a), narrow(self, b)) {
+                    (Some(narrow), _) => (op, [narrow, self.bits(b)]),
+                    (_, Some(narrow)) => (op, [narrow, self.bits(a)]),
+                    _ => (op, [self.bits(a), self.bits(b)]),
+                }
             }
         };
         self.code.op(exec, op, ty, &sources)
@@ -134,7 +177,7 @@ impl Selector<'_> {
     fn multiply(&mut self, exec: Exec, a: Value, b: Value) -> Operand {
         for (dword, other) in [(a, b), (b, a)] {
             if let Some(word) = self.word(other) {
-                let dword = self.integer(dword, true);
+                let dword = self.extensible(dword, true);
                 return self.code.op(exec, Alu::Mul, GenType::D, &[dword, word]);
             }
         }

@@ -14,6 +14,12 @@ use crate::mir::{Exec, Inst, Opcode, Operand, int_type};
 impl Selector<'_> {
     /// Reads elements of `table` at the byte addresses in the low words of `addresses`.
     pub(super) fn indirect(&mut self, exec: Exec, table: Operand, addresses: Operand, relative: bool) -> Operand {
+        if table.ty.bytes() == 8 && !self.code.model.masks_spaced_dwords() {
+            let low = self.indirect(exec, table.part(GenType::UD, 0), addresses, relative);
+            let next = self.code.op(exec, Alu::Add, GenType::UD, &[addresses.retype(GenType::UW), 4.into()]);
+            let high = self.indirect(exec, table.part(GenType::UD, 0), next, relative);
+            return self.code.join(exec, [low, high]);
+        }
         let dst = self.code.temp(exec, int_type(table.ty.bytes().max(4), false));
         let sources = [table, addresses.retype(GenType::UW)];
         self.code.append(Inst::new(Opcode::Indirect { relative }, exec, dst, &sources));

@@ -2,17 +2,15 @@
 
 use cruller_hw::abi::{Binding, Buffer};
 use cruller_hw::isa::{GRF_BYTES, GenType, Op as Alu};
-use cruller_hw::message::{self, Access, BlockSize, Bti, Channels, Element, Message, Simd, Space, header};
+use cruller_hw::message::{self, Access, BlockSize, Bti, Channels, Element, Message, OWORD_BYTES, Simd, Space, header};
 use cruller_ir::{self as ir, AtomicOp, InstData, Surface};
 use smallvec::SmallVec;
 
+use super::blocks::is_block_size;
 use super::message::Parts;
 use super::{Selector, gen_type, not_lowered};
 use crate::Error;
 use crate::mir::{Exec, Operand, int_type};
-
-const OWORD_BYTES: u32 = 16;
-const LARGEST_BLOCK_BYTES: u32 = 4 * GRF_BYTES;
 
 #[derive(Clone, Copy)]
 pub struct Pointer {
@@ -35,6 +33,11 @@ struct Piece {
 impl Pointer {
     pub fn new(space: Space, address: Operand, align: u32) -> Pointer {
         Pointer { space, address, align, interleaved: None }
+    }
+
+    fn allows_blocks(self, exec: Exec) -> bool {
+        let is_buffer = matches!(self.space, Space::Surface(bti) if bti.0 < Bti::TABLE_ENTRIES);
+        exec.is_scalar() && is_buffer && self.align >= 4
     }
 
     /// Cuts an access to `total` bytes into messages.
@@ -153,7 +156,8 @@ impl Selector<'_> {
         // A value that lives long should not keep a larger response in registers.
         let lasting = inst.results().filter(|&value| self.usage[value].escapes).count();
         let is_wasteful = exec.is_scalar() || (ty.bytes() == 4 && 2 * lasting <= inst.results().len());
-        for (value, operand) in inst.results().zip(self.read(exec, pointer, ty, inst.results().len() as u32)) {
+        let values = if pointer.allows_blocks(exec) { self.block_from(inst) } else { inst.results().collect() };
+        for (&value, operand) in values.iter().zip(self.read(exec, pointer, ty, values.len() as u32)) {
             let operand =
                 if is_wasteful && self.usage[value].escapes { self.code.copy(exec, operand) } else { operand };
             self.bind(value, operand);
@@ -185,9 +189,7 @@ impl Selector<'_> {
 
     /// Reads uniform owords into consecutive bytes, where a block message can.
     fn read_block(&mut self, exec: Exec, pointer: Pointer, total: u32) -> Option<Operand> {
-        let is_buffer = matches!(pointer.space, Space::Surface(bti) if bti.0 < Bti::TABLE_ENTRIES);
-        let fits = total.is_power_of_two() && (OWORD_BYTES..=LARGEST_BLOCK_BYTES).contains(&total);
-        if !(exec.is_scalar() && is_buffer && fits && pointer.align >= 4) {
+        if !(pointer.allows_blocks(exec) && is_block_size(total)) {
             return None;
         }
         let size = if total == OWORD_BYTES { BlockSize::LowOword } else { BlockSize::Regs((total / GRF_BYTES) as u8) };

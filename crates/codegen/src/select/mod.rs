@@ -5,6 +5,7 @@
 //! through those of its operands that it can absorb; a later pass drops what has then lost its users.
 
 mod arrays;
+mod blocks;
 mod calls;
 mod code;
 mod control;
@@ -20,12 +21,13 @@ mod thread;
 
 use cranelift_entity::SecondaryMap;
 use cruller_hw::Model;
-use cruller_hw::isa::GenType;
+use cruller_hw::isa::{GRF_BYTES, GenType};
 use cruller_ir::{self as ir, Block, InstData, KernelInfo, Op, Shape, Type, Uniformity, Value};
 
 pub use calls::CallArea;
 
 use crate::Error;
+use crate::allocate::FarSpills;
 use crate::interface::Interface;
 use crate::mir::{self, Exec, Operand};
 use crate::prepare::{Prepared, Usage};
@@ -45,6 +47,18 @@ pub struct Shared<'a> {
     pub functions: &'a [Prepared<'a>],
     pub interface: Interface,
     pub call_area: CallArea,
+    /// The registers that each thread may spill to private memory.
+    pub far_registers: u32,
+    /// Where they are, once the entry has been selected.
+    pub far_spills: Option<FarSpills>,
+}
+
+impl Shared<'_> {
+    /// What each thread has of private memory: its lanes' variables, and then the spills.
+    pub fn private_bytes(&self) -> u32 {
+        let variables = self.info.private_size.next_multiple_of(4).saturating_mul(self.width);
+        variables.saturating_add(self.far_registers * GRF_BYTES)
+    }
 }
 
 struct Selector<'a> {
@@ -55,7 +69,11 @@ struct Selector<'a> {
     usage: &'a SecondaryMap<Value, Usage>,
     call_area: &'a mut CallArea,
     keeps_denormals: bool,
+    /// What each thread has of private memory.
+    private_bytes: u32,
     block: Block,
+    /// The instructions of the block that follow the present one.
+    upcoming: &'a [ir::Inst],
     /// Whether a branch, a loop or a call around the block may have turned lanes off.
     is_masked: bool,
     /// The lowest active lane, once this block has asked for it.
@@ -74,6 +92,7 @@ struct Selector<'a> {
 
 pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Result<mir::Function, Error> {
     let func = &*prepared.func;
+    let private_bytes = shared.private_bytes();
     let mut selector = Selector {
         code: Code::new(shared.model, shared.width, &mut shared.interface),
         info: shared.info,
@@ -82,7 +101,9 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
         usage: &prepared.usage,
         call_area: &mut shared.call_area,
         keeps_denormals: shared.keeps_denormals,
+        private_bytes,
         block: ir::Function::ENTRY,
+        upcoming: &[],
         is_masked: !is_entry,
         first_active: None,
         operands: SecondaryMap::with_capacity(func.value_count()),
@@ -95,6 +116,7 @@ pub fn select(shared: &mut Shared, prepared: &Prepared, is_entry: bool) -> Resul
     selector.code.func.code.reserve(func.size() * 2 + prepared.plan.steps.len());
     let return_address = if is_entry {
         selector.start_thread(shared.functions);
+        shared.far_spills = (shared.far_registers > 0).then(|| selector.find_far_spills(shared.far_registers));
         None
     } else {
         Some(selector.enter_subroutine())
@@ -189,6 +211,7 @@ impl<'a> Selector<'a> {
         match inst.op {
             Op::Load(access) => match self.register_array(access) {
                 Some(array) => self.load_from_registers(inst, array),
+                None if self.operands[inst.result()].is_some() => {}
                 None => self.load(inst, access)?,
             },
             Op::Store(access) => match self.register_array(access) {
@@ -214,6 +237,12 @@ impl<'a> Selector<'a> {
     fn compute(&mut self, inst: &'a InstData, exec: Exec) -> Result<Operand, Error> {
         match (inst.op, inst.op.shape()) {
             (Op::Select, _) => Ok(self.select(inst, exec)),
+            (Op::Join, _) => {
+                let halves = [0, 1].map(|half| self.operand(inst.args[half]));
+                Ok(self.code.join(exec, halves))
+            }
+            (Op::LowHalf, _) => Ok(self.operand(inst.args[0]).part(GenType::UD, 0)),
+            (Op::HighHalf, _) => Ok(self.operand(inst.args[0]).part(GenType::UD, 1)),
             (Op::Shuffle, _) => Ok(self.shuffle(inst)),
             (Op::Ballot, _) => Ok(self.ballot(inst.args[0])),
             (Op::FirstLane, _) => Ok(self.first_lane(inst.args[0])),

@@ -1,19 +1,21 @@
 //! The thread itself: its start and end, what it knows of the launch, and how it waits for others.
 
 use cruller_hw::abi::{self, Source};
-use cruller_hw::isa::{Arf, GenType, Op as Alu, rules};
+use cruller_hw::isa::{Arf, GRF_BYTES, GenType, Op as Alu, rules};
 use cruller_hw::message::header::GROUP_ID;
-use cruller_hw::message::{Message, barrier_id_mask};
+use cruller_hw::message::{Message, OWORD_BYTES, barrier_id_mask};
 use cruller_ir::{Fence, ImageProperty, Op, Query, Value};
 
 use super::memory::buffer;
 use super::{Selector, gen_type, not_lowered};
 use crate::Error;
+use crate::allocate::FarSpills;
 use crate::mir::{Base, Bits, Exec, Inst, Operand};
 use crate::prepare::Prepared;
 
-/// The bits of `cr0.0` that keep denormal doubles and halves, and the one for floats. Source: Mesa's `elk_eu_defines.h`.
-const KEEP_DENORMALS: u32 = (1 << 6) | (1 << 10);
+/// The bits of `cr0.0` that keep denormals. Source: Mesa's `elk_eu_defines.h`.
+const KEEP_DOUBLE_DENORMALS: u32 = 1 << 6;
+const KEEP_HALF_DENORMALS: u32 = 1 << 10;
 const KEEP_FLOAT_DENORMALS: u32 = 1 << 7;
 /// The dwords of `r0` with the barrier's id and the thread's id.
 const BARRIER_DWORD: u32 = 2;
@@ -26,18 +28,18 @@ const UD: GenType = GenType::UD;
 
 impl Selector<'_> {
     pub(super) fn start_thread(&mut self, functions: &[Prepared]) {
-        if self.code.model.has_denormal_modes() && functions.iter().any(|function| function.uses_floats) {
-            let modes = KEEP_DENORMALS | if self.keeps_denormals { KEEP_FLOAT_DENORMALS } else { 0 };
-            let control = Operand::arf(Arf::Control, UD);
-            self.code.append(Inst::new(Alu::Or, Exec::SCALAR, control, &[control, modes.into()]));
+        let control = Operand::arf(Arf::Control, UD);
+        let change = |op, bits: u32| Inst::new(op, Exec::SCALAR, control, &[control, bits.into()]);
+        if !self.code.model.has_denormal_modes() {
+            if functions.iter().any(|function| function.uses_doubles) {
+                self.code.append(change(Alu::Or, KEEP_DOUBLE_DENORMALS));
+            }
+        } else if functions.iter().any(|function| function.uses_floats) {
+            let floats = if self.keeps_denormals { KEEP_FLOAT_DENORMALS } else { 0 };
+            self.code.append(change(Alu::Or, KEEP_DOUBLE_DENORMALS | KEEP_HALF_DENORMALS | floats));
             if !self.keeps_denormals {
                 // The interface descriptor may have set it.
-                self.code.append(Inst::new(
-                    Alu::And,
-                    Exec::SCALAR,
-                    control,
-                    &[control, (!KEEP_FLOAT_DENORMALS).into()],
-                ));
+                self.code.append(change(Alu::And, !KEEP_FLOAT_DENORMALS));
             }
         }
         if self.code.model.places_local_memory_in_kernel()
@@ -80,13 +82,22 @@ impl Selector<'_> {
         });
     }
 
+    /// Notes where the spills start that end this thread's share of private memory.
+    pub(super) fn find_far_spills(&mut self, registers: u32) -> FarSpills {
+        let (surface, start) = (self.code.interface.binding(abi::Binding::Private), self.code.interface.spare_dword());
+        let share = self.private_start().raw();
+        let bytes = self.code.offset(Exec::SCALAR, share, self.private_bytes - registers * GRF_BYTES);
+        let start = Operand::at(start, UD).lane(0);
+        self.code.push(Inst::new(Alu::Shr, Exec::SCALAR, start, &[bytes, OWORD_BYTES.ilog2().into()]));
+        FarSpills { surface, start }
+    }
+
     /// Where this thread's share of private memory starts.
     fn private_start(&mut self) -> Operand {
         let sources = [Operand::R0.lane(THREAD_DWORD), abi::THREAD_ID_MASK.into()];
         let thread = self.code.op(Exec::SCALAR, Alu::And, UD, &sources);
         if !abi::has_large_private(self.info.private_size) {
-            return self
-                .multiply_dwords(Exec::SCALAR, [thread, crate::private_bytes(self.info, self.code.width).into()]);
+            return self.multiply_dwords(Exec::SCALAR, [thread, self.private_bytes.into()]);
         }
         let groups = GROUP_ID.map(|dword| Operand::R0.lane(dword));
         let items = [0, 1, 2].map(|dimension| {
@@ -143,13 +154,15 @@ impl Selector<'_> {
         self.code.op(Exec::SCALAR, Alu::Add, UD, &[in_dispatch, first])
     }
 
-    /// Local memory serves its messages in order, so only other memory needs a fence. Source: IGC's `emitMemoryFence`.
+    /// Local memory in the L3 serves its messages in order, and so needs no fence. Source: IGC's `emitMemoryFence`.
     pub(super) fn fence(&mut self, fence: Fence) {
         let through_render_cache = fence.image && self.code.model.writes_images_through_render_cache();
         let flush = if self.code.model.has_flushing_fence() { FLUSH_FOR_SAMPLER } else { 0 };
         let messages = [
             (fence.global || fence.image)
                 .then_some(Message::Fence { commit: true, flush: if fence.image { flush } else { 0 } }),
+            (fence.local && self.code.model.has_separate_local_memory())
+                .then_some(Message::LocalFence { commit: true }),
             through_render_cache.then_some(Message::RenderFence { commit: true }),
             fence.image.then_some(Message::SamplerFlush),
         ];

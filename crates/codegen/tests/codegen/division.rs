@@ -24,7 +24,7 @@ fn doubles_take_ten_steps_for_each_four_lanes_unless_they_are_done_early() {
         ("divide", MathFn::Invm, [Acc3, Acc4, Acc5, Acc6, Acc7, Acc8, Acc9, Acc2, Acc3, NoAcc]),
         ("root", MathFn::Rsqrtm, [Acc3, Acc4, Acc5, Acc7, Acc8, Acc9, Acc8, Acc7, Acc3, NoAcc]),
     ];
-    for setup in with_doubles() {
+    for setup in setups().filter(|setup| setup.model.has_math_macros()) {
         let program = setup.build(DOUBLES, "");
         for (kernel, function, accumulators) in sequences {
             let code = instructions(setup.model, &program, kernel);
@@ -50,6 +50,9 @@ fn operands<T: Copy>(edges: &[T], mut random: impl FnMut() -> T) -> (Vec<T>, Vec
 #[test]
 fn doubles_are_correctly_rounded_whatever_the_first_guess() {
     let edges = [0.0, -0.0, 1.0, -3.0, 0.1, 5e-324, 3e-310, f64::MIN_POSITIVE, f64::MAX, f64::INFINITY, f64::NAN];
+    // These give quotients that are halfway between two denormals, or all but halfway between two doubles.
+    let halfway = [2.0, 6.0, 1.5e-323, 1f64.next_down(), 1f64.next_up(), 2f64.next_down(), f64::MIN_POSITIVE.next_up()];
+    let edges = [&edges[..], &halfway].concat();
     let mut random = SmallRng::seed_from_u64(1);
     let (a, b) = operands(&edges, || f64::from_bits(random.random()));
     let same = |got: f64, expected: f64| got.to_bits() == expected.to_bits() || (got.is_nan() && expected.is_nan());
@@ -83,7 +86,7 @@ fn floats_are_within_their_bound_for_huge_and_denormal_divisors() {
         program.run("k", &[a.len()], None, &[&out, &program.buffer(&b)]);
         for ((&a, &b), got) in a.iter().zip(&b).zip(out.read()) {
             let exact = f64::from(a) / f64::from(b);
-            let is_flushed = [a, b, a / b].iter().any(|x| x.is_subnormal()) && !setup.has("cl_khr_fp64");
+            let is_flushed = [a, b, a / b].iter().any(|x| x.is_subnormal()) && !setup.model.has_denormal_modes();
             let ulp = 2f64.powf(exact.abs().log2().floor().max(-126.0) - 23.0);
             let is_close = got == a / b || (f64::from(got) - exact).abs() <= 2.5 * ulp;
             assert!(is_flushed || is_close || (got.is_nan() && exact.is_nan()), "{setup}: {a:e} / {b:e} gave {got:e}");
@@ -94,7 +97,7 @@ fn floats_are_within_their_bound_for_huge_and_denormal_divisors() {
 #[test]
 fn denormal_floats_are_kept_from_gen8_on_unless_the_options_say_otherwise() {
     for setup in setups() {
-        for (options, is_kept) in [("", setup.has("cl_khr_fp64")), ("-cl-denorms-are-zero", false)] {
+        for (options, is_kept) in [("", setup.model.has_denormal_modes()), ("-cl-denorms-are-zero", false)] {
             let program = setup.build("kernel void k(global float *x) { x[0] += x[1]; }", options);
             let x = program.buffer(&[64u32, 1]);
             program.run("k", &[1], None, &[&x]);
@@ -111,7 +114,11 @@ fn mix_is_lrp_with_reversed_operands_only_where_infinities_may_go_wrong() {
             let program = setup.build(source, options);
             let lrp = instructions(setup.model, &program, "k").into_iter().find(|inst| inst.op == Op::Lrp);
             let scalars = lrp.map(|inst| inst.src.map(|src| src.as_reg().unwrap().region.is_scalar()));
-            assert_eq!(scalars, uses_lrp.then_some([false, true, true]), "{setup} {options}");
+            assert_eq!(
+                scalars,
+                (uses_lrp && setup.model.has_align16()).then_some([false, true, true]),
+                "{setup} {options}"
+            );
             let out = program.buffer(&[0.0f32, 0.25, 1.0]);
             program.run("k", &[3], None, &[&out, &2.0f32, &10.0f32]);
             assert_eq!(out.read(), [2.0, 4.0, 10.0], "{setup} {options}");

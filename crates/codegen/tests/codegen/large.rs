@@ -46,6 +46,21 @@ fn pressure_first_narrows_the_thread_and_then_spills() {
     }
 }
 
+#[test]
+fn spills_that_outgrow_scratch_memory_go_to_private_memory() {
+    // Each value takes two registers: 64 KiB a thread are spilled on Ivy Bridge, and over 128 KiB on Skylake.
+    for (model, count) in [(Model::Ivb, 1100), (Model::Skl, 2200)] {
+        let program = Setup::new(model, Engine::Interpret).simd(16).build(&crowded(count), "");
+        let code = program.code("k");
+        assert!(code.private_bytes > 0 && code.scratch_bytes + code.private_bytes >= 64 << 10, "{model}");
+        for program in [&program, &program.on(Engine::Jit)].into_iter().take(if count < 2000 { 2 } else { 1 }) {
+            let x = program.buffer(&(1000..1050).collect::<Vec<u32>>());
+            program.run("k", &[50], Some(&[25]), &[&x]);
+            assert_eq!(x.read(), (0..50).map(|id| crowded_result(count, id)).collect::<Vec<_>>(), "{model}");
+        }
+    }
+}
+
 /// Each step takes five instructions or more, so a branch over all of them is out of reach before Gen8.
 const STEPS: u32 = 3400;
 

@@ -8,6 +8,7 @@ mod division;
 mod large;
 mod random;
 mod shuffles;
+mod stages;
 mod wide;
 
 use cruller_hw::isa::{self, Inst, Place, RegSrc};

@@ -192,7 +192,8 @@ impl Request<'_> {
                 fence(Ordering::SeqCst);
                 Ok(())
             }
-            Message::Barrier | Message::EndOfThread | Message::SamplerFlush => Ok(()),
+            // A group has one host thread.
+            Message::LocalFence { .. } | Message::Barrier | Message::EndOfThread | Message::SamplerFlush => Ok(()),
         }
     }
 

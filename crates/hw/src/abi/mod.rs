@@ -68,7 +68,7 @@ pub struct Kernel {
     pub scratch_bytes: u32,
     /// Bytes that each thread takes of [`Binding::Private`], from its thread id ([`THREAD_ID_MASK`]) times this.
     /// Dword `d` of lane `l`'s private memory is dword `d * simd_width + l` of that piece. Arrays of smaller elements
-    /// are interleaved by element.
+    /// are interleaved by element. The piece ends with any spilled registers that scratch memory has no room for.
     pub private_bytes: u32,
     pub uses_barrier: bool,
     /// Whether it reaches global memory by flat addresses, so that any buffer it was given may be read or written.

@@ -1,19 +1,19 @@
 //! The GPGPU pipeline's commands.
 
-use crate::Gen::{self, Gen8, Gen9};
+use crate::Gen::{self, Gen8};
 use crate::layout::{ABSENT, Field, Places, aligned, all, bit, bits, field_enum, layout, moved, since};
 
 const SCRATCH_BASE: Places = moved(aligned(1, 31, 10), aligned(1, 47, 10));
 
 layout! {
     /// Sets up the thread dispatcher: scratch, and its share of the URB, where payloads wait.
-    VfeState "MEDIA_VFE_STATE" [8, 8, 9, 9] {
+    VfeState "MEDIA_VFE_STATE" [8, 8, 9, 9, 9] {
         scratch_per_thread: ScratchSize = all(bits(1, 3, 0)),
         /// From the general state base.
         scratch_base: u64 = SCRATCH_BASE,
         gpgpu_mode: bool = moved(bit(2, 2), ABSENT),
-        bypass_gateway: bool = [bit(2, 6), bit(2, 6), bit(3, 6), ABSENT],
-        reset_gateway_timer: bool = moved(bit(2, 7), bit(3, 7)),
+        bypass_gateway: bool = [bit(2, 6), bit(2, 6), bit(3, 6), ABSENT, ABSENT],
+        reset_gateway_timer: bool = [bit(2, 7), bit(2, 7), bit(3, 7), bit(3, 7), ABSENT],
         urb_entries: u32 = moved(bits(2, 15, 8), bits(3, 15, 8)),
         max_threads: u32 = moved(bits(2, 31, 16).minus_one(), bits(3, 31, 16).minus_one()),
         /// Room for the CURBE, in registers.
@@ -22,34 +22,34 @@ layout! {
     }
 
     /// Loads the payload that each work-group's threads share out.
-    CurbeLoad "MEDIA_CURBE_LOAD" [4, 4, 4, 4] {
+    CurbeLoad "MEDIA_CURBE_LOAD" [4, 4, 4, 4, 4] {
         bytes: u32 = all(bits(2, 16, 0)),
         /// From the dynamic state base.
         offset: u32 = all(bits(3, 31, 0)),
     }
 
     /// Loads a table of interface descriptors.
-    InterfaceDescriptorLoad "MEDIA_INTERFACE_DESCRIPTOR_LOAD" [4, 4, 4, 4] {
+    InterfaceDescriptorLoad "MEDIA_INTERFACE_DESCRIPTOR_LOAD" [4, 4, 4, 4, 4] {
         bytes: u32 = all(bits(2, 16, 0)),
         /// From the dynamic state base.
         offset: u32 = all(bits(3, 31, 0)),
     }
 
     /// Waits until the walker before it no longer needs its descriptor and CURBE.
-    MediaStateFlush "MEDIA_STATE_FLUSH" [2, 2, 2, 2] {
+    MediaStateFlush "MEDIA_STATE_FLUSH" [2, 2, 2, 2, 2] {
         descriptor: u32 = all(bits(1, 5, 0)),
-        watermark: bool = all(bit(1, 6)),
+        watermark: bool = [bit(1, 6), bit(1, 6), bit(1, 6), bit(1, 6), ABSENT],
     }
 
     /// Launches a grid of work-groups.
     ///
     /// Group ids run from `start` up to `end`, x fastest. Where later rows begin is in doubt: see
     /// [`WALKER_ROWS`](crate::errata::WALKER_ROWS).
-    Walker "GPGPU_WALKER" [11, 11, 15, 15] {
+    Walker "GPGPU_WALKER" [11, 11, 15, 15, 15] {
         predicated: bool = all(bit(0, 8)),
         /// The ends come from the dispatch dimension registers.
         indirect_dimensions: bool = all(bit(0, 10)),
-        descriptor: u32 = [bits(1, 4, 0), bits(1, 5, 0), bits(1, 5, 0), bits(1, 5, 0)],
+        descriptor: u32 = [bits(1, 4, 0), bits(1, 5, 0), bits(1, 5, 0), bits(1, 5, 0), bits(1, 5, 0)],
         /// When not 0, the payload comes from here instead of the CURBE.
         indirect_bytes: u32 = since(Gen8, bits(2, 16, 0)),
         /// From the indirect object base.
@@ -110,7 +110,7 @@ impl ScratchSize {
         match generation {
             Gen::Gen7 => (self.0 as u32 + 1) << 10,
             Gen::Gen75 => 2048 << self.0,
-            Gen8 | Gen9 => 1024 << self.0,
+            _ => 1024 << self.0,
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::mmio::Register;
 
 layout! {
     /// Continues in another batch.
-    BatchBufferStart "MI_BATCH_BUFFER_START" [2, 2, 3, 3] {
+    BatchBufferStart "MI_BATCH_BUFFER_START" [2, 2, 3, 3, 3] {
         /// The address is in the process's own address space, not the global one.
         per_process: bool = all(bit(0, 8)),
         predicated: bool = since(Gen75, bit(0, 15)),
@@ -16,26 +16,26 @@ layout! {
     }
 
     /// Writes one register. A header may be followed by several such pairs.
-    LoadRegisterImm "MI_LOAD_REGISTER_IMM" [3, 3, 3, 3] {
+    LoadRegisterImm "MI_LOAD_REGISTER_IMM" [3, 3, 3, 3, 3] {
         register: Register = all(aligned(1, 22, 2)),
         value: u32 = all(bits(2, 31, 0)),
     }
 
     /// Loads a register from memory.
-    LoadRegisterMem "MI_LOAD_REGISTER_MEM" [3, 3, 4, 4] {
+    LoadRegisterMem "MI_LOAD_REGISTER_MEM" [3, 3, 4, 4, 4] {
         global_gtt: bool = all(bit(0, 22)),
         register: Register = all(aligned(1, 22, 2)),
         address: u64 = moved(aligned(2, 31, 2), aligned(2, 47, 2)),
     }
 
     /// Copies one register to another.
-    LoadRegisterReg "MI_LOAD_REGISTER_REG" [0, 3, 3, 3] {
+    LoadRegisterReg "MI_LOAD_REGISTER_REG" [0, 3, 3, 3, 3] {
         source: Register = since(Gen75, aligned(1, 22, 2)),
         destination: Register = since(Gen75, aligned(2, 22, 2)),
     }
 
     /// Stores a register to memory.
-    StoreRegisterMem "MI_STORE_REGISTER_MEM" [3, 3, 4, 4] {
+    StoreRegisterMem "MI_STORE_REGISTER_MEM" [3, 3, 4, 4, 4] {
         predicated: bool = since(Gen75, bit(0, 21)),
         global_gtt: bool = all(bit(0, 22)),
         register: Register = all(aligned(1, 22, 2)),
@@ -43,20 +43,20 @@ layout! {
     }
 
     /// Stores a dword. A longer command stores the dwords that follow as well.
-    StoreDataImm "MI_STORE_DATA_IMM" [4, 4, 4, 4] {
+    StoreDataImm "MI_STORE_DATA_IMM" [4, 4, 4, 4, 4] {
         global_gtt: bool = all(bit(0, 22)),
         address: u64 = moved(aligned(2, 31, 2), aligned(1, 47, 2)),
         value: u32 = all(bits(3, 31, 0)),
     }
 
     /// Copies a dword.
-    CopyMemMem "MI_COPY_MEM_MEM" [0, 0, 5, 5] {
+    CopyMemMem "MI_COPY_MEM_MEM" [0, 0, 5, 5, 5] {
         destination: u64 = since(Gen8, aligned(1, 47, 2)),
         source: u64 = since(Gen8, aligned(3, 47, 2)),
     }
 
     /// Waits until a dword in memory compares true with `value`.
-    SemaphoreWait "MI_SEMAPHORE_WAIT" [0, 0, 4, 4] {
+    SemaphoreWait "MI_SEMAPHORE_WAIT" [0, 0, 4, 4, 4] {
         compare: SemaphoreCompare = since(Gen8, bits(0, 14, 12)),
         polling: bool = since(Gen8, bit(0, 15)),
         value: u32 = since(Gen8, bits(1, 31, 0)),
@@ -64,7 +64,7 @@ layout! {
     }
 
     /// Changes memory atomically. Inline operands follow, interleaved dword by dword.
-    Atomic "MI_ATOMIC" [0, 0, 3, 3] {
+    Atomic "MI_ATOMIC" [0, 0, 3, 3, 3] {
         /// The low nibble is the data port's atomic operation; 0x20 marks 8 bytes and 0x40 marks 16.
         operation: u8 = since(Gen8, bits(0, 15, 8)),
         return_data: bool = since(Gen8, bit(0, 16)),
@@ -75,7 +75,7 @@ layout! {
     }
 
     /// Computes the predicate that guards a walker, from the two predicate source registers.
-    Predicate "MI_PREDICATE" [1, 1, 1, 1] {
+    Predicate "MI_PREDICATE" [1, 1, 1, 1, 1] {
         compare: PredicateCompare = all(bits(0, 1, 0)),
         combine: PredicateCombine = all(bits(0, 4, 3)),
         load: PredicateLoad = all(bits(0, 7, 6)),

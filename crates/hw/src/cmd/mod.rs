@@ -1,6 +1,6 @@
 //! The commands of a batch buffer.
 //!
-//! Bit positions are from Mesa's `genxml/gen{7,75,8,9}.xml`.
+//! Bit positions are from Mesa's `genxml/gen{7,75,8,9,11}.xml`.
 
 mod media;
 mod mi;
@@ -238,9 +238,9 @@ mod tests {
     #[test]
     fn scratch_sizes_round_up_by_generation() {
         let rounded = |bytes| Gen::ALL.map(|at| ScratchSize::at_least(at, bytes).map(|size| size.bytes(at)));
-        assert_eq!(rounded(1), [1024, 2048, 1024, 1024].map(Some));
-        assert_eq!(rounded(5000), [5120, 8192, 8192, 8192].map(Some));
-        assert_eq!(rounded(2 << 20), [None, Some(2 << 20), Some(2 << 20), Some(2 << 20)]);
-        assert_eq!(rounded((2 << 20) + 1), [None; 4]);
+        assert_eq!(rounded(1), [1024, 2048, 1024, 1024, 1024].map(Some));
+        assert_eq!(rounded(5000), [5120, 8192, 8192, 8192, 8192].map(Some));
+        assert_eq!(rounded(2 << 20), [None, Some(2 << 20), Some(2 << 20), Some(2 << 20), Some(2 << 20)]);
+        assert_eq!(rounded((2 << 20) + 1), [None; 5]);
     }
 }

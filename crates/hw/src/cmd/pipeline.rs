@@ -12,7 +12,7 @@ const POST_SYNC_ADDRESS: Places = moved(aligned(2, 31, 2), aligned(2, 47, 2));
 
 layout! {
     /// Chooses the pipeline that later commands go to.
-    PipelineSelect "PIPELINE_SELECT" [1, 1, 1, 1] {
+    PipelineSelect "PIPELINE_SELECT" [1, 1, 1, 1, 1] {
         pipeline: Pipeline = all(bits(0, 1, 0)),
         media_sampler_clock_gating: bool = since(Gen9, bit(0, 4)),
         /// Gen9 changes only those of bits 7:0 whose bit is set here. The pipeline needs 3.
@@ -23,7 +23,7 @@ layout! {
     ///
     /// A base or limit changes only if its `set_` flag is on. Before Gen8 a limit is the address where access ends,
     /// and 0 means no limit. From Gen8 it is a size in bytes.
-    StateBaseAddress "STATE_BASE_ADDRESS" [10, 10, 16, 19] {
+    StateBaseAddress "STATE_BASE_ADDRESS" [10, 10, 16, 19, 22] {
         /// Scratch, and stateless accesses with 32-bit addresses.
         general: u64 = GENERAL,
         set_general: bool = all(bit(1, 0)),
@@ -58,7 +58,7 @@ layout! {
     }
 
     /// Waits, flushes and invalidates caches, and then may write to memory.
-    PipeControl "PIPE_CONTROL" [5, 5, 6, 6] {
+    PipeControl "PIPE_CONTROL" [5, 5, 6, 6, 6] {
         flags: PipeFlags = all(bits(1, 31, 0)),
         post_sync: PostSync = all(bits(1, 15, 14)),
         address: u64 = POST_SYNC_ADDRESS,
@@ -66,7 +66,7 @@ layout! {
     }
 
     /// Points at the colour-calculator state, which must be invalid when Gen8 or Gen9 turns to GPGPU.
-    ColorCalcStatePointers "3DSTATE_CC_STATE_POINTERS" [2, 2, 2, 2] {
+    ColorCalcStatePointers "3DSTATE_CC_STATE_POINTERS" [2, 2, 2, 2, 2] {
         valid: bool = moved(ABSENT, bit(1, 0)),
         offset: u32 = all(aligned(1, 31, 6)),
     }

@@ -2,6 +2,7 @@
 //!
 //! "BDW p. 5" is a page of the workarounds volume of Broadwell's manual, and "SKL 0240" an entry in Skylake's; so too
 //! for CHV, BXT and KBL. Gen7 and 7.5 have no such volume. Entries on 3D, video, the blitter and the display are left out.
+//! Gen11's own volume has not been gone through.
 
 use super::Erratum;
 use super::Remedy::*;
@@ -64,8 +65,8 @@ errata! {
         "BDW p. 23; CHV p. 21", Batch(Full);
     BARRIER_MODE: { Part::is_gemini_lake }, "the barrier mode must be set after GPGPU is selected",
         "init_glk_barrier_mode in Mesa's iris_state.c; glk_whitelist_build in Linux", Batch(Full);
-    L3_ERROR_HANG: [Bdw | Skl | Bxt], "a GPGPU context must set bit 9 of the L3's control register",
-        "BDW p. 25; SKL 0703; the values that Intel's driver writes", Batch(Full);
+    L3_ERROR_HANG: [Bdw | Skl | Bxt | Icl | Ehl], "a GPGPU context must set bit 9 of the L3's control register",
+        "BDW p. 25; SKL 0703; Wa_1406697149 in Mesa's iris_state.c; the values that Intel's driver writes", Batch(Full);
     GENERAL_SIZE: [Bdw | Chv], "the general state's size must not be 0, or local memory and 64-bit addresses are out of bounds",
         "BDW pp. 3 and 8", Batch(Common);
     BINDLESS_SIZE: [Skl | Bxt], "a STATE_BASE_ADDRESS of full length must set the bindless base",
@@ -109,7 +110,7 @@ errata! {
         "Beignet, commit b8354331", Driver("the library addresses such texels itself, and loads them");
     TEXTURES_IN_L3: [Hsw], "images that the L3 caches are corrupted under load",
         "Beignet, commit 8a51c74d", Driver("sampled images bypass the L3");
-    REDESCRIBED_SURFACE: [Bdw | Skl | Bxt], "the sampler's cache must be flushed before memory is read in another format",
+    REDESCRIBED_SURFACE: [Bdw | Skl | Bxt | Icl | Ehl], "the sampler's cache must be flushed before memory is read in another format",
         "waSamplerCacheFlushBetweenRedescribedSurfaceReads in Intel's driver", Driver("it is invalidated before each launch");
     TYPED_READS: [Ivb | Byt | Hsw | Bdw | Chv], "typed reads take few formats, and on Broadwell give no alpha outside the image",
         "Mesa's isl_format.c; BDW p. 3", Unneeded("every image is read through the sampler, even one that is also written");

@@ -110,6 +110,7 @@ coded_enum! {
         Normal = 0, "";
         Atomic = 1, "Atomic";
         Switch = 2, "Switch";
+        NoPreempt = 3, "NoPreempt";
     }
 }
 

@@ -74,7 +74,8 @@ pub struct Inst {
     /// The flag that `predicate` reads and that `cond` or an early-out writes.
     pub flag: Flag,
     pub saturate: bool,
-    /// Always set for three sources, `invm` and `rsqrtm`. Operands describe their lanes fully in either mode.
+    /// Where the mode exists, always set for three sources, `invm` and `rsqrtm`.
+    /// Operands describe their lanes fully in either mode.
     pub align16: bool,
     /// Also write the accumulator, as `mach`, `addc` and `subb` need.
     pub acc_write: bool,

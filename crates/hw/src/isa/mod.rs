@@ -8,6 +8,7 @@ mod control;
 mod inst;
 mod op;
 mod operand;
+pub mod paired;
 mod reg;
 pub mod rules;
 mod text;

@@ -101,6 +101,11 @@ impl Region {
         Region::new(stride, 1, 0)
     }
 
+    /// How a three-source instruction's evenly spaced lanes are stated here, whichever rows its bits name.
+    pub const fn of_three_source(stride: u8) -> Region {
+        if stride == 1 { Region::VEC4 } else { Region::strided(stride) }
+    }
+
     /// The element that a lane reads.
     pub const fn element(self, lane: u32) -> u32 {
         let width = self.width as u32;

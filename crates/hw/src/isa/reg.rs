@@ -67,6 +67,15 @@ pub enum Arf {
 }
 
 impl Arf {
+    /// Its name in assembly text.
+    pub fn name(self) -> String {
+        super::text::arf_name(self).0
+    }
+
+    pub fn from_name(name: &str) -> Option<Arf> {
+        (0..=u8::MAX).filter_map(Arf::from_code).find(|arf| arf.name() == name)
+    }
+
     /// The value of the register number field.
     pub const fn code(self) -> u8 {
         match self {

@@ -43,22 +43,20 @@ pub fn widest_thread(generation: Gen) -> u32 {
     if generation.has_simd32() { 32 } else { 16 }
 }
 
-/// Whether a `nop` must stand between two instructions: `pow` and `fdiv` may not be followed by one that writes two registers.
-/// Source: Broadwell PRM, vol. 7, as cited in Mesa's `brw_fs_generator.cpp`; `hasFdivPowWA` in IGC's `Optimizer.cpp`.
+/// Whether a `nop` must stand between two instructions: see [`Gen::needs_gap_after_slow_math`].
 pub fn needs_nop_between(generation: Gen, first: &Inst, second: &Inst) -> bool {
     let writes_two_registers = || {
         let start = if let Place::Direct { offset, .. } = second.dst.place { offset.into() } else { 0 };
         !second.dst.place.is_null() && start + second.dst.lane_offset(second.lanes() - 1) >= GRF_BYTES
     };
     let is_slow_math = matches!(first.math_fn(), Some(MathFn::Pow | MathFn::Fdiv));
-    generation >= Gen::Gen8 && is_slow_math && !second.op.is_send() && writes_two_registers()
+    generation.needs_gap_after_slow_math() && is_slow_math && !second.op.is_send() && writes_two_registers()
 }
 
 /// For `f0` and `f1`, whether a thread must read it before it ends, because a write to it may still be on its way.
-/// Source: `WaClearArfDependenciesBeforeEot` in IGC's `skuwa` tables and `Optimizer.cpp`.
 pub fn flags_to_read_at_end<'a>(generation: Gen, code: impl Iterator<Item = &'a Inst>) -> [bool; 2] {
     let (mut pending, mut left_behind) = ([false; 2], [false; 2]);
-    for inst in code.filter(|_| generation >= Gen::Gen8) {
+    for inst in code.filter(|_| generation.reads_flags_before_end()) {
         for register in 0..2 {
             let is_flag = |place: Place| place.as_arf() == Some(Arf::Flag(register));
             let is_named = inst.flag.register() == register;

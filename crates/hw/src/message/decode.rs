@@ -134,6 +134,9 @@ impl Decoder {
                 let regs = if access == Access::Read { self.lengths.response as u8 } else { self.regs_besides(0)? };
                 Some(Message::MediaBlock { access, surface, regs })
             }
+            Kind::Fence if surface == Bti::LOCAL && self.generation.has_separate_local_memory() => {
+                Some(Message::LocalFence { commit: self.is_set(FENCE_COMMIT) })
+            }
             Kind::Fence => {
                 Some(Message::Fence { commit: self.is_set(FENCE_COMMIT), flush: self.get(FENCE_FLUSH) as u8 })
             }

@@ -31,6 +31,7 @@ impl Display for Message {
             Message::TypedAtomic { surface, op, .. } => write!(f, "typed atomic {}, {surface}", op.name()),
             Message::MediaBlock { access, surface, .. } => write!(f, "media block {access}, {surface}"),
             Message::Fence { .. } => f.write_str("fence"),
+            Message::LocalFence { .. } => f.write_str("local memory fence"),
             Message::RenderFence { .. } => f.write_str("render cache fence"),
             Message::SamplerFlush => f.write_str("sampler cache flush"),
             Message::Barrier => f.write_str("barrier"),

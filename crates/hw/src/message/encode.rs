@@ -36,7 +36,7 @@ impl Message {
         self.check(generation)?;
         let (sfid, function) = self.function(generation)?;
         let first = self.payload_regs().saturating_sub(second);
-        require(second == 0 || generation >= Gen::Gen9, "split sends begin with Gen9")?;
+        require(second == 0 || generation.has_split_sends(), "split sends begin with Gen9")?;
         require(first > 0, "the first payload is empty")?;
         require(first.max(second) <= Lengths::MAX_PAYLOAD, "the payload is too long")?;
         require(self.response_regs() <= Lengths::MAX_RESPONSE, "the response is too long")?;
@@ -57,7 +57,7 @@ impl Message {
             && space.is_a64()
         {
             require(!header, "per-lane A64 messages have no header")?;
-            let simd16_exists = generation >= Gen::Gen9 && !matches!(self, Message::Atomic { .. });
+            let simd16_exists = generation.has_simd16_a64() && !matches!(self, Message::Atomic { .. });
             require(simd == Simd::Simd8 || simd16_exists, "this A64 message is SIMD8 only")?;
         }
         if let Message::Untyped { access, channels, .. } | Message::Typed { access, channels, .. } = *self {
@@ -75,11 +75,12 @@ impl Message {
             }
             Message::TypedAtomic { op, .. } => require(!op.is_float(), "typed atomics are integer only"),
             Message::Block { access: Access::Write, unaligned, .. } => require(!unaligned, "block writes are aligned"),
+            Message::LocalFence { .. } => require(generation.has_separate_local_memory(), "local memory has no fence"),
             Message::Scratch { offset, .. } => require(offset < 4096, "the offset is too large"),
             Message::MediaBlock { regs, .. } => require((1..=8).contains(&regs), "a block has 1 to 8 registers"),
             Message::Sample { op, sampler, params, channels, half, .. } => {
                 let is_new = matches!(op, SamplerOp::SampleLz | SamplerOp::LdLz);
-                require(!is_new || generation >= Gen::Gen9, "the level-zero forms begin with Gen9")?;
+                require(!is_new || generation.has_zero_level_sampling(), "the level-zero forms begin with Gen9")?;
                 require(!half || generation >= Gen::Gen8, "16-bit returns begin with Gen8")?;
                 require(sampler < 16, "the descriptor can name 16 samplers")?;
                 require(usize::from(params) <= op.params(generation).len(), "too many parameters")?;
@@ -131,6 +132,7 @@ impl Message {
             Message::Fence { commit, flush } => {
                 port(Kind::Fence, Space::Surface(Bti(0)), FENCE_COMMIT.put(commit) | FENCE_FLUSH.put(flush))
             }
+            Message::LocalFence { commit } => port(Kind::Fence, Space::LOCAL, FENCE_COMMIT.put(commit)),
             Message::RenderFence { commit } => {
                 port(Kind::RenderFence, Space::Surface(Bti(0)), FENCE_COMMIT.put(commit))
             }

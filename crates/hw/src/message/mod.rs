@@ -23,6 +23,9 @@ pub use parts::{
 use crate::Gen;
 use crate::isa::{GRF_BYTES, Sfid};
 
+/// The unit of block messages.
+pub const OWORD_BYTES: u32 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Message {
     /// Up to four consecutive dwords a lane; channel `c` lies `4 * c` bytes past the lane's address.
@@ -65,6 +68,8 @@ pub enum Message {
     /// Orders the thread's earlier writes. Payload: any one register. With `commit`, one register comes back when
     /// they are visible, and reading it waits for that. `flush` holds the descriptor's cache flush bits 12:8.
     Fence { commit: bool, flush: u8 },
+    /// The same for local memory, where that is [a unit of its own](Gen::has_separate_local_memory).
+    LocalFence { commit: bool },
     /// Ivy Bridge's fence for typed writes, which go through the render cache. Otherwise as `Fence`.
     RenderFence { commit: bool },
     /// Empties the sampler's cache, so that it sees the thread's fenced writes to an image. Payload: a copy of `r0`.
@@ -117,6 +122,7 @@ impl Message {
             | Message::Scratch { .. }
             | Message::MediaBlock { .. }
             | Message::Fence { .. }
+            | Message::LocalFence { .. }
             | Message::RenderFence { .. }
             | Message::SamplerFlush => true,
             Message::Barrier | Message::EndOfThread => false,
@@ -177,7 +183,9 @@ impl Message {
             }
             Message::Typed { access, channels, .. } => transfer(access, channels.count()),
             Message::TypedAtomic { op, returns, .. } => atomic(op, returns, 1),
-            Message::Fence { commit, .. } | Message::RenderFence { commit } => (0, commit.into()),
+            Message::Fence { commit, .. } | Message::LocalFence { commit } | Message::RenderFence { commit } => {
+                (0, commit.into())
+            }
             Message::SamplerFlush => (0, 1),
             Message::Barrier | Message::EndOfThread => (0, 0),
             Message::Sample { simd, channels, half, .. } => {

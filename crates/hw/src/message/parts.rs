@@ -22,7 +22,11 @@ pub mod header {
 
 /// The bits of `r0.2` that name the thread's barrier. Source: Beignet, commit 8df73eb2; Mesa's `brw_fs_nir.cpp`.
 pub const fn barrier_id_mask(generation: Gen) -> u32 {
-    if matches!(generation, Gen::Gen9) { 0x8f00_0000 } else { 0x0f00_0000 }
+    match generation {
+        Gen::Gen7 | Gen::Gen75 | Gen::Gen8 => 0x0f00_0000,
+        Gen::Gen9 => 0x8f00_0000,
+        Gen::Gen11 => 0x7f00_0000,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -266,7 +270,7 @@ impl SamplerOp {
         match (self, generation) {
             (SamplerOp::Sample | SamplerOp::SampleLz, _) => &[U, V, R, CubeIndex],
             (SamplerOp::SampleL, _) => &[Lod, U, V, R, CubeIndex],
-            (SamplerOp::Ld, Gen::Gen9) => &[U, V, Lod, R],
+            (SamplerOp::Ld, Gen::Gen9 | Gen::Gen11) => &[U, V, Lod, R],
             (SamplerOp::Ld, _) => &[U, Lod, V, R],
             (SamplerOp::LdLz, _) => &[U, V, R],
             (SamplerOp::Resinfo, _) => &[Lod],

@@ -5,7 +5,7 @@ use crate::layout::{ABSENT, Field, aligned, bit, bits, layout, moved, since};
 
 layout! {
     /// A kernel with its tables and resources.
-    InterfaceDescriptor "INTERFACE_DESCRIPTOR_DATA" [8, 8, 8, 8] {
+    InterfaceDescriptor "INTERFACE_DESCRIPTOR_DATA" [8, 8, 8, 8, 8] {
         /// From the instruction base.
         kernel: u64 = moved(aligned(0, 31, 6), aligned(0, 47, 6)),
         /// Threads start in the alternative, non-IEEE float mode.
@@ -22,14 +22,14 @@ layout! {
         /// From the surface state base, as are the table's entries.
         binding_table: u32 = moved(aligned(3, 15, 5), aligned(4, 15, 5)),
         /// The CURBE register at which the payload starts.
-        curbe_offset: u32 = [bits(4, 15, 0), ABSENT, bits(5, 15, 0), bits(5, 15, 0)],
+        curbe_offset: u32 = [bits(4, 15, 0), ABSENT, bits(5, 15, 0), bits(5, 15, 0), bits(5, 15, 0)],
         per_thread_registers: u32 = moved(bits(4, 31, 16), bits(5, 31, 16)),
         threads: u32 = moved(bits(5, 7, 0), bits(6, 9, 0)),
         local_memory: LocalMemorySize = moved(bits(5, 20, 16), bits(6, 20, 16)),
         barrier: bool = moved(bit(5, 21), bit(6, 21)),
         /// The rounding mode that threads start in, coded as in `cr0`.
         rounding: u8 = moved(bits(5, 23, 22), bits(6, 23, 22)),
-        cross_thread_registers: u32 = [ABSENT, bits(6, 7, 0), bits(7, 7, 0), bits(7, 7, 0)],
+        cross_thread_registers: u32 = [ABSENT, bits(6, 7, 0), bits(7, 7, 0), bits(7, 7, 0), bits(7, 7, 0)],
     }
 }
 
@@ -50,7 +50,7 @@ impl LocalMemorySize {
     pub fn at_least(generation: Gen, bytes: u32) -> Option<Self> {
         match bytes {
             0 => Some(Self(0)),
-            1..=0x10000 => Some(Self(bytes.next_power_of_two().max(if generation == Gen9 { 1024 } else { 4096 }))),
+            1..=0x10000 => Some(Self(bytes.next_power_of_two().max(if generation >= Gen9 { 1024 } else { 4096 }))),
             _ => None,
         }
     }
@@ -63,14 +63,14 @@ impl LocalMemorySize {
 impl Field for LocalMemorySize {
     #[inline]
     fn to_bits(self, generation: Gen) -> u64 {
-        u64::from(if generation == Gen9 && self.0 != 0 { self.0.ilog2() - 9 } else { self.0 / 4096 })
+        u64::from(if generation >= Gen9 && self.0 != 0 { self.0.ilog2() - 9 } else { self.0 / 4096 })
     }
 
     #[inline]
     fn from_bits(bits: u64, generation: Gen) -> Option<Self> {
         match (generation, bits) {
             (_, 0) => Some(Self(0)),
-            (Gen9, _) => (bits <= 7).then(|| Self(512 << bits)),
+            _ if generation >= Gen9 => (bits <= 7).then(|| Self(512 << bits)),
             _ => bits.is_power_of_two().then_some(Self(bits as u32 * 4096)),
         }
     }

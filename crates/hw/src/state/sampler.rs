@@ -4,7 +4,7 @@ use crate::layout::{aligned, all, bit, bits, field_enum, layout, moved};
 
 layout! {
     /// How the sampler turns coordinates into texels.
-    SamplerState "SAMPLER_STATE" [4, 4, 4, 4] {
+    SamplerState "SAMPLER_STATE" [4, 4, 4, 4, 4] {
         min_filter: Filter = all(bits(0, 16, 14)),
         mag_filter: Filter = all(bits(0, 19, 17)),
         /// 0 for no mipmaps, 1 for the nearest level, 3 to blend two.
@@ -25,7 +25,7 @@ layout! {
 
     /// What the sampler reads outside an image under [`AddressMode::ClampToBorder`], as the bits of floats.
     /// From Gen8, integer formats read the same dwords as integers. Gen7.5 keeps their colour apart, from dword 16.
-    BorderColor "SAMPLER_BORDER_COLOR_STATE" [4, 20, 4, 4] {
+    BorderColor "SAMPLER_BORDER_COLOR_STATE" [4, 20, 4, 4, 4] {
         red: u32 = all(bits(0, 31, 0)),
         green: u32 = all(bits(1, 31, 0)),
         blue: u32 = all(bits(2, 31, 0)),

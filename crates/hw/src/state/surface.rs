@@ -10,7 +10,7 @@ layout! {
     /// A buffer or an image.
     ///
     /// A buffer spreads its element count over `width`, `height` and `depth`: see [`SurfaceState::buffer`].
-    SurfaceState "RENDER_SURFACE_STATE" [8, 8, 16, 16] {
+    SurfaceState "RENDER_SURFACE_STATE" [8, 8, 16, 16, 16] {
         kind: SurfaceKind = all(bits(0, 31, 29)),
         array: bool = all(bit(0, 28)),
         format: Format = all(bits(0, 26, 18)),
@@ -175,8 +175,8 @@ impl SurfaceState {
         let alignment = self.vertical_alignment.rows();
         let padded = |rows: u32| rows.next_multiple_of(alignment);
         match (generation, self.kind) {
-            (Gen9, SurfaceKind::Image1d) => (self.slice_pitch, 0),
-            (Gen9, _) => (0, self.slice_pitch),
+            (_, SurfaceKind::Image1d) if generation.packs_1d_arrays() => (self.slice_pitch, 0),
+            _ if generation >= Gen9 => (0, self.slice_pitch),
             (_, SurfaceKind::Image3d) => (0, padded(self.height)),
             (Gen8, _) => (0, self.slice_pitch),
             _ if self.compact_slices => (0, padded(self.height)),
@@ -219,8 +219,8 @@ mod tests {
     fn slices_are_spaced_by_generation() {
         let image = |kind| SurfaceState { height: 5, slice_pitch: 20, ..SurfaceState::new(kind, Format::R8Unorm) };
         let steps = |state: SurfaceState| Gen::ALL.map(|generation| state.slice_step(generation));
-        assert_eq!(steps(image(SurfaceKind::Image2d)), [(0, 60), (0, 60), (0, 20), (0, 20)]);
-        assert_eq!(steps(image(SurfaceKind::Image3d)), [(0, 8), (0, 8), (0, 8), (0, 20)]);
+        assert_eq!(steps(image(SurfaceKind::Image2d)), [(0, 60), (0, 60), (0, 20), (0, 20), (0, 20)]);
+        assert_eq!(steps(image(SurfaceKind::Image3d)), [(0, 8), (0, 8), (0, 8), (0, 20), (0, 20)]);
         assert_eq!(image(SurfaceKind::Image1d).slice_step(Gen9), (20, 0));
     }
 }

@@ -4,7 +4,8 @@ use cruller_hw::Model;
 use cruller_hw::isa::{Layout, Located, assemble, decode, decode_program, disassemble, parse_program, trim_padding};
 use std::process::Command;
 
-const PLATFORMS: [(Model, &str); 3] = [(Model::Hsw, "-p=7p5"), (Model::Bdw, "-p=8"), (Model::Skl, "-p=9")];
+const PLATFORMS: [(Model, &str); 4] =
+    [(Model::Hsw, "-p=7p5"), (Model::Bdw, "-p=8"), (Model::Skl, "-p=9"), (Model::Icl, "-p=11")];
 
 fn iga(arguments: &[&str], input: &[u8]) -> Vec<u8> {
     let directory = tempfile::tempdir().unwrap();
@@ -67,7 +68,7 @@ fn compact_words(model: Model) -> Vec<u64> {
         words.extend([fields(add, index, 18, 0, 28), fields(add, 11, 12, index, 28), fields(add, 11, 18, 0, index)]);
         words.extend([fields(add, 11, index, 0, 28), fields(mov, 11, index, 0, 28)]);
     }
-    if model != Model::Hsw {
+    if matches!(model, Model::Bdw | Model::Skl) {
         words
             .extend((0..16).map(|indices| mad | indices << 8 | 2 << 12 | 1 << 29 | 1 << 32 | 5 << 37 | 0x2_0406 << 43));
     }

@@ -199,7 +199,7 @@ impl Workspace {
             timestamps.host.read(8 * index, &mut bytes);
             u32::from_le_bytes(bytes)
         });
-        Some(Duration::from_secs_f64(f64::from(end.wrapping_sub(start)) / device.part.model.timestamp_hz() as f64))
+        Some(Duration::from_secs_f64(f64::from(end.wrapping_sub(start)) / device.part.timestamp_hz as f64))
     }
 
     /// There is at least one job. They share the scratch and the private memory.

@@ -1,50 +1,70 @@
-//! Division: by a constant it is a multiplication, and in 64 bits otherwise a call to the built-in library.
+//! Division: by a constant it is a multiplication, and in 64 bits otherwise a call to the built-in library. So are the
+//! division and square root of doubles, where the target lacks them.
 
 use cruller_ir::{
-    BuiltinKey, FuncId, Function, InstData, IntCond, Linkage, Module, Op, Scalar, SourceType, Type, Value,
+    BuiltinKey, FuncId, Function, InstData, IntCond, Linkage, Module, Op, Scalar, SourceType, Target, Type, Value,
 };
+use rustc_hash::FxHashSet;
 
 use crate::rewrite::Rewriter;
 
-const HELPERS: [(Op, &str, Scalar); 4] = [
-    (Op::DivU, "__div_u64", Scalar::ULong),
-    (Op::RemU, "__rem_u64", Scalar::ULong),
-    (Op::DivS, "__div_s64", Scalar::Long),
-    (Op::RemS, "__rem_s64", Scalar::Long),
+/// The operations that a built-in may stand in for, with its name, and the type and number of its parameters.
+const HELPERS: [(Op, &str, Scalar, usize); 6] = [
+    (Op::DivU, "__div_u64", Scalar::ULong, 2),
+    (Op::RemU, "__rem_u64", Scalar::ULong, 2),
+    (Op::DivS, "__div_s64", Scalar::Long, 2),
+    (Op::RemS, "__rem_s64", Scalar::Long, 2),
+    (Op::FDiv, "__div_f64", Scalar::Double, 2),
+    (Op::Sqrt, "__sqrt_f64", Scalar::Double, 1),
 ];
 
-/// Which helper an instruction needs, if any.
-fn helper_for(func: &Function, data: &InstData) -> Option<usize> {
-    let index = HELPERS.iter().position(|&(op, ..)| op == data.op)?;
-    (func.ty(data.result()) == Type::I64 && func.as_const(data.args[1]).is_none()).then_some(index)
+/// For each of [`HELPERS`], its function if the module has it.
+pub type Helpers = [Option<FuncId>; HELPERS.len()];
+
+/// The operation of an instruction that needs a helper.
+fn helped(func: &Function, data: &InstData, target: &Target) -> Option<Op> {
+    let is_needed = match data.op {
+        Op::DivU | Op::RemU | Op::DivS | Op::RemS => {
+            func.ty(data.result()) == Type::I64 && func.as_const(data.args[1]).is_none()
+        }
+        Op::FDiv | Op::Sqrt => func.ty(data.result()) == Type::F64 && !target.full_doubles,
+        _ => false,
+    };
+    is_needed.then_some(data.op)
 }
 
 /// Declares the built-ins that lowering may call, to be linked before [`optimise`](crate::optimise).
-pub fn declare_helpers(module: &mut Module) {
-    let mut needed = [false; 4];
+pub fn declare_helpers(module: &mut Module, target: &Target) {
+    let mut needed = FxHashSet::default();
     for func in module.functions.values() {
-        func.all_insts().filter_map(|data| helper_for(func, data)).for_each(|index| needed[index] = true);
+        needed.extend(func.all_insts().filter_map(|data| helped(func, data, target)));
     }
-    let present = helpers(module);
-    for (index, &(_, name, scalar)) in HELPERS.iter().enumerate() {
-        // A signed division turns unsigned where the optimiser can see that nothing is negative.
-        if (needed[index] || needed[index | 2]) && present[index].is_none() {
-            let key = BuiltinKey { name: name.into(), params: vec![SourceType::Number(scalar, 1); 2] };
-            module.functions.push(Function::declare(name, Linkage::Builtin(key), vec![Type::I64; 2], vec![Type::I64]));
+    // A signed division turns unsigned where the optimiser can see that nothing is negative.
+    for (signed, unsigned) in [(Op::DivS, Op::DivU), (Op::RemS, Op::RemU)] {
+        if needed.contains(&signed) {
+            needed.insert(unsigned);
+        }
+    }
+    for ((op, name, scalar, count), present) in HELPERS.into_iter().zip(helpers(module)) {
+        if needed.contains(&op) && present.is_none() {
+            let ty = if scalar == Scalar::Double { Type::F64 } else { Type::I64 };
+            let key = BuiltinKey { name: name.into(), params: vec![SourceType::Number(scalar, 1); count] };
+            module.functions.push(Function::declare(name, Linkage::Builtin(key), vec![ty; count], vec![ty]));
         }
     }
 }
 
-pub fn helpers(module: &Module) -> [Option<FuncId>; 4] {
-    HELPERS.map(|(_, name, _)| {
+pub fn helpers(module: &Module) -> Helpers {
+    HELPERS.map(|(_, name, ..)| {
         let is_it = |func: &Function| matches!(&func.linkage, Linkage::Builtin(key) if key.name == name);
         module.functions.iter().find(|(_, func)| is_it(func)).map(|(id, _)| id)
     })
 }
 
-pub fn call_helpers(func: &mut Function, helpers: [Option<FuncId>; 4]) {
+pub fn call_helpers(func: &mut Function, helpers: Helpers, target: &Target) {
     for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
-        if let Some(helper) = helper_for(func, &func[inst]).and_then(|index| helpers[index]) {
+        let index = helped(func, &func[inst], target).and_then(|op| HELPERS.iter().position(|row| row.0 == op));
+        if let Some(helper) = index.and_then(|index| helpers[index]) {
             func[inst].op = Op::Call(helper);
         }
     }
@@ -112,7 +132,10 @@ fn signed_quotient(rewriter: &mut Rewriter, dividend: Value, divisor: i64, multi
     let magnitude = divisor.unsigned_abs();
     let sign = rewriter.with(Op::ShrS, dividend, (ty.bits() - 1).into());
     let quotient = if magnitude.is_power_of_two() {
-        let bias = rewriter.with(Op::And, sign, magnitude - 1);
+        let bias = match magnitude {
+            2 => rewriter.with(Op::ShrU, dividend, (ty.bits() - 1).into()),
+            _ => rewriter.with(Op::And, sign, magnitude - 1),
+        };
         let biased = rewriter.op(Op::Add, &[dividend, bias]);
         rewriter.with(Op::ShrS, biased, magnitude.ilog2().into())
     } else {

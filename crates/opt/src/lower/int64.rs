@@ -1,4 +1,6 @@
-//! 64-bit integers as pairs of 32-bit ones, for targets without them. Such a target has no `f64` either.
+//! 64-bit integers as pairs of 32-bit ones, for targets without them.
+//!
+//! What needs all 64 bits in one place gets them joined just before: a flat address, an atomic, or a cast to `f64`.
 
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{Access, Builder, FloatCond, Function, InstData, IntCond, Op, Terminator, Type, Value, Values};
@@ -61,7 +63,14 @@ impl Splitter {
         data.args.iter().copied().chain(data.results()).find(|&value| builder.ty(value) == Type::I64)?;
         let args = self.flatten(builder, &data.args);
         let types = split_types(data.results().map(|result| builder.ty(result)));
-        let mut flat = lower(builder, data.op, &args, &types).into_iter();
+        let flat = match data.op.access() {
+            Some(access) => {
+                let (address, values) = args.split_at(if builder.ty(data.args[0]) == Type::I64 { 2 } else { 1 });
+                access_memory(builder, data.op, access, address, values, &types)
+            }
+            None => lower(builder, data.op, &args, &types),
+        };
+        let mut flat = flat.into_iter();
         for result in data.results() {
             let first = flat.next()?;
             match builder.ty(result) {
@@ -77,19 +86,13 @@ impl Splitter {
 fn lower(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Values {
     use Op::*;
     let pair = match (op, args) {
-        (Load(access), _) => {
-            return results
-                .chunks(16)
-                .zip(0..)
-                .flat_map(|(part, index)| load(builder, access, args[0], index, part))
-                .collect();
-        }
-        (Store(access), _) => {
-            for (part, index) in args[1..].chunks(16).zip(0..) {
-                let address = builder.with(Add, args[0], 64 * index);
-                builder.store(Access { align: access.align.min(64), ..access }, address, part);
-            }
-            return Values::new();
+        (Bitcast, &[double]) => halves(builder, double),
+        (Bitcast, &[low, high]) => return smallvec![builder.typed(Join, &[low, high], Type::F64)],
+        (Join, &[low, high]) => [low, high],
+        (LowHalf, &[half, _]) | (HighHalf, &[_, half]) => return smallvec![half],
+        (Query(_), _) => {
+            let whole = builder.typed(op, &[], Type::I64);
+            halves(builder, whole)
         }
         (Trunc, &[low, _]) => return smallvec![builder.resize(low, results[0], false)],
         (ICmp(cond), &[a0, a1, b0, b1]) => return smallvec![compare(builder, cond, [a0, a1], [b0, b1])],
@@ -116,9 +119,56 @@ fn lower(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Val
     Values::from_slice(&pair)
 }
 
-fn load(builder: &mut Builder, access: Access, address: Value, index: u64, types: &[Type]) -> Values {
-    let address = builder.with(Op::Add, address, 64 * index);
-    builder.multi(Op::Load(Access { align: access.align.min(64), ..access }), &[address], types)
+fn halves(builder: &mut Builder, whole: Value) -> Pair {
+    [Op::LowHalf, Op::HighHalf].map(|op| builder.typed(op, &[whole], Type::I32))
+}
+
+/// The address that lies `bytes` after one of one or two halves.
+fn address_after(builder: &mut Builder, address: &[Value], bytes: u64) -> Value {
+    let &[low, high] = address else { return builder.with(Op::Add, address[0], bytes) };
+    let step = [bytes, 0].map(|half| builder.constant(Type::I32, half));
+    let sum = if bytes == 0 { [low, high] } else { binary(builder, Op::Add, [low, high], step) };
+    builder.typed(Op::Join, &sum, Type::I64)
+}
+
+fn access_memory(
+    builder: &mut Builder,
+    op: Op,
+    access: Access,
+    address: &[Value],
+    values: &[Value],
+    results: &[Type],
+) -> Values {
+    /// Splitting may have doubled the values of an access, which can have only this many.
+    const MOST_VALUES: usize = 16;
+    let starts = (0..).step_by(4 * MOST_VALUES);
+    let part_op = op.with_access(Access { align: access.align.min(4 * MOST_VALUES as u16), ..access });
+    let mut found = Values::new();
+    match op {
+        Op::Load(_) => {
+            for (types, start) in results.chunks(MOST_VALUES).zip(starts) {
+                let address = address_after(builder, address, start);
+                found.extend(builder.multi(part_op, &[address], types));
+            }
+        }
+        Op::Store(_) => {
+            for (part, start) in values.chunks(MOST_VALUES).zip(starts) {
+                let address = address_after(builder, address, start);
+                builder.inst(part_op, &[&[address], part].concat(), &[]);
+            }
+        }
+        _ if results.len() == 1 => {
+            let address = address_after(builder, address, 0);
+            found.push(builder.typed(op, &[&[address], values].concat(), results[0]));
+        }
+        _ => {
+            let mut args: Values = smallvec![address_after(builder, address, 0)];
+            args.extend(values.chunks(2).map(|pair| builder.typed(Op::Join, pair, Type::I64)));
+            let old = builder.typed(op, &args, Type::I64);
+            found.extend(halves(builder, old));
+        }
+    }
+    found
 }
 
 fn select(builder: &mut Builder, condition: Value, a: Pair, b: Pair) -> Pair {
@@ -203,18 +253,27 @@ pub fn to_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
     rewriter.op(Op::FMul, &[rounded, scale])
 }
 
-/// An `f32` as an `i64`, in operations that can be split.
-pub fn from_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
+/// The halves of an `f32` that is not negative, as an integer.
+fn float_halves(rewriter: &mut Rewriter, magnitude: Value) -> Pair {
     let power = |exponent: i32| float_bits(Type::F32, 2f64.powi(exponent));
-    let magnitude = if signed { rewriter.op(Op::FAbs, &[value]) } else { rewriter.with(Op::FMax, value, 0) };
     let scaled = rewriter.with(Op::FMul, magnitude, power(-32));
     let high = rewriter.op(Op::FTrunc, &[scaled]);
     let taken = rewriter.with(Op::FMul, high, power(32));
     let low = rewriter.op(Op::FSub, &[magnitude, taken]);
-    let [low, high] = [low, high].map(|half| {
-        let half = rewriter.typed(Op::FToU, &[half], Type::I32);
-        rewriter.resize(half, Type::I64, false)
-    });
+    [low, high].map(|half| rewriter.typed(Op::FToU, &[half], Type::I32))
+}
+
+/// An `f32` or an `f64` as an `i64`, in operations that can be split.
+pub fn from_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
+    let ty = rewriter.ty(value);
+    let power = |exponent: i32| float_bits(ty, 2f64.powi(exponent));
+    let magnitude = if signed { rewriter.op(Op::FAbs, &[value]) } else { rewriter.with(Op::FMax, value, 0) };
+    let halves = if ty == Type::F64 {
+        super::doubles::to_halves(rewriter, magnitude)
+    } else {
+        float_halves(rewriter, magnitude)
+    };
+    let [low, high] = halves.map(|half| rewriter.resize(half, Type::I64, false));
     let high = rewriter.with(Op::Shl, high, 32);
     let whole = rewriter.op(Op::Or, &[high, low]);
     let overflows = rewriter.with(Op::FCmp(FloatCond::Ge), magnitude, power(64 - i32::from(signed)));

@@ -5,7 +5,7 @@ use cruller_ir::{FloatCond, Function, InstData, Op, Shape, Type, Value, Values};
 use smallvec::smallvec;
 
 use super::division::by_constant;
-use super::int64;
+use super::{doubles, int64};
 use crate::Env;
 use crate::rewrite::{Rewriter, rewrite};
 
@@ -110,6 +110,8 @@ fn convert(rewriter: &mut Rewriter, op: Op, value: Value, to: Type) -> Option<Va
             let wide = rewriter.typed(op, &[value], I32);
             (Trunc, saturate(rewriter, wide, to, op == FToS))
         }
+        (FConvert, F64, F32) if !rewriter.env.target.full_doubles => return Some(doubles::to_float(rewriter, value)),
+        (SToF | UToF, I64, F64) if emulated => return Some(doubles::from_long(rewriter, op, value)),
         (SToF | UToF, I64, _) if emulated => return Some(int64::to_float(rewriter, value, op == SToF)),
         (FToS | FToU, _, I64) if emulated => return Some(int64::from_float(rewriter, value, op == FToS)),
         _ => return None,

@@ -4,6 +4,7 @@ mod arguments;
 mod arrays;
 mod atomics;
 mod division;
+mod doubles;
 mod generic;
 mod images;
 mod int64;
@@ -102,11 +103,11 @@ impl<'a> Lowering<'a> {
         let (mut functions, ids) = renumber(&order, |id| all[id].clone());
         let entry = ids[entry].expect("the kernel was copied");
         let helpers = helpers.map(|helper| helper.and_then(|id| ids[id]));
-        if helpers == [None; 4] {
+        if helpers.iter().all(Option::is_none) {
             return Ok(functions);
         }
         for func in functions.values_mut() {
-            division::call_helpers(func, helpers);
+            division::call_helpers(func, helpers, env.target);
         }
         let calls = CallGraph::new(&functions, [entry])?.calls;
         let inlined = helpers.map(|helper| helper.filter(|&id| is_worthwhile(&functions[id], calls[id])));
@@ -187,6 +188,8 @@ pub fn polish(runner: &mut Runner) -> Result<(), Error> {
             }
             runner.clean()?;
             pass!(runner, reassociate_addresses);
+            // A bound that was hoisted may have been loaded for the loop's guard.
+            pass!(runner, forward_memory);
             pass!(runner, merge_accesses);
         }
         pass!(runner, simplify);

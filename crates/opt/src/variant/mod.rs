@@ -16,7 +16,7 @@ pub use habits::habits;
 use vectors::Vectors;
 
 use crate::edit::expand;
-use crate::lower::{legalise, polish};
+use crate::lower::{legalise, polish, split_int64};
 use crate::pipeline::{Runner, pass};
 use crate::{Env, Error, Settings};
 
@@ -82,6 +82,10 @@ fn tidy(mut kernel: LoweredKernel, settings: Settings) -> Result<LoweredKernel, 
             runner.run("rearrange", |_, _| ())?;
             // Some divisors are constants now.
             pass!(runner, legalise);
+            if !settings.target.native_int64 {
+                // The rearrangement may have computed with a `size_t`.
+                runner.run("split_int64", split_int64)?;
+            }
             polish(runner)
         })?;
     }

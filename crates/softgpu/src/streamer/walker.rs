@@ -98,7 +98,10 @@ impl Streamer<'_> {
             (!needs_counts || descriptor.threads != 0, "the descriptor's thread count is 0"),
             (!descriptor.barrier || descriptor.threads == threads, "descriptor and walker differ in thread count"),
             (threads <= most, "the work-group has more threads than a subslice"),
-            (!has_local || local_enabled, "the kernel has local memory, but the L3 has no part set aside for it"),
+            (
+                !has_local || local_enabled || self.generation.has_separate_local_memory(),
+                "the kernel has local memory, but the L3 has no part set aside for it",
+            ),
         ];
         rules.into_iter().find(|(kept, _)| !kept).map_or(Ok(()), |(_, reason)| Err(reason))
     }

@@ -4,6 +4,7 @@
 //! backward edge needs. Floats hold whole numbers and never reach memory, so no NaN's bits or denormal can show.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cruller_hw::Model;
 use cruller_ir::{
     Access, AtomicOp, Block, Builder, Cfg, Dominators, Edge, FloatCond, FuncId, Function, IntCond, Linkage, Op,
     PrivateArray, Query, Surface, Terminator, Type, Type::*, Value, Values,
@@ -30,11 +31,11 @@ const INT_OPS: &[Op] = &[Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op
 const DWORD_OPS: &[Op] = &[Op::MulHiS, Op::MulHiU, Op::DivS, Op::DivU, Op::RemS, Op::RemU];
 const FLOAT_OPS: &[Op] = &[Op::FAdd, Op::FSub, Op::FMul, Op::FMin, Op::FMax];
 
-/// The entry is last. `wide` allows 64-bit types and halves, and makes addresses 64 bits long.
-pub fn functions(seed: u64, wide: bool) -> PrimaryMap<FuncId, Function> {
+/// The entry is last.
+pub fn functions(seed: u64, model: Model) -> PrimaryMap<FuncId, Function> {
     let mut random = SmallRng::seed_from_u64(seed);
     let types: &[Type] =
-        if wide { &[I1, I8, I16, I32, I32, I64, F16, F32, F64] } else { &[I1, I8, I16, I32, I32, F32] };
+        if model.has_qwords() { &[I1, I8, I16, I32, I32, I64, F16, F32, F64] } else { &[I1, I8, I16, I32, I32, F32] };
     let mut functions = PrimaryMap::new();
     let subroutines = *[0, 0, 0, 1, 2].choose(&mut random).unwrap();
     for index in 0..=subroutines {
@@ -44,8 +45,8 @@ pub fn functions(seed: u64, wide: bool) -> PrimaryMap<FuncId, Function> {
         };
         let func = Function::declare(format!("f{index}"), Linkage::Internal, signature(14), signature(10));
         let (build, pool, steady, arrays) = (Builder::new(func), Vec::new(), Vec::new(), Vec::new());
-        let func =
-            Generator { random: &mut random, types, callees: &functions, build, pool, steady, arrays }.function();
+        let func = Generator { random: &mut random, model, types, callees: &functions, build, pool, steady, arrays }
+            .function();
         functions.push(func);
     }
     functions
@@ -53,6 +54,7 @@ pub fn functions(seed: u64, wide: bool) -> PrimaryMap<FuncId, Function> {
 
 struct Generator<'a> {
     random: &'a mut SmallRng,
+    model: Model,
     types: &'a [Type],
     callees: &'a PrimaryMap<FuncId, Function>,
     build: Builder,
@@ -425,7 +427,11 @@ impl Generator<'_> {
             address = self.own_output(address);
         }
         let may_update = surface == Surface::Arg(OUTPUT) && ty == I32;
-        if !surface.is_private() && self.random.random_ratio(1, 3) {
+        // Gen11's flat addresses need sums in halves, which only lowering makes.
+        if self.model.has_qwords() == self.model.has_wide_addresses()
+            && !surface.is_private()
+            && self.random.random_ratio(1, 3)
+        {
             let size_type = if self.types.contains(&I64) { I64 } else { I32 };
             let base = self.build.typed(Op::Query(Query::Address(surface)), &[], size_type);
             let offset = self.build.resize(address, size_type, false);

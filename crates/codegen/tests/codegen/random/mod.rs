@@ -69,7 +69,7 @@ fn run(model: Model, info: KernelInfo, code: abi::Kernel, input: &[u8]) -> Resul
 fn check(seed: u64) -> Result<(), String> {
     let model = Model::ALL[seed as usize % Model::ALL.len()];
     let width = 8 << (seed % if isa::rules::widest_thread(model.generation()) == 32 { 3 } else { 2 });
-    let kernel = LoweredKernel { info: info(), functions: generate::functions(seed, model.has_qwords()) };
+    let kernel = LoweredKernel { info: info(), functions: generate::functions(seed, model) };
     let fail = |what: &dyn Display| format!("seed {seed}, {model} SIMD{width}: {what}");
     let compiled = compile(&kernel, model, &Options { simd_width: Some(width), verify: true, ..Options::default() });
     let code = compiled.map_err(|error| fail(&error))?.kernel;

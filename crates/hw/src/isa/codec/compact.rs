@@ -1,6 +1,6 @@
 //! The 8-byte form of instructions, in which groups of fields become indices into tables that the hardware holds.
 //!
-//! Source: Mesa's `elk_eu_compact.c`, checked against `iga64`.
+//! Source: Mesa's `elk_eu_compact.c` and `brw_eu_compact.c`, checked against `iga64`.
 
 use super::DecodeError;
 use super::fields::{COMPACTED, FILE_IMM, Field, Fields, IMM32, OPCODE, field, gather, scatter, sign_extend};
@@ -39,6 +39,12 @@ mod tables {
         0x5d71d, 0x5d75c, 0x5d75d, 0x5f75c, 0x0040c, 0x4005d, 0x40145, 0x41040,
         0x45144, 0x47104, 0x49209, 0x5775d, 0x5f75d, 0x4f34c, 0x49248, 0x4b248,
     ];
+    pub const GEN11_TYPES: &[u64] = &[
+        0x40001, 0x40040, 0x40041, 0x400c1, 0x40165, 0x40be5, 0x40941, 0x40945,
+        0x40965, 0x41041, 0x43040, 0x43041, 0x45145, 0x47144, 0x47145, 0x64965,
+        0x65925, 0x65964, 0x65965, 0x67964, 0x0040c, 0x40065, 0x40145, 0x41040,
+        0x45144, 0x47104, 0x49209, 0x6f965, 0x67965, 0x4f34c, 0x49248, 0x4b248,
+    ];
     pub const OFFSETS: &[u64] = &[
         0x0000, 0x0001, 0x0008, 0x000f, 0x0010, 0x0080, 0x0100, 0x0180,
         0x0200, 0x0210, 0x0280, 0x1000, 0x1001, 0x1081, 0x1082, 0x1083,
@@ -60,10 +66,10 @@ const GEN7: &[Slot] = &[
     Slot(at(17, 13), &[at(46, 32), at(63, 61)], tables::GEN7_TYPES),
 ];
 
-const GEN8: &[Slot] = &[
-    Slot(at(12, 8), &[at(8, 8), at(34, 34), at(10, 9), at(23, 12), at(33, 31)], tables::CONTROL),
-    Slot(at(17, 13), &[at(46, 35), at(94, 89), at(63, 61)], tables::GEN8_TYPES),
-];
+const GEN8_CONTROL: Slot = Slot(at(12, 8), &[at(8, 8), at(34, 34), at(10, 9), at(23, 12), at(33, 31)], tables::CONTROL);
+const GEN8_TYPE_FIELDS: &[Field] = &[at(46, 35), at(94, 89), at(63, 61)];
+const GEN8: &[Slot] = &[GEN8_CONTROL, Slot(at(17, 13), GEN8_TYPE_FIELDS, tables::GEN8_TYPES)];
+const GEN11: &[Slot] = &[GEN8_CONTROL, Slot(at(17, 13), GEN8_TYPE_FIELDS, tables::GEN11_TYPES)];
 
 const OFFSETS_INDEX: Field = at(22, 18);
 
@@ -112,7 +118,11 @@ fn compact_slots(slots: &[Slot], word: u128, ignored: u128) -> Option<u128> {
 }
 
 fn own_slots(generation: Gen) -> &'static [Slot] {
-    if generation >= Gen::Gen8 { GEN8 } else { GEN7 }
+    match generation {
+        Gen::Gen7 | Gen::Gen75 => GEN7,
+        Gen::Gen8 | Gen::Gen9 => GEN8,
+        Gen::Gen11 => GEN11,
+    }
 }
 
 /// The opcode lies in the same bits of both forms.
@@ -135,8 +145,10 @@ fn with_immediate(word: u128, value: u64) -> u128 {
 pub(super) fn expand(generation: Gen, compact: u64) -> Result<u128, DecodeError> {
     let compact = u128::from(compact);
     if is_three_src(generation, compact) {
-        let unsupported = DecodeError::Unsupported("a compacted three-source instruction before Gen8");
-        return (generation >= Gen::Gen8).then(|| expand_slots(THREE_SRC, compact)).ok_or(unsupported);
+        let unsupported = DecodeError::Unsupported("a compacted three-source instruction on this generation");
+        return (generation >= Gen::Gen8 && generation.has_align16())
+            .then(|| expand_slots(THREE_SRC, compact))
+            .ok_or(unsupported);
     }
     let word = expand_slots(own_slots(generation), compact) | expand_slots(SHARED, compact);
     Ok(match has_immediate(generation, word) {

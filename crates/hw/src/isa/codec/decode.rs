@@ -1,7 +1,7 @@
 //! From 128 bits to an instruction. Fields that an instruction ignores get their default values.
 
 use super::fields::*;
-use super::{DecodeError, three_src};
+use super::{DecodeError, three_src, three_src_align1};
 use crate::isa::{
     Arf, Branch, CondMod, Descriptor, Detail, Dst, ExecSize, Flag, GenType, Grf, Inst, Layout, MathFn, Op, Place,
     PredMode, Predicate, Reg, RegSrc, Region, SendInfo, Sfid, SpecialAcc, Src, Swizzle, ThreadControl, WriteMask,
@@ -22,7 +22,8 @@ pub(super) fn decode(model: Model, word: u128, size: usize) -> Result<Inst> {
     let mut inst = decoder.controls(op)?;
     match op.layout() {
         Layout::Bare | Layout::Basic | Layout::Math => decoder.operands(&mut inst)?,
-        Layout::ThreeSrc => three_src::decode(model, bits, &mut inst)?,
+        Layout::ThreeSrc if inst.align16 => three_src::decode(model, bits, &mut inst)?,
+        Layout::ThreeSrc => three_src_align1::decode(bits, &mut inst)?,
         Layout::Send => decoder.send(&mut inst)?,
         Layout::SplitSend => decoder.split_send(&mut inst)?,
         Layout::Jip | Layout::JipUip | Layout::Jump | Layout::Call => decoder.branch(&mut inst, size)?,
@@ -41,7 +42,10 @@ impl Decoder {
     fn controls(&self, op: Op) -> Result<Inst> {
         let Decoder { bits, fields, .. } = *self;
         let mut inst = Inst::new(op, bits.lookup(EXEC_SIZE, ExecSize::from_code)?);
-        inst.align16 |= bits.is_set(ALIGN16) && op != Op::Wait;
+        if bits.is_set(ALIGN16) && !self.generation.has_align16() {
+            return Err(DecodeError::Reserved { field: ALIGN16.name, value: 1 });
+        }
+        inst.align16 = self.generation.has_align16() && (inst.align16 || (bits.is_set(ALIGN16) && op != Op::Wait));
         inst.channel_offset = (bits.get(QUARTER) * 8 + bits.get(fields.nibble) * 4) as u8;
         inst.no_mask = bits.is_set(fields.no_mask);
         inst.no_dd_clear = bits.is_set(fields.no_dd_clear);

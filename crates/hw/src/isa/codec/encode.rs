@@ -1,7 +1,7 @@
 //! From an instruction to 128 bits.
 
 use super::fields::*;
-use super::{EncodeError, three_src};
+use super::{EncodeError, three_src, three_src_align1};
 use crate::isa::{
     Arf, Branch, Descriptor, Dst, GenType, Imm, Inst, Layout, Op, Place, Reg, RegSrc, Region, SendInfo, Src, Swizzle,
     WriteMask,
@@ -20,7 +20,8 @@ pub(super) fn encode(model: Model, inst: &Inst, size: usize) -> Result<u128, Enc
     match (inst.op.layout(), inst.send_info(), inst.targets()) {
         (Layout::Bare, ..) => {}
         (Layout::Basic | Layout::Math, None, None) => encoder.operands(),
-        (Layout::ThreeSrc, None, None) => three_src::encode(model, inst, &mut encoder.bits),
+        (Layout::ThreeSrc, None, None) if generation.has_align16() => three_src::encode(model, inst, &mut encoder.bits),
+        (Layout::ThreeSrc, None, None) => three_src_align1::encode(inst, &mut encoder.bits),
         (Layout::Send, Some(info), _) => encoder.send(info),
         (Layout::SplitSend, Some(info), _) => encoder.split_send(info),
         (Layout::Jip | Layout::JipUip | Layout::Jump | Layout::Call, _, Some(branch)) => encoder.branch(branch),
@@ -45,9 +46,10 @@ impl Encoder<'_> {
     fn controls(&mut self) {
         let (bits, fields, inst) = (&mut self.bits, self.fields, self.inst);
         let three_src = inst.op.layout() == Layout::ThreeSrc;
-        let align16 = inst.align16 || three_src;
+        let align16 = if three_src { self.generation.has_align16() } else { inst.align16 };
+        bits.require(!align16 || self.generation.has_align16(), "there is no Align16 mode");
         bits.put(ALIGN16, align16);
-        bits.put(EXEC_SIZE, if three_src { three_src::encoded_size(inst) } else { inst.exec_size }.code());
+        bits.put(EXEC_SIZE, if three_src && align16 { three_src::encoded_size(inst) } else { inst.exec_size }.code());
         bits.require(inst.channel_offset.is_multiple_of(4), "the channel offset must be a multiple of 4");
         bits.put(QUARTER, inst.channel_offset / 8);
         bits.put(fields.nibble, inst.channel_offset / 4 % 2);

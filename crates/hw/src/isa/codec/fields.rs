@@ -230,7 +230,7 @@ const fn region(base: u8) -> RegionFields {
 
 pub(super) const REGIONS: [RegionFields; 2] = [region(64), region(96)];
 
-/// The fields that moved with Gen8.
+/// The fields that differ between generations.
 pub(super) struct Fields {
     pub no_mask: Field,
     pub no_dd_clear: Field,
@@ -252,7 +252,7 @@ pub(super) struct Fields {
     pub three_src_modifiers: Field,
 }
 
-static GEN7: Fields = Fields {
+const GEN7: Fields = Fields {
     no_mask: bit("mask control", 9),
     no_dd_clear: bit("dependency control", 10),
     no_dd_check: bit("dependency control", 11),
@@ -271,7 +271,7 @@ static GEN7: Fields = Fields {
     three_src_modifiers: field("source modifier", 41, 36),
 };
 
-static GEN8: Fields = Fields {
+const GEN8: Fields = Fields {
     no_mask: bit("mask control", 34),
     no_dd_clear: bit("dependency control", 9),
     no_dd_check: bit("dependency control", 10),
@@ -293,15 +293,26 @@ static GEN8: Fields = Fields {
     three_src_modifiers: field("source modifier", 42, 37),
 };
 
+const GEN11: Fields = Fields {
+    reg_types: &[UD, D, UW, W, UB, B, UQ, Q, HF, F, DF],
+    imm_types: &[UD, D, UW, W, UV, V, UQ, Q, HF, F, DF, VF],
+    ..GEN8
+};
+
 impl Fields {
     pub fn of(generation: Gen) -> &'static Fields {
-        if generation >= Gen::Gen8 { &GEN8 } else { &GEN7 }
+        match generation {
+            Gen::Gen7 | Gen::Gen75 => &GEN7,
+            Gen::Gen8 | Gen::Gen9 => &GEN8,
+            Gen::Gen11 => &GEN11,
+        }
     }
 
     /// The field that holds a branch's JIP, and the bytes that its unit counts.
     pub fn jip_and_unit(generation: Gen, op: Op) -> (Field, i32) {
         match (generation, op) {
-            (Gen::Gen75, Op::Jmpi | Op::Call | Op::Calla) | (Gen::Gen8 | Gen::Gen9, _) => (GEN8.jip, 1),
+            (Gen::Gen75, Op::Jmpi | Op::Call | Op::Calla) => (GEN8.jip, 1),
+            _ if generation.has_far_branches() => (GEN8.jip, 1),
             _ => (GEN7.jip, 8),
         }
     }

@@ -7,6 +7,7 @@ mod fields;
 mod meaning;
 mod program;
 mod three_src;
+mod three_src_align1;
 
 pub use program::{Compaction, Located, ProgramError, decode_program, encode_program, trim_padding};
 

@@ -1,4 +1,4 @@
-//! The operands of three-source instructions.
+//! The operands of three-source instructions in Align16, before Gen11.
 //!
 //! The hardware has no SIMD1 form of these. It is encoded, as Intel's tools do it, as one group of lanes with a write
 //! mask that keeps one of them. The write mask and swizzles of 64-bit operands name their 32-bit halves; they are

@@ -14,7 +14,7 @@ pub use print::{disassemble, listing};
 use super::{Arf, Descriptor, GenType, Inst, Op, SendInfo};
 
 /// An architecture register's name, and whether a sub-register number follows it.
-fn arf_name(arf: Arf) -> (String, bool) {
+pub(super) fn arf_name(arf: Arf) -> (String, bool) {
     match arf {
         Arf::Null => ("null".into(), false),
         Arf::Address => ("a0".into(), true),

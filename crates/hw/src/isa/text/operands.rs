@@ -1,7 +1,7 @@
 //! Parsing operands.
 
 use super::cursor::{Cursor, Parsed};
-use super::{COMPONENTS, arf_name, sub_register_unit};
+use super::{COMPONENTS, sub_register_unit};
 use crate::isa::{
     Arf, Descriptor, Dst, Flag, GRF_BYTES, GenType, Grf, Imm, Inst, Layout, Place, Reg, RegSrc, Region, SpecialAcc,
     Src, Swizzle, WriteMask,
@@ -22,7 +22,7 @@ fn register(name: &str) -> Option<Reg> {
     if let Some(number) = name.strip_prefix('r') {
         return Grf::checked(number.parse().ok()?).map(Reg::Grf);
     }
-    (0..=u8::MAX).filter_map(Arf::from_code).find(|&arf| arf_name(arf).0 == name).map(Reg::Arf)
+    Arf::from_name(name).map(Reg::Arf)
 }
 
 impl<'a> Cursor<'a> {
@@ -156,8 +156,9 @@ impl Written<'_> {
             (&[width @ 1..=u8::MAX, hstride], false, Place::Indirect { addr, offset }) => {
                 (Place::IndirectRows { addr, offset }, Region::new(0, width, hstride))
             }
-            ([0] | [0, 0], ..) if three_src => (self.place, Region::SCALAR),
-            ([1] | [_, 1], ..) if three_src => (self.place, Region::VEC4),
+            (&[stride] | &[0, stride @ 0] | &[_, stride @ 1..=4], ..) if three_src => {
+                (self.place, Region::of_three_source(stride))
+            }
             ([], ..) if inst.is_macro() && !three_src && self.ty.bytes() == 8 => (self.place, Region::new(2, 2, 1)),
             ([], ..) if inst.is_macro() => (self.place, Region::VEC4),
             _ => return Err(self.start.mistake("expected a source with a region, as in `r1.0<8;8,1>:f`")),

@@ -157,6 +157,7 @@ impl Parser<'_> {
         let Inst { no_mask, predicate, flag, .. } = self.inst;
         let op = self.cursor.named("an instruction", Op::from_name)?;
         self.inst = Inst { no_mask, predicate, flag, ..Inst::new(op, ExecSize::Simd1) };
+        self.inst.align16 &= self.generation.has_align16();
         if op == Op::Math {
             self.cursor.expect(".")?;
             let function = self.cursor.named("a math function", MathFn::from_name)?;
@@ -268,6 +269,7 @@ impl Parser<'_> {
                 ("EOT", Detail::Send(info)) => info.eot = true,
                 ("NoDDChk", _) => inst.no_dd_check = true,
                 ("NoDDClr", _) => inst.no_dd_clear = true,
+                ("NoPreempt", _) => inst.thread_control = ThreadControl::NoPreempt,
                 ("Switch", _) => inst.thread_control = ThreadControl::Switch,
                 _ => return Err(start.expected("an option of this instruction")),
             }

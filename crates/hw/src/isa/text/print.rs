@@ -154,8 +154,8 @@ impl Printer<'_> {
         let Region { vstride, width, hstride } = src.region;
         let three_src = self.inst.op.layout() == Layout::ThreeSrc;
         match src.region.stride(self.inst.lanes()) {
-            Some(stride @ 0..2) if three_src && index == 2 => format!("<{stride}>"),
-            Some(stride @ 0..2) if three_src => format!("<{};{stride}>", 2 * stride),
+            Some(stride @ 0..=4) if three_src && index == 2 => format!("<{stride}>"),
+            Some(stride @ 0..=4) if three_src => format!("<{};{stride}>", 2 * stride),
             _ if matches!(src.place, Place::IndirectRows { .. }) => format!("<{width},{hstride}>"),
             _ => format!("<{vstride};{width},{hstride}>"),
         }

@@ -2,8 +2,8 @@
 
 use super::subject::Subject;
 use super::{MESA, MESA_WIDTHS, Rule, advice, fault, from_gen8, sends};
-use crate::Model;
 use crate::isa::{Arf, Located, Op, Place, ThreadControl, encode, rules};
+use crate::{Gen, Model};
 
 #[rustfmt::skip]
 pub(super) const GENERAL: &[Rule] = &[
@@ -13,10 +13,10 @@ pub(super) const GENERAL: &[Rule] = &[
         s.any_operand(|place, ty| matches!(place, Place::Direct { offset, .. } if u32::from(offset) % ty.bytes() != 0))
     }),
     fault("channel-offset", "Mesa's elk_fs_generator.cpp", "the channel offset must be a multiple of the execution size", |s| {
-        (!s.inst.no_mask || s.inst.uses_flag()) && u32::from(s.inst.channel_offset) % s.lanes != 0
+        (!s.inst.no_mask || s.inst.uses_flag()) && u32::from(s.inst.channel_offset) % s.mask_bits() != 0
     }),
     advice("flag-range", "Mesa's elk_fs.cpp, flag_mask", "an instruction's flag bits should end within their register", |s| {
-        s.inst.uses_flag() && u32::from(s.inst.flag.word() * 16) + u32::from(s.inst.channel_offset) + s.lanes > 32
+        s.inst.uses_flag() && u32::from(s.inst.flag.word() * 16) + u32::from(s.inst.channel_offset) + s.mask_bits() > 32
     }),
     fault("simd32-mask", MESA_WIDTHS, "SIMD32 needs NoMask: both halves would get the low half's mask", |s| {
         s.lanes == 32 && !s.inst.no_mask
@@ -25,6 +25,8 @@ pub(super) const GENERAL: &[Rule] = &[
         "dependency hints need NoMask and no predicate: a chain hangs if its last instruction has no lane", |s| {
         (s.inst.no_dd_check || s.inst.no_dd_clear) && (!s.inst.no_mask || s.inst.predicate.is_some())
     }).on(|model| model == Model::Hsw),
+    fault("no-preempt", "iga64", "{NoPreempt} begins with Gen11", |s| s.inst.thread_control == ThreadControl::NoPreempt)
+        .on(|model| model.generation() < Gen::Gen11),
     fault("jump-form", "Mesa's elk_eu_emit.c, elk_JMPI", "jmpi must be SIMD1 with NoMask", |s| {
         s.is(&[Op::Jmpi]) && (s.lanes != 1 || !s.inst.no_mask)
     }),

@@ -4,6 +4,7 @@
 
 use super::subject::{Subject, is_wide};
 use super::{MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
+use crate::Gen;
 use crate::isa::{GRF_BYTES, Op, Place, RegSrc, rules};
 
 const MESA_INDIRECT: &str = "Mesa's elk_fs_generator.cpp, generate_mov_indirect";
@@ -24,6 +25,9 @@ pub(super) const RULES: &[Rule] = &[
     fault("src1-rows", "IGC's HWConformity.cpp", "only the first source can have an address for each row", |s| {
         s.second_source(|place| matches!(place, Place::IndirectRows { .. }))
     }),
+    fault("rows-condition", "IGC's HWConformity.cpp", "with an address for each row of the source, there can be no condition", |s| {
+        s.inst.cond.is_some() && s.any_reg_src(|src| matches!(src.place, Place::IndirectRows { .. }))
+    }).on(|model| model.generation() == Gen::Gen11),
     advice("indirect-carry", MESA_INDIRECT, "an indirect offset's low five bits lose their carry: add them to a0 instead", |s| {
         s.any_operand(|place, _| {
             matches!(place, Place::Indirect { offset, .. } | Place::IndirectRows { offset, .. } if offset % 32 != 0)

@@ -12,7 +12,7 @@ mod subject;
 mod tests;
 mod types;
 
-use super::{ExecSize, Inst, Layout, Located};
+use super::{ExecSize, Inst, Layout, Located, paired};
 use crate::{Gen, Model};
 use std::fmt;
 use subject::Subject;
@@ -140,10 +140,14 @@ pub fn validate_program(model: Model, program: &[Located]) -> Vec<Violation> {
 
 /// The most lanes, up to its own, at which an instruction keeps every rule that limits width. Split it into pieces of
 /// that size; their operands may lie differently in their registers, so ask again for each.
+///
+/// It has a lane for each double, even where the model [counts otherwise](paired).
 pub fn max_exec_size(model: Model, inst: &Inst) -> ExecSize {
     let fits = |exec_size: &ExecSize| {
         let narrowed = Inst { exec_size: *exec_size, ..*inst };
-        let subject = Subject::new(model, &narrowed);
+        let encoded = if paired::applies(model, inst) { paired::from_lanes(&narrowed) } else { Some(narrowed) };
+        let Some(encoded) = encoded else { return false };
+        let subject = Subject::new(model, &encoded);
         !rules_for(inst).any(|rule| rule.limits_width && rule.is_broken_by(&subject))
     };
     ExecSize::ALL.iter().rev().copied().filter(|&size| size <= inst.exec_size).find(fits).unwrap_or(ExecSize::Simd1)

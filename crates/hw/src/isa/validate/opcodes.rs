@@ -10,7 +10,7 @@ use crate::{Gen, Model};
 
 const IGC_TYPES: &str = "IGC's vISA instruction pages";
 const COMPARES: &[Op] = &[Cmp, Cmpn];
-const INTEGER_ONLY: &[Op] = &[Not, And, Or, Xor, Shr, Shl, Asr, Avg, Mach, Sad2, Sada2];
+const INTEGER_ONLY: &[Op] = &[Not, And, Or, Xor, Shr, Shl, Asr, Rol, Ror, Avg, Mach, Sad2, Sada2];
 const DWORD_ONLY: &[Op] = &[Bfrev, Bfe, Bfi1, Bfi2, Addc, Subb];
 const SINGLE_ONLY: &[Op] = &[Frc, Rndu, Rndd, Rnde, Rndz, Lrp, Line, Pln, Dp2, Dp3, Dp4, Dph];
 
@@ -25,8 +25,13 @@ pub(super) const RULES: &[Rule] = &[
         s.is(DWORD_ONLY) && (odd_source || !is_dword(s.inst.dst.ty) || s.inst.saturate)
     }),
     fault("single-operation", IGC_TYPES, "this operation takes F sources", |s| s.is(SINGLE_ONLY) && s.any_src_type(|ty| ty != F)),
-    fault("mad-types", IGC_TYPES, "mad and madm take floats, either all doubles or none", |s| {
-        s.is(&[Mad, Madm]) && (s.any_type(GenType::is_int) || s.converts_between(is_wide, |ty| !is_wide(ty)))
+    fault("mad-types", IGC_TYPES, "mad and madm take floats, either all doubles or none; Gen11's mad takes integers too", |s| {
+        let has_bad_integers = s.any_type(GenType::is_int) && !s.model.has_integer_mad();
+        s.is(&[Mad, Madm]) && (has_bad_integers || s.converts_between(is_wide, |ty| !is_wide(ty)))
+    }),
+    fault("rotate-types", "Mesa's brw_fs_generator.cpp", "a rotation takes words or dwords, unmodified, and keeps their size", |s| {
+        let bytes = s.inst.src[0].ty().bytes();
+        s.is(&[Rol, Ror]) && (bytes == 1 || bytes != s.inst.dst.ty.bytes() || s.has_source_modifier() || s.inst.saturate)
     }),
     fault("logic-modifier", MESA, "a logic operation takes no abs, and no modifier on an accumulator", |s| {
         s.inst.op.is_logic() && s.any_reg_src(|src| src.abs || (src.negate && is_acc(src.place)))
@@ -93,7 +98,7 @@ pub(super) const RULES: &[Rule] = &[
         let bad_immediate = s.sources.first().is_some_and(Src::is_imm) || (before_gen8(s.model) && s.sources.iter().any(Src::is_imm));
         s.is(&[Math]) && (bad_immediate || s.any_operand(|place, _| is_real_arf(place) || !place.is_direct()))
     }),
-    fault("math-types", MESA_EMIT, "math divides dwords of one sign, and otherwise takes F, HF on Gen9, or DF in a macro", math_type_is_wrong),
+    fault("math-types", MESA_EMIT, "math divides dwords of one sign, and otherwise takes F, HF from Gen9 on, or DF in a macro", math_type_is_wrong),
     fault("math-width", MESA_WIDTHS, "math is SIMD16 at most, and SIMD8 for integer division and HF", |s| {
         s.inst.math_fn().is_some_and(|f| s.lanes > if f.is_int_div() || s.inst.dst.ty == HF { 8 } else { 16 })
     }).limiting_width(),
@@ -110,7 +115,7 @@ pub(super) const RULES: &[Rule] = &[
     fault("macro-width", "IGC's TranslateMath.cpp", "madm, invm and rsqtm work on one register: 8 floats or 4 doubles", |s| {
         s.inst.is_macro() && s.lanes * s.inst.dst.ty.bytes() > GRF_BYTES
     }).limiting_width(),
-    fault("macro-generation", "Beignet's gen8_encoder.cpp", "invm and rsqtm begin with Gen8", |s| s.inst.is_macro())
+    fault("macro-generation", "Beignet's gen8_encoder.cpp", "only Gen8 and Gen9 have invm and rsqtm", |s| s.inst.is_macro())
         .on(|model| !model.has_math_macros()),
 ];
 

@@ -2,14 +2,16 @@
 
 use super::subject::{Footprint, Subject, is_acc, is_real_arf, is_wide};
 use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
-use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src};
+use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src, paired};
 use crate::{Gen, Model};
 
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
     fault("null-source", MESA, "a source must not be null", |s| s.sources.iter().any(Src::is_null)),
     fault("last-register", MESA_EMIT, "an operand must end within r127", passes_last_register),
-    fault("src1-accumulator", MESA_EMIT, "only the first source can be an accumulator", |s| s.second_source(is_acc)),
+    fault("src1-accumulator", MESA_EMIT, "only the first source can be an accumulator", |s| {
+        s.second_source(is_acc) && !s.is_three_src()
+    }),
     advice("src1-architecture", "iga64", "only the first source should be an architecture register", |s| {
         s.second_source(|place| is_real_arf(place) && !is_acc(place))
     }),
@@ -45,7 +47,7 @@ pub(super) const RULES: &[Rule] = &[
         let uneven = |dst: Footprint| ![0, s.lanes / 2, s.lanes].contains(&dst.lanes_below(16));
         s.is_align1() && s.dst_regs() == 1 && s.any_src_footprint(|src| src.regs() == 2) && s.dst.is_some_and(uneven)
     }).on(|model| model.generation() <= Gen::Gen8).limiting_width(),
-    fault("register-split", MESA, "a two-register destination must be split evenly (on Gen9, only that of math)", |s| {
+    fault("register-split", MESA, "a two-register destination must be split evenly (from Gen9 on, only that of math)", |s| {
         let applies = s.model.generation() <= Gen::Gen8 || s.is(&[Op::Math]);
         applies && s.is_align1() && s.dst_regs() == 2 && lanes_in_first_register(s) * 2 != s.lanes
     }).limiting_width(),
@@ -59,11 +61,23 @@ pub(super) const RULES: &[Rule] = &[
         !s.inst.no_mask && s.dst_regs() == 2 && s.lanes != lanes
     }).on(before_gen8).limiting_width(),
     fault("double-mask", MESA_WIDTHS, "masked doubles must fit one register: both halves would get the same mask", |s| {
-        !s.inst.no_mask && s.any_type(is_wide) && s.lanes > 8
+        (!s.inst.no_mask || s.inst.uses_flag()) && s.any_type(is_wide) && s.lanes > 8
     }).on(gen7).limiting_width(),
+    fault("double-pairs", "Ivy Bridge PRM, vol. 4 part 3, p. 71", "with doubles, channels must come in whole, evenly spaced pairs", |s| {
+        s.is_align1() && paired::applies(s.model, s.inst) && paired::to_lanes(s.inst).is_none()
+    }).on(Model::counts_doubles_as_pairs),
+    advice("nibble-control", "Ivy Bridge PRM, vol. 4 part 3, p. 109", "only doubles should start in the middle of eight lanes", |s| {
+        s.inst.channel_offset % 8 != 0 && !s.any_type(is_wide)
+    }).on(|model| !model.masks_spaced_dwords()),
 
     fault("three-source-alignment", "Beignet, commit bd8524f1",
-        "a three-source destination, and each source that is not scalar, must start on 16 bytes", three_src_misaligned),
+        "a three-source destination, and each source that is not scalar, must start on 16 bytes", three_src_misaligned)
+        .on(Model::has_align16),
+    advice("third-source-place", "noSrc2Regioning in IGC's HWConformity.cpp",
+        "a third source that is not scalar should lie in its register as the destination does", |s| {
+        let is_vector = |src: &RegSrc| s.lanes > 1 && !src.region.is_scalar();
+        s.dst.is_some() && placed_sources(s).any(|(index, src, at)| index == 2 && is_vector(src) && at.offset(0) != s.dst_offset())
+    }).on(|model| !model.has_align16()),
     fault("three-source-width", MESA_WIDTHS, "a three-source instruction must write one register at most", |s| {
         s.is_three_src() && s.dst_regs() > 1
     }).on(gen7).limiting_width(),

@@ -4,7 +4,7 @@ use super::subject::{Subject, is_real_arf};
 use super::{MESA, Rule, advice, fault, from_gen8};
 use crate::isa::{Arf, Descriptor, GRF_COUNT, Located, Op, Place, Src, rules};
 use crate::message::{Element, Lengths, Message, Space};
-use crate::{Model, errata};
+use crate::{Gen, Model, errata};
 use std::ops::Range;
 
 const MESSAGES: &str = "IGC's MessageDecoderHDC.cpp; Mesa's elk_lower_logical_sends.cpp";
@@ -28,6 +28,9 @@ pub(super) const RULES: &[Rule] = &[
     fault("response-overlap", MESA, "a response that reaches r127 must not overlap the payload", |s| {
         response(s).contains(&(GRF_COUNT - 1)) && overlap(&response(s), &payload(s, 0))
     }).on(from_gen8),
+    advice("response-apart", "WaDisableSendSrcDstOverlap in IGC's HWCaps.inc", "a response should not overlap a payload", |s| {
+        overlap(&response(s), &payload(s, 0)) || overlap(&response(s), &payload(s, 1))
+    }).on(|model| model.generation() == Gen::Gen11),
     fault("payload-overlap", "Mesa's brw_eu_validate.c", "the two payloads of a split send must not overlap", |s| {
         overlap(&payload(s, 0), &payload(s, 1))
     }),
@@ -73,7 +76,7 @@ pub(super) fn barrier_lacks_reset(s: &Subject) -> bool {
 }
 
 pub(super) fn barrier_precedes_fence_reply(s: &Subject) -> bool {
-    if !matches!(message(s), Some(Message::Fence { commit: true, .. })) {
+    if !matches!(message(s), Some(Message::Fence { commit: true, .. } | Message::LocalFence { commit: true })) {
         return false;
     }
     let names_reply = |place: Place| place.as_grf().is_some() && place.as_grf() == s.inst.dst.place.as_grf();

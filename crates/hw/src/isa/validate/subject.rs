@@ -1,7 +1,7 @@
 //! The instruction under test, with the derived facts that several rules share.
 
-use crate::isa::{Arf, GRF_BYTES, GenType, Inst, Layout, Located, Op, Place, RegSrc, Region, Src};
-use crate::{Gen, Model};
+use crate::Model;
+use crate::isa::{Arf, GRF_BYTES, GenType, Inst, Layout, Located, Op, Place, RegSrc, Region, Src, paired};
 
 /// Which bytes a directly addressed operand touches.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl<'a> Subject<'a> {
         let footprint = |place: Place, region: Region, ty: GenType| match place {
             Place::Direct { offset, .. } if !place.is_null() && region.width > 0 => {
                 // Ivy Bridge counts the lanes and strides of doubles in dwords.
-                let element_bytes = if model.generation() == Gen::Gen7 { ty.bytes().min(4) } else { ty.bytes() };
+                let element_bytes = if model.counts_doubles_as_pairs() { ty.bytes().min(4) } else { ty.bytes() };
                 Some(Footprint { start: offset.into(), region, element_bytes, lanes })
             }
             _ => None,
@@ -68,6 +68,11 @@ impl<'a> Subject<'a> {
 
     pub fn is(&self, ops: &[Op]) -> bool {
         ops.contains(&self.inst.op)
+    }
+
+    /// The bits that it takes of the execution mask, and of a flag.
+    pub fn mask_bits(&self) -> u32 {
+        if paired::applies(self.model, self.inst) { self.lanes.div_ceil(2) } else { self.lanes }
     }
 
     pub fn is_three_src(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::subject::{Subject, is_acc, is_wide};
 use super::{MESA, Rule, advice, fault, from_gen8, gen7};
+use crate::Gen;
 use crate::isa::GenType::{self, F, HF};
 use crate::isa::{Op, Src};
 
@@ -11,6 +12,11 @@ pub(super) const RULES: &[Rule] = &[
         let floats = s.any_src_type(GenType::is_float) && !s.inst.op.is_logic() && s.inst.op != Op::Smov;
         floats && (s.any_src_type(GenType::is_int) || (s.any_src_type(is_wide) && s.any_src_type(|ty| !is_wide(ty))))
     }),
+    fault("no-wide-types", "Mesa's intel_device_info.c; IGC's HWCaps.inc", "there are no 64-bit types", |s| s.any_type(is_wide))
+        .on(|model| model.generation() == Gen::Gen11),
+    fault("byte-source", "Mesa's brw_eu_validate.c", "only the first source can be a byte", |s| {
+        s.sources.iter().skip(1).any(|src| is_byte(src.ty()))
+    }).on(|model| !model.has_bytes_in_any_source()),
     fault("packed-bytes", MESA, "only a plain move of bytes can write packed bytes", |s| {
         s.lanes > 1 && s.dst_pitch() == 1 && !s.is_raw_move()
     }),

@@ -38,7 +38,7 @@ pub enum Problem {
     OtherVendor(u16),
     #[error("its kernel driver is {0}, not i915")]
     OtherDriver(String),
-    #[error("the GPU with PCI id {0:#06x} is not a Gen7 to Gen9 model")]
+    #[error("the GPU with PCI id {0:#06x} is not a Gen7 to Gen11 model")]
     UnsupportedModel(u16),
     #[error("the kernel lacks {0}")]
     OldKernel(&'static str),
@@ -105,7 +105,9 @@ pub(super) fn open(path: &Path) -> Result<(Node, Identity), Problem> {
     }
     let eus = node.param(param::EU_TOTAL);
     let identity = Identity {
-        part: nominal.with_counts(node.param(param::SUBSLICE_TOTAL), eus),
+        part: nominal
+            .with_counts(node.param(param::SUBSLICE_TOTAL), eus)
+            .with_timestamp_hz(node.param(param::CS_TIMESTAMP_FREQUENCY)),
         revision: node.param(param::REVISION),
         eus: if eus == 0 { nominal.eus() } else { eus },
         max_clock_mhz: max_clock_mhz(path),

@@ -124,6 +124,7 @@ fn operation(alu: &mut Alu, [x, mut y, z]: [Int; 3], wide: bool, outcome: &mut O
     if inst.op == Op::Mul && !alu.generation.has_dword_multiply() && inst.src[1].ty().bytes() == 4 {
         y = Int::narrow(alu.b.with(And, y.low, u16::MAX.into()), false);
     }
+    let wants_low_half = alu.generation.has_low_mach() && !inst.acc_write;
     let (l, signed) = (&mut longs(alu), !inst.sources().iter().any(|source| source.ty() == GenType::UQ));
     let binary = |l: &mut Longs, op, y: Int| match wide {
         true => {
@@ -156,6 +157,17 @@ fn operation(alu: &mut Alu, [x, mut y, z]: [Int; 3], wide: bool, outcome: &mut O
             let product = l.b.int(Mul, x.low, y.low);
             Int::narrow(l.b.add(product, z.low), true)
         }
+        (Op::Mad, _) => {
+            let product = l.b.int(Mul, y.low, z.low);
+            Int::narrow(l.b.add(product, x.low), true)
+        }
+        (Op::Rol | Op::Ror, _) if inst.dst.ty.bytes() == 4 => {
+            let opposite = l.b.negate(y.low);
+            let [left, right] = if inst.op == Op::Rol { [y.low, opposite] } else { [opposite, y.low] };
+            let [left, right] = [left, right].map(|count| l.b.with(And, count, 31));
+            let (upper, lower) = (l.b.int(Shl, x.low, left), l.b.int(Shr, x.low, right));
+            Int::narrow(l.b.or(upper, lower), false)
+        }
         (Op::Avg, _) => {
             let (x, y, one) = (x.pair(l.b), y.pair(l.b), [l.b.constant(1), l.b.constant(0)]);
             let sum = l.add(x, y);
@@ -163,6 +175,7 @@ fn operation(alu: &mut Alu, [x, mut y, z]: [Int; 3], wide: bool, outcome: &mut O
             Int::narrow(l.shift(Shr, sum, one[0])[0], true)
         }
         // The `mul` before it only prepares the accumulator, and is dropped as unused.
+        (Op::Mach, _) if wants_low_half => binary(l, Mul, y),
         (Op::Mach, _) => {
             let [low, high] = multiply(l, x, y);
             outcome.accumulator = Some(single(low));

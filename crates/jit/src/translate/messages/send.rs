@@ -33,7 +33,11 @@ pub fn send(ops: &mut Operands, memory: &mut Memory, forms: &Forms, start: &Cell
             request.memory.effect(request.ops.b, Op::Fence, &[]);
             Ok(())
         }
-        Message::Fence { .. } | Message::RenderFence { .. } | Message::Barrier | Message::SamplerFlush => {
+        Message::Fence { .. }
+        | Message::LocalFence { .. }
+        | Message::RenderFence { .. }
+        | Message::Barrier
+        | Message::SamplerFlush => {
             request.memory.settle(request.ops.b);
             Ok(())
         }

@@ -3,7 +3,7 @@ set r2:f -1 0x3f800001 0x3f7ffffe
 mad (8|M0) r20.0<1>:f r2.0<0;0>:f r2.1<0;0>:f r2.2<0>:f
 want r20:f 0xa8800000
 
-== lrp weighs its second source by its first
+== lrp weighs its second source by its first | ivb byt hsw bdw chv skl bxt
 set r2:f 0.25 8 4
 lrp (8|M0) r20.0<1>:f r2.0<0;0>:f r2.1<0;0>:f r2.2<0>:f
 want r20:f 5

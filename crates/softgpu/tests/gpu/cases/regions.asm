@@ -18,7 +18,7 @@ set r20:d 1 2 3 4 5 6 7 8
 mov (4|M0) r20.1<1>:d r20.0<4;4,1>:d
 want r20:d 1 1 2 3 4 6
 
-== Align16 swizzles and masks
+== Align16 swizzles and masks | ivb byt hsw bdw chv skl bxt
 set r2:f 1 2 3 4 5 6 7 8
 mov (8|M0) r20.0<1>.xw:f r2.0<4;4,1>.wzyx:f {Align16}
 want r20:f 4 0 0 1 8 0 0 5

@@ -1,0 +1,60 @@
+//! Uniform loads of consecutive bytes, which one block message can serve.
+
+use cruller_hw::isa::GRF_BYTES;
+use cruller_hw::message::OWORD_BYTES;
+use cruller_ir::{Effect, Function, InstData, Op, Surface, Value};
+use smallvec::SmallVec;
+
+use super::Selector;
+
+const LARGEST_BLOCK_BYTES: u32 = 4 * GRF_BYTES;
+/// How many instructions ahead the rest of a block is looked for.
+const REACH: usize = 96;
+
+pub fn is_block_size(bytes: u32) -> bool {
+    bytes.is_power_of_two() && (OWORD_BYTES..=LARGEST_BLOCK_BYTES).contains(&bytes)
+}
+
+/// Where a load starts: its surface, what its address is computed from, and the constant that is added.
+type Start = (Surface, Option<Value>, u64);
+
+fn start(func: &Function, load: &InstData) -> Option<Start> {
+    let Op::Load(access) = load.op else { return None };
+    let address = load.args[0];
+    let sum = func.producer(address).filter(|sum| sum.op == Op::Add);
+    let (base, offset) =
+        match (func.as_const(address), sum.and_then(|sum| Some((sum.args[0], func.as_const(sum.args[1])?)))) {
+            (Some(offset), _) => (None, offset),
+            (_, Some((base, offset))) => (Some(base), offset),
+            _ => (Some(address), 0),
+        };
+    (!access.volatile && access.align >= 4).then_some((access.surface, base, offset))
+}
+
+fn bytes(func: &Function, load: &InstData) -> u32 {
+    load.results().len() as u32 * func.ty(load.result()).bits() / 8
+}
+
+impl Selector<'_> {
+    /// The values of this load and of those after it that continue it, as many as make a whole block.
+    pub(super) fn block_from(&self, first: &InstData) -> SmallVec<[Value; 16]> {
+        let func = self.func;
+        let mut values: SmallVec<[Value; 16]> = first.results().collect();
+        let Some((surface, base, offset)) = start(func, first) else { return values };
+        let (mut total, mut count) = (bytes(func, first), values.len());
+        let ahead = self.upcoming.iter().take(REACH).map(|&inst| &func[inst]);
+        for next in ahead.take_while(|next| next.op.effect() != Effect::Write) {
+            let continues = start(func, next) == Some((surface, base, offset + u64::from(total)));
+            if continues && func.ty(next.result()) == func.ty(first.result()) && self.operands[next.result()].is_none()
+            {
+                total += bytes(func, next);
+                values.extend(next.results());
+                if is_block_size(total) {
+                    count = values.len();
+                }
+            }
+        }
+        values.truncate(count);
+        values
+    }
+}
