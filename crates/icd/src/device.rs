@@ -58,7 +58,7 @@ pub extern "C" fn clGetDeviceInfo(
             .or_else(|| language(&*device, name))
             .or_else(|| arithmetic(target, name))
             .or_else(|| topology(info.topology?, name))
-            .or_else(|| command_buffer::device_info(name))
+            .or_else(|| command_buffer::device_info(target, name))
             .or_else(|| pipe::device_info(&*device, name))
             .or_else(|| device_queue::device_info(&*device, name))
             .or_else(|| built_in::device_info(name))

@@ -6,6 +6,7 @@ mod record;
 
 use std::ffi::c_void;
 
+use cruller_ir::Target;
 use cruller_runtime::{BufferState, CommandBuffer, Error, Event, Queue, require};
 use opencl_sys::*;
 
@@ -16,10 +17,12 @@ use crate::info::{Info, reply};
 use crate::pointer::{In, Out};
 use crate::queue::{Events, submit};
 
-pub fn device_info(name: cl_device_info) -> Option<Info> {
+pub fn device_info(target: &Target, name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
-            (CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR).into()
+            let always = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR;
+            let enqueues = target.has("__opencl_c_device_enqueue");
+            (always | if enqueues { CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR } else { 0 }).into()
         }
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Queue::FLAGS.into(),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0u64.into(),
