@@ -88,11 +88,20 @@ pub struct Surface {
 }
 
 /// Nothing says how long a binding table is, so entries are resolved when first used.
-pub struct SurfaceTable([OnceLock<Box<Surface>>; Bti::TABLE_ENTRIES as usize]);
+#[derive(Default)]
+pub struct SurfaceTable {
+    /// Most kernels have no others, and making room for all would be a good part of a short launch.
+    first: [SurfaceSlot; FIRST_SURFACES],
+    rest: OnceLock<Box<[SurfaceSlot]>>,
+}
 
-impl Default for SurfaceTable {
-    fn default() -> Self {
-        Self([const { OnceLock::new() }; _])
+type SurfaceSlot = OnceLock<Box<Surface>>;
+const FIRST_SURFACES: usize = 16;
+
+impl SurfaceTable {
+    fn slot(&self, index: usize) -> Option<&SurfaceSlot> {
+        let rest = || (FIRST_SURFACES..Bti::TABLE_ENTRIES as usize).map(|_| OnceLock::new()).collect();
+        self.first.get(index).or_else(|| self.rest.get_or_init(rest).get(index - FIRST_SURFACES))
     }
 }
 
@@ -227,7 +236,7 @@ impl Dispatch<'_> {
 
     /// An entry of the binding table.
     pub fn surface(&self, bti: Bti) -> Result<&Surface, FaultKind> {
-        let slot = self.surfaces.0.get(usize::from(bti.0));
+        let slot = self.surfaces.slot(bti.0.into());
         let slot = slot.ok_or_else(|| FaultKind::Unsupported(format!("this message with surface index {}", bti.0)))?;
         if let Some(surface) = slot.get() {
             return Ok(surface);

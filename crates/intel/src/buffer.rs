@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cruller_debug::Contents;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{DeviceBuffer, Failure, Layout, copy_rows};
+use cruller_softgpu::{host_threads, in_parallel};
 
 use crate::transport::Object;
 
@@ -48,9 +49,15 @@ impl DeviceBuffer for Buffer {
         self.sync(true)
     }
 
+    fn read(&self, layout: Layout, to: &HostMemory, to_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
+        self.sync_to_host(layout.span(extent))?;
+        copy(to, to_layout, &self.host()?, layout, extent);
+        Ok(())
+    }
+
     fn write(&self, layout: Layout, from: &HostMemory, from_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
         self.sync(false)?;
-        copy_rows(&self.host()?, layout, from, from_layout, extent);
+        copy(&self.host()?, layout, from, from_layout, extent);
         if let Some(contents) = &self.contents {
             rows(layout, extent).for_each(|row| contents.set(row));
         }
@@ -83,6 +90,23 @@ impl DeviceBuffer for Buffer {
     fn forget(&self) {
         self.contents.iter().for_each(|contents| contents.forget());
     }
+}
+
+/// One core cannot use all of memory's bandwidth, so a long row is shared among several.
+fn copy(to: &HostMemory, to_layout: Layout, from: &HostMemory, from_layout: Layout, extent: [usize; 3]) {
+    const LEAST_SHARE: usize = 1 << 20;
+    let [bytes, ..] = extent;
+    let threads = (bytes / LEAST_SHARE).min(host_threads()).min(8);
+    if threads < 2 || extent[1..] != [1, 1] {
+        return copy_rows(to, to_layout, from, from_layout, extent);
+    }
+    let (to, from) = (to.slice(to_layout.offset, bytes), from.slice(from_layout.offset, bytes));
+    // An application's own pointer may lie in the buffer, and then the order of the bytes matters.
+    if to.address().abs_diff(from.address()) < bytes {
+        return to.copy_from(0, &from, 0, bytes);
+    }
+    let start = |share: usize| bytes * share / threads;
+    in_parallel(threads, |share| to.copy_from(start(share), &from, start(share), start(share + 1) - start(share)));
 }
 
 fn rows(layout: Layout, [bytes, rows, slices]: [usize; 3]) -> impl Iterator<Item = Range<usize>> {

@@ -38,8 +38,8 @@ impl Loaded {
 #[derive(Default)]
 pub struct Workspace {
     lines: Vec<Line>,
-    /// The launch that the memory is filled in for.
-    launch: u64,
+    /// The launch and the seat that the memory is filled in for.
+    filled_for: (u64, usize),
 }
 
 /// Translated code, made ready for one dispatch.
@@ -89,7 +89,7 @@ impl Launch {
         let ((context_lines, frame_lines), threads) = (self.lines(), dispatch.threads());
         let needed = context_lines + frame_lines * threads as usize;
         workspace.lines.resize(needed.max(workspace.lines.len()), Line([0; _]));
-        workspace.launch = self.id;
+        workspace.filled_for = (self.id, seat.number);
         let start = workspace.lines.as_mut_ptr();
         let frame = |thread: u32| start.wrapping_add(context_lines + frame_lines * thread as usize).cast::<Frame>();
         for thread in 0..threads {
@@ -201,7 +201,7 @@ impl Launch {
     ) -> Result<(), Fault> {
         let local = seat.local.span(dispatch.local_bytes());
         assert_eq!(local.len(), self.variant.local_bytes.into(), "the code trusts the size of local memory");
-        let mut fresh = workspace.launch != self.id;
+        let mut fresh = workspace.filled_for != (self.id, seat.number);
         if fresh {
             self.fill(dispatch, workspace, seat);
         }

@@ -28,15 +28,24 @@ const RUN_TIME: Duration = Duration::from_micros(100);
 /// The host's floating-point state is the default on entry, and must be so again on return.
 type Run<'a> = &'a (dyn Fn(&mut Worker, Range<u64>) -> Result<(), Fault> + Sync);
 
-/// Runs every group of a dispatch. `worker` is the calling thread's.
-pub(crate) fn launch(config: &Config, kernel: &Kernel, dispatch: &Dispatch, worker: &mut Worker) -> Result<(), Fault> {
+/// Runs every group of a dispatch. `translated` keeps its code for another just like it. `worker` is the calling thread's.
+pub(crate) fn launch(
+    config: &Config,
+    kernel: &Kernel,
+    dispatch: &Dispatch,
+    translated: &mut Option<cruller_jit::Launch>,
+    worker: &mut Worker,
+) -> Result<(), Fault> {
     if dispatch.groups() == 0 {
         return Ok(());
     }
     let _floats = pool::DefaultFloatState::enter();
-    if let Some(translated) = translate(config, kernel, dispatch)? {
+    if translated.is_none() {
+        *translated = translate(config, kernel, dispatch)?;
+    }
+    if let Some(translated) = &*translated {
         if let Some(Observer::Timings(timings)) = dispatch.observer {
-            return sample(dispatch, kernel, &translated, worker).map(|timing| timings.lock().push(timing));
+            return sample(dispatch, kernel, translated, worker).map(|timing| timings.lock().push(timing));
         }
         let run = |worker: &mut Worker, groups| translated.run(dispatch, &worker.seat, &mut worker.jit, groups);
         return share(dispatch, kernel, &run, worker);

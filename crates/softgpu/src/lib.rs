@@ -22,5 +22,5 @@ pub use cruller_eu::quirks::{Defect, Quirks};
 pub use cruller_jit::Store;
 pub use gpu::Gpu;
 pub use kernels::CodeMemory;
-pub use pool::{DefaultFloatState, host_threads};
+pub use pool::{DefaultFloatState, host_threads, in_parallel};
 pub use streamer::Context;

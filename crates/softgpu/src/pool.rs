@@ -92,6 +92,38 @@ pub(crate) fn share(helpers: usize, task: &dyn Task, own_part: impl FnOnce(&dyn 
     own_part(&|| posted.open(helpers));
 }
 
+/// Does `count` pieces of plain work on as many threads, or on fewer. `piece` must not panic.
+pub fn in_parallel(count: usize, piece: impl Fn(usize) + Sync) {
+    let pieces = Pieces { piece, count, next: 0.into() };
+    share(count.min(host_threads()).saturating_sub(1), &pieces, |call_helpers| {
+        call_helpers();
+        pieces.work();
+    });
+}
+
+struct Pieces<F> {
+    piece: F,
+    count: usize,
+    next: AtomicUsize,
+}
+
+impl<F: Fn(usize)> Pieces<F> {
+    fn work(&self) {
+        let claims = std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed));
+        claims.take_while(|&index| index < self.count).for_each(&self.piece);
+    }
+}
+
+impl<F: Fn(usize) + Sync> Task for Pieces<F> {
+    fn help(&self, _: &mut Worker) {
+        self.work();
+    }
+
+    fn unclaimed(&self) -> u64 {
+        self.count.saturating_sub(self.next.load(Ordering::Relaxed)) as u64
+    }
+}
+
 /// Keeps a job on offer. Dropping it withdraws the offer and waits for the helpers inside.
 struct Posted<'a>(&'static Pool, &'a Job<'a>);
 

@@ -110,9 +110,9 @@ fn the_loads_of_an_unrolled_loop_share_an_address_and_extend_their_own_signs() {
         out[i] = sum;
     }";
     let text = modules(Input::Source(source.as_bytes()), "").remove(0);
-    // Loops of sixteen, four and one, and three copies for what the longer ones leave.
-    assert_eq!(text.matches("ld.global.s16").count(), 16 + 4 + 1 + 3, "{text}");
-    // One for each loop, one for those copies, and one for the store.
-    assert_eq!(text.matches("mul.wide.s32").count(), 3 + 1 + 1, "{text}");
+    // Loops of sixteen, four and one.
+    assert_eq!(text.matches("ld.global.s16").count(), 16 + 4 + 1, "{text}");
+    // One for each loop and one for the store.
+    assert_eq!(text.matches("mul.wide.s32").count(), 3 + 1, "{text}");
     assemble("loop", &text);
 }

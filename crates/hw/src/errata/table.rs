@@ -111,7 +111,7 @@ errata! {
     TEXTURES_IN_L3: [Hsw], "images that the L3 caches are corrupted under load",
         "Beignet, commit 8a51c74d", Driver("sampled images bypass the L3");
     REDESCRIBED_SURFACE: [Bdw | Skl | Bxt | Icl | Ehl], "the sampler's cache must be flushed before memory is read in another format",
-        "waSamplerCacheFlushBetweenRedescribedSurfaceReads in Intel's driver", Driver("it is invalidated before each launch");
+        "waSamplerCacheFlushBetweenRedescribedSurfaceReads in Intel's driver", Driver("it is invalidated between launches that share an image");
     TYPED_READS: [Ivb | Byt | Hsw | Bdw | Chv], "typed reads take few formats, and on Broadwell give no alpha outside the image",
         "Mesa's isl_format.c; BDW p. 3", Unneeded("every image is read through the sampler, even one that is also written");
     UPPER_DWORD: [Bdw], "the upper dword that a PIPE_CONTROL writes can be corrupt",

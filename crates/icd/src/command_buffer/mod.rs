@@ -20,7 +20,8 @@ use crate::queue::{Events, submit};
 pub fn device_info(target: &Target, name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
-            let always = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR;
+            let always =
+                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR;
             let enqueues = target.has("__opencl_c_device_enqueue");
             (always | if enqueues { CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR } else { 0 }).into()
         }

@@ -142,3 +142,11 @@ fn a_released_buffer_serves_again_in_its_own_context_and_shows_nothing_of_its_pa
     assert!(s.read::<u8>(heir).into_iter().eq([1; 4].into_iter().chain([0; SIZE - 4])));
     assert_eq!(address(s, heir), place);
 }
+
+#[test]
+fn a_transfer_that_threads_share_moves_every_byte() {
+    let (s, bytes) = (Session::new(), counting((3 << 20) + 7));
+    let buffer = s.buffer(&vec![0xffu8; bytes.len() + 2]);
+    assert_eq!(enqueue!(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 1, bytes.len(), input(&bytes[..]))), CL_SUCCESS);
+    assert!(s.read::<u8>(buffer) == [&[0xff], &bytes[..], &[0xff]].concat());
+}

@@ -29,10 +29,10 @@ const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
 const DRAIN_ALL: PipeFlags = DRAIN.with(PipeFlags::FLUSH_RENDER_TARGET).with(PipeFlags::FLUSH_DEPTH);
 
 /// Never sent with a flush, but after one: it takes effect at once, not when a flush beside it has finished.
-const INVALIDATE: PipeFlags = PipeFlags::INVALIDATE_STATE
-    .with(PipeFlags::INVALIDATE_CONSTANT)
-    .with(PipeFlags::INVALIDATE_TEXTURE)
-    .with(PipeFlags::INVALIDATE_INSTRUCTION);
+const INVALIDATE_DATA: PipeFlags = PipeFlags::INVALIDATE_CONSTANT.with(PipeFlags::INVALIDATE_TEXTURE);
+
+/// The same for states and code too.
+const INVALIDATE: PipeFlags = INVALIDATE_DATA.with(PipeFlags::INVALIDATE_STATE).with(PipeFlags::INVALIDATE_INSTRUCTION);
 
 /// What the batch has set so far.
 #[derive(Default)]
@@ -61,8 +61,13 @@ impl Builder<'_> {
     /// Without `states`, the launch uses those of the one before.
     pub fn launch_commands(&mut self, states: Option<&[PieceStates]>) {
         let divides_l3 = self.loaded.l3 != Some(self.l3_use());
-        if divides_l3 || self.loaded.preemption != self.preemption() || self.hazards.must_wait() {
+        if divides_l3 || self.loaded.preemption != self.preemption() {
             self.settle();
+            self.hazards.drain();
+        } else if self.hazards.must_wait() {
+            // No state or code has changed since the batch began.
+            self.wait(DRAIN);
+            self.wait(INVALIDATE_DATA | PipeFlags::STALL | self.stall_companion());
             self.hazards.drain();
         }
         if divides_l3 {
@@ -116,12 +121,14 @@ impl Builder<'_> {
     /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, which also satisfies
     /// Ivy Bridge, where every fourth must.
     fn invalidate(&mut self) {
-        let companion =
-            if self.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE };
         if self.has(&errata::SCOREBOARD_BEFORE_INVALIDATE) {
             self.wait(PipeFlags::STALL | PipeFlags::STALL_AT_SCOREBOARD);
         }
-        self.wait(INVALIDATE | PipeFlags::STALL | companion);
+        self.wait(INVALIDATE | PipeFlags::STALL | self.stall_companion());
+    }
+
+    fn stall_companion(&self) -> PipeFlags {
+        if self.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE }
     }
 
     /// Drains the pipeline, and then stores the clock as this timestamp, if the GPU has a clock.

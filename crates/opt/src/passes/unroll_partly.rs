@@ -43,10 +43,7 @@ pub fn unroll_partly(func: &mut Function, rounds_left: u32) -> bool {
         let (header, preheader) = (forest.loops.all[plan.id].header, forest.preheader(plan.id));
         let is_open = rounds_left != 0 && !matches!(func[header].unroll, Unroll::By(_));
         let again = if is_open { func[header].unroll } else { Unroll::By(1) };
-        build(func, preheader, |builder| {
-            let rest = if is_open { peel(&mut builder.func, &mut copier, header, plan.factor - 1) } else { header };
-            apply(builder, &mut copier, [header, rest], plan, again);
-        });
+        build(func, preheader, |builder| apply(builder, &mut copier, header, plan, again));
     }
     true
 }
@@ -79,19 +76,7 @@ fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option
     (is_fixed && edges[repeat_side].args[counter] == next).then_some(plan)
 }
 
-/// Puts copies of the loop's first iterations in front of it, and gives the first. As straight code under predicates,
-/// the few that a twin leaves can have their loads in flight together too.
-fn peel(func: &mut Function, copier: &mut Copier, header: Block, count: u32) -> Block {
-    (0..count).fold(header, |next, _| {
-        copier.copy(func, None, &[header], |_| {});
-        let copy = copier.block(header);
-        redirect(func, copy, copy, next);
-        copy
-    })
-}
-
-/// What the twin leaves goes to `rest`.
-fn apply(builder: &mut Builder, copier: &mut Copier, [header, rest]: [Block; 2], plan: &Plan, again: Unroll) {
+fn apply(builder: &mut Builder, copier: &mut Copier, header: Block, plan: &Plan, again: Unroll) {
     let preheader = builder.block;
     let limit = last_start(builder, plan);
     let below = Op::ICmp(if plan.signed { IntCond::LtS } else { IntCond::LtU });
@@ -109,9 +94,9 @@ fn apply(builder: &mut Builder, copier: &mut Copier, [header, rest]: [Block; 2],
     }
     // The last copy's own test decides between the original loop and its exit.
     let (last, leftovers) = (copier.block(header), builder.func.add_block());
-    redirect(&mut builder.func, last, last, rest);
+    redirect(&mut builder.func, last, last, header);
     builder.func[leftovers].terminator = builder.func[last].terminator.clone();
-    let entry = Edge { to: rest, ..builder.func[preheader].terminator.edges()[0].clone() };
+    let entry = builder.func[preheader].terminator.edges()[0].clone();
     let again = builder.func[last].terminator.edges()[plan.repeat_side].args.clone();
     for (block, args, otherwise) in [(preheader, entry.args.clone(), entry), (last, again, leftovers.into())] {
         builder.block = block;

@@ -68,6 +68,7 @@ struct Streamer<'a> {
     return_to: Option<u64>,
     watch: Option<Watch>,
     has_walked: bool,
+    ready: Option<walker::Ready>,
 }
 
 impl Gpu {
@@ -85,6 +86,7 @@ impl Gpu {
             return_to: None,
             watch,
             has_walked: false,
+            ready: None,
         };
         let mut dwords = Vec::with_capacity(32);
         contain_panic(|| {
@@ -93,6 +95,17 @@ impl Gpu {
             }
             Ok(())
         })
+    }
+}
+
+/// Whether a walker after this command sees the same states and code as one before it.
+fn keeps_state(command: &Command) -> bool {
+    match command {
+        Command::Walker(_) | Command::MediaStateFlush(_) => true,
+        Command::PipeControl(control) => {
+            !control.flags.any(PipeFlags::INVALIDATE_STATE | PipeFlags::INVALIDATE_INSTRUCTION)
+        }
+        _ => false,
     }
 }
 
@@ -112,6 +125,7 @@ impl Streamer<'_> {
             watch.check(&self.gpu.config.part, self.context.pipeline, &command).map_err(bad_state)?;
         }
         self.give_way();
+        self.ready.take_if(|_| !keeps_state(&command));
         match command {
             Command::Walker(walker) => self.walk_in_turns(walker),
             _ => Ok(self.execute(command)?),

@@ -1,6 +1,8 @@
 //! From a walker and the state before it to a dispatch.
 
 use cruller_hw::Layout;
+use std::sync::Arc;
+
 use cruller_hw::cmd::{Pipeline, VfeState, Walker};
 use cruller_hw::errata::{SAMPLER_PREEMPTION, Scrutiny};
 use cruller_hw::isa::rules::PREFETCH_BYTES;
@@ -9,12 +11,21 @@ use cruller_hw::mmio::Register;
 use cruller_hw::state::InterfaceDescriptor;
 
 use super::{Streamer, bad_state};
-use crate::kernels;
+use crate::kernels::{self, Kernel};
 use crate::launch::launch;
 use cruller_eu::dispatch::{Dispatch, Payload, SurfaceTable};
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::observe::Observer;
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+
+/// What was made of the state for the last walker. Like the hardware's caches, it serves until the state changes.
+pub(super) struct Ready {
+    walker: Walker,
+    kernel: Arc<Kernel>,
+    payload: Payload,
+    surfaces: SurfaceTable,
+    translated: Option<cruller_jit::Launch>,
+}
 
 impl Streamer<'_> {
     pub(super) fn walk(&mut self, mut walker: Walker) -> Result<(), Fault> {
@@ -32,9 +43,9 @@ impl Streamer<'_> {
         }
         let threads = walker.threads_x * walker.threads_y * walker.threads_z;
         self.check_launch(&vfe, &descriptor, threads).map_err(bad_state)?;
-        let payload = self.payload(&walker, &vfe, &descriptor, threads as usize)?;
 
         let (gpu, memory, cancel, bases) = (self.gpu, self.memory, self.cancel, self.context.bases);
+        let ready = self.ready.take().filter(|ready| ready.walker == walker);
         let observer = self.context.observer.as_ref();
         let is_probed = matches!(observer, Some(Observer::Probes(_)));
         let (strict, entry) = (gpu.config.interprets() && !is_probed, bases.instruction + descriptor.kernel);
@@ -42,7 +53,16 @@ impl Streamer<'_> {
         if code.is_empty() {
             return Err(FaultKind::BadAddress(entry).into());
         }
-        let kernel = kernels::find(gpu.config.part.model, code)?;
+        let Ready { kernel, payload, surfaces, mut translated, .. } = match ready {
+            Some(ready) => ready,
+            None => Ready {
+                walker,
+                payload: self.payload(&walker, &vfe, &descriptor, threads as usize)?,
+                kernel: kernels::find(gpu.config.part.model, code)?,
+                surfaces: SurfaceTable::default(),
+                translated: None,
+            },
+        };
         let program = &kernel.program;
         if strict && code.len() < program.bytes.len() as u64 + PREFETCH_BYTES as u64 {
             return Err(bad_state("instruction prefetch runs past the end of the kernel's buffer").into());
@@ -55,7 +75,6 @@ impl Streamer<'_> {
         {
             return Err(bad_state(SAMPLER_PREEMPTION).into());
         }
-        let surfaces = SurfaceTable::default();
         let dispatch = Dispatch {
             part: &gpu.config.part,
             timer: &gpu.timer,
@@ -76,7 +95,10 @@ impl Streamer<'_> {
             surfaces,
             observer,
         };
-        launch(&gpu.config, &kernel, &dispatch, self.context.worker.get_or_insert_default())
+        launch(&gpu.config, &kernel, &dispatch, &mut translated, self.context.worker.get_or_insert_default())?;
+        let Dispatch { payload, surfaces, .. } = dispatch;
+        self.ready = Some(Ready { walker, kernel, payload, surfaces, translated });
+        Ok(())
     }
 
     fn descriptor(&self, index: u32) -> Result<InterfaceDescriptor, FaultKind> {
