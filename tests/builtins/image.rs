@@ -110,7 +110,7 @@ fn media_blocks_deal_out_a_region_row_by_row() {
         expected[to..to + length].copy_from_slice(&bytes[from..from + length]);
     }
     for setup in [Setup::new(Model::Skl, Engine::Jit), Setup::new(Model::Ivb, Engine::Interpret)] {
-        let program = setup.build(MEDIA_BLOCKS, "");
+        let program = Setup { on_nvidia: false, ..setup }.build(MEDIA_BLOCKS, "");
         for order in [ChannelOrder::R, ChannelOrder::Rg, ChannelOrder::Rgba] {
             let [from, to] =
                 [&bytes, &vec![0; bytes.len()]].map(|bytes| image(&program, order, ChannelType::Unorm8, 4, bytes));

@@ -45,7 +45,7 @@ fn mnemonic(op: Op, ty: Type) -> &'static str {
         Ceil => "cvt.rpi.f32.f",
         FTrunc => "cvt.rzi.f32.f",
         Rint => "cvt.rni.f32.f",
-        // Keeping denormals would take six more instructions, and only `native_recip` could see them.
+        // Keeping denormals would take six more instructions, and only `native_` functions could see them.
         Rcp => "rcp.approx.ftz.f",
         Rsqrt => "rsqrt.approx.f",
         Exp2 => "ex2.approx.f",

@@ -1,7 +1,6 @@
 // The `native_` functions, which are the hardware's, and the `half_` functions, which may be 8192 units off.
 
 @ lanes; P: native half
-float $P_recip(float x) = rcp;
 float $P_rsqrt(float x) = rsqrt;
 float $P_sqrt(float x) = sqrt;
 float $P_exp2(float x) = exp2;
@@ -17,6 +16,8 @@ float native_cos(float x) = cos;
 float native_powr(float x, float y) = pow;
 float native_log(float x) { return native_log2(x) * ${LN2}; }
 float native_log10(float x) { return native_log2(x) * ${LOG10_2}; }
+float native_recip(float x) = rcp;
+float half_recip(float x) { return half_divide(1.0f, x); }
 float native_tan(float x) { return native_sin(x) * native_recip(native_cos(x)); }
 float native_divide(float x, float y) { return x * native_recip(y); }
 float half_divide(float x, float y) = fdiv;

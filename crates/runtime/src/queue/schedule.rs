@@ -202,7 +202,7 @@ impl Call {
             if run.is_some() && schedule.most_flights != 0 {
                 since = Instant::now();
             }
-            let Some(task) = run.or_else(|| schedule.claim_flight(u64::MAX)) else { break };
+            let Some(task) = run.or_else(|| schedule.claim_flight(last)) else { break };
             // A thread that was waiting takes over, so that it is not woken again after every command.
             if scheduler.execute(&mut schedule, task, Thread::Crew) {
                 break;
