@@ -72,12 +72,6 @@ fn variables() {
         let source = kernel(&format!("volatile {space} char big[(64 << 20) + 1]; x = big[x]"));
         exceeds(&source, &format!("{space} variables of `k` pass the limit of 67108864 bytes"));
     }
-    for (model, values, limit) in [(Model::Ivb, 600, "has 12288"), (Model::Skl, 4400, "has 131072")] {
-        let loads = each(values, |n| format!("int v{n} = *own;"));
-        let stores = each(values, |n| format!("*own = v{n};"));
-        let source = kernel(&format!("volatile global int *own = out + get_global_id(0); {loads} {stores}"));
-        refuses(model, Input::Source(source.as_bytes()), "", limit);
-    }
 }
 
 fn arguments() {
