@@ -1,8 +1,9 @@
 //! Buffer objects.
 
 use std::ffi::{c_int, c_void};
+use std::ops::Range;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use cruller_softgpu::{Access, AddressSpace, CodeMemory};
 use parking_lot::Mutex;
@@ -22,6 +23,7 @@ pub struct Object {
     pub size: u64,
     backing: Backing,
     _code: CodeMemory,
+    was_pinned: AtomicBool,
     /// The number of the last batch that uses the object.
     pub last_batch: AtomicU64,
     pub caching: AtomicU32,
@@ -32,7 +34,16 @@ pub struct Object {
 impl Object {
     fn new(host: usize, size: u64, backing: Backing, caching: u32) -> Self {
         let _code = CodeMemory(host..host.saturating_add(size as usize));
-        Self { host, size, backing, _code, last_batch: 0.into(), caching: caching.into(), tiling: Mutex::default() }
+        Self {
+            host,
+            size,
+            backing,
+            _code,
+            was_pinned: false.into(),
+            last_batch: 0.into(),
+            caching: caching.into(),
+            tiling: Mutex::default(),
+        }
     }
 
     pub fn allocate(size: u64, caching: u32) -> Result<Self> {
@@ -64,7 +75,8 @@ impl Object {
         )
     }
 
-    /// Fails where the kernel could not pin the caller's pages. Only the first and last are tried for writing.
+    /// Fails where the kernel could not pin the caller's pages. After the first time, only the first and
+    /// the last are tried for writing.
     pub fn pin(&self) -> Result {
         const ADD_ZERO: c_int = libc::FUTEX_OP_ADD << 28;
         let writable = |offset| {
@@ -73,10 +85,13 @@ impl Object {
             unsafe { libc::syscall(libc::SYS_futex, &0u32, operation, 0, 0usize, word, ADD_ZERO) >= 0 }
         };
         self.probe()?;
-        require(
-            self.backing != Backing::User(Access::ReadWrite) || (writable(0) && writable(self.size - PAGE)),
-            libc::EFAULT,
-        )
+        if self.backing == Backing::User(Access::ReadWrite) {
+            require(writable(0) && writable(self.size - PAGE), libc::EFAULT)?;
+            let pages = self.host..self.host + self.size as usize;
+            require(self.was_pinned.load(Relaxed) || !has_protected_page(pages), libc::EFAULT)?;
+            self.was_pinned.store(true, Relaxed);
+        }
+        Ok(())
     }
 
     /// Places the object in an address space, which must not be used once the object is gone.
@@ -101,6 +116,20 @@ impl Object {
             Ok(alias)
         }
     }
+}
+
+/// Asks the process's map, since trying each page would give it memory.
+fn has_protected_page(pages: Range<usize>) -> bool {
+    let protected = |line: &str| {
+        let (range, _) = line.split_once(' ').filter(|(_, rights)| !rights.starts_with("rw"))?;
+        let (start, end) = range.split_once('-')?;
+        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+    };
+    let map = std::fs::read("/proc/self/maps").unwrap_or_default();
+    String::from_utf8_lossy(&map)
+        .lines()
+        .filter_map(protected)
+        .any(|range| range.start < pages.end && pages.start < range.end)
 }
 
 impl Drop for Object {

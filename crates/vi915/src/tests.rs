@@ -161,6 +161,21 @@ fn user_pages_must_be_aligned_mapped_and_writable() {
 }
 
 #[test]
+fn one_protected_page_among_user_pages_is_refused() {
+    let (node, size) = (Node::open(), 3 * PAGE);
+    let handle = node.ask(GemCreate { size, ..Default::default() }).unwrap().handle;
+    let user_ptr = node.ask(GemMmap { handle, size, ..Default::default() }).unwrap().addr_ptr;
+    let pin = || {
+        let handle = node.ask(GemUserptr { user_ptr, user_size: size, ..Default::default() })?.handle;
+        node.ask(GemSetDomain { handle, read_domains: domain::CPU, write_domain: 0 }).map(drop)
+    };
+    assert_eq!(pin(), Ok(()));
+    // SAFETY: the page is this test's own, and is never written.
+    assert_eq!(unsafe { libc::mprotect((user_ptr + PAGE) as *mut _, PAGE as usize, libc::PROT_READ) }, 0);
+    assert_eq!(pin(), Err(Errno(EFAULT)));
+}
+
+#[test]
 fn a_wait_times_out_while_the_batch_runs() {
     let node = Node::open();
     let until_one = SemaphoreWait { compare: SemaphoreCompare::Equal, polling: true, value: 1, address: PAGE };
