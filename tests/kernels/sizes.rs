@@ -115,3 +115,16 @@ fn a_sub_group_size_that_the_device_lacks_costs_only_that_kernel() {
     assert_eq!(x.read(), [1]);
     assert!(program.kernel("wide").is_err());
 }
+
+#[test]
+fn a_small_group_whose_lanes_share_values_is_one_sub_group() {
+    let source = "kernel void k(global int *out) { out[get_global_id(0)] = sub_group_reduce_add(1); }";
+    let program = Setup::new(Model::Skl, Engine::Jit).build(source, "");
+    let compiled = program.kernel("k").unwrap().compiled(None).unwrap().clone();
+    for (items, lanes, sum) in [(16, 16, 16), (20, 32, 20), (32, 32, 32), (48, 16, 16)] {
+        let out = program.output::<i32>(2 * items);
+        program.run("k", &[2 * items], Some(&[items]), &[&out]);
+        assert_eq!((out.read(), compiled.sub_group_size(items)), (vec![sum; 2 * items], lanes));
+    }
+    assert_eq!([1, 2, 3].map(|count| compiled.size_for_sub_groups(count)), [Some([16, 1, 1]), None, Some([48, 1, 1])]);
+}

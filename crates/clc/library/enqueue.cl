@@ -36,7 +36,7 @@ ulong16 __ndrange_$DD(const generic ulong *offset, const generic ulong *whole, c
 @ needs __opencl_c_device_enqueue
 @ end: 0; unused: 1; overflowed: 2; default: 3; queues: 4; explains: 5; events: 6; blocks: 7; stack: 8; times: 9
 @ memory: 10; uniform: 11; items: 12; rooms: 16
-@ largest: 0; usual: 1; width: 2; variables: 3; locals: 4; row: 5
+@ largest: 0; usual: 1; width: 2; variables: 3; locals: 4; undivided: 5; row: 6
 @ command: 0; create: 1; retain: 2; release: 3; status: 4; capture: 5
 
 // The compiler replaces the calls of these two.
@@ -63,10 +63,12 @@ uint __items_in(ulong3 group) {
     return convert_uint_sat((ulong)(sizes.x * sizes.y) * sizes.z);
 }
 
-// A group too large for the usual code gets code with larger sub-groups.
+// A group that is to be one sub-group, or is too large for the usual code, gets code with larger sub-groups.
 uint __get_kernel_max_sub_group_size_for_ndrange(ulong16 range, uint block) {
     global uint *row = __block_row(block);
     uint width = row[$width], items = min(__items_in(__group_of(range)), row[$largest]);
+    if (items > width && items <= row[$undivided])
+        return row[$undivided];
     for (uint room = row[$usual]; room < items; room *= 2)
         width *= 2;
     return width;

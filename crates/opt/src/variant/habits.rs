@@ -46,7 +46,8 @@ pub fn habits(functions: &PrimaryMap<FuncId, Function>, info: &KernelInfo) -> Ha
 
 fn note(habits: &mut Habits, func: &Function, data: &InstData) {
     let sees_lanes = matches!(data.op, Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize));
-    habits.may_be_rearranged &= !sees_lanes && data.op.effect() != Effect::Lanes;
+    habits.mixes_lanes |= data.op.effect() == Effect::Lanes;
+    habits.may_be_rearranged &= !sees_lanes && !habits.mixes_lanes;
     habits.cooperates |= matches!(data.op, Op::Barrier(_) | Op::Fence(_));
     if let Some(access) = data.op.access() {
         habits.cooperates |= access.surface == Surface::Local;

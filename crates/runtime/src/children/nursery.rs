@@ -19,7 +19,7 @@ use crate::{Compiled, DeviceQueue, HostMemory};
 const MOST_NOTES: u32 = 1 << 20;
 const NOTE_WORDS: u32 = 5;
 const HEADER_WORDS: u32 = 16;
-const ROW_WORDS: u32 = 5;
+const ROW_WORDS: u32 = 6;
 const EVENTS: u32 = DeviceQueue::MAX_EVENTS;
 /// So that the nursery is always a surface.
 const MOST_QUEUE_BYTES: u64 = DeviceQueue::MAX_QUEUES as u64 * DeviceQueue::MAX_SIZE as u64;
@@ -223,7 +223,14 @@ fn block_table(root: &Compiled) -> Vec<u32> {
     for (&number, block) in &root.blocks.code {
         let (limits, (_, locals)) = (block.limits(), record::signature(block.info()));
         let variables = block.info().local_size as usize;
-        let row = [block.max_work_group_size(), limits.max_work_group_size, limits.sub_group_size, variables, locals];
+        let row = [
+            block.max_work_group_size(),
+            limits.max_work_group_size,
+            limits.sub_group_size,
+            variables,
+            locals,
+            block.largest_undivided_group(),
+        ];
         table.resize((number * ROW_WORDS) as usize, 0);
         table.extend(row.map(|word| word as u32));
     }

@@ -87,9 +87,24 @@ impl Compiled {
         (self.limits.max_work_group_size * growth).min(self.device.info().max_work_group_size)
     }
 
-    /// The usual size, unless a group of this many work-items would have too many such sub-groups.
+    /// The largest group that is a single sub-group. Intel's compiler gives a light kernel its widest threads, so
+    /// programs take a sub-group's sum for that of a small group, without requiring a size.
+    pub(crate) fn largest_undivided_group(&self) -> usize {
+        let (info, usual) = (self.info(), self.limits.sub_group_size);
+        let is_light = usual == self.device.machine().target.usual_sub_group_size as usize;
+        if is_light && info.habits.mixes_lanes && info.required_sub_groups.is_none() {
+            self.largest_sub_group
+        } else {
+            usual
+        }
+    }
+
+    /// The usual size, unless a group of this many work-items is to be one sub-group, or would have too many.
     pub fn sub_group_size(&self, items: usize) -> usize {
         let KernelLimits { max_work_group_size, sub_group_size: usual, .. } = self.limits;
+        if items > usual && items <= self.largest_undivided_group() {
+            return self.largest_undivided_group();
+        }
         let growth = items.div_ceil(max_work_group_size.max(1)).min(self.largest_sub_group / usual);
         usual * growth.next_power_of_two()
     }
@@ -121,7 +136,8 @@ impl Compiled {
             return (self.sub_group_count(size.into_iter().fold(1, usize::saturating_mul)) == count).then_some(size);
         }
         let items = count.checked_mul(self.limits.sub_group_size)?;
-        (1..=self.limits.max_work_group_size).contains(&items).then_some([items, 1, 1])
+        let fits = (1..=self.limits.max_work_group_size).contains(&items) && self.sub_group_count(items) == count;
+        fits.then_some([items, 1, 1])
     }
 
     /// The best local size, dividing `global` or not, if the kernel can never find out which it got.

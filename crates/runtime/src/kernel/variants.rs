@@ -86,11 +86,11 @@ impl Compiled {
 
     /// The code for groups of this many work-items. Its sub-groups have the size that queries report.
     fn form_for(self: &Arc<Self>, items: usize, needs: &Needs) -> Built {
-        if items <= self.limits().max_work_group_size && needs.large_buffers.is_empty() {
+        let (usual, lanes) = (self.limits(), self.sub_group_size(items));
+        if items <= usual.max_work_group_size && lanes == usual.sub_group_size && needs.large_buffers.is_empty() {
             return Ok(self.clone());
         }
-        let compiled =
-            self.built(Needs { sub_group_size: Some(self.sub_group_size(items) as u32), ..needs.clone() }, None)?;
+        let compiled = self.built(Needs { sub_group_size: Some(lanes as u32), ..needs.clone() }, None)?;
         if items > compiled.limits().max_work_group_size {
             return Err(Failure::OutOfResources(format!("`{}` has no room for groups of {items}", self.info().name)));
         }
