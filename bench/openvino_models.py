@@ -44,7 +44,7 @@ def convolutional(x: ov.Node) -> ov.Node:
     x = op.max_pool(convolve(x, 32, 3, stride=2), [2, 2], [1, 1], [0, 0], [0, 0], [2, 2]).output(0)
     for _ in range(6):
         depthwise = op.group_convolution(convolve(x, 32, 3), weights(32, 1, 1, 3, 3), [1, 1], [1, 1], [1, 1], [1, 1])
-        x = x + convolve(depthwise, 32, 1)
+        x = op.add(x, convolve(depthwise, 32, 1))
     return op.convolution_backprop_data(x, weights(32, 16, 2, 2), [2, 2])
 
 
