@@ -20,7 +20,10 @@ impl Compiler {
         *log += &unsupported::warnings(&module, &self.machine.target);
         let (files, lines) = (module.files.clone(), std::mem::take(&mut module.lines));
         let (both, data) = self.lower(module, options, |kernel| {
-            Ok((Kernel { code: self.generate(&kernel, options)?, info: kernel.info.clone() }, worth_keeping(kernel)))
+            let mut info = kernel.info.clone();
+            // A forced width holds for small groups too.
+            info.habits.wants_one_sub_group &= self.simd_width.is_none();
+            Ok((Kernel { code: self.generate(&kernel, options)?, info }, worth_keeping(kernel)))
         })?;
         let (kernels, lowered) = both.into_iter().unzip();
         let origins = Lowered { kernels: lowered, options: options.clone(), files: files.clone() }.into();

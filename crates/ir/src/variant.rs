@@ -12,8 +12,8 @@ pub struct Habits {
     pub may_be_rearranged: bool,
     /// The work-items of a group may pass each other data: it has a barrier, a fence or local memory.
     pub cooperates: bool,
-    /// The work-items of a sub-group exchange values.
-    pub mixes_lanes: bool,
+    /// Its lanes exchange values, so it may count on a small group being a single sub-group.
+    pub wants_one_sub_group: bool,
     pub has_loops: bool,
     /// Its instructions, with those in loops counted several times.
     pub work: u32,

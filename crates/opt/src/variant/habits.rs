@@ -46,8 +46,9 @@ pub fn habits(functions: &PrimaryMap<FuncId, Function>, info: &KernelInfo) -> Ha
 
 fn note(habits: &mut Habits, func: &Function, data: &InstData) {
     let sees_lanes = matches!(data.op, Op::Query(Query::SubGroupLocalId | Query::SubGroupMaxSize));
-    habits.mixes_lanes |= data.op.effect() == Effect::Lanes;
-    habits.may_be_rearranged &= !sees_lanes && !habits.mixes_lanes;
+    let mixes_lanes = data.op.effect() == Effect::Lanes;
+    habits.wants_one_sub_group |= mixes_lanes;
+    habits.may_be_rearranged &= !sees_lanes && !mixes_lanes;
     habits.cooperates |= matches!(data.op, Op::Barrier(_) | Op::Fence(_));
     if let Some(access) = data.op.access() {
         habits.cooperates |= access.surface == Surface::Local;

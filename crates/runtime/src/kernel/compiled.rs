@@ -92,7 +92,7 @@ impl Compiled {
     pub(crate) fn largest_undivided_group(&self) -> usize {
         let (info, usual) = (self.info(), self.limits.sub_group_size);
         let is_light = usual == self.device.machine().target.usual_sub_group_size as usize;
-        if is_light && info.habits.mixes_lanes && info.required_sub_groups.is_none() {
+        if is_light && info.habits.wants_one_sub_group && info.required_sub_groups.is_none() {
             self.largest_sub_group
         } else {
             usual
