@@ -38,6 +38,8 @@ pub const EXTENSIONS: &[&str] = &[
 
 /// Those that are not 1.0.0. Programs check the exact version of a provisional extension.
 const VERSIONS: &[(&str, cl_version)] = &[
+    ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
+    ("cl_intel_unified_shared_memory", make_version(1, 2, 0)),
     ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
     ("cl_khr_command_buffer", make_version(0, 9, 8)),
     ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use cruller_ir::ArgKind;
 use cruller_runtime::device::{DeviceInfo, SharedKind};
 use cruller_runtime::{
     ArgValue, Command, Context, Error, Event, Kernel, Memory, Place, Queue, Result, SharedRequest, ensure,
@@ -167,7 +168,12 @@ pub extern "C" fn clSetKernelArgMemPointerINTEL(kernel: Handle<Kernel>, index: u
 }
 
 pub extern "C" fn clSetKernelArgDevicePointerEXT(kernel: Handle<Kernel>, index: u32, address: u64) -> cl_int {
-    status(|| set_pointer(kernel, index, address as usize))
+    status(|| {
+        ensure(matches!(kernel.get()?.arg(index as usize)?.kind, ArgKind::Buffer(_)), || {
+            Error::InvalidArgIndex.because(format!("argument {index} is not a pointer to global memory"))
+        })?;
+        set_pointer(kernel, index, address as usize)
+    })
 }
 
 fn asks_for_address(properties: &[[cl_mem_properties; 2]]) -> bool {

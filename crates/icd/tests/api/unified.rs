@@ -102,6 +102,8 @@ fn bad_requests_are_refused() {
     assert_eq!(s.copy(pointer, null_mut(), 8), CL_INVALID_VALUE);
     let kernel = s.kernel("kernel void k(ulong number) {}");
     assert_eq!([0, 1].map(|index| set_pointer(kernel, index, pointer)), [CL_INVALID_ARG_VALUE, CL_INVALID_ARG_INDEX]);
+    let code = extension!(clSetKernelArgDevicePointerEXT: clSetKernelArgDevicePointerEXT_t, kernel, 0, 0);
+    assert_eq!(code, CL_INVALID_ARG_INDEX);
 }
 
 #[test]
