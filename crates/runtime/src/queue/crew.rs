@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cruller_guest::{PerProcess, STACK, delaying_forks};
 
-use super::schedule::Call;
+use super::scheduler::Call;
 
 /// How long work that was not flushed is left, in case the application is about to wait for it.
 const GRACE: Duration = Duration::from_micros(250);

@@ -6,6 +6,7 @@ mod event;
 mod failures;
 mod run;
 mod schedule;
+mod scheduler;
 mod settle;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use opencl_sys as cl;
 use event::Link;
 pub use event::{Event, Profile, Status, timestamp};
 use failures::Failures;
-use schedule::{Scheduler, Start};
+use scheduler::{Scheduler, Start};
 pub(crate) use settle::Queues;
 
 use crate::command::Order;

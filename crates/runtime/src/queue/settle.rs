@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::event::in_callback;
-use super::schedule::Scheduler;
+use super::scheduler::Scheduler;
 use crate::Context;
 
 #[derive(Default)]
