@@ -189,16 +189,22 @@ pub fn check(device: &Arc<dyn Device>) {
     });
 }
 
-/// Enqueues launches behind a gate, opens it, and waits.
+/// Enqueues launches, with fills and copies between them, behind a gate, opens it, and waits.
 pub fn chain(device: &Arc<dyn Device>, launches: u32) -> Result<(), Error> {
     let rig = Rig::new(device, &[0]);
-    let (queue, [total, zeros]) = (&rig.queues[0], [rig.buffer(), rig.buffer()]);
+    let (queue, [total, term, spare]) = (&rig.queues[0], [(); 3].map(|()| rig.buffer()));
     let gate = Event::user(queue.context());
     queue.enqueue(Command::marker(), std::slice::from_ref(&gate))?;
-    (0..launches).try_for_each(|n| queue.enqueue(rig.command(queue, 0, [&total, &zeros], n), &[]).map(drop))?;
+    let mut cells = [0; CELLS];
+    for n in 0..launches {
+        for (kind, buffers) in [(5, [&spare, &term]), (4, [&term, &spare]), (0, [&total, &term])] {
+            queue.enqueue(rig.command(queue, kind, buffers, n), &[])?;
+        }
+        cells = expected(0, cells, [n; CELLS], n);
+    }
     gate.set_status(Status::COMPLETE)?;
     queue.finish()?;
-    assert_eq!(rig.read(&total), [(0..launches).sum::<u32>(); CELLS]);
+    assert_eq!(rig.read(&total), cells);
     Ok(())
 }
 

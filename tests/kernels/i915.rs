@@ -144,7 +144,7 @@ fn a_hang_fails_one_launch() {
 
 #[test]
 fn a_chain_of_launches_takes_few_batches_and_a_hang_among_them_is_reported() {
-    let chain = || println!("outcome {:?}", graphs::chain(&probe().unwrap(), 1000).map_err(|error| error.code()));
+    let chain = || println!("outcome {:?}", graphs::chain(&probe().unwrap(), 500).map_err(|error| error.code()));
     // The hang shows whether that many batches were sent. A busy machine makes them shorter, so the bound is loose.
     let Some(printed) = inside(Model::Skl, &["hang=250", "hang=5"], chain) else { return };
     assert!(printed[0].contains("outcome Ok(())") && printed[1].contains("outcome Err(-5)"), "{printed:?}");
