@@ -24,11 +24,11 @@ def launch_times(tool: list[str], options: argparse.Namespace) -> dict[str, floa
         env = {**os.environ, "XDG_CACHE_HOME": scratch, "OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
         log = Path(scratch, "oclgrind.log")
         env |= {"PYOPENCL_NO_CACHE": "1", "OCLGRIND_LOG": str(log)}
-        ran = subprocess.run(tool + worker, env=env, stdout=subprocess.PIPE, text=True, check=False)
+        ran = subprocess.run(tool + worker, env=env, capture_output=True, text=True, check=False)
         faults = log.read_text().strip() if log.exists() else ""
     rows = [json.loads(line) for line in ran.stdout.splitlines() if line.startswith("{")]
     if ran.returncode != 0 or faults or any("failed" in row for row in rows):
-        sys.exit(f"{tool[0]} failed:\n{ran.stdout}{faults[:2000]}")
+        sys.exit(f"{tool[0]} failed:\n{ran.stdout}{ran.stderr[-2000:]}{faults[:2000]}")
     return {row["name"]: row["run"] for row in rows if "run" in row}
 
 

@@ -101,13 +101,13 @@ fn variants_are_timed_by_their_own_lines_and_the_applications_work_items() {
 #[test]
 fn a_large_launch_is_estimated_from_a_sample_and_still_runs_whole() {
     let here = Sandbox::with_driver();
-    let source = "kernel void k(global uint *out) {
+    let source = "kernel void k(global uint *out, uint by) {
         uint x = get_global_id(0), rounds = 200 + get_group_id(0) / 8;
-        for (uint k = 0; k < rounds; k++) x = x * 3 + (x >> 7);
-        out[get_global_id(0)] = x;
+        for (uint k = 0; k < rounds; k++) x = x * by + (x >> 7);
+        out[get_global_id(0)] += x;
     }";
     here.write("k.cl", source);
-    let run = |saved: &str| ["run", "k.cl", saved, "--local", "16"].map(str::to_owned);
+    let run = |saved: &str| ["run", "k.cl", saved, "3", "--local", "256"].map(str::to_owned);
     let mut command = here.installed_cruller();
     command.args(["profile", "--json", "out.json", "bin/cruller"]).args(run("out=sampled.npy:131072"));
     assert!(finish(&mut command).succeeds().contains("estimated from a sample of"));
@@ -115,7 +115,7 @@ fn a_large_launch_is_estimated_from_a_sample_and_still_runs_whole() {
     assert!(here.read("sampled.npy") == here.read("plain.npy"));
     let json: Value = serde_json::from_slice(&here.read("out.json")).unwrap();
     let kernel = &json["kernels"][0];
-    assert!(kernel["followed_groups"].as_u64() < Some(4096) && kernel["groups"] == 8192, "{}", kernel["groups"]);
-    // Each group writes 64 bytes, and the weights add up to the groups.
-    assert_eq!(kernel["traffic"]["global"]["written"], 64 * 8192);
+    assert!(kernel["followed_groups"].as_u64() < Some(400) && kernel["groups"] == 512, "{}", kernel["groups"]);
+    // Each group writes 1,024 bytes, and the weights add up to the groups.
+    assert_eq!(kernel["traffic"]["global"]["written"], 1024 * 512);
 }

@@ -17,6 +17,7 @@ use crate::memory::check_migration_flags;
 use crate::platform::{RootDevice, device_handle};
 use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::watch;
 
 const KINDS: [(SharedKind, cl_unified_shared_memory_type_intel); 3] = [
     (SharedKind::Host, CL_MEM_TYPE_HOST_INTEL),
@@ -120,7 +121,7 @@ pub extern "C" fn clMemBlockingFreeINTEL(context: Handle<Context>, pointer: Host
     status(|| {
         let context = context.get()?;
         if context.find_shared(pointer.address()).is_some() {
-            context.settle();
+            watch::finish_all(|| context.settle());
         }
         free(&context, pointer.address())
     })

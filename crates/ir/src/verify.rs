@@ -157,7 +157,7 @@ impl Verifier<'_> {
             | (Op::Watch(Event::Access { .. }), [Ptr(_), ..], [])
             | (Op::Watch(Event::Texel { .. }), [I32, I32, I32, I32, ..], [])
             | (Op::Watch(Event::Sync(..)), [] | [I32], [])
-            | (Op::Watch(Event::Use(_)), _, [])
+            | (Op::Watch(Event::Use(_) | Event::GroupCopy), _, [])
             | (Op::Watch(Event::Undefined(_)), [I1], [])
             | (Op::Watch(Event::AfterAtomic { .. }), [_], [])
             | (Op::Unset, [Type::I64], [_])

@@ -26,6 +26,8 @@ pub enum Event {
     Sync(SyncKind, Fence),
     /// Takes the pointer to a private variable, which has no value from here on.
     Declare,
+    /// Takes the two pointers and the sizes of an asynchronous copy. The probe has a dword for each.
+    GroupCopy,
     /// Takes values that must be initialised. The probe has the [`Taint`] of one that is not.
     Use(Use),
     /// Takes an `i1`. There is a probe only where it holds.
@@ -134,7 +136,8 @@ impl AccessKind {
 }
 
 named_enum! {
-    SyncKind { Barrier = "barrier", SubGroupBarrier = "sub_group_barrier", Fence = "fence", }
+    /// A wait is the barrier that also ends the asynchronous copies.
+    SyncKind { Barrier = "barrier", Wait = "wait", SubGroupBarrier = "sub_group_barrier", Fence = "fence", }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -199,6 +199,10 @@ impl Launch {
         workspace: &mut Workspace,
         mut groups: Range<u64>,
     ) -> Result<(), Fault> {
+        // A workspace that has been filled counts as set up, which only running the code does.
+        if groups.is_empty() {
+            return Ok(());
+        }
         let local = seat.local.span(dispatch.local_bytes());
         assert_eq!(local.len(), self.variant.local_bytes.into(), "the code trusts the size of local memory");
         let mut fresh = workspace.filled_for != (self.id, seat.number);
@@ -210,9 +214,6 @@ impl Launch {
         let entry = self.loaded.code[self.loaded.entry..].as_ptr();
         // SAFETY: the emitter puts a function of this type there.
         let entry = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context, bool)>(entry) };
-        if groups.is_empty() {
-            return Ok(());
-        }
         let ([xs, ys, _], mut id) = (dispatch.group_ranges(), dispatch.group_id(groups.start));
         let mut header = dispatch.header(seat.number, 0, id);
         while !groups.is_empty() {

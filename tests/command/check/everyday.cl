@@ -183,12 +183,64 @@ kernel void return_before_barrier(global int *out, int n) {
     out[ID] = 1;
 }
 
+//! copy_of_own_element 8 8 b8 l8
+kernel void copy_of_own_element(global int *data, local int *tile) {
+    event_t copy = async_work_group_copy(tile + BUG * ME, data + BUG * ME, BUG ? 1 : 8, 0); // barrier
+    wait_group_events(1, &copy);
+}
+
+//! copy_never_waited_for 8 8 b8 l8
+kernel void copy_never_waited_for(global int *data, local int *tile) {
+    event_t copy = async_work_group_copy(tile, data, 8, 0); // barrier
+    if (!BUG)
+        wait_group_events(1, &copy);
+}
+
+typedef struct { float weights[100]; int count; } Table;
+
+//! large_struct_half_filled 2 2 b202
+kernel void large_struct_half_filled(global Table *out) {
+    Table table; // uninitialised table
+    for (table.count = 0; table.count < (BUG ? 50 : 100); table.count++)
+        table.weights[table.count] = ID;
+    out[ID] = table; // uninitialised table
+}
+
 // Oclgrind, which builds for 1.2, cannot run the rest.
 #if __OPENCL_C_VERSION__ >= 200
 
 //! negated_minimum 2 2 b2 i-1
 kernel void negated_minimum(global int *out, int n) {
     out[ID] = (INT_MIN + out[ID] + !BUG) / n; // arithmetic
+}
+
+int sign_of(int x) {
+    if (x != 0 || !BUG)
+        return x < 0 ? -1 : 1;
+} // uninitialised
+
+//! return_forgotten 8 8 b8
+kernel void return_forgotten(global int *out) {
+    out[ID] = sign_of(out[ID]); // uninitialised
+}
+
+//! barrier_for_wait 8 8 b8 b8 l8
+kernel void barrier_for_wait(global int *out, global int *in, local int *tile) {
+    event_t copy = async_work_group_copy(tile, in, 8, 0); // race tile
+    if (!BUG)
+        wait_group_events(1, &copy);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ID] = tile[ME]; // race tile
+    if (BUG)
+        wait_group_events(1, &copy);
+}
+
+//! idle_items_join_the_sum 16 16 b16
+kernel void idle_items_join_the_sum(global int *data) {
+    int part; // uninitialised part
+    if (ID < 12 || !BUG)
+        part = data[ID];
+    data[ID] = work_group_reduce_add(part); // uninitialised part
 }
 
 // In these the first of two groups hands `*data` to the second. The flag starts as 0.

@@ -7,7 +7,7 @@ use cruller_debug::Class;
 use crate::sandbox::{Sandbox, finish};
 
 /// By the first words that a report's first line has.
-const CLASSES: [(&str, Class); 9] = [
+const CLASSES: [(&str, Class); 11] = [
     ("read-only buffer", Class::ReadOnly),
     ("write-only buffer", Class::WriteOnly),
     ("not aligned", Class::Misaligned),
@@ -16,6 +16,8 @@ const CLASSES: [(&str, Class); 9] = [
     ("exceeds static array size", Class::OutOfBounds),
     ("data race", Class::Race),
     ("divergence detected (barrier)", Class::Barrier),
+    ("divergence detected (async copy)", Class::Barrier),
+    ("without waiting for events", Class::Barrier),
     ("ninitialized", Class::Uninitialised),
 ];
 
@@ -42,8 +44,8 @@ pub fn faults(here: &Sandbox, file: &Path, checks: &[&str]) -> Vec<Fault> {
         } else if let Some(rest) = line.trim().strip_prefix("At line ") {
             let number: u32 = rest.split(' ').next().unwrap().parse().unwrap();
             faults.last_mut().unwrap().lines.extend((number != 0).then_some(number));
-        } else if line.trim().starts_with("wait_group_events") {
-            // It does a copy at the wait, and blames that line. We blame the copy's.
+        } else if line.trim().starts_with("wait_group_events") || line.trim() == "}" {
+            // It blames a copy's faults on the wait, or on the kernel's end if there is none. We blame the copy's line.
             faults.last_mut().unwrap().lines.pop();
         }
     }

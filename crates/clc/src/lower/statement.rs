@@ -100,8 +100,18 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
                 "this function can end without returning a value",
             );
         }
-        let zeros = self.builder.func.results.clone().into_iter().map(|ty| self.builder.constant(ty, 0)).collect();
-        self.builder.terminate(Terminator::Return(zeros));
+        // A checker follows the missing value. In any other build it is zero.
+        let checked_end = body.reached_end.filter(|_| self.outer.checks && !self.is_library);
+        let place = checked_end.map(|end| {
+            self.locate(end);
+            self.builder.constant(ir::Type::I64, self.builder.loc.to_bits())
+        });
+        let missing = self.builder.func.results.clone().into_iter().map(|ty| match place {
+            Some(place) => self.builder.typed(Op::Unset, &[place], ty),
+            None => self.builder.constant(ty, 0),
+        });
+        let missing = missing.collect();
+        self.builder.terminate(Terminator::Return(missing));
     }
 
     /// Gives the instructions that follow this place in the user's source.

@@ -163,6 +163,14 @@ impl<'a> Accesses<'a> {
         self.group.order.begin_atomics(&self.checker.timeline, atomics);
     }
 
+    pub fn group_copy(&mut self) {
+        for (lane, item) in self.lanes() {
+            let (actor, items) = (self.actor(item), self.group.waiting.len());
+            let fault = self.group.copies.ask(actor, self.probe.channels.map(|part| part[lane]), items);
+            fault.into_iter().for_each(|fault| self.checker.report(fault));
+        }
+    }
+
     pub fn subscript(&self, length: u32) {
         for (lane, item) in self.lanes() {
             let (root, index) = self.pointer(lane);

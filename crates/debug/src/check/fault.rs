@@ -38,6 +38,12 @@ pub(super) enum Problem {
     },
     Unset(Use),
     UnsetAtomic,
+    CopiesDiffer,
+    PartialCopy {
+        arrived: usize,
+        items: usize,
+    },
+    CopyNotAwaited,
     UnsetResult {
         offset: i64,
     },
@@ -116,6 +122,7 @@ fn words(event: Event) -> (&'static str, &'static str) {
         Event::Sync(..) => ("barrier", "waits"),
         Event::Use(_) => ("use", "uses it"),
         Event::Undefined(_) => ("division", "divides"),
+        Event::GroupCopy => ("asynchronous copy", "asks for the copy"),
         Event::Loop => ("loop", "is still in this loop"),
         Event::Start => ("end", "leaves the kernel without reaching it"),
         _ => ("step", "is here"),
@@ -126,7 +133,7 @@ fn use_words(purpose: Use) -> &'static str {
     match purpose {
         Use::Branch => "decides a branch",
         Use::Address => "decides an address",
-        Use::Operand => "is an atomic's operand",
+        Use::Operand => "is shared through an atomic or a work-group function",
         Use::Texel => "is written to an image",
         Use::Printed => "is printed",
     }
@@ -200,7 +207,9 @@ impl Checker {
         let (place, object) = (self.place(site.loc), source.map(|source| &self.objects.all[source.object]));
         let name = object.map(|object| object.name.clone()).or_else(|| word_at(place.as_ref()?)).unwrap_or_default();
         let action = match (site.event, source.zip(object)) {
-            (Event::Declare, _) if name.is_empty() => "it comes from a variable that has no value".to_owned(),
+            (Event::Declare, _) if name.is_empty() => {
+                "it comes from a variable or a result that is given no value".to_owned()
+            }
             (Event::Declare, _) => format!("it comes from `{name}`, which is declared with no value"),
             (_, Some((source, object))) => {
                 let reader = tuple(self.party(source.actor).work_item?.global, ", ");
@@ -264,6 +273,16 @@ impl Checker {
             Problem::Undefined(Undefined::DivisionByZero) => (Class::Arithmetic, "integer division by zero".into()),
             Problem::Undefined(Undefined::DivisionOverflow) => {
                 (Class::Arithmetic, "the most negative integer is divided by -1".into())
+            }
+            Problem::CopiesDiffer => {
+                (Class::Barrier, "the work-items give an asynchronous copy different arguments".into())
+            }
+            Problem::PartialCopy { arrived, items } => (
+                Class::Barrier,
+                format!("only {arrived} of the group's {items} work-items ask for an asynchronous copy"),
+            ),
+            Problem::CopyNotAwaited => {
+                (Class::Barrier, "the group ends without waiting for an asynchronous copy".into())
             }
             Problem::Timeout(limit) => (Class::Timeout, format!("the launch has not ended after {limit:?}")),
             Problem::Race { offset } => {

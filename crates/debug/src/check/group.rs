@@ -4,6 +4,7 @@ use cruller_ir::Sameness;
 use cruller_runtime::device::NdRange;
 use cruller_softgpu::Probe;
 
+use super::copies::Copies;
 use super::item_of;
 use super::order::{Order, Timeline};
 
@@ -18,6 +19,7 @@ pub(super) struct Group {
     /// The site of the barrier at which each work-item waits, or 0.
     pub waiting: Vec<u32>,
     pub waiters: usize,
+    pub copies: Copies,
 }
 
 impl Group {
@@ -30,6 +32,7 @@ impl Group {
             order: Order::new(timeline, linear as u32, items, sub_group_size),
             waiting: vec![0; items],
             waiters: 0,
+            copies: Copies::default(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Finds a launch's faults in the probes of a checking build. [`Checks`] describes those.
 
 mod accesses;
+mod copies;
 mod fault;
 mod footprint;
 mod group;
@@ -103,7 +104,7 @@ impl Checker {
     /// Records what the launch did wrong. If it did not run to its end, work-items that are missing are not at fault.
     pub fn finish(&self, has_ended: bool) -> Result<(), Failure> {
         for seat in self.seats.iter().filter(|_| has_ended) {
-            seat.lock().iter_mut().for_each(|seat| self.pass_barrier(&mut seat.group));
+            seat.lock().iter_mut().for_each(|seat| self.end_group(&mut seat.group));
         }
         touch::gather(|| self.footprint());
         self.record_faults()
@@ -139,7 +140,7 @@ impl Checker {
         let seat = match seat {
             Some(seat) if seat.group.id == id => return,
             Some(seat) => {
-                self.pass_barrier(&mut std::mem::replace(&mut seat.group, group()));
+                self.end_group(&mut std::mem::replace(&mut seat.group, group()));
                 seat
             }
             None => {
@@ -158,6 +159,11 @@ impl Checker {
         seat.taints.start_group();
     }
 
+    fn end_group(&self, group: &mut Group) {
+        self.pass_barrier(group);
+        group.copies.end().into_iter().for_each(|fault| self.report(fault));
+    }
+
     /// Lets those who wait go on. All should be there, at one barrier.
     fn pass_barrier(&self, group: &mut Group) {
         if std::mem::take(&mut group.waiters) == 0 {
@@ -169,8 +175,12 @@ impl Checker {
         sites.dedup();
         for site in sites.into_iter().filter(|&site| site != 0) {
             self.check_attendance(group, site);
-            if let Event::Sync(_, fence) = self.site(site).event {
+            if let Event::Sync(kind, fence) = self.site(site).event {
                 group.order.pass_barrier(&self.timeline, fence);
+                if kind == SyncKind::Wait {
+                    group.order.end_copies();
+                    group.copies.wait().into_iter().for_each(|fault| self.report(fault));
+                }
             }
         }
         group.waiting.fill(0);
@@ -189,7 +199,7 @@ impl Checker {
         let (order, timeline) = (&mut group.order, &self.timeline);
         let mut items = probe.each_lane().map(|lane| item_of(probe, lane));
         match event {
-            Event::Sync(SyncKind::Barrier, _) => {
+            Event::Sync(SyncKind::Barrier | SyncKind::Wait, _) => {
                 items.for_each(|item| group.waiting[usize::from(item)] = site);
                 group.waiters += probe.lanes.count_ones() as usize;
             }
@@ -249,6 +259,7 @@ impl Probes for Checker {
             Event::BeforeAtomic => accesses.before_atomic(),
             Event::Subscript { length } => accesses.subscript(length),
             Event::Texel { writes, floats } => accesses.texel(writes, floats),
+            Event::GroupCopy => accesses.group_copy(),
             Event::Declare => accesses.declare(),
             Event::Use(purpose) => {
                 accesses.report_use(Problem::Unset(purpose), None, first_item, Taint(probe.channels[0][first_lane]));

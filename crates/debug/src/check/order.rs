@@ -111,6 +111,8 @@ pub(super) struct Order {
     /// The logarithm of a sub-group's size.
     sub_group_bits: u32,
     barrier: Times,
+    /// When it last waited for its asynchronous copies. No other barrier orders those.
+    waited: u32,
     sub_group_barriers: Vec<Times>,
     /// For each work-item, if atomics order anything.
     members: Vec<Member>,
@@ -125,6 +127,7 @@ impl Order {
             now: 0,
             sub_group_bits: sub_group_size.ilog2(),
             barrier: [0; _],
+            waited: 0,
             sub_group_barriers: Vec::new(),
             members: vec![Member::default(); if timeline.atomics_order { items } else { 0 }],
             turn: (0, None),
@@ -155,6 +158,11 @@ impl Order {
         let now = self.tick(timeline);
         advance(&mut self.barrier, fence, now);
         self.end_turn();
+    }
+
+    /// The barrier that it has just passed was a wait.
+    pub fn end_copies(&mut self) {
+        self.waited = self.now;
     }
 
     pub fn pass_sub_group_barrier(&mut self, timeline: &Timeline, item: u16, fence: Fence) {
@@ -225,6 +233,9 @@ impl Order {
         if earlier.group != self.group {
             // In local memory, that is what is left of a group that has ended.
             return domain == Domain::Local;
+        }
+        if usize::from(earlier.item) >= MOST_ITEMS {
+            return earlier.time < self.waited;
         }
         earlier.time < self.barrier[domain as usize]
             || !self.sub_group_barriers.is_empty()

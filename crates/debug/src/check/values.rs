@@ -11,6 +11,9 @@ use super::taints::{ByteTaints, Source, UNWRITTEN};
 use crate::Contents;
 use crate::contents::Byte;
 
+/// A piece of an aggregate that is this long, and has no value anywhere, is taken for members and not for padding.
+const BEYOND_PADDING: u32 = 16;
+
 impl Accesses<'_> {
     pub fn follow_values(&mut self, run: &Run) {
         let values = &self.checker.objects.all[run.object].values;
@@ -114,7 +117,7 @@ impl Accesses<'_> {
         let taint = taints.iter().copied().find(|&taint| taint != Taint::NONE).unwrap_or_default();
         match run.kind {
             // These take padding along.
-            AccessKind::CopyWrite => Byte::UNSET,
+            AccessKind::CopyWrite if is_partly_set || run.size < BEYOND_PADDING => Byte::UNSET,
             AccessKind::AsyncWrite if is_partly_set => Byte::UNSET,
             _ if taint.is_copy() => {
                 let fault = self.use_of(Problem::UnsetCopy { offset }, Some(run.object), item, taint);

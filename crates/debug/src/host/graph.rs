@@ -84,8 +84,12 @@ impl Graph {
         self.events.get(&std::ptr::from_ref(event).addr()).map(|(_, past)| past.clone()).unwrap_or_default()
     }
 
-    pub fn past_of_all(&self, queue: &Arc<Queue>) -> Past {
-        self.lines.get(&key(queue)).map(|line| line.all.clone()).unwrap_or_default()
+    /// At the end of all the commands of a queue, or of every queue.
+    pub fn past_of_all(&self, queue: Option<&Arc<Queue>>) -> Past {
+        let keys = queue.map_or_else(|| self.open.keys().copied().collect(), |queue| vec![key(queue)]);
+        let mut past = Past::default();
+        keys.iter().filter_map(|key| self.lines.get(key)).for_each(|line| past.join(&line.all));
+        past
     }
 
     /// The host knows that these commands are complete, so all that it enqueues from now on follows them.

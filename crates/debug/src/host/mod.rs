@@ -96,8 +96,8 @@ impl HostChecker {
         self.with_state(|state, findings| state.close(&state.graph.past_of(event), findings));
     }
 
-    /// `finish` waits for all that is in the queue now.
-    pub fn finish<T>(&self, queue: &Arc<Queue>, finish: impl FnOnce() -> T) -> T {
+    /// `finish` waits for all that is in a queue now, or with `None` in every queue.
+    pub fn finish<T>(&self, queue: Option<&Arc<Queue>>, finish: impl FnOnce() -> T) -> T {
         let past = self.with_state(|state, _| state.graph.past_of_all(queue));
         let result = finish();
         self.with_state(|state, findings| state.close(&past, findings));

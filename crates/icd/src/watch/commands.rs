@@ -53,7 +53,15 @@ pub fn note_end(event: &Event) {
 /// `wait` does not return before all that is in the queue is over.
 pub fn finish<T>(queue: &Arc<Queue>, wait: impl FnOnce() -> T) -> T {
     match &*WATCH {
-        Some(watch) => watch.host.finish(queue, wait),
+        Some(watch) => watch.host.finish(Some(queue), wait),
+        None => wait(),
+    }
+}
+
+/// The same, for every queue.
+pub fn finish_all<T>(wait: impl FnOnce() -> T) -> T {
+    match &*WATCH {
+        Some(watch) => watch.host.finish(None, wait),
         None => wait(),
     }
 }

@@ -14,7 +14,7 @@ use cruller_intel::Tool;
 use cruller_runtime::Error;
 use parking_lot::Mutex;
 
-pub use commands::{enqueue, finish, note_end, wait};
+pub use commands::{enqueue, finish, finish_all, note_end, wait};
 use stack::Stack;
 
 struct Watch {

@@ -112,6 +112,7 @@ fn event_words(event: Event) -> String {
         Event::Declare => "declare".into(),
         Event::Use(purpose) => format!("use {purpose}"),
         Event::Undefined(kind) => format!("undefined {kind}"),
+        Event::GroupCopy => "group_copy".into(),
         Event::Loop => "loop".into(),
         Event::Taints { first, size } => format!("taints {first} {size}"),
         Event::AfterAtomic { acquires } => format!("after_atomic {acquires}"),
@@ -126,6 +127,7 @@ fn parse_event(words: &[&str]) -> Option<Event> {
         }
         ["before_atomic"] => Event::BeforeAtomic,
         ["after_atomic", acquires] => Event::AfterAtomic { acquires: acquires.parse().ok()? },
+        ["group_copy"] => Event::GroupCopy,
         ["declare"] => Event::Declare,
         ["use", purpose] => Event::Use(Use::from_name(purpose)?),
         ["undefined", kind] => Event::Undefined(Undefined::from_name(kind)?),

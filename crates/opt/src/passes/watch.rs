@@ -22,7 +22,12 @@ pub fn watch(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, env:
         is_users: name.is_none(),
         // Without a pointer from its caller, a built-in reaches only its own variables.
         sees_memory: name.is_none() || func.params.iter().any(|ty| ty.space().is_some()),
-        is_async: is_named(|name| name.starts_with("async_work_group")),
+        kinds: match name {
+            Some(name) if is_group_copy(name) => [AccessKind::AsyncRead, AccessKind::AsyncWrite],
+            Some("__copy_bytes") => [AccessKind::Read, AccessKind::CopyWrite],
+            _ => [AccessKind::Read, AccessKind::Write],
+        },
+        barrier: if name == Some("wait_group_events") { SyncKind::Wait } else { SyncKind::Barrier },
         is_c11: is_named(|name| name.ends_with("_explicit") || name.starts_with("__atomic")),
         order: is_named(|name| name == "atomic_work_item_fence").then(|| func[Function::ENTRY].params[1]),
     };
@@ -39,6 +44,10 @@ pub fn watch(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, env:
 
 fn builtin_key(func: &Function) -> Option<&BuiltinKey> {
     if let Linkage::Builtin(key) = &func.linkage { Some(key) } else { None }
+}
+
+fn is_group_copy(name: &str) -> bool {
+    name.starts_with("async_work_group")
 }
 
 fn mark(builder: &mut Builder, event: Event, args: &[Value]) {
@@ -61,7 +70,9 @@ struct Watcher<'a> {
     functions: &'a PrimaryMap<FuncId, Function>,
     is_users: bool,
     sees_memory: bool,
-    is_async: bool,
+    /// Those of its loads and of its stores.
+    kinds: [AccessKind; 2],
+    barrier: SyncKind,
     /// Whether its atomics leave ordering to fences. Programs expect those of OpenCL C 1.x to acquire by themselves.
     is_c11: bool,
     /// The `memory_order` of its fences, if they have one.
@@ -73,14 +84,14 @@ impl Watcher<'_> {
         match data.op {
             Op::Atomic(update, _) if self.sees_memory => return Some(smallvec![self.atomic(builder, data, update)]),
             Op::Load(access) | Op::Store(access) if self.sees_memory => self.access(builder, data, access.align),
-            Op::Barrier(fence) => mark(builder, Event::Sync(SyncKind::Barrier, fence), &[]),
+            Op::Barrier(fence) => mark(builder, Event::Sync(self.barrier, fence), &[]),
             Op::Fence(fence) | Op::SubGroupBarrier(fence) => {
                 mark(builder, Event::Sync(SyncKind::Fence, fence), self.order.as_slice());
             }
             Op::DivS | Op::DivU | Op::RemS | Op::RemU if self.is_users => division(builder, data),
             Op::Printf => mark(builder, Event::Use(Use::Printed), &data.args),
             Op::Call(callee) if self.is_users => {
-                texel(builder, builtin_key(&self.functions[callee])?, &data.args);
+                builtin_call(builder, builtin_key(&self.functions[callee])?, &data.args);
             }
             _ => {}
         }
@@ -95,12 +106,8 @@ impl Watcher<'_> {
     }
 
     fn access(&self, builder: &mut Builder, data: &InstData, align: u16) {
-        let kind = match (data.op, self.is_async) {
-            (Op::Load(_), false) => AccessKind::Read,
-            (Op::Load(_), true) => AccessKind::AsyncRead,
-            (_, false) => AccessKind::Write,
-            (_, true) => AccessKind::AsyncWrite,
-        };
+        let [load, store] = self.kinds;
+        let kind = if matches!(data.op, Op::Load(_)) { load } else { store };
         let (ty, count) = moved(&builder.func, data);
         mark(builder, Event::Access { kind, size: count * self.env.target.size_of(ty), align }, &data.args);
     }
@@ -139,6 +146,19 @@ fn division(builder: &mut Builder, data: &InstData) {
         let conditions = [equals(builder, dividend, 1 << (ty.bits() - 1)), equals(builder, divisor, u64::MAX)];
         let overflows = builder.op(Op::And, &conditions);
         mark(builder, Event::Undefined(Undefined::DivisionOverflow), &[overflows]);
+    }
+}
+
+fn builtin_call(builder: &mut Builder, key: &BuiltinKey, args: &[Value]) {
+    if is_group_copy(&key.name) {
+        // The event comes last.
+        let operands = &args[..args.len() - 1];
+        mark(builder, Event::GroupCopy, operands);
+    } else if key.name.starts_with("work_group_") && key.name != "work_group_broadcast" {
+        // These pass values through local memory of their own, which is not followed.
+        mark(builder, Event::Use(Use::Operand), args);
+    } else {
+        texel(builder, key, args);
     }
 }
 

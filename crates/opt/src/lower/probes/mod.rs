@@ -311,6 +311,9 @@ impl Expansion<'_, '_> {
                 (self.dwords(builder, &[root, number]), written)
             }
             Event::Texel { .. } => (Values::from_slice(&args[..DWORDS_IN_PROBE]), &args[DWORDS_IN_PROBE..]),
+            Event::GroupCopy => {
+                (args.iter().take(DWORDS_IN_PROBE).map(|&arg| self.digest(builder, arg)).collect(), &[])
+            }
             Event::Sync(..) if args.is_empty() => {
                 (Values::from_slice(&[builder.constant(Type::I32, Checks::ACQUIRE_RELEASE.into())]), &[])
             }
@@ -325,6 +328,15 @@ impl Expansion<'_, '_> {
             }
         }
         self.send(builder, event, &head);
+    }
+
+    /// A dword that is the same for equal pointers or sizes.
+    fn digest(&self, builder: &mut Builder, value: Value) -> Value {
+        if builder.ty(value).space().is_none() {
+            return builder.resize(value, Type::I32, false);
+        }
+        let parts = self.trail(builder, value).map(|part| builder.resize(part, Type::I32, false));
+        builder.op(Op::Add, &parts)
     }
 
     /// The values as memory would hold them.
