@@ -16,20 +16,36 @@ from pathlib import Path
 from harness import SCALES
 
 
-def launch_times(tool: list[str], options: argparse.Namespace) -> dict[str, float]:
+class Crashed(Exception):
+    """A signal ended the tool."""
+
+
+def launch_times(tool: list[str], only: str | None, options: argparse.Namespace) -> dict[str, float]:
     """Seconds for one launch of each workload that the tool's device can run."""
     worker = [sys.executable, str(Path(__file__).with_name("bench.py")), "-", "--worker=", f"--size={options.size}"]
-    worker += [f"--seconds={options.seconds}", "--seed=1"] + ([f"--only={options.only}"] if options.only else [])
+    worker += [f"--seconds={options.seconds}", "--seed=1"] + ([f"--only={only}"] if only else [])
     with tempfile.TemporaryDirectory() as scratch:
         env = {**os.environ, "XDG_CACHE_HOME": scratch, "OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
         log = Path(scratch, "oclgrind.log")
         env |= {"PYOPENCL_NO_CACHE": "1", "OCLGRIND_LOG": str(log)}
         ran = subprocess.run(tool + worker, env=env, capture_output=True, text=True, check=False)
         faults = log.read_text().strip() if log.exists() else ""
+    if ran.returncode < 0:
+        raise Crashed(tool)
     rows = [json.loads(line) for line in ran.stdout.splitlines() if line.startswith("{")]
     if ran.returncode != 0 or faults or any("failed" in row for row in rows):
         sys.exit(f"{tool[0]} failed:\n{ran.stdout}{ran.stderr[-2000:]}{faults[:2000]}")
     return {row["name"]: row["run"] for row in rows if "run" in row}
+
+
+def oclgrind_time(name: str, options: argparse.Namespace) -> dict[str, float]:
+    # The `oclgrind` command replaces the system's loader, but PyOpenCL's wheels bring their own. This is the same tool.
+    tool = ["env", f"OCL_ICD_VENDORS={options.oclgrind}", "OCLGRIND_CHECK_API=1", "OCLGRIND_DATA_RACES=1"]
+    try:
+        return launch_times([*tool, "OCLGRIND_UNINITIALIZED=1"], name, options)
+    except Crashed:
+        print(f"Oclgrind crashes on {name} when it follows uninitialised values, so it is timed without that")
+        return launch_times(tool, name, options)
 
 
 def main() -> None:
@@ -42,10 +58,8 @@ def main() -> None:
     parser.add_argument("--ratio", type=float, default=60, help="fail below this mean speed")
     options = parser.parse_args()
 
-    ours = launch_times([options.cruller, "check", "--timeout=600", "--"], options)
-    # The `oclgrind` command replaces the system's loader, but PyOpenCL's wheels bring their own. This is the same tool.
-    checks = [f"OCLGRIND_{name}=1" for name in ("CHECK_API", "DATA_RACES", "UNINITIALIZED")]
-    theirs = launch_times(["env", f"OCL_ICD_VENDORS={options.oclgrind}", *checks], options)
+    ours = launch_times([options.cruller, "check", "--timeout=600", "--"], options.only, options)
+    theirs = {name: seconds for each in ours for name, seconds in oclgrind_time(each, options).items()}
     ratios = {name: seconds / ours[name] for name, seconds in theirs.items()}
     print(f"{'':14} {'cruller ms':>11} {'oclgrind ms':>12} {'ratio':>7}")
     for name, seconds in ours.items():
