@@ -101,7 +101,7 @@ impl Build {
     fn check_output(&self, output: &Path, program: Option<&Program>) -> Result<()> {
         let included = program.and_then(Program::executable).into_iter().flat_map(|executable| &executable.files);
         let sources: Vec<&Path> = included.map(Path::new).chain([&*self.source.file]).collect();
-        output::check(&[output], &sources)
+        output::check_as((self.emit == Emit::Spirv).then_some("spv"), &[output], &sources)
     }
 
     /// What to write of one kernel, in the form that the launch would run.

@@ -10,19 +10,24 @@ use tempfile::NamedTempFile;
 use crate::error::{Context, Result, fail};
 use crate::files::{is_standard_stream, print};
 
-/// No command writes these, so such a file is somebody's work even if the command was not told of it.
+/// Unless a command makes that very kind, such a file is somebody's work even if the command was not told of it.
 const SOURCE_EXTENSIONS: [&str; 11] = ["cl", "clh", "h", "hpp", "inc", "c", "cc", "cpp", "py", "rs", "spv"];
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
 /// Refuses outputs that would replace a source, or each other. Call it before the work that makes them.
 pub fn check(outputs: &[&Path], sources: &[&Path]) -> Result<()> {
+    check_as(None, outputs, sources)
+}
+
+/// The same for a command that makes a kind of source, and so may replace a file with the `own` extension.
+pub fn check_as(own: Option<&str>, outputs: &[&Path], sources: &[&Path]) -> Result<()> {
     let identity = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
     let mut taken = Vec::new();
     for &output in outputs {
         let Some(target) = replaceable(output) else { continue };
-        let looks_like_source =
-            target.extension().is_some_and(|found| SOURCE_EXTENSIONS.iter().any(|known| found == *known));
+        let extension = target.extension().and_then(|found| found.to_str());
+        let looks_like_source = extension != own && extension.is_some_and(|found| SOURCE_EXTENSIONS.contains(&found));
         if let Some(file) = identity(&target)
             && (looks_like_source || sources.iter().any(|source| identity(source) == Some(file)))
         {

@@ -47,7 +47,10 @@ fn a_binary_loads_with_its_kernels() {
 fn spirv_is_valid_and_runs() {
     let source = r#"kernel void k(global uint *x, float2 by) { printf("%v2hlf %u\n", by * 2, x[0] + 7); }"#;
     let here = Sandbox::with("k.cl", source);
-    here.cruller("build k.cl --emit spirv -o k.spv").succeeds();
+    for _ in 0..2 {
+        here.cruller("build k.cl --emit spirv -o k.spv").succeeds();
+    }
+    here.cruller("build k.cl -o k.spv").fails_with("would overwrite a source");
     crate::sandbox::finish(here.command("spirv-val").args(["--target-env", "opencl1.2", "k.spv"])).succeeds();
     assert!(here.cruller("run k.spv zeros=1 1.5,2").succeeds().contains("3.000000,4.000000 7\n"));
     here.cruller("build k.spv --emit spirv -o again.spv").fails_with("SPIR-V already");

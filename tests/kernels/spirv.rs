@@ -34,6 +34,23 @@ fn written_for_other_drivers() {
     }
 }
 
+/// Each of these needs a capability or an extension of its own.
+#[test]
+fn optional_instructions_are_valid_and_read_back() {
+    let source = "kernel void k(global int *o, global atomic_half *h, global atomic_double *d, global atomic_long *l,
+                                read_only image2d_t from, write_only image2d_t to) {
+        int x = o[get_global_id(0)];
+        x += sub_group_non_uniform_reduce_mul(x) + sub_group_clustered_reduce_logical_or(x & 8, 2);
+        x += sub_group_clustered_rotate(x, 1, 4) + sub_group_ballot(x & 1).x + bit_reverse(x);
+        x += work_group_reduce_mul(x) + work_group_scan_inclusive_logical_xor(x) + work_group_broadcast(x, 1, 0);
+        atomic_fetch_max(d, 2.0), atomic_fetch_min(l, 2l), atomic_store(h, atomic_load(h) + atomic_fetch_add(h, 1.h));
+        uchar2 read = intel_sub_group_media_block_read_uc2((int2)0, 8, 2, from);
+        intel_sub_group_media_block_write_ui((int2)0, 8, 1, read.y + x, to);
+    }";
+    let options = Options::parse("-cl-std=CL3.0", Stage::Compile).unwrap();
+    Route::SpirV.build(&compiler(Model::Skl), Input::Source(source.as_bytes()), &options).unwrap();
+}
+
 /// What a program's binary compiles to. A launch's own code is made that way, so it must agree with the binary's code.
 fn rebuilt_alike(first: &cruller_compiler::Program) -> Result<cruller_compiler::Program, String> {
     let second = rebuilt(&compiler(Model::Skl), first)?;

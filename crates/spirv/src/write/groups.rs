@@ -18,6 +18,8 @@ const fn intel(capability: Capability) -> [Need; 2] {
 }
 
 const GROUPS: &[Need] = &[Need::Capability(Capability::Groups)];
+const MORE_GROUPS: &[Need] =
+    &[Need::Extension("SPV_KHR_uniform_group_instructions"), Need::Capability(Capability::GroupUniformArithmeticKHR)];
 const ELECT: &[Need] = &non_uniform(Capability::GroupNonUniform);
 const VOTE: &[Need] = &non_uniform(Capability::GroupNonUniformVote);
 const BALLOT: &[Need] = &non_uniform(Capability::GroupNonUniformBallot);
@@ -91,6 +93,16 @@ const UNIFORM: Combinations = &[
     ("max", [Op::GroupFMax, Op::GroupSMax, Op::GroupUMax]),
 ];
 
+const MORE_UNIFORM: Combinations = &[
+    ("mul", [Op::GroupFMulKHR, Op::GroupIMulKHR, Op::GroupIMulKHR]),
+    ("and", [Op::GroupBitwiseAndKHR; 3]),
+    ("or", [Op::GroupBitwiseOrKHR; 3]),
+    ("xor", [Op::GroupBitwiseXorKHR; 3]),
+    ("logical_and", [Op::GroupLogicalAndKHR; 3]),
+    ("logical_or", [Op::GroupLogicalOrKHR; 3]),
+    ("logical_xor", [Op::GroupLogicalXorKHR; 3]),
+];
+
 const NON_UNIFORM: Combinations = &[
     ("add", [Op::GroupNonUniformFAdd, Op::GroupNonUniformIAdd, Op::GroupNonUniformIAdd]),
     ("mul", [Op::GroupNonUniformFMul, Op::GroupNonUniformIMul, Op::GroupNonUniformIMul]),
@@ -134,7 +146,8 @@ impl Collective {
         let (name, combinations, needs) = match name.strip_prefix("non_uniform_") {
             Some(name) => (name, NON_UNIFORM, ARITHMETIC),
             None if name.starts_with("clustered_") => (name, NON_UNIFORM, CLUSTERED),
-            None => (name, UNIFORM, GROUPS),
+            None if UNIFORM.iter().any(|row| name.ends_with(row.0)) => (name, UNIFORM, GROUPS),
+            None => (name, MORE_UNIFORM, MORE_GROUPS),
         };
         let (extent, name) = EXTENTS.iter().find_map(|&(start, extent)| Some((extent, name.strip_prefix(start)?)))?;
         let &(_, [float, signed, unsigned]) = combinations.iter().find(|row| row.0 == name)?;
