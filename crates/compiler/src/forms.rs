@@ -11,11 +11,13 @@ use crate::stored::StoredModule;
 
 const DOUBLES: &str = "cl_khr_fp64";
 
-/// For each width of pointers, the features of the language that some device of that width lacks.
-const PLAINEST_DEVICES: [(u32, &[&str]); 2] = [
-    (64, &[DOUBLES]),
-    (32, &[DOUBLES, "cl_khr_fp16", "__opencl_c_generic_address_space", "__opencl_c_program_scope_global_variables"]),
-];
+/// The features of the language that devices with 32-bit pointers lack.
+const ONLY_WITH_64_BITS: [&str; 3] =
+    ["cl_khr_fp16", "__opencl_c_generic_address_space", "__opencl_c_program_scope_global_variables"];
+
+/// Each kind of device: the width of its pointers, and the features that it lacks. Those with doubles come first.
+const KINDS: [(u32, &[&[&str]]); 4] =
+    [(64, &[]), (64, &[&[DOUBLES]]), (32, &[&ONLY_WITH_64_BITS]), (32, &[&ONLY_WITH_64_BITS, &[DOUBLES]])];
 
 /// A module larger than this is kept for its own kind of device only, so that its binary stays within the limit.
 const MOST_BYTES_TO_REPEAT: usize = 64 << 20;
@@ -39,9 +41,9 @@ impl Forms {
         if forms.0.iter().any(|form| form.module.spirv().len() > MOST_BYTES_TO_REPEAT) {
             return forms;
         }
-        for (pointer_bits, lacking) in PLAINEST_DEVICES {
+        for (pointer_bits, lacking) in KINDS {
             let mut plain = Target { pointer_bits, ..own.clone() };
-            plain.features.retain(|feature| !lacking.contains(&feature.as_str()));
+            plain.features.retain(|feature| !lacking.concat().contains(&feature.as_str()));
             if !forms.suit(&plain) {
                 forms.0.extend(Form::compile(source, &options, &plain));
             }

@@ -68,6 +68,17 @@ fn each_kind_of_device_reads_the_source_in_its_own_way() {
 }
 
 #[test]
+fn doubles_move_between_pointer_widths() {
+    let [wide, narrow] =
+        [(Model::Skl, 64), (Model::Ivb, 32)].map(|(model, bits)| device(model, bits, &["cl_khr_fp64"]));
+    let source =
+        "constant uchar sizes[4] = {sizeof(size_t)}; kernel void k(global double *x, int i) { *x += sizes[i]; }";
+    for (from, to, size) in [(&wide, &narrow, 4), (&narrow, &wide, 8)] {
+        assert_eq!(moved(&build(from, source, ""), to).unwrap().executable().unwrap().data.bytes[0], size);
+    }
+}
+
+#[test]
 fn what_another_device_lacks_is_named() {
     let (from, to) = (device(Model::Skl, 64, &["cl_khr_fp64", "cl_khr_subgroups"]), device(Model::Bdw, 64, &[]));
     let log = |source| moved(&build(&from, source, ""), &to).unwrap_err();
