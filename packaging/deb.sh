@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# deb.sh BUILD OUT: wraps what `make install` installs as a Debian package. Needs dpkg-dev.
+# deb.sh BUILD OUT: wraps what `make install` installs as a Debian package. Needs binutils.
 set -euo pipefail
 build=$(realpath "$1")
 mkdir -p "$2"
@@ -38,10 +38,12 @@ Cruller may be used under the Apache License, version 2.0, which is in
 
 END
 
-mkdir debian root/DEBIAN
-touch debian/control # dpkg-shlibdeps insists on one.
-depends=$(dpkg-shlibdeps -O root/usr/bin/cruller root/usr/lib/cruller/*.so 2> /dev/null)
+# dpkg-shlibdeps would ask for this machine's glibc, in which the thread functions have moved to another library.
+needs=$(objdump -p root/usr/bin/cruller root/usr/lib/cruller/*.so)
+depends="libc6 (>= $(grep -oP 'GLIBC_\K[\d.]+' <<< "$needs" | sort -V | tail -1))"
+[[ $needs != *libgcc_s* ]] || depends+=", libgcc-s1 | libgcc1"
 
+mkdir root/DEBIAN
 (cd root && find usr -type f -print0 | sort -z | xargs -0 md5sum > DEBIAN/md5sums)
 cat > root/DEBIAN/control << END
 Package: cruller
@@ -49,7 +51,7 @@ Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: $maintainer
 Installed-Size: $(du -sk root | cut -f1)
-Depends: ${depends#*=}
+Depends: $depends
 Recommends: ocl-icd-libopencl1 | libopencl1
 Provides: opencl-icd
 Section: libs

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds every package from a clone of HEAD, removes the clone, then installs each package and runs a kernel with it.
-# It installs and removes the Debian package, so run it as root on a machine that can be thrown away.
+# It installs and removes the Debian package, so run it as root on a machine that can be thrown away. It needs lintian.
 set -euo pipefail
 checkout=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
@@ -21,6 +21,7 @@ mv clone/target/packages clone/Makefile .
 rm -rf clone "$work/build"
 
 step the Debian package
+[ "$(dpkg-deb -f packages/*.deb Depends)" = "libc6 (>= 2.17)" ]
 lintian --fail-on error packages/*.deb
 listing() { find /etc /usr/bin /usr/lib /usr/share -maxdepth 3 | sort; }
 listing > before
