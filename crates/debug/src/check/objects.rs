@@ -142,6 +142,8 @@ impl Object {
 #[derive(Default)]
 pub(super) struct Objects {
     pub all: Vec<Object>,
+    /// Where the shared allocations begin among them. There may be thousands, so they are in order of address.
+    first_allocation: usize,
     pub local_size: u64,
     /// The bytes that each shadow of global memory or an image covers.
     pub shared_sizes: Vec<u64>,
@@ -183,7 +185,10 @@ impl Objects {
                 ..object
             });
         }
-        for bytes in &scene.indirect {
+        objects.first_allocation = objects.all.len();
+        let mut allocations = scene.indirect.clone();
+        allocations.sort_by_key(|bytes| bytes.start);
+        for bytes in allocations {
             let (start, size) = (Some(bytes.start), bytes.end - bytes.start);
             let history = Some(objects.shared_history(Domain::Global, start, size));
             let home = Some((Realm::Bytes, bytes.start as usize));
@@ -263,9 +268,17 @@ impl Objects {
         }
     }
 
+    /// The last two that start at or before an address: it may be in one, and at the end of the other.
+    fn allocations_near(&self, address: u64) -> Range<usize> {
+        let before = self.all[self.first_allocation..].partition_point(|object| object.start <= Some(address));
+        self.first_allocation + before.saturating_sub(2)..self.first_allocation + before
+    }
+
     /// Objects touch and overlap, so a root may belong to several. One that has strayed belongs to none.
     fn find_address(&self, root: u64, address: u64, size: u32) -> Option<(usize, i64)> {
-        let placed = self.all.iter().enumerate().filter_map(|(index, object)| Some((index, object, object.start?)));
+        let near = self.allocations_near(root.min(address)).chain(self.allocations_near(root.max(address)));
+        let candidates = (0..self.first_allocation).chain(near).map(|index| (index, &self.all[index]));
+        let placed = candidates.filter_map(|(index, object)| Some((index, object, object.start?)));
         let ranked = placed.map(|(index, object, start)| {
             let (offset, depth) = (address.wrapping_sub(start) as i64, root.wrapping_sub(start));
             let (has_root, has_access) = (depth <= object.size, object.holds(offset, size));

@@ -66,7 +66,14 @@ pub fn describe(call: &str, error: &Error, stack: impl FnOnce() -> Vec<Frame>) -
         .and_then(|reason| reason.split_once('\n'))
         .map_or((reason, None), |(first, rest)| (Some(first), Some(rest)));
     let message = match (error.plain(), reason) {
-        (Error::Device(failure), _) => format!("{call} fails with error {}: {failure}", error.code()),
+        (Error::Device(failure), _) => {
+            let code = match failure {
+                Failure::OutOfHostMemory => "CL_OUT_OF_HOST_MEMORY",
+                Failure::OutOfDeviceMemory => "CL_MEM_OBJECT_ALLOCATION_FAILURE",
+                Failure::OutOfResources(_) | Failure::Fault(_) => "CL_OUT_OF_RESOURCES",
+            };
+            format!("{call} fails with {code}: {failure}")
+        }
         (_, Some(reason)) => format!("{call} fails with {error}: {reason}"),
         (_, None) => format!("{call} fails with {error}"),
     };
