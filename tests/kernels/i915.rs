@@ -229,7 +229,8 @@ fn video_surfaces_are_shared_both_ways() {
         .output()
         .unwrap();
     assert!(compiled.status.success(), "{}", text(&compiled));
-    for model in Model::ALL {
+    // The `i965` driver ends with Gen9, and `iHD` does not start on the virtual Gen11.
+    for model in Model::ALL.into_iter().filter(|model| ![Model::Icl, Model::Ehl].contains(model)) {
         let mut command = with_virtual_device(&client, model, "", directory.path());
         let output =
             command.env("OCL_ICD_VENDORS", built("libcruller.so")).env("LIBVA_DRIVER_NAME", "i965").output().unwrap();

@@ -16,7 +16,10 @@ use crate::i915::{build, inside, probe, text, with_virtual_device};
 /// The checksum of each frame of an HDR clip that FFmpeg has put through these filters.
 fn frames(model: &str, devices: &str, filters: &str) -> Vec<String> {
     let cache = tempfile::tempdir().unwrap();
-    let mut command = with_virtual_device("ffmpeg", Model::Skl, "", cache.path());
+    // FFmpeg's kernel updates its running peak while other groups read it, so frames repeat only if groups take turns.
+    let mut command = with_virtual_device("taskset", Model::Skl, "", cache.path());
+    // SAFETY: it only answers a question.
+    command.args(["-c", &unsafe { libc::sched_getcpu() }.to_string(), "ffmpeg"]);
     command.env("CRULLER_MODEL", model).env("OCL_ICD_VENDORS", built("libcruller.so")).env("LIBVA_DRIVER_NAME", "iHD");
     command.args(["-v", "error", "-nostdin"]).args(devices.split(' '));
     command.args(["-f", "lavfi", "-i", "testsrc2=size=200x120", "-frames:v", "4", "-vf"]);

@@ -26,7 +26,8 @@ fn memory_objects(setup: Setup) {
         (ImageKind::D1Buffer, [(1 << 27) + 1, 1, 1]),
         (ImageKind::D2, [1, 16_385, 1]),
         (ImageKind::D2Array, [1, 1, 2049]),
-        (ImageKind::D3, [2049, 1, 2]),
+        (ImageKind::D3, [16_385, 1, 2]),
+        (ImageKind::D3, [1, 1, 2049]),
     ] {
         assert_eq!(image(kind, size), Some(Error::InvalidImageSize), "{kind:?}");
     }

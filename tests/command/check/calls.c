@@ -253,8 +253,9 @@ CASE(array_reused_too_soon) {
 
 CASE(freed_too_soon) {
     cl_event gate = clCreateUserEvent(context, NULL);
-    float *large = calloc(1 << 20, 1);
-    clEnqueueReadBuffer(queue, x, CL_FALSE, 0, BYTES, large, 1, &gate, NULL); // host-pointer is freed
+    // Not zeros, which is what the pages would hold if something else had mapped them again.
+    float *large = memset(malloc(1 << 20), 1, BYTES);
+    clEnqueueReadBuffer(queue, x, CL_FALSE, 0, BYTES, large, 1, &gate, NULL); // host-pointer freed before
     if (bug)
         free(large);
     clSetUserEventStatus(gate, CL_COMPLETE);

@@ -165,7 +165,8 @@ fn spirv_takes_specialisation_constants() {
 #[test]
 fn bitcode_fails_its_build_with_the_way_to_convert_it() {
     let s = Session::new();
-    let mut bytes = b"BC\xc0\xde\x35\x14\0\0".as_ptr();
+    let bitcode = [b'B', b'C', 0xc0, 0xde, 0x35, 0x14, 0, 0];
+    let mut bytes = bitcode.as_ptr();
     let program = make!(clCreateProgramWithBinary(s.context, 1, &s.device, &8, &mut bytes, null_mut())).unwrap();
     assert_eq!(build(program, "-x spir -spir-std=1.2"), CL_BUILD_PROGRAM_FAILURE);
     assert!(s.log(program).contains("llvm-spirv"), "{}", s.log(program));
