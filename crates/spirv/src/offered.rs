@@ -61,6 +61,7 @@ const OFFERED: &[Row] = &[
         &[c"SPV_INTEL_subgroups"],
         &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
     ),
+    (Some("cl_intel_spirv_media_block_io"), &[c"SPV_INTEL_media_block_io"], &[SubgroupImageMediaBlockIOINTEL]),
 ];
 
 fn rows(target: &Target) -> impl Iterator<Item = &'static Row> {
