@@ -3,6 +3,7 @@
 //! Every value, constants included, has a register of its own. Each register is a predicate or plain bits; an 8-bit
 //! value lives in 16, with anything above it.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display, Write};
 
 use cranelift_entity::EntitySet;
@@ -11,7 +12,7 @@ use cruller_ir::{Block, Cfg, Edge, FuncId, Function, InstData, LoweredKernel, Op
 use crate::arithmetic::Widening;
 use crate::memory::SignedLoads;
 use crate::params::{Field, PASSED_BYTES, Params};
-use crate::{ENTRY, lanes};
+use crate::{ENTRY, lanes, meetings};
 
 /// Writes one line, formatted.
 macro_rules! emit {
@@ -79,9 +80,20 @@ impl<'k> Emitter<'_, 'k> {
         let signed = SignedLoads::new(func, &cfg);
         let mut emitter = Emitter { shared, func, is_entry, converged: false, signed, text: String::new() };
         let converged = if is_entry { lanes::converged_blocks(func, &cfg) } else { EntitySet::new() };
+        let meetings = meetings::find(func, &cfg, &converged);
+        let forks: HashSet<Block> = meetings.iter().map(|meeting| meeting.fork).collect();
+        let fork_of: HashMap<Block, Block> = meetings.iter().map(|meeting| (meeting.join, meeting.fork)).collect();
         emitter.prologue(&cfg);
         for &block in cfg.order() {
             emitter.converged = converged.contains(block);
+            writeln!(emitter.text, "{block}:").expect("a string takes any text");
+            if let Some(fork) = fork_of.get(&block) {
+                emit!(emitter, "bar.warp.sync %lanes_{fork}");
+            }
+            if forks.contains(&block) {
+                emit!(emitter, ".reg .b32 %lanes_{block}");
+                emit!(emitter, "activemask.b32 %lanes_{block}");
+            }
             emitter.block(block);
         }
         format!("{}\n{{\n{}}}\n", emitter.header(id), emitter.text)
@@ -157,7 +169,6 @@ impl<'k> Emitter<'_, 'k> {
 
     fn block(&mut self, block: Block) {
         let func = self.func;
-        writeln!(self.text, "{block}:").expect("a string takes any text");
         func[block].params.iter().for_each(|&param| self.copy(self.reg(param), self.incoming(param)));
         func[block].insts.iter().for_each(|&inst| self.inst(&func[inst]));
         match &func[block].terminator {

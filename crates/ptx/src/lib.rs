@@ -8,6 +8,7 @@ mod arithmetic;
 mod function;
 mod images;
 mod lanes;
+mod meetings;
 mod memory;
 mod params;
 

@@ -91,6 +91,23 @@ fn a_sub_group_barrier_under_a_branch_makes_its_lanes_meet() {
 }
 
 #[test]
+fn lanes_that_part_under_a_branch_meet_before_they_shuffle() {
+    let source = "kernel void k(global int *o, global int *lock) {
+        if (get_sub_group_id() % 2 == 0) {
+            int ticket = 0;
+            if (get_sub_group_local_id() == 0)
+                do ticket = *lock; while (atomic_cmpxchg(lock, ticket, ticket + 1) != ticket);
+            o[get_global_id(0)] = sub_group_broadcast(ticket, 0);
+        }
+    }";
+    let text = modules(Input::Source(source.as_bytes()), "-cl-std=CL3.0").remove(0);
+    let before_shuffle = &text[..text.find("shfl.sync").unwrap()];
+    let its_block = before_shuffle.rsplit(":\n").next().unwrap();
+    assert!(its_block.trim_start().starts_with("bar.warp.sync"), "{text}");
+    assemble("meeting", &text);
+}
+
+#[test]
 fn ptxas_takes_subroutines_and_more_parameters_than_cuda_passes() {
     let source = "typedef struct { int cells[2000]; } Table;
         int pick(global int *from, int at) { return from[at] * sub_group_shuffle(at, 1) + get_global_size(0); }
