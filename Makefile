@@ -1,4 +1,4 @@
-# Cargo builds Cruller; this installs and packages what it built. docs/install.md explains the targets.
+# Cargo builds Cruller; this installs and packages what it built. docs/running/install.md explains the targets.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

@@ -23,7 +23,7 @@ ln -s /usr/lib/cruller/cruller.icd root/etc/OpenCL/vendors/
 
 doc=root/usr/share/doc/cruller
 install -D -m 644 -t $doc "$checkout/README.md"
-install -D -m 644 -t $doc/docs "$checkout"/docs/*.md
+(cd "$checkout" && find docs -name '*.md' -exec install -D -m 644 {} "$work/$doc/{}" \;)
 gzip -9n < "$checkout/CHANGELOG.md" > $doc/NEWS.gz
 gzip -9n > $doc/changelog.gz << END
 cruller ($version) stable; urgency=medium

@@ -59,6 +59,7 @@ fn the_debian_package_registers_the_driver() {
     let registered = String::from_utf8(here.read(&format!("root{}", link.display()))).unwrap();
     assert!(here.path(&format!("root{}", registered.trim())).exists(), "{registered}");
     assert!(String::from_utf8(here.read("root/DEBIAN/control")).unwrap().contains("Depends: libc6"));
+    assert!(here.path("root/usr/share/doc/cruller/docs/running/install.md").exists());
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! The kernel files as Cruller's SPIR-V, on the first device of the system's ICD loader. docs/spirv.md has the command.
+//! The kernel files as Cruller's SPIR-V, on the first device of the system's ICD loader.
+//! docs/writing/spirv.md has the command.
 
 use std::error::Error;
 use std::ptr::null;

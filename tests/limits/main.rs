@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md` is passed, in a process that may have 2 GiB of memory, and is refused by name.
+//! Each limit of `docs/writing/limits.md` is passed, in a process with 2 GiB of memory, and is refused by name.
 
 mod device;
 mod formats;

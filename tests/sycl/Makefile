@@ -1,4 +1,4 @@
-# Builds each SYCL program with DPC++, and runs it on Cruller. docs/sycl.md says how to use it.
+# Builds each SYCL program with DPC++, and runs it on Cruller. docs/running/sycl.md says how to use it.
 
 ICPX ?= icpx
 OPTIMISE ?= -O2

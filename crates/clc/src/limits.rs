@@ -1,4 +1,4 @@
-//! What bounds the time, memory and stack of a build. `docs/limits.md` lists the same figures.
+//! What bounds the time, memory and stack of a build. `docs/writing/limits.md` lists the same figures.
 
 /// Open `#include`s.
 pub(crate) const INCLUDE_DEPTH: usize = 200;

@@ -1,6 +1,6 @@
 //! Cruller's IR to Gen machine code.
 //!
-//! Each function goes through these stages. `docs/codegen.md` explains them.
+//! Each function goes through these stages. `docs/internals/codegen.md` explains them.
 //!
 //! | stage | result |
 //! |---|---|

@@ -13,8 +13,8 @@ use crate::{STAGES, schedule};
 /// Variables get the registers from here on. Those before are left to the payload, and to spilling.
 const FIRST_FREE: u32 = 8;
 
-/// `names` are those of `docs/codegen.md`, from `clean` on. `allocate=N` has only `N` registers. The result is machine IR,
-/// or assembly text after `emit`, which takes a SIMD16 thread.
+/// `names` are those of `docs/internals/codegen.md`, from `clean` on. `allocate=N` has only `N` registers.
+/// The result is machine IR, or assembly text after `emit`, which takes a SIMD16 thread.
 pub fn run_stages(model: Model, text: &str, names: &[&str]) -> Result<String, String> {
     let mut func = Function::parse(text, model)?;
     func.verify(model)?;

@@ -1,6 +1,6 @@
 //! What the fuzzers in `fuzz/` share with the property tests: a [`Target`] for each kind of input that Cruller reads.
 //!
-//! `docs/fuzzing.md` says how to run them.
+//! `docs/contributing/fuzzing.md` says how to run them.
 
 mod canaries;
 mod guarded;

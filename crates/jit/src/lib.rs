@@ -1,4 +1,4 @@
-//! The JIT: translates Gen machine code for the host processor. `docs/jit.md` describes it.
+//! The JIT: translates Gen machine code for the host processor. `docs/internals/jit.md` describes it.
 //!
 //! Gen code goes through `translate` to the [`ssa`] form, through the [`passes`], and to a back end, `x86`.
 

@@ -163,7 +163,7 @@ fn correctly_rounded_division_and_root() {
     check(CORRECTLY_ROUNDED, "-cl-fp32-correctly-rounded-divide-sqrt", FLOAT, &gpus);
 }
 
-/// Prints the table of `docs/builtins.md`. The variable `SAMPLES` sets the number of random arguments.
+/// Prints the table of `docs/writing/builtins.md`. The variable `SAMPLES` sets the number of random arguments.
 #[test]
 #[ignore = "takes minutes, even in a release build"]
 fn accuracy_table() {

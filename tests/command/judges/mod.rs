@@ -1,6 +1,6 @@
 //! Outside judges of machine code: `iga64` and Mesa read Cruller's, and Cruller reads that of Intel's compiler.
 //!
-//! The tests over piglit's kernels take long, so they run only on request: see `docs/verification.md`.
+//! The tests over piglit's kernels take long, so they run only on request: see `docs/contributing/verification.md`.
 
 mod corpus;
 mod iga;

@@ -1,4 +1,4 @@
-//! The template language of the library's files, which `docs/builtins.md` describes.
+//! The template language of the library's files, which `docs/internals/library.md` describes.
 //!
 //! The build script uses this to list the signatures, and the compiler to instantiate one body.
 

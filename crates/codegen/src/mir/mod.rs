@@ -1,7 +1,7 @@
 //! Machine code before emission: Gen instructions of the thread's full width, over variables.
 //!
 //! A function is one list, in the order in which the thread runs it. Markers in the list carry the structure.
-//! `docs/codegen.md` describes its text form.
+//! `docs/internals/codegen.md` describes its text form.
 
 mod operand;
 mod parse;

@@ -55,7 +55,7 @@ fn every_core_device_query_is_answered() {
     assert!(text!(clGetDeviceInfo(s.device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 "));
 }
 
-/// `docs/applications.md` says who looks for what.
+/// `docs/running/applications.md` says who looks for what.
 #[test]
 fn applications_find_what_they_look_for() {
     let device = Session::new().device;

@@ -17,7 +17,7 @@ const WORDS: usize = 160;
 const UNWRITTEN: u64 = u64::from_ne_bytes([0xcd; 8]);
 const BATCH: usize = 500;
 
-/// Clang's errors for what `docs/language.md` lists as accepted here.
+/// Clang's errors for what `docs/writing/language.md` lists as accepted here.
 const LENIENCIES: &[&str] = &[
     "scalar operand type has greater rank than the type of the vector element",
     "is ambiguous",
