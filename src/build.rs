@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cruller_compiler::{Code, Compiler, Executable, Kernel, Program};
+use cruller_compiler::{Code, Compiler, Executable, Input, Kernel, Options, Program};
 use cruller_hw::{Model, abi};
 use cruller_ir::Target;
 
@@ -35,6 +35,10 @@ enum Emit {
     Binary,
     /// A SPIR-V module for clCreateProgramWithIL, on any driver
     Spirv,
+    /// The source after preprocessing
+    Preprocessed,
+    /// The IR that the front end makes, before it is optimised
+    FrontIr,
     /// The IR that the back end gets
     Ir,
     /// The machine IR, before registers are allocated
@@ -51,8 +55,8 @@ impl Build {
     pub fn run(self) -> Result<()> {
         let output = match (self.output.clone(), self.emit) {
             (Some(path), _) => path,
-            (None, Emit::Ir | Emit::Mir | Emit::Asm | Emit::Ptx) => files::STANDARD_STREAM.into(),
             (None, Emit::Binary | Emit::Spirv | Emit::Raw) => fail!("name the output file with -o"),
+            (None, _) => files::STANDARD_STREAM.into(),
         };
         let (source, model) = (&self.source, self.model.part()?.model);
         let machine = if self.emit == Emit::Ptx { cruller_nvidia::machine() } else { cruller_intel::machine(model) };
@@ -63,24 +67,21 @@ impl Build {
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
         let bytes = match self.emit {
-            Emit::Binary | Emit::Spirv | Emit::Ir | Emit::Mir if self.launch.is_given() => {
-                fail!("--local needs --emit asm, raw or ptx")
-            }
-            Emit::Binary => self.build(&compiler, &output)?.to_binary(),
-            Emit::Spirv => {
-                self.spare_sources(&compiler, &output)?;
-                self.spirv(&compiler)?
-            }
-            Emit::Ir | Emit::Mir => {
-                self.spare_sources(&compiler, &output)?;
-                self.ir(&compiler)?.into_bytes()
-            }
-            _ => {
+            Emit::Asm | Emit::Raw | Emit::Ptx => {
                 let program = self.build(&compiler, &output)?;
                 let kernels =
                     if self.emit == Emit::Asm { source.kernels(&program)? } else { vec![source.kernel(&program)?] };
                 let parts = kernels.into_iter().map(|kernel| self.code(&compiler, model, &program, kernel));
                 parts.collect::<Result<Vec<_>>>()?.join(&b'\n')
+            }
+            _ if self.launch.is_given() => fail!("--local needs --emit asm, raw or ptx"),
+            Emit::Binary => self.build(&compiler, &output)?.to_binary(),
+            Emit::Spirv => self.whole_program(&compiler, &output, Compiler::spirv)?,
+            Emit::Preprocessed => self.whole_program(&compiler, &output, Compiler::preprocessed)?.into_bytes(),
+            Emit::FrontIr => self.whole_program(&compiler, &output, Compiler::front_ir)?.into_bytes(),
+            Emit::Ir | Emit::Mir => {
+                self.spare_sources(&compiler, &output)?;
+                self.ir(&compiler)?.into_bytes()
             }
         };
         output::write(&output, bytes)
@@ -116,10 +117,17 @@ impl Build {
         })
     }
 
-    fn spirv(&self, compiler: &Compiler) -> Result<Vec<u8>> {
-        let (module, log) = self.source.with_input(|input, options| compiler.spirv(input, options))?;
+    /// What one step of the compiler makes of the program, whichever kernel is named.
+    fn whole_program<T>(
+        &self,
+        compiler: &Compiler,
+        output: &Path,
+        step: fn(&Compiler, Input, &Options) -> (Option<T>, String),
+    ) -> Result<T> {
+        self.spare_sources(compiler, output)?;
+        let (form, log) = self.source.with_input(|input, options| step(compiler, input, options))?;
         show_log(&log);
-        module.ok_or_else(|| self.source.failure())
+        form.ok_or_else(|| self.source.failure())
     }
 
     fn ir(&self, compiler: &Compiler) -> Result<String> {

@@ -67,6 +67,20 @@ fn text_covers_every_kernel_unless_one_is_named() {
 }
 
 #[test]
+fn the_early_forms_come_before_what_would_fail_or_be_optimised_away() {
+    let here = Sandbox::with("k.cl", "#warning careful\nkernel void k(global int *x) { int unused = VALUE; }");
+    let preprocessed = here.cruller("build k.cl -D VALUE=undeclared --emit preprocessed");
+    assert!(preprocessed.stderr.contains("careful"), "{}", preprocessed.stderr);
+    assert!(preprocessed.succeeds().contains("= undeclared"));
+    here.cruller("build k.cl -D VALUE=undeclared --emit front-ir").fails_with("k.cl did not build");
+    let shows_value = |form| here.cruller(&format!("build k.cl -D VALUE=x[77] --emit {form}")).succeeds().contains("load");
+    assert_eq!((shows_value("front-ir"), shows_value("ir")), (true, false));
+    here.cruller("build k.cl -D VALUE --emit preprocessed -o k.cl").fails_with("would overwrite a source");
+    here.cruller("build k.cl -D VALUE --emit spirv -o k.spv").succeeds();
+    here.cruller("build k.spv --emit preprocessed").fails_with("no source to preprocess");
+}
+
+#[test]
 fn mistakes_are_explained() {
     let here = Sandbox::with("k.cl", TWO_KERNELS);
     for (options, complaint) in [

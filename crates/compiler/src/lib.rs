@@ -9,6 +9,7 @@ mod binary;
 mod cache;
 mod check;
 mod dump;
+mod early;
 mod export;
 mod forms;
 mod front;

@@ -54,7 +54,7 @@ fn dump(directory: &Path, ssa: &str, image: &Image) {
     let number = KERNELS.fetch_add(1, Ordering::Relaxed);
     for (extension, bytes) in [("ssa", ssa.as_bytes()), ("x86", &image.bytes[image.entry..])] {
         let path = directory.join(format!("{number}.{extension}"));
-        if let Err(error) = std::fs::write(&path, bytes) {
+        if let Err(error) = std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, bytes)) {
             log::warn!("cannot write {}: {error}", path.display());
         }
     }
