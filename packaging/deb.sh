@@ -22,7 +22,7 @@ mv root/etc/OpenCL/vendors/cruller.icd root/usr/lib/cruller/
 ln -s /usr/lib/cruller/cruller.icd root/etc/OpenCL/vendors/
 
 doc=root/usr/share/doc/cruller
-install -D -m 644 -t $doc "$checkout/README.md"
+install -D -m 644 -t $doc "$checkout"/{README,CONTRIBUTING}.md
 (cd "$checkout" && find docs -name '*.md' -exec install -D -m 644 {} "$work/$doc/{}" \;)
 gzip -9n < "$checkout/CHANGELOG.md" > $doc/NEWS.gz
 gzip -9n > $doc/changelog.gz << END

@@ -73,7 +73,8 @@ fn the_early_forms_come_before_what_would_fail_or_be_optimised_away() {
     assert!(preprocessed.stderr.contains("careful"), "{}", preprocessed.stderr);
     assert!(preprocessed.succeeds().contains("= undeclared"));
     here.cruller("build k.cl -D VALUE=undeclared --emit front-ir").fails_with("k.cl did not build");
-    let shows_value = |form| here.cruller(&format!("build k.cl -D VALUE=x[77] --emit {form}")).succeeds().contains("load");
+    let shows_value =
+        |form| here.cruller(&format!("build k.cl -D VALUE=x[77] --emit {form}")).succeeds().contains("load");
     assert_eq!((shows_value("front-ir"), shows_value("ir")), (true, false));
     here.cruller("build k.cl -D VALUE --emit preprocessed -o k.cl").fails_with("would overwrite a source");
     here.cruller("build k.cl -D VALUE --emit spirv -o k.spv").succeeds();

@@ -3,6 +3,7 @@
 mod assembly;
 mod build;
 mod check;
+mod docs;
 mod doctor;
 mod examples;
 mod exec;
