@@ -5,8 +5,8 @@ use cruller_hw::isa::{GRF_BYTES, GenType};
 use cruller_hw::message::Bti;
 use rustc_hash::FxHashMap;
 
-use crate::Error;
-use crate::mir::{Base, Operand};
+use crate::error::Error;
+use crate::mir::Operand;
 
 /// The cross-thread block follows `r0`.
 const CROSS_THREAD_START: u32 = GRF_BYTES;
@@ -26,6 +26,13 @@ pub enum ArgumentPlace {
     Registers(u32),
     /// At this offset in the overflow buffer.
     Overflow(u32),
+}
+
+/// How often an instruction runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Frequency {
+    Once,
+    InLoop,
 }
 
 #[derive(Default)]
@@ -70,10 +77,10 @@ impl Interface {
     }
 
     /// A register that holds an immediate's value, while the payload has room.
-    pub fn constant(&mut self, bits: u64, ty: GenType, in_loop: bool) -> Option<Operand> {
+    pub fn constant(&mut self, bits: u64, ty: GenType, frequency: Frequency) -> Option<Operand> {
         let (source, size) = (Source::Constant(bits), ty.bytes().max(4));
         if !self.addresses.contains_key(&(source, size)) {
-            if self.constant_bytes >= CONSTANT_BYTES + if in_loop { GRF_BYTES } else { 0 } {
+            if self.constant_bytes >= CONSTANT_BYTES + if frequency == Frequency::InLoop { GRF_BYTES } else { 0 } {
                 return None;
             }
             self.constant_bytes += size;
@@ -84,19 +91,21 @@ impl Interface {
     /// Where all of an argument is.
     pub fn whole_argument(&mut self, arg: u16, size: u32) -> ArgumentPlace {
         let fits = self.whole_argument_bytes + size <= WHOLE_ARGUMENT_BYTES;
-        self.place_argument(arg, size, fits)
+        if !fits || self.whole_arguments.contains_key(&arg) {
+            return self.place_or_overflow(arg, size);
+        }
+        self.whole_argument_bytes += size;
+        let offset = append(&mut self.kernel.cross_thread, Source::ArgBytes { arg, start: 0 }, size);
+        *self.whole_arguments.entry(arg).or_insert(ArgumentPlace::Registers(CROSS_THREAD_START + offset))
     }
 
-    fn place_argument(&mut self, arg: u16, size: u32, in_registers: bool) -> ArgumentPlace {
+    /// Where all of an argument is. If it has no place yet, it goes to the overflow buffer.
+    fn place_or_overflow(&mut self, arg: u16, size: u32) -> ArgumentPlace {
         let source = Source::ArgBytes { arg, start: 0 };
-        *self.whole_arguments.entry(arg).or_insert_with(|| {
-            if in_registers {
-                self.whole_argument_bytes += size;
-                ArgumentPlace::Registers(CROSS_THREAD_START + append(&mut self.kernel.cross_thread, source, size))
-            } else {
-                ArgumentPlace::Overflow(append(&mut self.kernel.overflow, source, size))
-            }
-        })
+        *self
+            .whole_arguments
+            .entry(arg)
+            .or_insert_with(|| ArgumentPlace::Overflow(append(&mut self.kernel.overflow, source, size)))
     }
 
     /// Where `bytes` bytes from `start` are, of an argument of `size` bytes.
@@ -106,15 +115,14 @@ impl Interface {
         if has_room && !matches!(self.whole_arguments.get(&arg), Some(ArgumentPlace::Registers(_))) {
             return ArgumentPlace::Registers(self.address(source, bytes));
         }
-        match self.place_argument(arg, size, false) {
+        match self.place_or_overflow(arg, size) {
             ArgumentPlace::Registers(address) => ArgumentPlace::Registers(address + start),
             ArgumentPlace::Overflow(offset) => ArgumentPlace::Overflow(offset + start),
         }
     }
 
-    pub fn local_ids(&mut self, dimension: u8) -> Operand {
+    pub fn use_local_ids(&mut self, dimension: u8) {
         self.kernel.local_ids[usize::from(dimension)] = true;
-        Operand::new(Base::LocalIds(dimension), GenType::UW, 1).spanning_halves()
     }
 
     /// [`Interface::finish`] refuses a table that has grown too long, so until then any index will do.

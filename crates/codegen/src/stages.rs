@@ -2,13 +2,12 @@
 
 use cruller_hw::isa::{self, GRF_BYTES, GRF_COUNT};
 use cruller_hw::{Model, abi};
-use cruller_ir::FuncId;
 
 use crate::allocate::{self, Effort, Limits, Spiller};
-use crate::emit::Emitter;
-use crate::mir::{Function, Opcode};
-use crate::widen::HALF;
-use crate::{STAGES, schedule};
+use crate::emit::{self, Placed};
+use crate::mir::{Function, HALF, Opcode};
+use crate::schedule;
+use crate::selected::STAGES;
 
 /// Variables get the registers from here on. Those before are left to the payload, and to spilling.
 const FIRST_FREE: u32 = 8;
@@ -50,8 +49,7 @@ fn emit(func: Function, model: Model) -> Result<String, String> {
     if func.code.iter().any(|inst| inst.reads().chain(inst.writes()).next().is_some()) {
         return Err("`allocate` must come before `emit`".into());
     }
-    let mut emitter = Emitter::new(model, HALF, 1);
-    let emitted = emitter.function(FuncId::from_u32(0), func.code, func.labels);
-    let code = emitted.and_then(|()| emitter.finish().encode(model)).map_err(|error| error.to_string())?;
+    let program = emit::emit(model, HALF, vec![Placed { code: func.code, labels: func.labels }]);
+    let code = program.and_then(|program| program.encode(model)).map_err(|error| error.to_string())?;
     isa::disassemble(model, &code).map_err(|error| error.to_string())
 }

@@ -7,10 +7,7 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::isa::Op as Alu;
 use cruller_ir::{LoweredKernel, Op, Query};
 
-use crate::mir::{Base, Exec, Function, Inst, Marker, Opcode, Operand, Var};
-
-pub const WIDE: u32 = 32;
-pub const HALF: u32 = WIDE / 2;
+use crate::mir::{Base, Exec, Function, HALF, Inst, Marker, Opcode, Operand, Var, WIDE};
 
 /// The most registers that a half may fill, beside its arrays. The rest are left for hiding latency.
 const MAX_HALF_PRESSURE: u32 = 36;

@@ -5,9 +5,9 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::isa::{GRF_BYTES, GRF_COUNT};
 use rustc_hash::FxHashMap;
 
-use super::file::members;
+use super::allocation::Allocation;
+use super::file::{Registers, members};
 use super::lives::Index;
-use super::{Allocation, Registers};
 use crate::mir::{Function, Inst, Label, Marker, Var, VarKind};
 
 /// For each dword, the variable whose present value it has.
@@ -24,8 +24,14 @@ struct Skip {
 struct Open {
     /// The ways to its `else` or its end.
     skips: Vec<Skip>,
-    /// For a loop, its start, whether it is divergent, and the variables that were new in it.
-    repeats: Option<(Index, bool, Vec<Var>)>,
+    repeats: Option<Loop>,
+}
+
+struct Loop {
+    start: Index,
+    divergent: bool,
+    /// The variables that were new in it.
+    new: Vec<Var>,
 }
 
 struct Checker<'a> {
@@ -84,7 +90,7 @@ impl Checker<'_> {
 
     fn create(&mut self, var: Var) {
         self.births[var] = Some(self.now);
-        if let Some((_, _, new)) = self.open.iter_mut().rev().find_map(|open| open.repeats.as_mut()) {
+        if let Some(Loop { new, .. }) = self.open.iter_mut().rev().find_map(|open| open.repeats.as_mut()) {
             new.push(var);
         }
     }
@@ -150,7 +156,7 @@ impl Checker<'_> {
     /// When no lane is left, the thread skips to the end of the enclosing arm or loop.
     fn may_run_dry(&mut self) {
         let skip = self.skip();
-        let is_structured = |open: &&mut Open| !matches!(open.repeats, Some((_, false, _)));
+        let is_structured = |open: &&mut Open| !matches!(open.repeats, Some(Loop { divergent: false, .. }));
         if let Some(open) = self.open.iter_mut().rfind(is_structured) {
             open.skips.push(skip);
         }
@@ -169,11 +175,11 @@ impl Checker<'_> {
             }
             Marker::If => self.open.push(Open { skips: vec![self.skip()], repeats: None }),
             Marker::Break => self.may_run_dry(),
-            Marker::Loop { divergent } => self.start_loop(divergent),
+            Marker::Loop { divergent } => self.start_loop(Loop { start: self.now, divergent, new: Vec::new() }),
             Marker::Else | Marker::EndIf | Marker::EndLoop => {
                 let Open { skips, repeats } = self.open.pop().unwrap_or_default();
-                if let Some((start, divergent, new)) = repeats {
-                    self.end_loop(start, divergent, new);
+                if let Some(ended) = repeats {
+                    self.end_loop(ended);
                 }
                 self.meet(&skips);
                 match marker {
@@ -185,7 +191,7 @@ impl Checker<'_> {
         }
     }
 
-    fn start_loop(&mut self, divergent: bool) {
+    fn start_loop(&mut self, started: Loop) {
         let (allocation, now) = (self.allocation, self.now);
         let reserved = &allocation.reserved[allocation.reserved.partition_point(|&(at, ..)| at < now)..];
         for &(_, var, address) in reserved.iter().take_while(|&&(at, ..)| at == now) {
@@ -195,10 +201,10 @@ impl Checker<'_> {
         if let Some(holders) = self.coming_round.get(&now).cloned() {
             self.meet(&[Skip { from: now, holders }]);
         }
-        self.open.push(Open { skips: Vec::new(), repeats: Some((now, divergent, Vec::new())) });
+        self.open.push(Open { skips: Vec::new(), repeats: Some(started) });
     }
 
-    fn end_loop(&mut self, start: Index, divergent: bool, new: Vec<Var>) {
+    fn end_loop(&mut self, Loop { start, divergent, new }: Loop) {
         let known = self.coming_round.entry(start).or_insert_with(|| {
             self.changed = true;
             self.holders.clone()
@@ -208,7 +214,8 @@ impl Checker<'_> {
         }
         if divergent {
             new.into_iter().for_each(|var| self.lost[var] = true);
-        } else if let Some((_, _, outer)) = self.open.iter_mut().rev().find_map(|open| open.repeats.as_mut()) {
+        } else if let Some(Loop { new: outer, .. }) = self.open.iter_mut().rev().find_map(|open| open.repeats.as_mut())
+        {
             outer.extend(new);
         }
     }

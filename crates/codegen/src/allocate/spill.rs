@@ -12,7 +12,7 @@ use cruller_hw::message::{Access, BlockSize, Bti, Message, OWORD_BYTES, Space, h
 use cruller_hw::{Model, abi};
 use rustc_hash::FxHashMap;
 
-use super::Allocation;
+use super::allocation::Allocation;
 use crate::interface::local_ids_address;
 use crate::mir::{Base, Exec, Function, Inst, Opcode, Operand, Var};
 

@@ -6,7 +6,7 @@
 use cruller_hw::isa::SpecialAcc::{self, *};
 use cruller_hw::isa::{self, Detail, GRF_BYTES, GenType, MathFn, Op, RegSrc, Region, Src};
 
-use super::Emitter;
+use super::emitter::Emitter;
 use super::operands::{controls, destination, register_source};
 use crate::mir::{Condition, Exec, Inst, Opcode, Operand};
 
@@ -135,33 +135,31 @@ fn step(inst: &Inst, op: Op, dst: Term, sources: &[Term]) -> isa::Inst {
     step
 }
 
-impl Emitter {
-    pub(super) fn macro_sequence(&mut self, inst: &Inst) {
-        let sequence = sequence(inst.op);
-        for (index, constant) in (0..).zip(sequence.constants) {
-            let (dst, constant) = (operand(inst, Register::Temp(index)), Operand::imm(GenType::DF, constant.to_bits()));
-            self.arithmetic(&Inst::mov(Exec::unmasked(MACRO_LANES), dst, constant));
+pub fn macro_sequence(out: &mut Emitter, inst: &Inst) {
+    let sequence = sequence(inst.op);
+    for (index, constant) in (0..).zip(sequence.constants) {
+        let (dst, constant) = (operand(inst, Register::Temp(index)), Operand::imm(GenType::DF, constant.to_bits()));
+        out.arithmetic(&Inst::mov(Exec::unmasked(MACRO_LANES), dst, constant));
+    }
+    let early_out = Condition { flag: inst.flag, inverted: false };
+    for group in inst.split(MACRO_LANES) {
+        let sources = [0, 1].map(|index| term(Register::Source(index)));
+        let guess = step(&group, Op::Math, Y.with(Acc2), &sources[..sequence.first.srcs()]);
+        out.push(isa::Inst { detail: Detail::Math(sequence.first), ..guess });
+        let (done, after) = (out.label(), out.label());
+        if inst.exec.no_mask {
+            out.branch(Op::Jmpi, &Inst { exec: Exec::SCALAR, ..group.when(early_out) }, done, None);
+        } else {
+            out.branch(Op::If, &group.when(!early_out), done, Some(done));
         }
-        let early_out = Condition { flag: inst.flag, inverted: false };
-        for group in inst.split(MACRO_LANES) {
-            let sources = [0, 1].map(|index| term(Register::Source(index)));
-            let guess = step(&group, Op::Math, Y.with(Acc2), &sources[..sequence.first.srcs()]);
-            self.push(isa::Inst { detail: Detail::Math(sequence.first), ..guess });
-            let (done, after) = (self.label(), self.label());
-            if inst.exec.no_mask {
-                self.branch(Op::Jmpi, &Inst { exec: Exec::SCALAR, ..group.when(early_out) }, done, None);
-            } else {
-                self.branch(Op::If, &group.when(!early_out), done, Some(done));
-            }
-            let unflagged = Inst { flag: isa::Flag::default(), ..group };
-            for [dst, sources @ ..] in &sequence.steps {
-                self.push(step(&unflagged, Op::Madm, *dst, sources));
-            }
-            self.bind(done);
-            if !inst.exec.no_mask {
-                self.branch(Op::Endif, &unflagged, after, None);
-            }
-            self.bind(after);
+        let unflagged = Inst { flag: isa::Flag::default(), ..group };
+        for [dst, sources @ ..] in &sequence.steps {
+            out.push(step(&unflagged, Op::Madm, *dst, sources));
         }
+        out.bind(done);
+        if !inst.exec.no_mask {
+            out.branch(Op::Endif, &unflagged, after, None);
+        }
+        out.bind(after);
     }
 }

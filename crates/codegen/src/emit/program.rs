@@ -7,7 +7,7 @@ use cruller_hw::isa::{self, Branch, Compaction, Detail, ExecSize, INST_BYTES, Op
 use cruller_hw::{Model, abi};
 use cruller_ir::Loc;
 
-use crate::Error;
+use crate::error::Error;
 
 /// The instructions that a branch can be relied on to cross before Gen8. Its distance is 16 signed bits that count 8
 /// bytes, and an eighth of that is kept for the relays that may come in between.

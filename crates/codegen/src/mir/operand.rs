@@ -2,7 +2,7 @@
 
 use cruller_hw::isa::{Arf, Flag, GenType};
 
-use super::Var;
+use super::ids::Var;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
@@ -60,6 +60,10 @@ impl Operand {
     /// Consecutive elements from a byte address in the register file.
     pub const fn at(address: u32, ty: GenType) -> Operand {
         Operand::new(Base::File, ty, 1).plus(address)
+    }
+
+    pub fn local_ids(dimension: u8) -> Operand {
+        Operand::new(Base::LocalIds(dimension), GenType::UW, 1).spanning_halves()
     }
 
     pub const fn arf(arf: Arf, ty: GenType) -> Operand {
@@ -121,13 +125,13 @@ impl Operand {
         }
     }
 
-    pub fn with_sign(self, signed: bool) -> Operand {
-        self.retype(int_type(self.ty.bytes(), signed))
+    pub fn with_sign(self, sign: Sign) -> Operand {
+        self.retype(int_type(self.ty.bytes(), sign))
     }
 
     /// The same bits as an unsigned integer, which no move changes.
     pub fn raw(self) -> Operand {
-        self.with_sign(false)
+        self.with_sign(Sign::Unsigned)
     }
 
     /// The operand of an instruction that starts at a later lane.
@@ -178,8 +182,20 @@ impl From<f32> for Operand {
     }
 }
 
-pub fn int_type(bytes: u32, signed: bool) -> GenType {
-    GenType::int(bytes, signed).expect("an element has 1, 2, 4 or 8 bytes")
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    pub fn of(ty: GenType) -> Sign {
+        if ty.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
+    }
+}
+
+pub fn int_type(bytes: u32, sign: Sign) -> GenType {
+    GenType::int(bytes, sign == Sign::Signed).expect("an element has 1, 2, 4 or 8 bytes")
 }
 
 pub fn sign_bit(ty: GenType) -> u64 {

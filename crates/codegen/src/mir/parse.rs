@@ -5,8 +5,11 @@ use cruller_hw::isa::{Arf, CondMod, Flag, GenType, Grf, MathFn, Op, Sfid};
 use cruller_hw::message::{Lengths, Message};
 use cruller_ir::FuncId;
 
+use super::function::{Function, VarData, VarKind};
+use super::ids::{Label, Node, Var};
+use super::inst::{Condition, Exec, Inst, Marker, Opcode};
+use super::operand::{Base, Bits, Operand};
 use super::print::{NAMED, VAR_KINDS};
-use super::{Base, Condition, Exec, Function, Inst, Label, Marker, Node, Opcode, Operand, Var, VarData, VarKind};
 
 /// Every number but an immediate or a descriptor is below this.
 const NUMBER_LIMIT: u32 = 1 << 22;
@@ -124,7 +127,7 @@ fn operand(text: &str) -> Option<Operand> {
     let mut parts = text.split(':');
     let (mut place, ty) = (parts.next()?, GenType::from_name(parts.next()?)?);
     if let Some(bits) = hexadecimal(place) {
-        return Some(Operand::new(Base::Imm(super::Bits(bits)), ty, 0));
+        return Some(Operand::new(Base::Imm(Bits(bits)), ty, 0));
     }
     let [negate, abs] = ["-", "(abs)"].map(|mark| place.strip_prefix(mark).map(|rest| place = rest).is_some());
     let (place, stride) = place.split_once('<').unwrap_or((place, "1>"));

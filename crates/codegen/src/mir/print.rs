@@ -5,7 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use cruller_hw::Model;
 use cruller_hw::isa::{Descriptor, GRF_BYTES};
 
-use super::{Base, Bits, Exec, Function, Inst, Marker, Opcode, Operand, VarKind};
+use super::function::{Function, VarKind};
+use super::inst::{Exec, Inst, Marker, Opcode, Origin};
+use super::operand::{Base, Bits, Operand};
 
 pub(super) const VAR_KINDS: [(VarKind, &str); 5] = [
     (VarKind::Lanes, "lanes"),
@@ -18,8 +20,8 @@ pub(super) const VAR_KINDS: [(VarKind, &str); 5] = [
 /// The opcodes that are neither the hardware's nor followed by a number.
 pub(super) const NAMED: [(Opcode, &str); 16] = [
     (Opcode::MulHigh, "mul_high"),
-    (Opcode::Indirect { relative: true }, "read_table"),
-    (Opcode::Indirect { relative: false }, "read_file"),
+    (Opcode::Indirect(Origin::Table), "read_table"),
+    (Opcode::Indirect(Origin::File), "read_file"),
     (Opcode::ReadRow, "read_row"),
     (Opcode::WriteRow, "write_row"),
     (Opcode::Scatter, "scatter"),

@@ -4,8 +4,10 @@ use cranelift_entity::SecondaryMap;
 use cruller_hw::Model;
 use cruller_hw::isa::GRF_BYTES;
 
-use super::{Function, Inst, Label, Marker, Opcode, Operand, REPEATED_LANES};
-use crate::widen::WIDE;
+use super::function::Function;
+use super::ids::Label;
+use super::inst::{Inst, Marker, Opcode, WIDE};
+use super::operand::{Operand, REPEATED_LANES};
 
 type Verdict = Result<(), &'static str>;
 
@@ -89,7 +91,7 @@ impl Function {
                 )?;
             }
             // How much of a table these reach is known only when they run.
-            Opcode::Indirect { .. } | Opcode::ReadRow => extents[0] = 0,
+            Opcode::Indirect(_) | Opcode::ReadRow => extents[0] = 0,
             Opcode::WriteRow | Opcode::Scatter => extents[3] = 0,
             Opcode::Return => extents[0] = 0,
             _ => {}

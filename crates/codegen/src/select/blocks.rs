@@ -5,9 +5,10 @@ use cruller_hw::message::OWORD_BYTES;
 use cruller_ir::{Effect, Function, InstData, Op, Surface, Value};
 use smallvec::SmallVec;
 
-use super::Selector;
+use super::values::Values;
 
 const LARGEST_BLOCK_BYTES: u32 = 4 * GRF_BYTES;
+
 /// How many instructions ahead the rest of a block is looked for.
 const REACH: usize = 96;
 
@@ -35,26 +36,23 @@ fn bytes(func: &Function, load: &InstData) -> u32 {
     load.results().len() as u32 * func.ty(load.result()).bits() / 8
 }
 
-impl Selector<'_> {
-    /// The values of this load and of those after it that continue it, as many as make a whole block.
-    pub(super) fn block_from(&self, first: &InstData) -> SmallVec<[Value; 16]> {
-        let func = self.func;
-        let mut values: SmallVec<[Value; 16]> = first.results().collect();
-        let Some((surface, base, offset)) = start(func, first) else { return values };
-        let (mut total, mut count) = (bytes(func, first), values.len());
-        let ahead = self.upcoming.iter().take(REACH).map(|&inst| &func[inst]);
-        for next in ahead.take_while(|next| next.op.effect() != Effect::Write) {
-            let continues = start(func, next) == Some((surface, base, offset + u64::from(total)));
-            if continues && func.ty(next.result()) == func.ty(first.result()) && self.operands[next.result()].is_none()
-            {
-                total += bytes(func, next);
-                values.extend(next.results());
-                if is_block_size(total) {
-                    count = values.len();
-                }
+/// The values of this load and of those after it that continue it, as many as make a whole block.
+pub fn block_from(values: &Values, first: &InstData) -> SmallVec<[Value; 16]> {
+    let func = values.func();
+    let mut loaded: SmallVec<[Value; 16]> = first.results().collect();
+    let Some((surface, base, offset)) = start(func, first) else { return loaded };
+    let (mut total, mut count) = (bytes(func, first), loaded.len());
+    let ahead = values.upcoming().iter().take(REACH).map(|&inst| &func[inst]);
+    for next in ahead.take_while(|next| next.op.effect() != Effect::Write) {
+        let continues = start(func, next) == Some((surface, base, offset + u64::from(total)));
+        if continues && func.ty(next.result()) == func.ty(first.result()) && !values.is_placed(next.result()) {
+            total += bytes(func, next);
+            loaded.extend(next.results());
+            if is_block_size(total) {
+                count = loaded.len();
             }
         }
-        values.truncate(count);
-        values
     }
+    loaded.truncate(count);
+    loaded
 }

@@ -5,31 +5,60 @@ use cruller_hw::{Gen, Model};
 use cruller_ir::Loc;
 use rustc_hash::FxHashMap;
 
-use crate::interface::Interface;
-use crate::mir::{Base, Exec, Function, Inst, Opcode, Operand, REPEATED_LANES, VarData, VarKind};
-use crate::widen::HALF;
+use super::flags::Flags;
+use crate::interface::{Frequency, Interface};
+use crate::mir::{
+    Base, Condition, Exec, Function, HALF, Inst, Marker, Node, Opcode, Operand, REPEATED_LANES, VarData, VarKind,
+};
 
 /// What a three-source instruction's vectors and destination are aligned to.
 const THREE_SOURCE_ALIGN: u32 = 16;
 
 pub struct Code<'a> {
-    pub model: Model,
-    /// The lanes that code is selected for: all of the thread's, or the lower half of SIMD32.
-    pub simd: Exec,
-    pub width: u32,
-    pub interface: &'a mut Interface,
-    pub func: Function,
+    model: Model,
+    simd: Exec,
+    width: u32,
+    interface: &'a mut Interface,
+    func: Function,
+    flags: Flags,
     /// The source of what is appended.
-    pub loc: Loc,
-    pub loop_depth: u32,
-    /// How many of those loops lanes may leave at different times.
-    pub divergent_loops: u32,
-    /// Constants that this block has put in variables, for want of room in the payload.
-    constants: FxHashMap<Operand, Operand>,
-    /// The header of this block's per-lane messages, once one has needed it.
-    pub header: Option<Operand>,
-    /// The operands whose halves this block has put side by side.
-    joined_halves: FxHashMap<Operand, Operand>,
+    loc: Loc,
+    role: Role,
+    /// The branches and loops around what is appended.
+    open: Nesting,
+    reusables: FxHashMap<Reusable, Operand>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Entry,
+    Subroutine,
+}
+
+#[derive(Default)]
+struct Nesting {
+    ifs: u32,
+    /// For each loop, whether lanes may leave it at different times.
+    loops: Vec<bool>,
+    divergent_loops: u32,
+}
+
+/// What a block computes once, however often it is needed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reusable {
+    /// An immediate in a variable, for want of room in the payload.
+    Constant(Operand),
+    /// An operand of SIMD32 with its halves side by side.
+    JoinedHalves(Operand),
+    /// The header of per-lane messages.
+    PlainHeader,
+    FirstActiveLane,
+    /// An offset into an array in registers, bounded and scaled to its rows.
+    RowDistance {
+        offset: Operand,
+        element: u32,
+        last: u32,
+    },
 }
 
 fn is_three_source(op: Opcode) -> bool {
@@ -78,22 +107,41 @@ fn encodable(imm: Operand, bits: u64) -> Option<Operand> {
 }
 
 impl<'a> Code<'a> {
-    pub fn new(model: Model, width: u32, interface: &'a mut Interface) -> Self {
-        let (simd, func, constants) = (Exec::masked(width.min(HALF)), Function::default(), FxHashMap::default());
-        let joined_halves = FxHashMap::default();
-        Code {
-            model,
-            simd,
-            width,
-            interface,
-            func,
-            loc: Loc::NONE,
-            loop_depth: 0,
-            divergent_loops: 0,
-            constants,
-            header: None,
-            joined_halves,
-        }
+    pub fn new(model: Model, width: u32, role: Role, interface: &'a mut Interface, expected_length: usize) -> Self {
+        let func = Function { code: Vec::with_capacity(expected_length), ..Function::default() };
+        let (simd, flags) = (Exec::masked(width.min(HALF)), Flags::new(width));
+        let (open, reusables) = Default::default();
+        Code { model, simd, width, interface, func, flags, loc: Loc::NONE, role, open, reusables }
+    }
+
+    pub fn finish(self, labels: u32) -> Function {
+        Function { labels, ..self.func }
+    }
+
+    pub fn model(&self) -> Model {
+        self.model
+    }
+
+    /// The lanes that code is selected for: all of the thread's, or the lower half of SIMD32.
+    pub fn simd(&self) -> Exec {
+        self.simd
+    }
+
+    /// The lanes of the whole thread.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    pub fn interface(&mut self) -> &mut Interface {
+        self.interface
+    }
+
+    pub fn flags(&mut self) -> &mut Flags {
+        &mut self.flags
+    }
+
+    pub fn set_source(&mut self, loc: Loc) {
+        self.loc = loc;
     }
 
     pub fn generation(&self) -> Gen {
@@ -105,11 +153,48 @@ impl<'a> Code<'a> {
         self.generation().has_dword_multiply() && !self.model.has_strict_wide_regions()
     }
 
-    /// Forgets what holds only within a block.
-    pub fn start_block(&mut self) {
-        self.constants.clear();
-        self.joined_halves.clear();
-        self.header = None;
+    /// Whether a branch, a loop or a call around this place may have turned lanes off.
+    pub fn is_masked(&self) -> bool {
+        self.role == Role::Subroutine || self.open.ifs + self.open.divergent_loops > 0
+    }
+
+    pub fn new_node(&mut self) -> Node {
+        self.func.predecessors.push(Default::default())
+    }
+
+    pub fn link(&mut self, from: Node, to: Node) {
+        self.func.predecessors[to].push(from);
+    }
+
+    /// Appends a marker, which acts only where the condition holds. A node forgets what holds only within a block.
+    pub fn mark(&mut self, marker: Marker, condition: Option<Condition>) {
+        match marker {
+            Marker::Node(_) => {
+                self.reusables.clear();
+                self.flags.forget();
+            }
+            Marker::If => self.open.ifs += 1,
+            Marker::EndIf => self.open.ifs -= 1,
+            Marker::Loop { divergent } => {
+                self.open.loops.push(divergent);
+                if divergent {
+                    self.open.divergent_loops += 1;
+                }
+            }
+            Marker::EndLoop if self.open.loops.pop() == Some(true) => self.open.divergent_loops -= 1,
+            _ => {}
+        }
+        let inst = Inst::marker(marker);
+        self.append(condition.map_or(inst, |condition| inst.when(condition)));
+    }
+
+    pub fn reusable(&self, what: Reusable) -> Option<Operand> {
+        self.reusables.get(&what).copied()
+    }
+
+    pub fn keep_for_block(&mut self, what: Reusable, operand: Operand) -> Operand {
+        self.reusables.insert(what, operand);
+        operand
     }
 
     /// A new variable, as consecutive dwords.
@@ -186,13 +271,12 @@ impl<'a> Code<'a> {
             self.keep_apart(src);
             return src;
         }
-        if let Some(&known) = self.joined_halves.get(&src) {
+        if let Some(known) = self.reusable(Reusable::JoinedHalves(src)) {
             return known;
         }
         let whole = self.spaced(Exec::unmasked(self.width), src.ty, src.ty.bytes().max(4));
         self.mov(Exec::unmasked(self.simd.lanes), whole.raw().spanning_halves(), src.raw());
-        self.joined_halves.insert(src, whole);
-        whole
+        self.keep_for_block(Reusable::JoinedHalves(src), whole)
     }
 
     /// An integer plus a constant.
@@ -225,22 +309,21 @@ impl<'a> Code<'a> {
             self.mov(writers, whole.part(GenType::UD, index), half.raw());
         }
         // Lanes that have left a loop must keep what they had.
-        if writers != exec && self.divergent_loops > 0 { self.copy(exec, whole) } else { whole }
+        if writers != exec && self.open.divergent_loops > 0 { self.copy(exec, whole) } else { whole }
     }
 
     /// The operand itself, or a register with an immediate's value.
     pub fn in_register(&mut self, src: Operand) -> Operand {
         let Some(bits) = src.as_imm() else { return src };
-        let known = self.interface.constant(bits, src.ty, self.loop_depth > 0);
-        known.or_else(|| self.constants.get(&src).copied()).unwrap_or_else(|| {
+        let frequency = if self.open.loops.is_empty() { Frequency::Once } else { Frequency::InLoop };
+        let known = self.interface.constant(bits, src.ty, frequency);
+        known.or_else(|| self.reusable(Reusable::Constant(src))).unwrap_or_else(|| {
             let register = match src.ty.bytes() {
                 8 if self.model.has_qwords() => self.copy(Exec::SCALAR, src.raw()),
                 8 => self.join(Exec::SCALAR, [0, 1].map(|half| src.part(GenType::UD, half))),
                 _ => self.copy(Exec::SCALAR, Operand::imm(GenType::UD, bits)),
             };
-            let register = register.retype(src.ty);
-            self.constants.insert(src, register);
-            register
+            self.keep_for_block(Reusable::Constant(src), register.retype(src.ty))
         })
     }
 

@@ -2,149 +2,108 @@
 
 use cranelift_entity::SecondaryMap;
 use cruller_hw::isa::{CondMod, GenType};
-use cruller_ir::{Block, Loc, Terminator, Value};
+use cruller_ir::{Block, Edge, Terminator};
 use rustc_hash::FxHashSet;
 
-use super::{Selector, gen_type, storage_type};
-use crate::Error;
-use crate::mir::{Exec, Inst, Marker, Node, Operand};
+use super::booleans::Booleans;
+use super::code::Code;
+use super::compare::compare;
+use super::selector::Selector;
+use super::values::Values;
+use crate::error::Error;
+use crate::mir::{Condition, Exec, Inst, Marker, Node, Operand};
 use crate::structure::{Plan, Step, Test};
 
 /// The node of each block that an edge has led to so far.
 type Nodes = SecondaryMap<Block, Option<Node>>;
 
-impl Selector<'_> {
-    pub(super) fn follow(&mut self, plan: &Plan) -> Result<(), Error> {
-        let simd = self.code.simd;
-        let route = self.code.temp(simd, if plan.positions <= u16::MAX.into() { GenType::UW } else { GenType::UD });
-        self.code.keep_apart(route);
-        self.code.func.labels = plan.labels;
-        let mut nodes = Nodes::new();
-        let (mut were_masked, mut loops_diverge) = (Vec::new(), Vec::new());
-        for &step in &plan.steps {
-            match step {
-                Step::If(_) | Step::Loop { divergent: true } => {
-                    were_masked.push(std::mem::replace(&mut self.is_masked, true))
-                }
-                Step::Loop { divergent: false } => were_masked.push(self.is_masked),
-                Step::EndIf | Step::EndLoop => self.is_masked = were_masked.pop().expect("the plan's constructs nest"),
-                _ => {}
-            }
-            match step {
-                Step::Block(block) => {
-                    let node = self.node(&mut nodes, block);
-                    self.start_node(node);
-                    self.body(block)?;
-                }
-                Step::Edge(block, index) => self.edge(&mut nodes, block, index),
-                Step::Route(target) => self.code.mov(simd, route, Operand::imm(route.ty, target.into())),
-                Step::Label(label) => self.mark(Marker::Label(label)),
-                Step::Jump(label, test) => self.branch(Marker::Jump(label), Exec::SCALAR, test, route),
-                Step::If(test) => self.branch(Marker::If, simd, Some(test), route),
-                Step::Else => self.mark(Marker::Else),
-                Step::EndIf => self.mark(Marker::EndIf),
-                Step::Break(test) => self.branch(Marker::Break, simd, test, route),
-                Step::Loop { divergent } => {
-                    self.code.loop_depth += 1;
-                    loops_diverge.push(divergent);
-                    if divergent {
-                        self.code.divergent_loops += 1;
-                    }
-                    self.mark(Marker::Loop { divergent });
-                }
-                Step::EndLoop => {
-                    self.code.loop_depth -= 1;
-                    if loops_diverge.pop() == Some(true) {
-                        self.code.divergent_loops -= 1;
-                    }
-                    self.mark(Marker::EndLoop);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn mark(&mut self, marker: Marker) {
-        self.code.append(Inst::marker(marker));
-    }
-
-    fn branch(&mut self, marker: Marker, exec: Exec, test: Option<Test>, route: Operand) {
-        let condition = match test {
-            None => return self.mark(marker),
-            Some(Test::Is(value, true)) => self.condition(value, exec),
-            Some(Test::Is(value, false)) => !self.condition(value, exec),
-            Some(Test::RoutedTo(to)) => self.compare(exec, CondMod::Eq, route, Operand::imm(route.ty, to.into())),
-            Some(Test::RoutedPast(to)) => self.compare(exec, CondMod::Ge, route, Operand::imm(route.ty, to.into())),
+/// Selects a function's blocks in the plan's order. A `return` fills the variables `results`.
+pub fn follow(selector: &mut Selector, plan: &Plan, results: &[Operand]) -> Result<(), Error> {
+    let (func, simd) = (selector.values.func(), selector.code.simd());
+    let route = selector.code.temp(simd, if plan.positions <= u16::MAX.into() { GenType::UW } else { GenType::UD });
+    selector.code.keep_apart(route);
+    let mut nodes = Nodes::new();
+    for &step in &plan.steps {
+        let Selector { code, values, booleans, .. } = selector;
+        let mut branch = |marker, exec, test: Option<Test>| {
+            let condition = test.map(|test| condition(code, values, booleans, exec, test, route));
+            code.mark(marker, condition);
         };
-        self.code.append(Inst::marker(marker).when(condition));
-    }
-
-    fn node(&mut self, nodes: &mut Nodes, block: Block) -> Node {
-        *nodes[block].get_or_insert_with(|| self.code.func.predecessors.push(Default::default()))
-    }
-
-    fn start_node(&mut self, node: Node) {
-        self.code.start_block();
-        self.arrays.start_block();
-        self.flags.forget();
-        self.first_active = None;
-        self.mark(Marker::Node(node));
-    }
-
-    fn body(&mut self, block: Block) -> Result<(), Error> {
-        let func = self.func;
-        self.block = block;
-        for (index, inst) in func[block].insts.iter().map(|&inst| &func[inst]).enumerate() {
-            self.upcoming = &func[block].insts[index + 1..];
-            if inst.loc != Loc::NONE {
-                self.code.loc = inst.loc;
+        match step {
+            Step::Block(block) => {
+                let node = node_of(code, &mut nodes, block);
+                code.mark(Marker::Node(node), None);
+                selector.block(block)?;
+                if let Terminator::Return(returned) = &func[block].terminator {
+                    let Selector { code, values, booleans, .. } = selector;
+                    for (&result, &value) in results.iter().zip(returned) {
+                        let src = booleans.as_data(code, values, value);
+                        code.mov(simd, result, src.raw());
+                    }
+                }
             }
-            self.instruction(inst)?;
-        }
-        if let Terminator::Return(values) = &func[block].terminator {
-            for (index, &value) in values.iter().enumerate() {
-                let src = self.operand(value).raw();
-                self.code.mov(self.code.simd, self.results[index], src);
+            Step::Edge(block, index) => {
+                let edge = &func[block].terminator.edges()[index];
+                let [from, to] = [block, edge.to].map(|block| node_of(code, &mut nodes, block));
+                let between = code.new_node();
+                code.link(from, between);
+                code.link(between, to);
+                code.mark(Marker::Node(between), None);
+                copy_arguments(code, values, booleans, edge);
             }
+            Step::Route(target) => code.mov(simd, route, Operand::imm(route.ty, target.into())),
+            Step::Jump(label, test) => branch(Marker::Jump(label), Exec::SCALAR, test),
+            Step::If(test) => branch(Marker::If, simd, Some(test)),
+            Step::Break(test) => branch(Marker::Break, simd, test),
+            Step::Label(label) => code.mark(Marker::Label(label), None),
+            Step::Else => code.mark(Marker::Else, None),
+            Step::EndIf => code.mark(Marker::EndIf, None),
+            Step::Loop { divergent } => code.mark(Marker::Loop { divergent }, None),
+            Step::EndLoop => code.mark(Marker::EndLoop, None),
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// The variable of a block's parameter, as it is written.
-    fn parameter(&mut self, param: Value) -> Operand {
-        let ty = self.func.ty(param);
-        if self.operands[param].is_none() {
-            self.operands[param] = Some(self.code.temp(self.exec(param), storage_type(ty)).retype(gen_type(ty)));
-        }
-        self.operand(param).retype(storage_type(ty))
+fn node_of(code: &mut Code, nodes: &mut Nodes, block: Block) -> Node {
+    *nodes[block].get_or_insert_with(|| code.new_node())
+}
+
+fn condition(
+    code: &mut Code,
+    values: &mut Values,
+    booleans: &mut Booleans,
+    exec: Exec,
+    test: Test,
+    route: Operand,
+) -> Condition {
+    match test {
+        Test::Is(value, true) => booleans.condition(code, values, value, exec),
+        Test::Is(value, false) => !booleans.condition(code, values, value, exec),
+        Test::RoutedTo(to) => compare(code, exec, CondMod::Eq, route, Operand::imm(route.ty, to.into())),
+        Test::RoutedPast(to) => compare(code, exec, CondMod::Ge, route, Operand::imm(route.ty, to.into())),
     }
+}
 
-    /// Copies the arguments to the parameters, as if all at once.
-    fn edge(&mut self, nodes: &mut Nodes, block: Block, index: usize) {
-        let edge = &self.func[block].terminator.edges()[index];
-        let (from, to) = (self.node(nodes, block), self.node(nodes, edge.to));
-        let node = self.code.func.predecessors.push([from].into_iter().collect());
-        self.code.func.predecessors[to].push(node);
-        self.start_node(node);
-
-        let mut copies = Vec::with_capacity(edge.args.len());
-        for (&param, &arg) in self.func[edge.to].params.iter().zip(&edge.args) {
-            let dst = self.parameter(param);
-            if param != arg {
-                copies.push(Inst::mov(self.exec(param), dst, self.operand(arg).raw()));
-            }
+/// Copies an edge's arguments to the parameters, as if all at once.
+fn copy_arguments(code: &mut Code, values: &mut Values, booleans: &mut Booleans, edge: &Edge) {
+    let mut copies = Vec::with_capacity(edge.args.len());
+    for (&param, &arg) in values.func()[edge.to].params.iter().zip(&edge.args) {
+        let dst = values.parameter(code, param);
+        if param != arg {
+            copies.push(Inst::mov(values.exec(param), dst, booleans.as_data(code, values, arg).raw()));
         }
-        let mut written = FxHashSet::default();
-        for copy in &mut copies {
-            let reads_itself = copy.src[0].base == copy.dst.base && !copy.may_overwrite(copy.src[0]);
-            if reads_itself || written.contains(&copy.src[0].base) {
-                let exec = if copy.src[0].is_scalar() { Exec::SCALAR } else { copy.exec };
-                copy.src[0] = self.code.copy(exec, copy.src[0]);
-            }
-            written.insert(copy.dst.base);
+    }
+    let mut written = FxHashSet::default();
+    for copy in &mut copies {
+        let reads_itself = copy.src[0].base == copy.dst.base && !copy.may_overwrite(copy.src[0]);
+        if reads_itself || written.contains(&copy.src[0].base) {
+            let exec = if copy.src[0].is_scalar() { Exec::SCALAR } else { copy.exec };
+            copy.src[0] = code.copy(exec, copy.src[0]);
         }
-        for copy in copies {
-            self.code.push(copy);
-        }
+        written.insert(copy.dst.base);
+    }
+    for copy in copies {
+        code.push(copy);
     }
 }
