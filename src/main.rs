@@ -82,7 +82,7 @@ impl Command {
 
 fn main() -> ExitCode {
     cruller_guest::start_log();
-    Cli::parse_from(source::wrap_build_flags(std::env::args_os())).command.run().unwrap_or_else(|error| {
+    Cli::parse_from(source::protect_dashed_words(std::env::args_os())).command.run().unwrap_or_else(|error| {
         eprintln!("cruller: {error}");
         ExitCode::FAILURE
     })

@@ -10,6 +10,7 @@ use crate::error::{Error, Result, fail};
 use crate::{files, progress};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
+const BINARY_MAGIC: &[u8] = b"CRULLER\0";
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -24,7 +25,7 @@ pub struct Source {
     /// Search a directory for included files
     #[arg(short = 'I', value_name = "DIR")]
     includes: Vec<String>,
-    /// Pass an OpenCL build option. -cl-…, -w, -Werror and -g may also stand alone
+    /// Pass an OpenCL build option. -cl-…, -W…, -w and -g may also stand alone
     #[arg(long = "option", value_name = "OPTION", allow_hyphen_values = true)]
     options: Vec<String>,
     /// Force the SIMD width of kernels that do not require one; before Gen8, 32 gives 16
@@ -32,17 +33,20 @@ pub struct Source {
     simd: Option<u32>,
 }
 
-/// Turns OpenCL's long options with one dash, which the parser would take for clusters of letters, into `--option`.
-pub fn wrap_build_flags(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+/// Rewrites the words with one dash that the parser would take for clusters of letters. OpenCL's long options go
+/// into `--option`, and a negative number gets a blank in front, which is trimmed when it is read.
+pub fn protect_dashed_words(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut words: Vec<OsString> = words.collect();
     if !words.get(1).is_some_and(|command| command == "run" || command == "build") {
         return words;
     }
     for index in 2..words.iter().position(|word| word == "--").unwrap_or(words.len()) {
-        let flag =
-            words[index].to_str().filter(|word| word.starts_with("-cl-") || ["-w", "-Werror", "-g"].contains(word));
-        if let Some(flag) = flag.filter(|_| words[index - 1] != "--option") {
-            words[index] = format!("--option={flag}").into();
+        let Some(word) = words[index].to_str().filter(|_| words[index - 1] != "--option") else { continue };
+        let is_numbers = || word.split(',').all(|number| number.trim().parse::<f64>().is_ok());
+        if word.starts_with("-cl-") || word.starts_with("-W") || ["-w", "-g"].contains(&word) {
+            words[index] = format!("--option={word}").into();
+        } else if word.starts_with('-') && is_numbers() {
+            words[index] = format!(" {word}").into();
         }
     }
     words
@@ -62,6 +66,9 @@ impl Source {
         let words = defines.chain(includes).map(String::from).chain(self.options.iter().cloned());
         let options = Options::from_words(words, Stage::Compile).map_err(Error::new)?;
         let (bytes, path) = (files::read(&self.file)?, self.file.to_string_lossy());
+        if bytes.starts_with(BINARY_MAGIC) {
+            fail!("{path} is a program binary, for clCreateProgramWithBinary; give its source or its SPIR-V");
+        }
         let is_spirv = bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) || bytes.starts_with(&SPIRV_MAGIC.to_be_bytes());
         let input = match is_spirv {
             true => Input::SpirV { module: &bytes, constants: &[] },

@@ -34,7 +34,7 @@ Example:
   cruller run examples/mandelbrot.cl out=mandelbrot.png:1200x800";
 
 #[derive(clap::Args)]
-#[command(after_help = ARGUMENT_HELP, allow_negative_numbers = true)]
+#[command(after_help = ARGUMENT_HELP)]
 pub struct Run {
     #[command(flatten)]
     source: Source,

@@ -41,6 +41,7 @@ fn a_binary_loads_with_its_kernels() {
     let program = Compiler::new(cruller_intel::machine(Model::Hsw)).load(&here.read("k.bin")).unwrap();
     let names: Vec<&str> = program.executable().unwrap().kernels.iter().map(|kernel| &*kernel.info.name).collect();
     assert_eq!(names, ["first", "second"]);
+    here.cruller("run k.bin").fails_with("k.bin is a program binary");
 }
 
 #[test]

@@ -51,6 +51,14 @@ fn arrays_go_in_and_out_with_their_shape() {
 }
 
 #[test]
+fn a_negative_number_is_no_option() {
+    let here = Sandbox::with("k.cl", "kernel void k(float2 v, global float2 *out) { *out = v; }");
+    for (given, printed) in [("-1e-3", "-0.001,-0.001"), ("-.5,2", "-0.5,2.0"), ("-inf,-7", "-inf,-7.0")] {
+        assert_eq!(run(&here, &format!("{given} out=-:1 -Wno-unused-value")).succeeds().trim(), printed);
+    }
+}
+
+#[test]
 fn every_kind_of_value_reaches_the_kernel() {
     let source = "typedef short small; struct Pair { int a, b; };
     kernel void k(char c, ulong u, int3 v, small s, struct Pair p, local int *l, global int *none, global long2 *out) {
