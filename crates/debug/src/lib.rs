@@ -14,13 +14,9 @@ mod listing;
 mod options;
 mod profile;
 mod record;
+mod subject;
 mod touch;
 mod trace;
-
-use std::sync::Arc;
-
-use cruller_compiler::Executable;
-use cruller_ir::KernelInfo;
 
 pub use check::{Argument, Checker, Scene};
 pub use contents::Contents;
@@ -29,18 +25,7 @@ pub use host::{Blocking, Caller, HostChecker};
 pub use journal::Journal;
 pub use listing::{Listed, list};
 pub use options::Options;
-pub use record::{Cost, FailedLaunch, Listing, Memory, Record, SourceFile, Timed, Traffic};
-pub use trace::{Ran, Tracer};
-
-/// One kernel of a program.
-#[derive(Clone)]
-pub struct Subject {
-    pub executable: Arc<Executable>,
-    pub index: usize,
-}
-
-impl Subject {
-    fn info(&self) -> &KernelInfo {
-        &self.executable.kernels[self.index].info
-    }
-}
+pub use profile::record_timings;
+pub use record::{Cost, FailedLaunch, Listing, Memory, Ran, Record, SourceFile, Timed, Traffic};
+pub use subject::Subject;
+pub use trace::Tracer;

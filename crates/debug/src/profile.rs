@@ -10,58 +10,56 @@ use cruller_softgpu::{InstructionTiming, Timing};
 
 use crate::{Cost, Journal, Listing, Memory, Record, SourceFile, Subject, Timed, Traffic, list};
 
-impl Subject {
-    /// `walkers` are the pieces of one launch of `code`, which is this kernel's.
-    pub fn record_timings(
-        &self,
-        journal: &Journal,
-        model: Model,
-        code: &abi::Kernel,
-        range: &NdRange,
-        walkers: &[Timing],
-    ) -> Result<(), Failure> {
-        let mut hasher = DefaultHasher::new();
-        (model, &self.info().name, &code.code).hash(&mut hasher);
-        code.lines.iter().for_each(|at| (at.line, self.executable.text_of(at.file, at.line)).hash(&mut hasher));
-        let id = hasher.finish();
-        journal.append_once(id.to_string(), || Record::Listing(self.listing(id, model, code)))?;
+/// `walkers` are the pieces of one launch of `code`, which is the subject's.
+pub fn record_timings(
+    subject: &Subject,
+    journal: &Journal,
+    model: Model,
+    code: &abi::Kernel,
+    range: &NdRange,
+    walkers: &[Timing],
+) -> Result<(), Failure> {
+    let mut hasher = DefaultHasher::new();
+    (model, &subject.info().name, &code.code).hash(&mut hasher);
+    code.lines.iter().for_each(|at| (at.line, subject.executable.text_of(at.file, at.line)).hash(&mut hasher));
+    let id = hasher.finish();
+    journal.append_once(id.to_string(), || Record::Listing(listing(subject, id, model, code)))?;
 
-        let mut timed = Timed {
-            id,
-            cycles: walkers.iter().map(|walker| walker.cycles).sum(),
-            threads: walkers.iter().map(|walker| walker.threads).sum(),
-            groups: walkers.iter().map(|walker| walker.groups).sum(),
-            followed_groups: walkers.iter().map(|walker| walker.followed_groups).sum(),
-            work_items: range.global.iter().map(|&items| items as u64).product::<u64>()
-                / u64::from(self.info().lanes_of_item()),
-            busy: Default::default(),
-            costs: walkers.iter().flat_map(|walker| &walker.instructions).map(|timing| cost(code, timing)).collect(),
-        };
-        for walker in walkers {
-            for &(unit, share) in &walker.utilisation {
-                *timed.busy.entry(unit.to_owned()).or_default() += share * walker.cycles as f64;
-            }
+    let mut timed = Timed {
+        id,
+        cycles: walkers.iter().map(|walker| walker.cycles).sum(),
+        threads: walkers.iter().map(|walker| walker.threads).sum(),
+        groups: walkers.iter().map(|walker| walker.groups).sum(),
+        followed_groups: walkers.iter().map(|walker| walker.followed_groups).sum(),
+        work_items: range.global.iter().map(|&items| items as u64).product::<u64>()
+            / u64::from(subject.info().lanes_of_item()),
+        busy: Default::default(),
+        costs: walkers.iter().flat_map(|walker| &walker.instructions).map(|timing| cost(code, timing)).collect(),
+    };
+    for walker in walkers {
+        for &(unit, share) in &walker.utilisation {
+            *timed.busy.entry(unit.to_owned()).or_default() += share * walker.cycles as f64;
         }
-        journal.append(&Record::Timed(timed))
     }
+    journal.append(&Record::Timed(timed))
+}
 
-    fn listing(&self, id: u64, model: Model, code: &abi::Kernel) -> Listing {
-        let (instructions, _) = list(model, code).expect("the code has just run");
-        let file = |(index, name): (u16, &String)| {
-            let is_used = code.lines.iter().any(|at| at.file == index);
-            let lines = self.executable.lines.iter().filter(|line| is_used && line.file == index);
-            SourceFile { name: name.clone(), lines: lines.map(|line| (line.line, line.text.clone())).collect() }
-        };
-        Listing {
-            id,
-            kernel: self.info().name.clone(),
-            model: model.to_string(),
-            simd_width: code.simd_width,
-            spill_bytes: code.scratch_bytes,
-            private_bytes: code.private_bytes / code.simd_width,
-            files: (0..=u16::MAX).zip(&self.executable.files).map(file).collect(),
-            instructions,
-        }
+fn listing(subject: &Subject, id: u64, model: Model, code: &abi::Kernel) -> Listing {
+    let (instructions, _) = list(model, code).expect("the code has just run");
+    let file = |(index, name): (u16, &String)| {
+        let is_used = code.lines.iter().any(|at| at.file == index);
+        let lines = subject.executable.lines.iter().filter(|line| is_used && line.file == index);
+        SourceFile { name: name.clone(), lines: lines.map(|line| (line.line, line.text.clone())).collect() }
+    };
+    Listing {
+        id,
+        kernel: subject.info().name.clone(),
+        model: model.to_string(),
+        simd_width: code.simd_width,
+        spill_bytes: code.scratch_bytes,
+        private_bytes: code.private_bytes / code.simd_width,
+        files: (0..=u16::MAX).zip(&subject.executable.files).map(file).collect(),
+        instructions,
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the driver tells the command, as records in a file. Both are of one build, so the encoding is private.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Listed, Ran};
+use crate::{Finding, Listed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
@@ -31,6 +32,19 @@ impl Record {
     pub fn decode(bytes: &mut [u8]) -> Result<Record, impl std::error::Error + use<>> {
         postcard::from_bytes_cobs(bytes)
     }
+}
+
+/// A command that has run. Its times count from 1970, so that those of several processes agree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ran {
+    pub process: u32,
+    /// Tells a process's queues apart.
+    pub queue: usize,
+    pub title: String,
+    pub details: String,
+    pub enqueued: Duration,
+    pub started: Duration,
+    pub ended: Duration,
 }
 
 /// A launch that did not run to its end.

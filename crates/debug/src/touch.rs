@@ -17,10 +17,29 @@ struct Stretch {
     rows: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Deed {
+    Read,
+    Write,
+}
+
+impl Deed {
+    pub fn of(reach: &Reach) -> Deed {
+        if reach.writes { Deed::Write } else { Deed::Read }
+    }
+
+    pub fn verb(self) -> &'static str {
+        match self {
+            Deed::Read => "reads",
+            Deed::Write => "writes",
+        }
+    }
+}
+
 #[derive(Clone)]
-pub struct Touch {
+pub(crate) struct Touch {
     pub realm: Realm,
-    pub writes: bool,
+    pub deed: Deed,
     /// That of a kernel's argument.
     pub name: Option<String>,
     stretches: Vec<Stretch>,
@@ -28,7 +47,7 @@ pub struct Touch {
 
 impl Touch {
     /// `rows` rise, and do not overlap.
-    pub(crate) fn new(realm: Realm, writes: bool, rows: impl Iterator<Item = Range<usize>>) -> Touch {
+    pub fn new(realm: Realm, deed: Deed, rows: impl Iterator<Item = Range<usize>>) -> Touch {
         let (mut stretches, mut rows) = (Vec::<Stretch>::new(), rows.peekable());
         while let Some(mut row) = rows.next().filter(|_| stretches.len() < MOST_STRETCHES) {
             while let Some(next) = rows.next_if(|next| next.start == row.end) {
@@ -40,29 +59,30 @@ impl Touch {
                 _ => stretches.push(Stretch { start: row.start, length: row.len(), pitch: 0, rows: 1 }),
             }
         }
-        Touch { realm, writes, name: None, stretches }
+        Touch { realm, deed, name: None, stretches }
     }
 
-    pub(crate) fn of(reach: &Reach) -> Touch {
+    pub fn of(reach: &Reach) -> Touch {
         let [length, rows, slices] = reach.extent;
         let starts = (0..slices).flat_map(|z| (0..rows).map(move |y| reach.layout.row(y, z)));
-        Touch::new(reach.realm, reach.writes, starts.map(|start| start..start + length))
+        Touch::new(reach.realm, Deed::of(reach), starts.map(|start| start..start + length))
     }
 
-    pub(crate) fn rows(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn rows(&self) -> impl Iterator<Item = Range<usize>> {
         self.stretches.iter().flat_map(|&Stretch { start, length, pitch, rows }| {
             (0..rows).map(move |row| start + row * pitch).map(move |start| start..start + length)
         })
     }
 
-    pub(crate) fn span(&self) -> Range<usize> {
+    pub fn span(&self) -> Range<usize> {
         let end = |last: &Stretch| last.start + (last.rows - 1) * last.pitch + last.length;
         self.stretches.first().map_or(0, |first| first.start)..self.stretches.last().map_or(0, end)
     }
 
     /// The first place that both have, if either writes it.
-    pub(crate) fn conflict(&self, other: &Touch) -> Option<usize> {
-        if self.realm != other.realm || !(self.writes || other.writes) || !overlap(&self.span(), &other.span()) {
+    pub fn conflict(&self, other: &Touch) -> Option<usize> {
+        let both_read = self.deed == Deed::Read && other.deed == Deed::Read;
+        if self.realm != other.realm || both_read || !overlap(&self.span(), &other.span()) {
             return None;
         }
         let (mut ours, mut theirs) = (self.rows().peekable(), other.rows().peekable());

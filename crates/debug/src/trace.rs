@@ -5,22 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use cruller_runtime::{Command, Queue};
-use serde::{Deserialize, Serialize};
 
-use crate::{Journal, Record};
-
-/// A command that has run. Its times count from 1970, so that those of several processes agree.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ran {
-    pub process: u32,
-    /// Tells a process's queues apart.
-    pub queue: usize,
-    pub title: String,
-    pub details: String,
-    pub enqueued: Duration,
-    pub started: Duration,
-    pub ended: Duration,
-}
+use crate::{Journal, Ran, Record};
 
 pub struct Tracer(Arc<Journal>);
 

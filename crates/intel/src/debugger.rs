@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cruller_debug::{Argument, Checker, Contents, Journal, Options, Scene, Subject};
+use cruller_debug::{Argument, Checker, Contents, Journal, Options, Scene, Subject, record_timings};
 use cruller_ir::Target;
 use cruller_runtime::Realm;
 use cruller_runtime::device::{Arg, BufferRange, Failure, Grant, Launch};
@@ -83,18 +83,13 @@ impl Debugger {
         match self.tool {
             Tool::Check => {
                 let checker = Arc::new(Checker::new(subject, &scene(kernel, launch), self.journal.clone())?);
-                let run = || run(Observer::Probes(checker.clone()));
-                let outcome = match self.options.timeout {
-                    Some(limit) => checker.run_within(limit, run),
-                    None => run(),
-                };
-                checker.finish(outcome.is_ok()).and(outcome)
+                checker.watch(self.options.timeout, || run(Observer::Probes(checker.clone())))
             }
             Tool::Profile => {
                 let (timings, model) = (Arc::new(Mutex::default()), kernel.program.device.part.model);
                 let outcome = run(Observer::Timings(Arc::clone(&timings)))?;
                 let timings = timings.lock();
-                subject.record_timings(&self.journal, model, kernel.abi(), &launch.range, &timings).map(|()| outcome)
+                record_timings(&subject, &self.journal, model, kernel.abi(), &launch.range, &timings).map(|()| outcome)
             }
         }
     }

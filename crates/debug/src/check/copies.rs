@@ -1,6 +1,7 @@
 //! A group's asynchronous copies. All its work-items must ask for each with the same arguments, and then wait.
 
-use super::fault::{Actor, Fault, Problem};
+use super::fault::{Fault, Problem};
+use super::stamp::Actor;
 
 #[derive(Default)]
 pub(super) struct Copies {

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use cruller_runtime::Realm;
 
-use super::Checker;
-use super::objects::{Object, TEXEL_BYTES};
-use super::shadow::Kind;
-use crate::touch::Touch;
+use super::objects::{Object, Objects, TEXEL_BYTES};
+use super::shadow::{Kind, Shadow};
+use crate::touch::{Deed, Touch};
 
 /// For each object with no history: from the first byte that was read to the last.
 #[derive(Default)]
@@ -24,37 +23,34 @@ impl Reads {
             *known = known.start.min(bytes.start)..known.end.max(bytes.end);
         }
     }
+
+    pub fn join(&mut self, other: &Reads) {
+        other.0.iter().enumerate().for_each(|(object, bytes)| self.add(object, bytes.clone()));
+    }
 }
 
 /// `bytes` count from the object's first.
-fn touch(object: &Object, writes: bool, bytes: impl Iterator<Item = Range<u64>>) -> Option<Touch> {
+fn touch(object: &Object, deed: Deed, bytes: impl Iterator<Item = Range<u64>>) -> Option<Touch> {
     let (realm, start) = object.home?;
     let unit = if realm == Realm::Bytes { 1 } else { TEXEL_BYTES as usize };
     let place = |offset: u64| start + offset as usize / unit;
-    let mut touch = Touch::new(realm, writes, bytes.map(|bytes| place(bytes.start)..place(bytes.end)));
+    let mut touch = Touch::new(realm, deed, bytes.map(|bytes| place(bytes.start)..place(bytes.end)));
     touch.name = Some(object.name.clone()).filter(|name| !name.is_empty());
     Some(touch).filter(|touch| !touch.span().is_empty())
 }
 
-impl Checker {
-    pub(super) fn footprint(&self) -> Vec<Touch> {
-        let (mut reads, mut touches) = (Reads::default(), Vec::new());
-        for seat in &self.seats {
-            let seat = seat.lock();
-            let own = seat.iter().flat_map(|seat| seat.reads.0.iter().enumerate());
-            own.for_each(|(object, bytes)| reads.add(object, bytes.clone()));
-        }
-        for (object, bytes) in self.objects.all.iter().zip(reads.0).filter(|(_, bytes)| !bytes.is_empty()) {
-            touches.extend(touch(object, false, std::iter::once(bytes.start as u64..bytes.end as u64)));
-        }
-        for object in self.objects.all.iter().filter(|object| object.home.is_some()) {
-            let Some(history) = object.history else { continue };
-            for kind in Kind::ALL {
-                let used = self.shared_shadows[history.shadow].used(kind, history.offset..history.offset + object.size);
-                let own = used.map(|bytes| bytes.start - history.offset..bytes.end - history.offset);
-                touches.extend(touch(object, kind.writes(), own));
-            }
-        }
-        touches
+pub(super) fn footprint(objects: &Objects, reads: Reads, shadows: &[Shadow]) -> Vec<Touch> {
+    let mut touches = Vec::new();
+    for (object, bytes) in objects.all.iter().zip(reads.0).filter(|(_, bytes)| !bytes.is_empty()) {
+        touches.extend(touch(object, Deed::Read, std::iter::once(bytes.start as u64..bytes.end as u64)));
     }
+    for object in objects.all.iter().filter(|object| object.home.is_some()) {
+        let Some(history) = object.history else { continue };
+        for kind in Kind::ALL {
+            let used = shadows[history.shadow].used(kind, history.offset..history.offset + object.size);
+            let own = used.map(|bytes| bytes.start - history.offset..bytes.end - history.offset);
+            touches.extend(touch(object, kind.deed(), own));
+        }
+    }
+    touches
 }

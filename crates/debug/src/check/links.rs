@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::objects::Domain;
-use super::order::{Stamp, View};
+use super::stamp::{Domain, Stamp, View};
 
 /// The address of an atomic.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

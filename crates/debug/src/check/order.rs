@@ -5,68 +5,11 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use cruller_ir::{Checks, Fence};
+use cruller_ir::{Checks, Event, Fence, Site};
 use parking_lot::Mutex;
 
 use super::links::{Atomic, Links, Spot};
-use super::objects::Domain;
-
-pub(super) const MOST_ITEMS: usize = 1 << Checks::ITEM_BITS;
-
-/// A time for each [`Domain`].
-type Times = [u32; 3];
-
-fn advance(times: &mut Times, fence: Fence, now: u32) {
-    // Before OpenCL C 2.0, the global flag is the only one for images.
-    let ordered = [fence.local, fence.global, fence.global || fence.image];
-    times.iter_mut().zip(ordered).filter(|(_, ordered)| *ordered).for_each(|(time, _)| *time = now);
-}
-
-/// Who made an access, and when.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Stamp {
-    /// The linear id.
-    pub group: u32,
-    pub time: u32,
-    /// The linear local id. Its share of an asynchronous copy counts as the work of another, [`MOST_ITEMS`] further on.
-    pub item: u16,
-}
-
-/// What one work-item is sure of within its group: what happened before these times.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct View {
-    pub group: u32,
-    pub item: u16,
-    sub_group_bits: u32,
-    /// For its own deeds, those of its sub-group and those of all.
-    own: Times,
-    sub_group: Times,
-    all: Times,
-}
-
-impl View {
-    fn times_for(&self, item: u16) -> impl Iterator<Item = Times> {
-        let is_near = item >> self.sub_group_bits == self.item >> self.sub_group_bits;
-        [Some(self.all), is_near.then_some(self.sub_group), (item == self.item).then_some(self.own)]
-            .into_iter()
-            .flatten()
-    }
-
-    /// A fence hands on only the memories that it names.
-    pub fn covers(&self, access: Stamp, domain: Domain) -> bool {
-        let is_before = |times: Times| access.time < times[domain as usize];
-        access.group == self.group && is_before(self.own) && self.times_for(access.item).any(is_before)
-    }
-
-    /// Up to when it knows what a work-item has acquired.
-    pub fn latest_of(&self, item: u16) -> u32 {
-        self.times_for(item).flatten().max().unwrap_or(0)
-    }
-
-    pub fn has_met_others(&self) -> bool {
-        self.all != [0; _] || self.sub_group != [0; _]
-    }
-}
+use super::stamp::{Domain, MOST_ITEMS, Stamp, Times, View, advance};
 
 /// The directions in which a fence orders.
 #[derive(Clone, Copy)]
@@ -91,7 +34,8 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(atomics_order: bool) -> Timeline {
+    pub fn new(sites: &[Site]) -> Timeline {
+        let atomics_order = sites.iter().any(|site| site.event == Event::BeforeAtomic);
         Timeline { atomics_order, ..Timeline::default() }
     }
 }

@@ -9,10 +9,10 @@ use std::sync::OnceLock;
 use cruller_ir::{AccessKind, Sameness};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::fault::Actor;
-use super::group::Written;
-use super::objects::Domain;
-use super::order::{MOST_ITEMS, Order, Stamp};
+use super::order::Order;
+use super::staged::Written;
+use super::stamp::{Actor, Domain, MOST_ITEMS, Stamp};
+use crate::touch::Deed;
 
 const PAGE_BYTES: u64 = 1024;
 
@@ -27,8 +27,11 @@ pub(super) enum Kind {
 impl Kind {
     pub const ALL: [Kind; 4] = [Kind::Read, Kind::Write, Kind::AtomicRead, Kind::AtomicWrite];
 
-    pub fn writes(self) -> bool {
-        matches!(self, Kind::Write | Kind::AtomicWrite)
+    pub fn deed(self) -> Deed {
+        match self {
+            Kind::Read | Kind::AtomicRead => Deed::Read,
+            Kind::Write | Kind::AtomicWrite => Deed::Write,
+        }
     }
 
     pub fn of(kind: AccessKind) -> Kind {

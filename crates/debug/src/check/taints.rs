@@ -6,7 +6,7 @@ use cruller_ir::Taint;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::fault::Actor;
+use super::stamp::Actor;
 
 /// A [`Taint`] for each byte of an access.
 pub(super) type ByteTaints = SmallVec<[Taint; 16]>;

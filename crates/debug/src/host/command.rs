@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 use cruller_runtime::{Reach, Realm, Role};
 use parking_lot::Mutex;
 
-use super::Caller;
 use super::past::Ticket;
 use crate::touch::Touch;
-use crate::{Class, Finding, Party};
+use crate::{Class, Finding, Frame, Party};
+
+/// Gives the callers of an entry point, which takes time.
+pub type Caller = Box<dyn Fn() -> Vec<Frame> + Send + Sync>;
 
 /// A part of a memory object that the host has mapped.
 #[derive(Clone)]
@@ -40,10 +42,6 @@ pub(super) struct Node {
     pub touches: OnceLock<Vec<(Role, Touch)>>,
 }
 
-fn verb(touch: &Touch) -> &'static str {
-    if touch.writes { "writes" } else { "reads" }
-}
-
 impl Node {
     pub fn note_seen(&self) {
         self.is_seen.store(true, Relaxed);
@@ -69,7 +67,7 @@ impl Node {
             (None, _, Realm::Bytes) => "a buffer".into(),
             (None, _, Realm::Texels(_)) => "an image".into(),
         };
-        format!("the {} {} {object}", self.title, verb(touch))
+        format!("the {} {} {object}", self.title, touch.deed.verb())
     }
 
     /// `launched` is what its kernels touched. One lock must cover the calls for all commands.

@@ -12,7 +12,7 @@ use rustc_hash::FxHasher;
 
 use super::command::Node;
 use super::past::Past;
-use crate::touch::{Touch, overlap};
+use crate::touch::{Deed, Touch, overlap};
 use crate::{Class, Finding};
 
 const MOST_LOANS: usize = 1024;
@@ -113,7 +113,7 @@ impl Loans {
     pub fn unawaited(&self) -> Vec<Finding> {
         self.0
             .iter()
-            .filter(|loan| loan.bytes.writes)
+            .filter(|loan| loan.bytes.deed == Deed::Write)
             .map(|loan| loan.finding("may not be filled in time, since the program never waits for it"))
             .collect()
     }

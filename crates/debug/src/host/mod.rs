@@ -13,14 +13,12 @@ use cruller_runtime::{Command, Event, Queue, Result, Role};
 use parking_lot::Mutex;
 
 use crate::touch::gathering;
-use crate::{Finding, Frame, Journal};
+use crate::{Finding, Journal};
+pub use command::Caller;
 use command::{Hold, Node, Rivals};
 use graph::Graph;
 use loans::Loans;
 use past::Past;
-
-/// Gives the callers of an entry point, which takes time.
-pub type Caller = Box<dyn Fn() -> Vec<Frame> + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Blocking {
