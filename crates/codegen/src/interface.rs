@@ -17,8 +17,6 @@ const ARGUMENT_LIMIT: u32 = 44 * GRF_BYTES;
 /// Constants may take this much of the payload, and those in loops one register more.
 const CONSTANT_BYTES: u32 = 5 * GRF_BYTES;
 
-const _: () = assert!(cruller_ir::Surface::MOST <= abi::MAX_BINDINGS);
-
 /// Where bytes of a by-value argument are.
 #[derive(Clone, Copy)]
 pub enum ArgumentPlace {

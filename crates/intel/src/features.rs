@@ -2,11 +2,15 @@
 
 use cruller_compiler::{Backend, Machine};
 use cruller_hw::isa::rules;
-use cruller_hw::{Model, Part};
+use cruller_hw::{Model, Part, abi};
 use cruller_ir::{NativeAtomics, Target};
 
 /// What three quarters of the register file hold for each lane of SIMD8.
 const REGISTER_ARRAY_BYTES: u32 = 384;
+/// The program's data, the printf buffer, private memory, arguments that do not fit in registers, and all memory.
+const OWN_SURFACES: usize = 5;
+/// Half of what every model has.
+const SPARE_LOCAL_BYTES: u32 = 32 << 10;
 
 type IsOffered = fn(Model) -> bool;
 const ALWAYS: IsOffered = |_| true;
@@ -64,10 +68,14 @@ pub fn machine(model: Model) -> Machine {
         float_denormals: model.has_denormal_modes(),
         atomics: NativeAtomics { float_min_max: model.has_float_atomics(), ..NativeAtomics::default() },
         surfaces: true,
+        argument_surfaces: abi::MAX_BINDINGS - OWN_SURFACES,
+        widest_access_bytes: 16,
+        spare_local_bytes: SPARE_LOCAL_BYTES,
         unroll_rounds: 1,
         register_array_bytes: REGISTER_ARRAY_BYTES,
         sub_group_sizes: [8, 16, 32].into_iter().filter(|&size| size <= rules::widest_thread(generation)).collect(),
         usual_sub_group_size: 16,
+        row_lanes: 16,
         most_sub_groups: Part::MOST_GROUP_THREADS,
         features: offered.map(|&(name, _)| name.to_owned()).collect(),
     };

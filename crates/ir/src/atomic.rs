@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Op, Type, named_enum};
+use crate::Type;
+use crate::named_enum::named_enum;
 
 named_enum! {
     /// Each takes one operand, except `cmpxchg`, which takes the expected value and then the new one.
@@ -28,11 +29,6 @@ impl AtomicOp {
 
     pub fn operand_count(self) -> usize {
         if self == AtomicOp::CmpXchg { 2 } else { 1 }
-    }
-
-    /// The operation that makes the new value of the old one and the operand. The exchanges have none.
-    pub fn arithmetic(self) -> Option<Op> {
-        Op::from_name(self.name())
     }
 }
 

@@ -3,7 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Slot, SlotData, Space, Terminator, Type, Value, Values,
+    Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Shape, Slot, SlotData, Space, Terminator, Type, Value,
+    Values,
 };
 
 /// Owns the function while it is being built, so that a front end can keep one in its own state.
@@ -60,6 +61,22 @@ impl Builder {
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
         let ty = self.func.result_type(op, args);
         self.typed(op, args, ty)
+    }
+
+    /// The same, on a value and a constant.
+    pub fn op_const(&mut self, op: Op, value: Value, bits: u64) -> Value {
+        let constant = self.func.second_operand(op, value, bits);
+        self.op(op, &[value, constant])
+    }
+
+    /// An unsigned integer as another type.
+    pub fn zext_or_trunc(&mut self, value: Value, to: Type) -> Value {
+        self.resize(value, to, false)
+    }
+
+    /// A signed integer as another type.
+    pub fn sext_or_trunc(&mut self, value: Value, to: Type) -> Value {
+        self.resize(value, to, true)
     }
 
     /// Extends or truncates an integer, if it has another type.
@@ -131,6 +148,12 @@ impl Builder {
 }
 
 impl Function {
+    /// A constant of the type that `op` takes after `first`.
+    pub fn second_operand(&mut self, op: Op, first: Value, bits: u64) -> Value {
+        let ty = if op.shape() == Shape::Shift { Type::I32 } else { self.ty(first) };
+        self.constant(ty, bits)
+    }
+
     /// The result type of an operation whose operands decide it.
     pub fn result_type(&self, op: Op, args: &[Value]) -> Type {
         match op {

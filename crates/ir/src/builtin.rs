@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{ImageDim, Space, Target, Type, named_enum};
+use crate::named_enum::named_enum;
+use crate::{ImageAccess, ImageDim, Space, Target, Type};
 
 named_enum! {
     /// OpenCL C's arithmetic types.
@@ -31,10 +32,6 @@ impl Scalar {
     pub fn is_signed_int(self) -> bool {
         matches!(self, Scalar::Char | Scalar::Short | Scalar::Int | Scalar::Long)
     }
-}
-
-named_enum! {
-    ImageAccess { Read = "read_only", Write = "write_only", ReadWrite = "read_write", }
 }
 
 /// What a built-in's pointer parameter points to. Qualifiers are no part of a key.

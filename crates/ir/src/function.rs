@@ -2,51 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use crate::{Linkage, Op, Type};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Value(u32);
-entity_impl!(Value, "v");
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Inst(u32);
-entity_impl!(Inst, "inst");
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Block(u32);
-entity_impl!(Block, "b");
-
-/// A piece of a function's private memory.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Slot(u32);
-entity_impl!(Slot, "s");
-
-pub type Values = SmallVec<[Value; 4]>;
-
-/// A place in the user's source. `file` indexes [`Module::files`](crate::Module::files); line 0 means nowhere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Loc {
-    pub line: u32,
-    pub column: u16,
-    pub file: u16,
-}
-
-impl Loc {
-    /// Library code has no place of its own, and takes its caller's when inlined.
-    pub const NONE: Loc = Loc { line: 0, column: 0, file: 0 };
-
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.line) << 32 | u64::from(self.column) << 16 | u64::from(self.file)
-    }
-
-    pub fn from_bits(bits: u64) -> Loc {
-        Loc { line: (bits >> 32) as u32, column: (bits >> 16) as u16, file: bits as u16 }
-    }
-}
+use crate::{Block, Inst, Linkage, Loc, Op, Slot, Type, Value, Values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueDef {
@@ -86,14 +45,14 @@ impl Clone for InstData {
 impl InstData {
     #[inline]
     pub fn results(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone + use<> {
-        (self.first_result..self.first_result + self.result_count).map(Value)
+        (self.first_result..self.first_result + self.result_count).map(Value::from_u32)
     }
 
     /// The first result, of an instruction that has one.
     #[inline]
     pub fn result(&self) -> Value {
         debug_assert!(self.result_count > 0);
-        Value(self.first_result)
+        Value::from_u32(self.first_result)
     }
 }
 

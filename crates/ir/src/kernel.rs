@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Arrangement, Checks, Child, FuncId, Function, Habits, ImageAccess, ImageDim, Space, Variant};
+use crate::{Arrangement, Checks, Habits, ImageAccess, ImageDim, Space, Variant};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)] // Program binaries keep the front end's fields by name. One that is added to `ArgInfo` needs a default too.
@@ -75,6 +74,15 @@ impl KernelInfo {
     pub fn required_items(&self) -> Option<u64> {
         self.required_work_group_size.map(|size| size.into_iter().map(u64::from).fold(1, u64::saturating_mul))
     }
+}
+
+/// A block that a kernel may enqueue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Child {
+    /// What the code calls it.
+    pub number: u32,
+    /// Its place among the program's kernels.
+    pub kernel: u32,
 }
 
 /// A private variable that only one function's loads and stores reach, so that a back end may keep it where it likes.
@@ -216,31 +224,5 @@ impl SamplerRef {
             SamplerRef::Literal(bits) => bits.into(),
             SamplerRef::Arg(index) => Self::ARG | u64::from(index),
         }
-    }
-}
-
-/// One kernel and the subroutines that it calls, ready for a back end.
-///
-/// - The entry has no parameters or results: it uses `arg_read` and `query`, and so may any subroutine.
-/// - There are no pointer types, slots or globals. Every access names a [`Surface`](crate::Surface), and is aligned to
-///   the size of one of its values. `ptr_add`, the pointer casts, `in_space`, `copy`, `zero`, `printf`, `image_query`,
-///   `sampler_bits` and `watch` are gone.
-/// - An image operand is a constant: its argument's index. A sampler operand is a constant [`SamplerRef`].
-/// - Integers of 8 and 16 bits are only loaded, stored, read, shuffled, selected, passed on, extended, truncated to,
-///   and bitcast to and from `f16`. `f16` converts to and from `f32` only.
-/// - Division, remainder and `mulhi` are on `i32` only.
-/// - Without [`Target::native_int64`](crate::Target::native_int64) an `i64` is only a flat address, a query's
-///   result or an atomic's value. It is made by `join`, and taken apart by `low_half` and `high_half`.
-/// - Subroutines contain no barrier. Every block is reachable, but the graph may be irreducible.
-#[derive(Clone, Debug)]
-pub struct LoweredKernel {
-    pub info: KernelInfo,
-    /// Callees come before their callers, so the entry is last.
-    pub functions: PrimaryMap<FuncId, Function>,
-}
-
-impl LoweredKernel {
-    pub fn entry(&self) -> FuncId {
-        FuncId::from_u32(self.functions.len() as u32 - 1)
     }
 }

@@ -21,13 +21,20 @@
 
 mod analysis;
 mod atomic;
-mod block;
+mod block_stub;
 mod builder;
 mod builtin;
 mod derived;
+mod entities;
 mod function;
+mod image;
 mod kernel;
+mod linkage;
+mod loc;
+mod lowered;
+mod memory;
 mod module;
+mod named_enum;
 mod op;
 mod target;
 mod text;
@@ -38,50 +45,24 @@ mod watch;
 
 pub use analysis::{Cfg, Dominators, Loop, LoopData, Loops, Uniformity};
 pub use atomic::{AtomicOp, NativeAtomics};
-pub use block::{BlockStub, Child};
+pub use block_stub::BlockStub;
 pub use builder::Builder;
-pub use builtin::{BuiltinKey, ImageAccess, Pointee, Scalar, SourceType};
-pub use function::{
-    Block, BlockData, Edge, Function, Inline, Inst, InstData, Loc, Slot, SlotData, Terminator, Unroll, Value, ValueDef,
-    Values,
-};
+pub use builtin::{BuiltinKey, Pointee, Scalar, SourceType};
+pub use entities::{Block, FuncId, Global, Inst, Slot, Value, Values};
+pub use function::{BlockData, Edge, Function, Inline, InstData, SlotData, Terminator, Unroll, ValueDef};
+pub use image::{ImageAccess, ImageDim, ImageProperty};
 pub use kernel::{
-    ArgInfo, ArgKind, ArgRole, KernelInfo, LoweredKernel, PrintfOperand, PrivateArray, ProgramData, SamplerRef,
-    TypeQualifiers,
+    ArgInfo, ArgKind, ArgRole, Child, KernelInfo, PrintfOperand, PrivateArray, ProgramData, SamplerRef, TypeQualifiers,
 };
-pub use module::{FuncId, Global, GlobalData, Kernel, Linkage, Module, Relocation, SourceLine};
-pub use op::{Access, Effect, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Shape, Surface};
+pub use linkage::Linkage;
+pub use loc::Loc;
+pub use lowered::LoweredKernel;
+pub use memory::{Access, Fence, Scope, Surface};
+pub use module::{GlobalData, Kernel, Module, Relocation, SourceLine};
+pub use op::{Effect, FloatCond, IntCond, Op, Query, Shape};
 pub use target::Target;
 pub use text::ParseError;
 pub use types::{Space, Type};
 pub use variant::{Arrangement, Habits, Needs, Variant};
 pub use verify::{VerifyError, verify};
 pub use watch::{AccessKind, Checks, Event, Sameness, Site, SyncKind, Taint, Undefined, Use, Variable};
-
-/// Declares a field-less enum together with the word for each variant in the text form.
-macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $($(#[$doc])* $variant,)* }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-
-            pub fn from_name(text: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|item| item.name() == text)
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(self.name())
-            }
-        }
-    };
-}
-pub(crate) use named_enum;

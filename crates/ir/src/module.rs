@@ -1,29 +1,8 @@
 //! A translation unit, or several linked together.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 
-use crate::{BuiltinKey, Function, KernelInfo, Space};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FuncId(u32);
-entity_impl!(FuncId, "f");
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Global(u32);
-entity_impl!(Global, "g");
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    /// Seen by its own module only.
-    #[default]
-    Internal,
-    /// Matched by name when modules are linked.
-    External,
-    /// The same, but several modules may define it. Any of the definitions serves.
-    Weak,
-    /// A function of the built-in library, matched by this key.
-    Builtin(BuiltinKey),
-}
+use crate::{FuncId, Function, Global, KernelInfo, Linkage, Space};
 
 /// A variable outside private memory: `constant` or `global` for the program, or `local` for a work-group.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AtomicOp, Event, FuncId, Global, Slot, Space, named_enum};
+use crate::named_enum::named_enum;
+use crate::{Access, AtomicOp, Event, Fence, FuncId, Global, ImageDim, ImageProperty, Slot, Space, Surface};
 
 /// How an operation's operand and result types relate. The verifier and the builder read this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -232,6 +233,16 @@ impl Op {
         }
     }
 
+    /// How many of its first operands are the handles of images and samplers.
+    pub fn handle_count(self) -> usize {
+        use Op::*;
+        match self {
+            ImageSample(_) => 2,
+            ImageLoad(_) | ImageStore(_) | ImageQuery(_) | TexelLoad | TexelStore | SamplerBits => 1,
+            _ => 0,
+        }
+    }
+
     /// The same load, store or atomic with another access.
     pub fn with_access(self, access: Access) -> Op {
         match self {
@@ -240,6 +251,13 @@ impl Op {
             Op::Atomic(update, _) => Op::Atomic(update, access),
             other => other,
         }
+    }
+}
+
+impl AtomicOp {
+    /// The operation that makes the new value of the old one and the operand. The exchanges have none.
+    pub fn arithmetic(self) -> Option<Op> {
+        Op::from_name(self.name())
     }
 }
 
@@ -288,42 +306,6 @@ impl FloatCond {
     }
 }
 
-named_enum! {
-    Scope { SubGroup = "sub_group", WorkGroup = "work_group", Device = "device", }
-}
-
-/// Which memory a fence orders, and for whom.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Fence {
-    pub local: bool,
-    pub global: bool,
-    pub image: bool,
-    pub scope: Scope,
-}
-
-named_enum! {
-    ImageDim { D1 = "1d", D1Buffer = "1d_buffer", D1Array = "1d_array", D2 = "2d", D2Array = "2d_array", D3 = "3d", }
-}
-
-impl ImageDim {
-    /// How many coordinates name a texel. An array's layer comes last.
-    pub fn coordinates(self) -> usize {
-        match self {
-            ImageDim::D1 | ImageDim::D1Buffer => 1,
-            ImageDim::D1Array | ImageDim::D2 => 2,
-            ImageDim::D2Array | ImageDim::D3 => 3,
-        }
-    }
-}
-
-named_enum! {
-    /// The order and the data type are OpenCL's `CL_` numbers.
-    ImageProperty {
-        Width = "width", Height = "height", Depth = "depth", ArraySize = "array_size",
-        ChannelOrder = "channel_order", ChannelDataType = "channel_data_type",
-    }
-}
-
 /// A fact about the launch or the work-item. An `i32` unless stated; a `u8` is a dimension from 0 to 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Query {
@@ -349,53 +331,4 @@ pub enum Query {
     Image(u16, ImageProperty),
     /// Lowered code only. The `CLK_` bits of this sampler argument.
     SamplerBits(u16),
-}
-
-/// What an address counts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Surface {
-    /// The address is a pointer, whose type gives the space. Everything has this until pointers are lowered.
-    Pointer,
-    /// Anywhere in global memory. The address is a `size_t`; for all the surfaces below it is an `i32` offset.
-    Flat,
-    /// The buffer of this kernel argument.
-    Arg(u16),
-    /// The program's [`ProgramData`](crate::ProgramData).
-    Data,
-    Printf,
-    Local,
-    /// The work-item's own memory.
-    Private,
-    /// One of the work-item's [`KernelInfo::arrays`](crate::KernelInfo::arrays), which nothing else reaches.
-    Array(u16),
-    /// No memory: every active lane's store goes to the checker, as [`Checks`](crate::Checks) describes.
-    Probe,
-}
-
-impl Surface {
-    /// The most surfaces and images that lowering leaves a kernel with, if its images allow.
-    pub const MOST: usize = 240;
-    /// A surface is smaller than this, so that every offset in it is a positive `i32`.
-    pub const BYTES_LIMIT: u64 = 1 << 31;
-
-    /// Whether each work-item has one of its own.
-    pub fn is_private(self) -> bool {
-        matches!(self, Surface::Private | Surface::Array(_))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub surface: Surface,
-    /// The address is a multiple of this power of two. It may be below the size of the values, as in packed structs.
-    pub align: u16,
-    /// Happens exactly as written, and sees other work-items' writes.
-    pub volatile: bool,
-}
-
-impl Access {
-    /// A plain access through a pointer.
-    pub fn aligned(align: u32) -> Access {
-        Access { surface: Surface::Pointer, align: align.clamp(1, 128) as u16, volatile: false }
-    }
 }

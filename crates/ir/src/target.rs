@@ -19,6 +19,12 @@ pub struct Target {
     pub atomics: NativeAtomics,
     /// Whether an access traced to one buffer is lowered to a [`Surface`](crate::Surface) and an offset.
     pub surfaces: bool,
+    /// How many of a kernel's buffers and images can have a surface. Further buffers are reached by their addresses.
+    pub argument_surfaces: usize,
+    /// The most bytes that one load or store moves for a work-item at the cost of one.
+    pub widest_access_bytes: u32,
+    /// How much of a group's local memory may stand in for private memory.
+    pub spare_local_bytes: u32,
     /// The most bytes of a private array that the back end might keep in registers. With 0 it takes no
     /// [`PrivateArray`](crate::PrivateArray) at all.
     pub register_array_bytes: u32,
@@ -28,6 +34,8 @@ pub struct Target {
     pub sub_group_sizes: Vec<u32>,
     /// The largest sub-group that a kernel gets unless it needs a larger one.
     pub usual_sub_group_size: u32,
+    /// Where a group's width is a multiple of this, a sub-group is expected to lie within one row. Only costs depend on it.
+    pub row_lanes: u32,
     /// The most sub-groups in a work-group.
     pub most_sub_groups: u32,
     /// OpenCL extensions (`cl_khr_fp64`) and OpenCL C features (`__opencl_c_images`). Each is a predefined macro.
@@ -35,6 +43,10 @@ pub struct Target {
 }
 
 impl Target {
+    /// The most work-items that any target may have in a group.
+    pub const MOST_GROUP_ITEMS: u32 = 1024;
+    /// The sizes that any target's sub-groups may have. A ballot is an `i32`, so none is larger.
+    pub const POSSIBLE_SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
     /// The feature that asks for a checking build, which tells the software GPU of every access.
     pub const CHECKS: &str = "cl_cruller_checks";
     /// The feature that keeps the source's text with the code.
@@ -73,10 +85,14 @@ impl Target {
             float_denormals: true,
             atomics: NativeAtomics::default(),
             surfaces: true,
+            argument_surfaces: 128,
+            widest_access_bytes: 16,
+            spare_local_bytes: 32 << 10,
             register_array_bytes: 0,
             unroll_rounds: 1,
             sub_group_sizes: vec![8, 16],
             usual_sub_group_size: 16,
+            row_lanes: 16,
             most_sub_groups: 64,
             features: features.iter().map(|&feature| feature.to_owned()).collect(),
         }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-crate::named_enum! {
+use crate::named_enum::named_enum;
+
+named_enum! {
     /// An OpenCL address space.
     Space {
         Private = "private",

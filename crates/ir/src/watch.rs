@@ -11,7 +11,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fence, Loc, Space, named_enum};
+use crate::named_enum::named_enum;
+use crate::{Fence, Loc, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Event {

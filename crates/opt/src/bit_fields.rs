@@ -2,8 +2,6 @@
 
 use cruller_ir::{Builder, Op, Target, Type, Value};
 
-use crate::edit::BuildWithConst;
-
 fn int_of_size(target: &Target, ty: Type) -> Type {
     Type::int(8 * target.size_of(ty)).expect("every type has the size of an integer")
 }
@@ -26,8 +24,8 @@ pub fn extract(builder: &mut Builder, target: &Target, whole: Value, shift: u32,
         return reinterpret(builder, target, whole, ty);
     }
     let whole = reinterpret(builder, target, whole, wide);
-    let shifted = builder.with(Op::ShrU, whole, shift.into());
-    let part = builder.resize(shifted, narrow, false);
+    let shifted = builder.op_const(Op::ShrU, whole, shift.into());
+    let part = builder.zext_or_trunc(shifted, narrow);
     reinterpret(builder, target, part, ty)
 }
 
@@ -39,10 +37,10 @@ pub fn insert(builder: &mut Builder, target: &Target, whole: Value, shift: u32, 
         return reinterpret(builder, target, part, ty);
     }
     let whole = reinterpret(builder, target, whole, wide);
-    let rest = builder.with(Op::And, whole, !(narrow.mask() << shift));
+    let rest = builder.op_const(Op::And, whole, !(narrow.mask() << shift));
     let part = reinterpret(builder, target, part, narrow);
-    let part = builder.resize(part, wide, false);
-    let part = builder.with(Op::Shl, part, shift.into());
+    let part = builder.zext_or_trunc(part, wide);
+    let part = builder.op_const(Op::Shl, part, shift.into());
     let merged = builder.op(Op::Or, &[rest, part]);
     reinterpret(builder, target, merged, ty)
 }

@@ -5,6 +5,8 @@ use cruller_ir::{FuncId, Function, Op};
 
 use crate::Error;
 
+pub type Functions = PrimaryMap<FuncId, Function>;
+
 pub struct CallGraph {
     /// Callees before their callers.
     pub order: Vec<FuncId>,
@@ -25,10 +27,7 @@ pub fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
 }
 
 impl CallGraph {
-    pub fn new(
-        functions: &PrimaryMap<FuncId, Function>,
-        roots: impl IntoIterator<Item = FuncId>,
-    ) -> Result<CallGraph, Error> {
+    pub fn new(functions: &Functions, roots: impl IntoIterator<Item = FuncId>) -> Result<CallGraph, Error> {
         let mut graph = CallGraph { order: Vec::new(), calls: SecondaryMap::new() };
         let mut visits = SecondaryMap::<FuncId, Visit>::new();
         for root in roots {
@@ -54,4 +53,28 @@ impl CallGraph {
         }
         Ok(graph)
     }
+}
+
+/// The functions that `entry` reaches, callees first.
+pub fn keep_reached(mut functions: Functions, entry: FuncId) -> Result<Functions, Error> {
+    let order = CallGraph::new(&functions, [entry])?.order;
+    Ok(renumber(&order, |id| std::mem::take(&mut functions[id])).0)
+}
+
+/// Lists functions in an order that has callees first. Also gives each one's new id.
+pub fn renumber(
+    order: &[FuncId],
+    mut take: impl FnMut(FuncId) -> Function,
+) -> (Functions, SecondaryMap<FuncId, Option<FuncId>>) {
+    let (mut functions, mut ids) = (Functions::new(), SecondaryMap::<FuncId, Option<FuncId>>::new());
+    for &id in order {
+        let mut func = take(id);
+        func.change_insts(|data| {
+            if let Op::Call(callee) = &mut data.op {
+                *callee = ids[*callee].expect("callees come first");
+            }
+        });
+        ids[id] = Some(functions.push(func));
+    }
+    (functions, ids)
 }

@@ -14,8 +14,8 @@ use smallvec::smallvec;
 use crate::Error;
 use crate::call_graph::callees;
 use crate::edit::expand;
+use crate::error::MOST_CHILDREN;
 
-pub const MOST_CHILDREN: usize = 4096;
 /// The library function whose calls become the kernel's hidden argument.
 const NURSERY: &str = "__nursery()";
 const POINTER: Type = Type::Ptr(Space::Global);

@@ -103,19 +103,6 @@ pub fn first_that_holds<T: Copy>(
     results.iter().map(|&ty| builder.func.add_param(after, ty)).collect()
 }
 
-/// An integer constant, and an operation on it.
-pub trait BuildWithConst {
-    fn with(&mut self, op: Op, value: Value, bits: u64) -> Value;
-}
-
-impl BuildWithConst for Builder {
-    fn with(&mut self, op: Op, value: Value, bits: u64) -> Value {
-        let ty = if op.shape() == cruller_ir::Shape::Shift { Type::I32 } else { self.ty(value) };
-        let constant = self.constant(ty, bits);
-        self.op(op, &[value, constant])
-    }
-}
-
 /// Copies blocks, from another function or within one. Whatever is not copied keeps its name.
 #[derive(Default)]
 pub struct Copier {

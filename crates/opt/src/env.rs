@@ -1,9 +1,25 @@
 //! What a pass may know beyond its function.
 
 use cranelift_entity::PrimaryMap;
-use cruller_ir::{ArgInfo, ArgKind, Global, GlobalData, KernelInfo, Space, Surface, Target};
+use cruller_ir::{ArgInfo, ArgKind, FuncId, Global, GlobalData, KernelInfo, Space, Surface, Target};
 
-use crate::Settings;
+#[derive(Clone, Copy, Debug)]
+pub struct Settings<'a> {
+    pub target: &'a Target,
+    /// Without this, only the passes that a back end needs are run.
+    pub optimise: bool,
+    /// Checks the IR after each pass.
+    pub verify: bool,
+}
+
+/// What becomes of a call in the function at hand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Inlining {
+    Now,
+    /// Once this function has been inlined into its own caller.
+    Later,
+    Never,
+}
 
 #[derive(Clone, Copy)]
 pub struct Env<'a> {
@@ -15,6 +31,10 @@ pub struct Env<'a> {
     /// Whether float arithmetic may be folded, which can round it better than the hardware would.
     pub folds_floats: bool,
     pub globals: &'a PrimaryMap<Global, GlobalData>,
+    /// For each callee.
+    pub inlining: &'a dyn Fn(FuncId) -> Inlining,
+    /// How many more times the steps that are being repeated may run.
+    pub rounds_left: u32,
     /// The rest is known only where the function serves one kernel.
     pub args: &'a [ArgInfo],
     pub group_size: Option<[u32; 3]>,
@@ -42,6 +62,8 @@ impl<'a> Env<'a> {
             checks: settings.target.has(Target::CHECKS),
             folds_floats: true,
             globals,
+            inlining: &|_| Inlining::Never,
+            rounds_left: 0,
             args: kernel.map_or(&[], |info| &info.args),
             group_size: kernel.and_then(|info| info.required_work_group_size),
             sub_group_size: kernel.and_then(|info| info.required_sub_group_size),

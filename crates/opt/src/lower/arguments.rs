@@ -2,25 +2,15 @@
 
 use cruller_ir::{ArgKind, Function, Op, SamplerRef, Surface, Type, Value, Values};
 
-use super::origins::Origin;
+use super::origins::{Origin, Root};
 use crate::Env;
 use crate::edit::prepend;
 use crate::passes::expand_copies;
 
-/// A pointer parameter of the kernel.
-#[derive(Clone, Copy)]
-pub struct Root {
-    pub param: Value,
-    pub arg: u16,
-    pub origin: Origin,
-}
-
 /// How many buffer arguments can have a surface of their own. The rest are reached through their addresses.
 fn spare_surfaces(env: &Env) -> usize {
-    /// The program's data, the printf buffer, private memory, arguments that do not fit in registers, and all memory.
-    const RESERVED: usize = 5;
     let images = env.args.iter().filter(|arg| matches!(arg.kind, ArgKind::Image { .. }));
-    Surface::MOST.saturating_sub(RESERVED + images.count())
+    env.target.argument_surfaces.saturating_sub(images.count())
 }
 
 /// Replaces the uses of numbers and handles. Gives the pointers, which stay parameters until they are lowered.

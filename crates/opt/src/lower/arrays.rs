@@ -4,14 +4,12 @@
 
 use cruller_ir::{Access, Builder, Cfg, FuncId, Op, PrivateArray, Slot, Surface, Target, Type, Value, Values};
 
-use super::Functions;
-use super::arguments::Root;
 use super::layout::KernelLayout;
-use super::origins::{ArrayNumbers, Origin, Origins};
+use super::origins::{ArrayNumbers, Origin, Origins, Root};
 use super::unaligned::Pieces;
 use crate::Env;
 use crate::bit_fields::{extract, insert};
-use crate::edit::BuildWithConst;
+use crate::call_graph::Functions;
 use crate::passes::{SlotUses, moved};
 
 /// The largest element. Plain private memory is made of these.
@@ -91,7 +89,7 @@ impl Elements<'_> {
         let pieces = Pieces { target: self.target, access: self.access(self.size), ty: self.ty() };
         let mut results = Values::new();
         for index in 0..types.len() + stored.len() {
-            let offset = builder.with(Op::Add, offset, index as u64 * u64::from(size));
+            let offset = builder.op_const(Op::Add, offset, index as u64 * u64::from(size));
             match (stored.get(index), size > self.size) {
                 (Some(&value), true) => pieces.store(builder, offset, value),
                 (None, true) => results.push(pieces.load(builder, offset, ty)),
@@ -112,10 +110,10 @@ impl Elements<'_> {
 
     /// The element that a byte is in: its offset, its value as an `i32`, and the bits of it below that byte.
     fn around(&self, builder: &mut Builder, offset: Value) -> [Value; 3] {
-        let start = builder.with(Op::And, offset, self.size.wrapping_neg().into());
+        let start = builder.op_const(Op::And, offset, self.size.wrapping_neg().into());
         let element = builder.load(self.access(self.size), start, self.ty(), 1)[0];
-        let within = builder.with(Op::And, offset, (self.size - 1).into());
-        [start, builder.resize(element, Type::I32, false), builder.with(Op::Shl, within, 3)]
+        let within = builder.op_const(Op::And, offset, (self.size - 1).into());
+        [start, builder.zext_or_trunc(element, Type::I32), builder.op_const(Op::Shl, within, 3)]
     }
 
     fn load_part(&self, builder: &mut Builder, offset: Value, ty: Type) -> Value {
@@ -131,7 +129,7 @@ impl Elements<'_> {
         let change = builder.op(Op::Xor, &[shifted, wanted]);
         let change = builder.op(Op::Shl, &[change, shift]);
         let changed = builder.op(Op::Xor, &[element, change]);
-        let changed = builder.resize(changed, self.ty(), false);
+        let changed = builder.zext_or_trunc(changed, self.ty());
         builder.store(self.access(self.size), start, &[changed]);
     }
 }

@@ -6,9 +6,9 @@ use cruller_ir::{
 };
 use smallvec::smallvec;
 
-use super::Functions;
 use crate::Env;
-use crate::edit::{BuildWithConst, contains, expand, first_that_holds, prepend};
+use crate::call_graph::Functions;
+use crate::edit::{contains, expand, first_that_holds, prepend};
 use crate::rewrite::float_bits;
 
 /// The words of local memory that guard its 64-bit values. With several, neighbouring values need not take turns.
@@ -136,9 +136,9 @@ impl<'a> Update<'a> {
     /// The lanes of a thread run in step, so the one that has the lock must finish inside the loop in which the others
     /// wait for it. It leaves on what it finds in the lock as it opens it, which no pass can foresee.
     fn locked(&self, builder: &mut Builder, locks: u32) -> Value {
-        let halved = builder.with(Op::ShrU, self.address, 1);
-        let offset = builder.with(Op::And, halved, (4 * (LOCKS - 1)).into());
-        let lock = builder.with(Op::Add, offset, locks.into());
+        let halved = builder.op_const(Op::ShrU, self.address, 1);
+        let offset = builder.op_const(Op::And, halved, (4 * (LOCKS - 1)).into());
+        let lock = builder.op_const(Op::Add, offset, locks.into());
         let [free, taken] = [0, 1].map(|state| builder.constant(Type::I32, state));
         let [attempt, guarded, tried, done] = [(); 4].map(|()| builder.func.add_block());
         builder.jump(attempt, &[]);
@@ -216,13 +216,13 @@ impl<'a> Update<'a> {
         let [from, sum, old] = [Type::I32, self.ty, self.ty].map(|ty| builder.func.add_param(next, ty));
         let is_waiting = builder.op(Op::ICmp(IntCond::GeU), &[lane, from]);
         let turn = builder.op(Op::FirstLane, &[is_waiting]);
-        let is_lane = builder.with(Op::ICmp(IntCond::LtU), turn, NO_LANE);
+        let is_lane = builder.op_const(Op::ICmp(IntCond::LtU), turn, NO_LANE);
         builder.branch(is_lane, add, done);
 
         builder.block = add;
         let operand = builder.op(Op::Shuffle, &[self.operands[0], turn]);
         let kept = builder.op(Op::Select, &[is_waiting, sum, old]);
-        let carried = [builder.with(Op::Add, turn, 1), builder.op(Op::FAdd, &[sum, operand]), kept];
+        let carried = [builder.op_const(Op::Add, turn, 1), builder.op(Op::FAdd, &[sum, operand]), kept];
         builder.jump(next, &carried);
         builder.block = done;
         (old, sum)
@@ -231,7 +231,7 @@ impl<'a> Update<'a> {
     fn native_if_large(&self, builder: &mut Builder) -> Value {
         let is_small = |builder: &mut Builder, _| {
             let magnitude = builder.op(Op::FAbs, self.operands);
-            builder.with(Op::FCmp(FloatCond::Lt), magnitude, float_bits(self.ty, 2f64.powi(FLUSH_PROOF_EXPONENT)))
+            builder.op_const(Op::FCmp(FloatCond::Lt), magnitude, float_bits(self.ty, 2f64.powi(FLUSH_PROOF_EXPONENT)))
         };
         let arm = |builder: &mut Builder, method| match method {
             Method::Retried => smallvec![self.retried(builder)],
@@ -278,11 +278,11 @@ impl Word {
         if update.ty.bits() >= 32 {
             return Word { access: update.access, address: update.address, ty: bits_type(update.ty), shift: None };
         }
-        let low = builder.resize(update.address, Type::I32, false);
-        let byte = builder.with(Op::And, low, 3);
-        let shift = Some(builder.with(Op::Shl, byte, 3));
+        let low = builder.zext_or_trunc(update.address, Type::I32);
+        let byte = builder.op_const(Op::And, low, 3);
+        let shift = Some(builder.op_const(Op::Shl, byte, 3));
         let access = Access { align: 4, ..update.access };
-        Word { access, address: builder.with(Op::And, update.address, !3), ty: Type::I32, shift }
+        Word { access, address: builder.op_const(Op::And, update.address, !3), ty: Type::I32, shift }
     }
 
     fn read(&self, builder: &mut Builder) -> Value {
@@ -297,7 +297,7 @@ impl Word {
 
     fn extract(&self, builder: &mut Builder, word: Value, ty: Type) -> Value {
         let lowered = self.shift.map_or(word, |shift| builder.op(Op::ShrU, &[word, shift]));
-        let bits = builder.resize(lowered, bits_type(ty), false);
+        let bits = builder.zext_or_trunc(lowered, bits_type(ty));
         reinterpret(builder, bits, ty)
     }
 
@@ -308,7 +308,7 @@ impl Word {
         let Some(shift) = self.shift else { return bits };
         let old = self.extract(builder, word, ty);
         let changes = builder.op(Op::Xor, &[old, bits]);
-        let changes = builder.resize(changes, self.ty, false);
+        let changes = builder.zext_or_trunc(changes, self.ty);
         let changes = builder.op(Op::Shl, &[changes, shift]);
         builder.op(Op::Xor, &[word, changes])
     }

@@ -88,7 +88,7 @@ pub fn by_constant(
     if matches!(op, Op::DivU | Op::DivS) {
         return quotient;
     }
-    let product = rewriter.with(Op::Mul, quotient, divisor);
+    let product = rewriter.op_const(Op::Mul, quotient, divisor);
     rewriter.op(Op::Sub, &[dividend, product])
 }
 
@@ -108,36 +108,36 @@ fn reciprocal(divisor: u64, width: u32, bits: u32) -> (u128, u32) {
 fn unsigned_quotient(rewriter: &mut Rewriter, dividend: Value, divisor: u64, multiply_high: MultiplyHigh) -> Value {
     let ty = rewriter.ty(dividend);
     if divisor.is_power_of_two() {
-        return rewriter.with(Op::ShrU, dividend, divisor.ilog2().into());
+        return rewriter.op_const(Op::ShrU, dividend, divisor.ilog2().into());
     }
     if ty.signed(divisor) < 0 {
-        let fits = rewriter.with(Op::ICmp(IntCond::GeU), dividend, divisor);
-        return rewriter.resize(fits, ty, false);
+        let fits = rewriter.op_const(Op::ICmp(IntCond::GeU), dividend, divisor);
+        return rewriter.zext_or_trunc(fits, ty);
     }
     let (factor, shift) = reciprocal(divisor, ty.bits(), 64 - rewriter.maybe_set(dividend).leading_zeros());
     let low_factor = rewriter.func.constant(ty, factor as u64);
     let high = multiply_high(rewriter, Op::MulHiU, dividend, low_factor);
     if factor >> ty.bits() == 0 {
-        return rewriter.with(Op::ShrU, high, shift.into());
+        return rewriter.op_const(Op::ShrU, high, shift.into());
     }
     // The factor's top bit adds the dividend; halving first keeps the sum from overflowing.
     let rest = rewriter.op(Op::Sub, &[dividend, high]);
-    let half = rewriter.with(Op::ShrU, rest, 1);
+    let half = rewriter.op_const(Op::ShrU, rest, 1);
     let sum = rewriter.op(Op::Add, &[half, high]);
-    rewriter.with(Op::ShrU, sum, u64::from(shift) - 1)
+    rewriter.op_const(Op::ShrU, sum, u64::from(shift) - 1)
 }
 
 fn signed_quotient(rewriter: &mut Rewriter, dividend: Value, divisor: i64, multiply_high: MultiplyHigh) -> Value {
     let ty = rewriter.ty(dividend);
     let magnitude = divisor.unsigned_abs();
-    let sign = rewriter.with(Op::ShrS, dividend, (ty.bits() - 1).into());
+    let sign = rewriter.op_const(Op::ShrS, dividend, (ty.bits() - 1).into());
     let quotient = if magnitude.is_power_of_two() {
         let bias = match magnitude {
-            2 => rewriter.with(Op::ShrU, dividend, (ty.bits() - 1).into()),
-            _ => rewriter.with(Op::And, sign, magnitude - 1),
+            2 => rewriter.op_const(Op::ShrU, dividend, (ty.bits() - 1).into()),
+            _ => rewriter.op_const(Op::And, sign, magnitude - 1),
         };
         let biased = rewriter.op(Op::Add, &[dividend, bias]);
-        rewriter.with(Op::ShrS, biased, magnitude.ilog2().into())
+        rewriter.op_const(Op::ShrS, biased, magnitude.ilog2().into())
     } else {
         let (factor, shift) = reciprocal(magnitude, ty.bits(), ty.bits() - 1);
         let constant = rewriter.func.constant(ty, factor as u64);
@@ -145,8 +145,8 @@ fn signed_quotient(rewriter: &mut Rewriter, dividend: Value, divisor: i64, multi
         if ty.signed(factor as u64) < 0 {
             high = rewriter.op(Op::Add, &[high, dividend]);
         }
-        let floor = rewriter.with(Op::ShrS, high, shift.into());
+        let floor = rewriter.op_const(Op::ShrS, high, shift.into());
         rewriter.op(Op::Sub, &[floor, sign])
     };
-    rewriter.with(Op::Mul, quotient, divisor.signum() as u64)
+    rewriter.op_const(Op::Mul, quotient, divisor.signum() as u64)
 }

@@ -7,7 +7,7 @@ use crate::rewrite::Rewriter;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
 
 fn halves(rewriter: &mut Rewriter, whole: Value) -> [Value; 2] {
-    [whole, rewriter.with(Op::ShrU, whole, 32)].map(|half| rewriter.resize(half, Type::I32, false))
+    [whole, rewriter.op_const(Op::ShrU, whole, 32)].map(|half| rewriter.zext_or_trunc(half, Type::I32))
 }
 
 /// `high * scale + low`.
@@ -25,7 +25,7 @@ pub fn from_long(rewriter: &mut Rewriter, op: Op, value: Value) -> Value {
 
 /// The halves of an `f64` that is not negative, as an integer. Each saturates.
 pub fn to_halves(rewriter: &mut Rewriter, magnitude: Value) -> [Value; 2] {
-    let scaled = rewriter.with(Op::FMul, magnitude, TWO_TO_32.recip().to_bits());
+    let scaled = rewriter.op_const(Op::FMul, magnitude, TWO_TO_32.recip().to_bits());
     let high = rewriter.typed(Op::FToU, &[scaled], Type::I32);
     let taken = rewriter.typed(Op::UToF, &[high], Type::F64);
     let rest = scaled_sum(rewriter, taken, -TWO_TO_32, magnitude);
@@ -44,26 +44,26 @@ pub fn to_float(rewriter: &mut Rewriter, value: Value) -> Value {
 
     let bits = rewriter.typed(Op::Bitcast, &[value], Type::I64);
     let [low, high] = halves(rewriter, bits);
-    let magnitude = rewriter.with(Op::And, high, SIGN - 1);
-    let rebiased = rewriter.with(Op::Sub, magnitude, REBIAS);
-    let bounded = rewriter.with(Op::MaxS, rebiased, 0);
-    let bounded = rewriter.with(Op::MinS, bounded, 255 << FRACTION);
-    let (upper, lower) = (rewriter.with(Op::Shl, bounded, MORE), rewriter.with(Op::ShrU, low, 32 - MORE));
+    let magnitude = rewriter.op_const(Op::And, high, SIGN - 1);
+    let rebiased = rewriter.op_const(Op::Sub, magnitude, REBIAS);
+    let bounded = rewriter.op_const(Op::MaxS, rebiased, 0);
+    let bounded = rewriter.op_const(Op::MinS, bounded, 255 << FRACTION);
+    let (upper, lower) = (rewriter.op_const(Op::Shl, bounded, MORE), rewriter.op_const(Op::ShrU, low, 32 - MORE));
     let truncated = rewriter.op(Op::Or, &[upper, lower]);
     // With the last bit below them, the dropped bits are above a half exactly when the result must go up.
-    let (dropped, last) = (rewriter.with(Op::Shl, low, MORE), rewriter.with(Op::And, truncated, 1));
+    let (dropped, last) = (rewriter.op_const(Op::Shl, low, MORE), rewriter.op_const(Op::And, truncated, 1));
     let dropped = rewriter.op(Op::Or, &[dropped, last]);
-    let goes_up = rewriter.with(Op::ICmp(IntCond::GtU), dropped, SIGN);
-    let step = rewriter.resize(goes_up, Type::I32, false);
+    let goes_up = rewriter.op_const(Op::ICmp(IntCond::GtU), dropped, SIGN);
+    let step = rewriter.zext_or_trunc(goes_up, Type::I32);
     let rounded = rewriter.op(Op::Add, &[truncated, step]);
 
     let (zero, infinity, nan) = (float(rewriter, 0.0), float(rewriter, f32::INFINITY), float(rewriter, f32::NAN));
     let capped = rewriter.op(Op::MinU, &[rounded, infinity]);
-    let is_tiny = rewriter.with(Op::ICmp(IntCond::LtU), capped, f32::MIN_POSITIVE.to_bits().into());
+    let is_tiny = rewriter.op_const(Op::ICmp(IntCond::LtU), capped, f32::MIN_POSITIVE.to_bits().into());
     let number = rewriter.op(Op::Select, &[is_tiny, zero, capped]);
     let is_nan = rewriter.op(Op::FCmp(FloatCond::Ne), &[value, value]);
     let unsigned = rewriter.op(Op::Select, &[is_nan, nan, number]);
-    let sign = rewriter.with(Op::And, high, SIGN);
+    let sign = rewriter.op_const(Op::And, high, SIGN);
     let signed = rewriter.op(Op::Or, &[unsigned, sign]);
     rewriter.typed(Op::Bitcast, &[signed], Type::F32)
 }

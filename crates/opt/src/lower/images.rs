@@ -7,28 +7,17 @@ use cruller_ir::{
 };
 use smallvec::smallvec;
 
-use crate::edit::{BuildWithConst, contains, expand, first_that_holds, result_types};
+use crate::edit::{contains, expand, first_that_holds, result_types};
 use crate::{Env, Error};
 
-/// How many of an operation's first operands are handles.
-pub fn handle_count(op: Op) -> usize {
-    match op {
-        Op::ImageSample(_) => 2,
-        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageQuery(_) | Op::TexelLoad | Op::TexelStore | Op::SamplerBits => {
-            1
-        }
-        _ => 0,
-    }
-}
-
 pub fn resolve_handles(func: &mut Function, env: &Env) -> Result<(), Error> {
-    if !contains(func, |op| handle_count(op) > 0) {
+    if !contains(func, |op| op.handle_count() > 0) {
         return Ok(());
     }
     let (original, mut is_traceable) = (func.clone(), true);
     let cfg = Cfg::new(&original);
     expand(func, |builder, data| {
-        let handles = data.args.get(..handle_count(data.op)).filter(|handles| !handles.is_empty())?;
+        let handles = data.args.get(..data.op.handle_count()).filter(|handles| !handles.is_empty())?;
         let mut choices: Vec<_> = handles.iter().map(|&handle| possible_handles(&original, &cfg, handle)).collect();
         choices[0] = choices[0].take().or_else(|| captured_images(data.op, env));
         let choices: Option<Vec<_>> = choices.into_iter().collect();
@@ -79,7 +68,7 @@ fn captured_images(op: Op, env: &Env) -> Option<Vec<u64>> {
 /// Branches on the last handle that still has `choices`, then on those before it.
 fn specialise(builder: &mut Builder, op: Op, args: Values, choices: &[Vec<u64>], results: &[Type]) -> Values {
     let Some((last, rest)) = choices.split_last() else { return emit(builder, op, &args, results) };
-    let test = |builder: &mut Builder, bits| builder.with(Op::ICmp(IntCond::Eq), args[rest.len()], bits);
+    let test = |builder: &mut Builder, bits| builder.op_const(Op::ICmp(IntCond::Eq), args[rest.len()], bits);
     first_that_holds(builder, last, results, test, |builder, bits| {
         let mut args = args.clone();
         args[rest.len()] = builder.constant(Type::I32, bits);

@@ -7,7 +7,7 @@ use cruller_ir::{Access, Builder, FloatCond, Function, InstData, IntCond, Op, Te
 use smallvec::smallvec;
 
 use crate::Env;
-use crate::edit::{BuildWithConst, expand_all};
+use crate::edit::expand_all;
 use crate::rewrite::{Rewriter, float_bits};
 
 /// The low half, then the high half.
@@ -94,21 +94,21 @@ fn lower(builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Val
             let whole = builder.typed(op, &[], Type::I64);
             halves(builder, whole)
         }
-        (Trunc, &[low, _]) => return smallvec![builder.resize(low, results[0], false)],
+        (Trunc, &[low, _]) => return smallvec![builder.zext_or_trunc(low, results[0])],
         (ICmp(cond), &[a0, a1, b0, b1]) => return smallvec![compare(builder, cond, [a0, a1], [b0, b1])],
-        (ZExt, &[value]) => [builder.resize(value, Type::I32, false), builder.constant(Type::I32, 0)],
+        (ZExt, &[value]) => [builder.zext_or_trunc(value, Type::I32), builder.constant(Type::I32, 0)],
         (SExt, &[value]) => {
-            let low = builder.resize(value, Type::I32, true);
-            [low, builder.with(ShrS, low, 31)]
+            let low = builder.sext_or_trunc(value, Type::I32);
+            [low, builder.op_const(ShrS, low, 31)]
         }
         (ArgRead(_), &[offset]) => {
-            [offset, builder.with(Add, offset, 4)].map(|offset| builder.typed(op, &[offset], Type::I32))
+            [offset, builder.op_const(Add, offset, 4)].map(|offset| builder.typed(op, &[offset], Type::I32))
         }
         (Shuffle, &[low, high, lane]) => [low, high].map(|half| builder.op(op, &[half, lane])),
         (Select, &[condition, a0, a1, b0, b1]) => select(builder, condition, [a0, a1], [b0, b1]),
         (Shl | ShrS | ShrU, &[low, high, count]) => shift(builder, op, [low, high], count),
         (Abs, &[low, high]) => {
-            let sign = [builder.with(ShrS, high, 31); 2];
+            let sign = [builder.op_const(ShrS, high, 31); 2];
             let flipped = binary(builder, Xor, [low, high], sign);
             binary(builder, Sub, flipped, sign)
         }
@@ -125,7 +125,7 @@ fn halves(builder: &mut Builder, whole: Value) -> Pair {
 
 /// The address that lies `bytes` after one of one or two halves.
 fn address_after(builder: &mut Builder, address: &[Value], bytes: u64) -> Value {
-    let &[low, high] = address else { return builder.with(Op::Add, address[0], bytes) };
+    let &[low, high] = address else { return builder.op_const(Op::Add, address[0], bytes) };
     let step = [bytes, 0].map(|half| builder.constant(Type::I32, half));
     let sum = if bytes == 0 { [low, high] } else { binary(builder, Op::Add, [low, high], step) };
     builder.typed(Op::Join, &sum, Type::I64)
@@ -194,7 +194,7 @@ fn binary(builder: &mut Builder, op: Op, a: Pair, b: Pair) -> Pair {
                 Sub => builder.op(ICmp(IntCond::LtU), &[a[0], b[0]]),
                 _ => return [low, high],
             };
-            let carry = builder.resize(wrapped, Type::I32, false);
+            let carry = builder.zext_or_trunc(wrapped, Type::I32);
             return [low, builder.op(op, &[high, carry])];
         }
     };
@@ -217,13 +217,13 @@ fn shift(builder: &mut Builder, op: Op, value: Pair, count: Value) -> Pair {
     let (source, along, against) = if op == Op::Shl { (0, Op::Shl, Op::ShrU) } else { (1, Op::ShrU, Op::Shl) };
     let shifted = builder.op(op, &[value[source], count]);
     // Two steps, because a shift by 32 would count as none.
-    let (once, rest) = (builder.with(against, value[source], 1), builder.with(Op::Xor, count, 31));
+    let (once, rest) = (builder.op_const(against, value[source], 1), builder.op_const(Op::Xor, count, 31));
     let crossing = builder.op(against, &[once, rest]);
     let staying = builder.op(along, &[value[1 - source], count]);
     let receiver = builder.op(Op::Or, &[staying, crossing]);
-    let fill = if op == Op::ShrS { builder.with(op, value[1], 31) } else { builder.constant(Type::I32, 0) };
-    let whole_half = builder.with(Op::And, count, 32);
-    let is_far = builder.with(Op::ICmp(IntCond::Ne), whole_half, 0);
+    let fill = if op == Op::ShrS { builder.op_const(op, value[1], 31) } else { builder.constant(Type::I32, 0) };
+    let whole_half = builder.op_const(Op::And, count, 32);
+    let is_far = builder.op_const(Op::ICmp(IntCond::Ne), whole_half, 0);
     let [from, into] = select(builder, is_far, [fill, shifted], [shifted, receiver]);
     if op == Op::Shl { [from, into] } else { [into, from] }
 }
@@ -231,22 +231,25 @@ fn shift(builder: &mut Builder, op: Op, value: Pair, count: Value) -> Pair {
 /// An `i64` as an `f32`, in operations that can be split.
 pub fn to_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
     let magnitude = if signed { rewriter.op(Op::Abs, &[value]) } else { value };
-    let high = rewriter.with(Op::ShrU, magnitude, 32);
-    let high = rewriter.resize(high, Type::I32, false);
+    let high = rewriter.op_const(Op::ShrU, magnitude, 32);
+    let high = rewriter.zext_or_trunc(high, Type::I32);
     let zeros = rewriter.op(Op::Clz, &[high]);
     // The top 32 bits, with a sticky bit for the rest, round as the whole would.
     let normal = rewriter.op(Op::Shl, &[magnitude, zeros]);
-    let [rest, top] = [normal, rewriter.with(Op::ShrU, normal, 32)].map(|half| rewriter.resize(half, Type::I32, false));
-    let sticky = rewriter.with(Op::MinU, rest, 1);
+    let [rest, top] =
+        [normal, rewriter.op_const(Op::ShrU, normal, 32)].map(|half| rewriter.zext_or_trunc(half, Type::I32));
+    let sticky = rewriter.op_const(Op::MinU, rest, 1);
     let top = rewriter.op(Op::Or, &[top, sticky]);
     let rounded = rewriter.typed(Op::UToF, &[top], Type::F32);
-    let (largest, lost) =
-        (rewriter.func.constant(Type::I32, float_bits(Type::F32, 2f64.powi(32))), rewriter.with(Op::Shl, zeros, 23));
+    let (largest, lost) = (
+        rewriter.func.constant(Type::I32, float_bits(Type::F32, 2f64.powi(32))),
+        rewriter.op_const(Op::Shl, zeros, 23),
+    );
     let mut scale = rewriter.op(Op::Sub, &[largest, lost]);
     if signed {
-        let top = rewriter.with(Op::ShrU, value, 32);
-        let top = rewriter.resize(top, Type::I32, false);
-        let sign = rewriter.with(Op::And, top, 1 << 31);
+        let top = rewriter.op_const(Op::ShrU, value, 32);
+        let top = rewriter.zext_or_trunc(top, Type::I32);
+        let sign = rewriter.op_const(Op::And, top, 1 << 31);
         scale = rewriter.op(Op::Or, &[scale, sign]);
     }
     let scale = rewriter.typed(Op::Bitcast, &[scale], Type::F32);
@@ -256,9 +259,9 @@ pub fn to_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
 /// The halves of an `f32` that is not negative, as an integer.
 fn float_halves(rewriter: &mut Rewriter, magnitude: Value) -> Pair {
     let power = |exponent: i32| float_bits(Type::F32, 2f64.powi(exponent));
-    let scaled = rewriter.with(Op::FMul, magnitude, power(-32));
+    let scaled = rewriter.op_const(Op::FMul, magnitude, power(-32));
     let high = rewriter.op(Op::FTrunc, &[scaled]);
-    let taken = rewriter.with(Op::FMul, high, power(32));
+    let taken = rewriter.op_const(Op::FMul, high, power(32));
     let low = rewriter.op(Op::FSub, &[magnitude, taken]);
     [low, high].map(|half| rewriter.typed(Op::FToU, &[half], Type::I32))
 }
@@ -267,22 +270,22 @@ fn float_halves(rewriter: &mut Rewriter, magnitude: Value) -> Pair {
 pub fn from_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
     let ty = rewriter.ty(value);
     let power = |exponent: i32| float_bits(ty, 2f64.powi(exponent));
-    let magnitude = if signed { rewriter.op(Op::FAbs, &[value]) } else { rewriter.with(Op::FMax, value, 0) };
+    let magnitude = if signed { rewriter.op(Op::FAbs, &[value]) } else { rewriter.op_const(Op::FMax, value, 0) };
     let halves = if ty == Type::F64 {
         super::doubles::to_halves(rewriter, magnitude)
     } else {
         float_halves(rewriter, magnitude)
     };
-    let [low, high] = halves.map(|half| rewriter.resize(half, Type::I64, false));
-    let high = rewriter.with(Op::Shl, high, 32);
+    let [low, high] = halves.map(|half| rewriter.zext_or_trunc(half, Type::I64));
+    let high = rewriter.op_const(Op::Shl, high, 32);
     let whole = rewriter.op(Op::Or, &[high, low]);
-    let overflows = rewriter.with(Op::FCmp(FloatCond::Ge), magnitude, power(64 - i32::from(signed)));
+    let overflows = rewriter.op_const(Op::FCmp(FloatCond::Ge), magnitude, power(64 - i32::from(signed)));
     let largest = rewriter.func.constant(Type::I64, u64::MAX >> u32::from(signed));
     if !signed {
         return rewriter.op(Op::Select, &[overflows, largest, whole]);
     }
-    let is_negative = rewriter.with(Op::FCmp(FloatCond::Lt), value, 0);
-    let sign = rewriter.resize(is_negative, Type::I64, true);
+    let is_negative = rewriter.op_const(Op::FCmp(FloatCond::Lt), value, 0);
+    let sign = rewriter.sext_or_trunc(is_negative, Type::I64);
     let [flipped, limit] = [whole, largest].map(|number| rewriter.op(Op::Xor, &[number, sign]));
     let exact = rewriter.op(Op::Sub, &[flipped, sign]);
     rewriter.op(Op::Select, &[overflows, limit, exact])

@@ -3,8 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{FuncId, Function, Global, KernelInfo, Module, Op, ProgramData, Slot, Space, Target};
 
-use super::Functions;
-use crate::call_graph::{CallGraph, callees};
+use crate::call_graph::{CallGraph, Functions, callees};
 use crate::{Env, Error};
 
 const MOST_DATA_BYTES: u32 = 1 << 26;
@@ -20,7 +19,7 @@ struct Arena {
 
 impl Arena {
     fn place(&mut self, size: u32, align: u32) -> Result<u32, Error> {
-        // Whole dwords let every variable be read by the widest messages.
+        // With whole words of 32 bits, any variable can be read by the widest accesses.
         let start = u64::from(self.end).next_multiple_of(align.max(4).into());
         let end = u32::try_from(start + u64::from(size).next_multiple_of(4)).ok().filter(|&end| end <= self.limit);
         self.end = end.ok_or_else(|| Error::TooMuchMemory(self.contents.clone(), self.limit))?;
@@ -82,6 +81,7 @@ impl DataLayout {
     }
 }
 
+#[derive(Default)]
 pub struct KernelLayout {
     pub locals: SecondaryMap<Global, Option<u32>>,
     pub slots: SecondaryMap<FuncId, SecondaryMap<Slot, u32>>,

@@ -46,8 +46,8 @@ fn widen(rewriter: &mut Rewriter, data: &InstData, ty: Type) -> Value {
         matches!(op, MulHiS | DivS | RemS | MinS | MaxS | ShrS | Abs) || matches!(op, ICmp(cond) if cond.is_signed());
     let ignores_high_bits = matches!(op, Add | Sub | Mul | And | Or | Xor | Shl);
     let extend = |&arg: &Value| match rewriter.unary(arg) {
-        _ if rewriter.ty(arg) == Type::I32 => rewriter.with(And, arg, (ty.bits() - 1).into()),
-        Some((Trunc, whole)) if ignores_high_bits => rewriter.resize(whole, Type::I32, false),
+        _ if rewriter.ty(arg) == Type::I32 => rewriter.op_const(And, arg, (ty.bits() - 1).into()),
+        Some((Trunc, whole)) if ignores_high_bits => rewriter.zext_or_trunc(whole, Type::I32),
         _ => rewriter.resize(arg, Type::I32, signed),
     };
     let args: Values = data.args.iter().map(extend).collect();
@@ -55,11 +55,11 @@ fn widen(rewriter: &mut Rewriter, data: &InstData, ty: Type) -> Value {
         ICmp(_) => return rewriter.op(op, &args),
         MulHiS | MulHiU => {
             let product = rewriter.op(Mul, &args);
-            rewriter.with(ShrU, product, ty.bits().into())
+            rewriter.op_const(ShrU, product, ty.bits().into())
         }
         _ => arithmetic(rewriter, op, &args).unwrap_or_else(|| rewriter.op(op, &args)),
     };
-    rewriter.resize(wide, ty, false)
+    rewriter.zext_or_trunc(wide, ty)
 }
 
 /// In 64 bits, from the four products of the halves.
@@ -68,8 +68,8 @@ fn multiply_high(rewriter: &mut Rewriter, op: Op, a: Value, b: Value) -> Value {
         return rewriter.op(op, &[a, b]);
     }
     let halves = |rewriter: &mut Rewriter, value: Value| {
-        let low = rewriter.resize(value, Type::I32, false);
-        [rewriter.resize(low, Type::I64, false), rewriter.with(Op::ShrU, value, 32)]
+        let low = rewriter.zext_or_trunc(value, Type::I32);
+        [rewriter.zext_or_trunc(low, Type::I64), rewriter.op_const(Op::ShrU, value, 32)]
     };
     let multiply_add = |rewriter: &mut Rewriter, x: Value, y: Value, carry: Value| {
         let product = rewriter.op(Op::Mul, &[x, y]);
@@ -77,16 +77,16 @@ fn multiply_high(rewriter: &mut Rewriter, op: Op, a: Value, b: Value) -> Value {
     };
     let ([a_low, a_high], [b_low, b_high]) = (halves(rewriter, a), halves(rewriter, b));
     let lowest = rewriter.op(Op::Mul, &[a_low, b_low]);
-    let carry = rewriter.with(Op::ShrU, lowest, 32);
+    let carry = rewriter.op_const(Op::ShrU, lowest, 32);
     let first = multiply_add(rewriter, a_high, b_low, carry);
     let [first_low, first_high] = halves(rewriter, first);
     let second = multiply_add(rewriter, a_low, b_high, first_low);
-    let carry = rewriter.with(Op::ShrU, second, 32);
+    let carry = rewriter.op_const(Op::ShrU, second, 32);
     let highest = multiply_add(rewriter, a_high, b_high, first_high);
     let unsigned = rewriter.op(Op::Add, &[highest, carry]);
     // Read as unsigned, a negative operand is too large by 2^64, and the high half by the other operand.
     [(a, b), (b, a)].into_iter().filter(|_| op == Op::MulHiS).fold(unsigned, |high, (operand, other)| {
-        let sign = rewriter.with(Op::ShrS, operand, 63);
+        let sign = rewriter.op_const(Op::ShrS, operand, 63);
         let excess = rewriter.op(Op::And, &[sign, other]);
         rewriter.op(Op::Sub, &[high, excess])
     })
@@ -121,11 +121,11 @@ fn convert(rewriter: &mut Rewriter, op: Op, value: Value, to: Type) -> Option<Va
 
 fn saturate(rewriter: &mut Rewriter, value: Value, to: Type, signed: bool) -> Value {
     if !signed {
-        return rewriter.with(Op::MinU, value, to.mask());
+        return rewriter.op_const(Op::MinU, value, to.mask());
     }
     let largest = to.mask() >> 1;
-    let capped = rewriter.with(Op::MinS, value, largest);
-    rewriter.with(Op::MaxS, capped, !largest)
+    let capped = rewriter.op_const(Op::MinS, value, largest);
+    rewriter.op_const(Op::MaxS, capped, !largest)
 }
 
 /// An `f64` as the `f32` that is odd if inexact, which a second rounding cannot then get wrong.
@@ -135,7 +135,7 @@ fn round_to_odd(rewriter: &mut Rewriter, value: Value) -> Value {
     let magnitudes = [back, value].map(|number| rewriter.op(Op::FAbs, &[number]));
     let [rounded_away, inexact] = [FloatCond::Gt, FloatCond::Ne].map(|cond| {
         let holds = rewriter.op(Op::FCmp(cond), &magnitudes);
-        rewriter.resize(holds, Type::I32, false)
+        rewriter.zext_or_trunc(holds, Type::I32)
     });
     let bits = rewriter.typed(Op::Bitcast, &[near], Type::I32);
     let truncated = rewriter.op(Op::Sub, &[bits, rounded_away]);

@@ -4,9 +4,8 @@ use cranelift_entity::SecondaryMap;
 use cruller_ir::{Cfg, FuncId, Function, InstData, Op, Slot, Space, Surface, Terminator, Value};
 use rustc_hash::FxHashSet;
 
-use super::Functions;
-use super::arguments::Root;
 use crate::Env;
+use crate::call_graph::Functions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -52,6 +51,14 @@ impl Origin {
             false => Origin::Tagged,
         }
     }
+}
+
+/// A pointer parameter of the kernel.
+#[derive(Clone, Copy)]
+pub struct Root {
+    pub param: Value,
+    pub arg: u16,
+    pub origin: Origin,
 }
 
 /// The origins of one function's values. Only pointers have one.

@@ -8,12 +8,11 @@ use cruller_ir::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use super::arguments::Root;
 use super::arrays::Elements;
 use super::layout::{DataLayout, KernelLayout};
-use super::origins::{Origin, Origins};
+use super::origins::{Origin, Origins, Root};
 use crate::Env;
-use crate::edit::{BuildWithConst, expand_all, prepend};
+use crate::edit::{expand_all, prepend};
 
 /// Added to a local or private offset in an address, so that offset zero is not null.
 const BIAS: u64 = 1 << 28;
@@ -113,9 +112,9 @@ impl Lowerer<'_> {
             return address;
         }
         // Only local and private offsets are ever made from addresses.
-        let low = builder.resize(address, Type::I32, false);
-        let biased = builder.with(Op::And, low, u64::from(u32::MAX >> 2));
-        builder.with(Op::Sub, biased, BIAS)
+        let low = builder.zext_or_trunc(address, Type::I32);
+        let biased = builder.op_const(Op::And, low, u64::from(u32::MAX >> 2));
+        builder.op_const(Op::Sub, biased, BIAS)
     }
 
     fn widen(&self, builder: &mut Builder, number: Value, from: Origin) -> Value {
@@ -128,14 +127,14 @@ impl Lowerer<'_> {
                 (surface, builder.op(Op::Sub, &[number, start]))
             }
             _ => {
-                let biased = builder.with(Op::Add, number, BIAS);
-                let is_null = builder.with(Op::ICmp(IntCond::Eq), biased, 0);
-                let wide = builder.resize(biased, size, false);
-                let tagged = builder.with(Op::Or, wide, tag(from.space()) << (size.bits() - 2));
+                let biased = builder.op_const(Op::Add, number, BIAS);
+                let is_null = builder.op_const(Op::ICmp(IntCond::Eq), biased, 0);
+                let wide = builder.zext_or_trunc(biased, size);
+                let tagged = builder.op_const(Op::Or, wide, tag(from.space()) << (size.bits() - 2));
                 return builder.op(Op::Select, &[is_null, wide, tagged]);
             }
         };
-        let (base, distance) = (self.address_of(builder, surface), builder.resize(distance, size, true));
+        let (base, distance) = (self.address_of(builder, surface), builder.sext_or_trunc(distance, size));
         builder.op(Op::Add, &[base, distance])
     }
 
@@ -174,7 +173,7 @@ impl Lowerer<'_> {
             },
             Op::PtrAdd => {
                 let base = self.get(builder, data.args[0], result);
-                let step = builder.resize(builder.func.resolve(data.args[1]), builder.ty(base), true);
+                let step = builder.sext_or_trunc(builder.func.resolve(data.args[1]), builder.ty(base));
                 builder.op(Op::Add, &[base, step])
             }
             Op::Select | Op::Shuffle if result.is_some() => {
@@ -205,7 +204,7 @@ impl Lowerer<'_> {
             _ => return builder.op(data.op, &args),
         };
         let distance = builder.op(Op::Sub, &args);
-        builder.with(Op::ICmp(signed), distance, 0)
+        builder.op_const(Op::ICmp(signed), distance, 0)
     }
 
     fn in_space(&self, builder: &mut Builder, pointer: Value, origin: Origin, space: Space) -> Value {
@@ -213,10 +212,10 @@ impl Lowerer<'_> {
             return builder.constant(Type::I1, (origin.space() == space).into());
         }
         let address = self.get(builder, pointer, Some(ADDRESS));
-        let top = builder.with(Op::ShrU, address, (self.size_type().bits() - 2).into());
+        let top = builder.op_const(Op::ShrU, address, (self.size_type().bits() - 2).into());
         match space {
-            Space::Local | Space::Private => builder.with(Op::ICmp(IntCond::Eq), top, tag(space)),
-            _ => builder.with(Op::ICmp(IntCond::LtU), top, tag(Space::Local)),
+            Space::Local | Space::Private => builder.op_const(Op::ICmp(IntCond::Eq), top, tag(space)),
+            _ => builder.op_const(Op::ICmp(IntCond::LtU), top, tag(Space::Local)),
         }
     }
 
@@ -246,8 +245,8 @@ impl Lowerer<'_> {
                 let read = |(&ty, index): (&Type, u64)| {
                     let size = self.env.target.size_of(ty);
                     // The source keeps it aligned only under its guards, which the read may leave.
-                    let start = builder.with(Op::And, args[0], size.wrapping_neg().into());
-                    let offset = builder.with(Op::Add, start, index * u64::from(size));
+                    let start = builder.op_const(Op::And, args[0], size.wrapping_neg().into());
+                    let offset = builder.op_const(Op::Add, start, index * u64::from(size));
                     builder.typed(Op::ArgRead(arg), &[offset], ty)
                 };
                 types.iter().zip(0..).map(read).collect()

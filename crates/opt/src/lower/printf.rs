@@ -6,7 +6,7 @@ use cruller_ir::{
 use smallvec::smallvec;
 
 use crate::Env;
-use crate::edit::{BuildWithConst, expand};
+use crate::edit::expand;
 
 const BUFFER: Access = Access { surface: Surface::Printf, align: 4, volatile: false };
 const HEADER_BYTES: u64 = 8;
@@ -22,7 +22,7 @@ pub fn expand_printf(func: &mut Function, env: &Env, sites: &mut Vec<Vec<PrintfO
         if operands.contains(&PrintfOperand::Pointer) {
             let data = builder.typed(Op::Query(Query::Address(Surface::Data)), &[], env.target.size_type());
             operands.push(PrintfOperand::DataAddress);
-            words.push(builder.resize(data, Type::I64, false));
+            words.push(builder.zext_or_trunc(data, Type::I64));
         }
         sites.push(operands);
         Some(smallvec![append(builder, &words)])
@@ -45,7 +45,7 @@ fn encode(builder: &mut Builder, env: &Env, value: Value) -> (PrintfOperand, Val
             (PrintfOperand::Float { bits }, builder.typed(Op::Bitcast, &[value], int))
         }
     };
-    (operand, builder.resize(number, Type::I64, false))
+    (operand, builder.zext_or_trunc(number, Type::I64))
 }
 
 /// Claims room for the words and writes them. Gives `printf`'s result.
@@ -68,7 +68,7 @@ fn append(builder: &mut Builder, words: &[Value]) -> Value {
 
     builder.block = write;
     for (pair, index) in words.chunks(2).zip(0..) {
-        let address = builder.with(Op::Add, start, HEADER_BYTES + 16 * index);
+        let address = builder.op_const(Op::Add, start, HEADER_BYTES + 16 * index);
         builder.store(Access { align: 8, ..BUFFER }, address, pair);
     }
     builder.jump(after, &[zero]);

@@ -6,7 +6,7 @@ use cruller_ir::{
 };
 
 use crate::Env;
-use crate::edit::{BuildWithConst, build};
+use crate::edit::build;
 
 /// The most work, in plain instructions, that is done needlessly rather than branched around.
 const SPECULATION_BUDGET: u32 = 14;
@@ -139,7 +139,7 @@ impl Graph<'_> {
         if let Terminator::Branch(second, _) = &mut terminator {
             *second = build(self.func, block, |builder| {
                 // The shared edge is taken when the first test leads straight there, or the second says so.
-                let first = builder.with(Op::Xor, condition, u64::from(side == shared));
+                let first = builder.op_const(Op::Xor, condition, u64::from(side == shared));
                 builder.op(if shared == 0 { Op::Or } else { Op::And }, &[first, *second])
             });
         }

@@ -4,7 +4,7 @@ use cruller_ir::{Access, AccessKind, Builder, Edge, Function, IntCond, Op, Type,
 use smallvec::smallvec;
 
 use crate::Env;
-use crate::edit::{BuildWithConst, contains, expand};
+use crate::edit::{contains, expand};
 
 /// Values moved by one access.
 const WIDTH: u32 = 4;
@@ -73,10 +73,10 @@ impl Transfer<'_> {
         builder.jump(body, &[start]);
         builder.block = body;
         let done = builder.func.add_param(body, Type::I32);
-        let offset = builder.resize(done, self.offset_type, false);
+        let offset = builder.zext_or_trunc(done, self.offset_type);
         self.emit_access(builder, offset, unit, WIDTH);
-        let next = builder.with(Op::Add, done, (unit * WIDTH).into());
-        let more = builder.with(Op::ICmp(IntCond::LtU), next, size.into());
+        let next = builder.op_const(Op::Add, done, (unit * WIDTH).into());
+        let more = builder.op_const(Op::ICmp(IntCond::LtU), next, size.into());
         builder.branch(more, Edge { to: body, args: smallvec![next] }, after);
         builder.block = after;
     }

@@ -12,7 +12,7 @@ const MOST_CHEAP: usize = 8;
 /// The same for the others.
 const MOST_COSTLY: usize = 40;
 
-pub fn hoist(func: &mut Function, env: &Env) {
+pub fn hoist_invariants(func: &mut Function, env: &Env) {
     let Some(forest) = LoopForest::new(func) else { return };
     let homes = homes(func, forest.cfg.order().iter().copied());
     let mut hoister =
@@ -114,11 +114,11 @@ fn written_surfaces(func: &Function, blocks: &[Block]) -> Option<Vec<Surface>> {
     Some(written)
 }
 
-/// Costs nothing where it is, or would hold one of the few flags if moved.
+/// Costs nothing where it is, or is a condition, which targets keep in a few registers of their own.
 fn is_free(func: &Function, data: &InstData) -> bool {
-    let reads_payload =
+    let reads_input =
         matches!(data.op, Op::Query(_) | Op::ArgRead(_)) && data.args.iter().all(|&arg| func.as_const(arg).is_some());
-    reads_payload
+    reads_input
         || matches!(data.op, Op::FNeg | Op::FAbs | Op::Bitcast | Op::Trunc)
         || func.ty(data.result()) == Type::I1
 }

@@ -7,7 +7,7 @@ use cruller_ir::{
 
 use super::slot_uses::{SlotUses, moved};
 use crate::Env;
-use crate::edit::{BuildWithConst, contains, expand};
+use crate::edit::{contains, expand};
 
 /// Beyond this many elements, a comparison and a select for each cost more than a trip to memory.
 const MOST_ELEMENTS: u32 = 16;
@@ -83,7 +83,7 @@ fn offset_of(builder: &mut Builder, mut pointer: Value) -> Value {
         let step = data.args.get(1).copied();
         pointer = data.args[0];
         if let Some(step) = step {
-            let step = builder.resize(step, Type::I32, false);
+            let step = builder.zext_or_trunc(step, Type::I32);
             offset = builder.op(Op::Add, &[offset, step]);
         }
     }
@@ -98,7 +98,7 @@ fn select_elements(builder: &mut Builder, env: &Env, slot: Slot, data: &InstData
     let mut results: Values = data.results().map(|_| elements[0]).collect();
     let offset = offset_of(builder, data.args[0]);
     for start in 0..(elements.len() + 1).saturating_sub(count as usize) {
-        let here = builder.with(Op::ICmp(IntCond::Eq), offset, start as u64 * u64::from(size));
+        let here = builder.op_const(Op::ICmp(IntCond::Eq), offset, start as u64 * u64::from(size));
         for (result, &element) in results.iter_mut().zip(&elements[start..]) {
             *result = builder.op(Op::Select, &[here, element, *result]);
         }

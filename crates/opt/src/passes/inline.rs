@@ -1,14 +1,14 @@
 //! Inlines calls, within a size budget. What is left becomes real subroutines.
 
-use cranelift_entity::PrimaryMap;
 use cruller_ir::{
     Block, Builder, Cfg, Edge, FuncId, Function, Inline, InstData, Linkage, Loc, Op, Slot, Space, Terminator, Type,
     Values,
 };
 
-use crate::call_graph::callees;
+use crate::call_graph::{Functions, callees};
 use crate::edit::{Copier, build, contains};
-use crate::lower::handle_count;
+use crate::env::Inlining;
+use crate::{Env, Error, MOST_INSTRUCTIONS};
 
 /// A body this small costs no more than a call to it.
 const ALWAYS_SMALL: usize = 48;
@@ -18,12 +18,12 @@ const GROWTH_BUDGET: usize = 3000;
 const GROWTH_BUDGET_WITH_SLOTS: usize = 12000;
 
 /// Whether an optimised function with this many calls to it should be inlined at all of them.
-pub fn is_worthwhile(func: &Function, calls: usize) -> bool {
+pub fn is_worth_inlining(func: &Function, calls: usize) -> bool {
     // A subroutine cannot wait at a barrier, and must know which image and sampler it uses.
     // What a built-in does is reported at its call.
     let is_builtin = matches!(func.linkage, Linkage::Builtin(_));
     let is_required =
-        |op| matches!(op, Op::Barrier(_)) || handle_count(op) > 0 || is_builtin && matches!(op, Op::Watch(_));
+        |op: Op| matches!(op, Op::Barrier(_)) || op.handle_count() > 0 || is_builtin && matches!(op, Op::Watch(_));
     let size = func.size();
     let may_take_slot = func.params.iter().any(|ty| matches!(ty, Type::Ptr(Space::Private | Space::Generic)));
     let budget = if may_take_slot || func.inline == Inline::Always { GROWTH_BUDGET_WITH_SLOTS } else { GROWTH_BUDGET };
@@ -31,8 +31,20 @@ pub fn is_worthwhile(func: &Function, calls: usize) -> bool {
     fits && func.inline != Inline::Never || contains(func, is_required)
 }
 
-/// Inlines the calls to functions that are `chosen`, and such calls in what that brings in.
-pub fn inline_calls(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, chosen: impl Fn(FuncId) -> bool) {
+/// Inlines the calls that [`Env::inlining`] asks for, and such calls in what that brings in.
+pub fn inline_calls(func: &mut Function, functions: &Functions, env: &Env) -> Result<(), Error> {
+    let chosen = |callee| (env.inlining)(callee) == Inlining::Now;
+    let growth = growth(func, functions, chosen);
+    if func.size() + growth > MOST_INSTRUCTIONS {
+        return Err(Error::TooLarge(func.name.clone()));
+    }
+    if growth > 0 {
+        inline_chosen(func, functions, chosen);
+    }
+    Ok(())
+}
+
+fn inline_chosen(func: &mut Function, functions: &Functions, chosen: impl Fn(FuncId) -> bool) {
     let mut copier = Copier::default();
     let mut waiting: Vec<Block> = Cfg::new(func).order().iter().rev().copied().collect();
     build(func, Function::ENTRY, |builder| {
@@ -58,15 +70,10 @@ pub fn inline_calls(func: &mut Function, functions: &PrimaryMap<FuncId, Function
     func.resolve_aliases();
 }
 
-/// How many instructions [`inline_calls`] would add. The count stops once it is past `most`.
-pub fn growth(
-    func: &Function,
-    functions: &PrimaryMap<FuncId, Function>,
-    chosen: impl Fn(FuncId) -> bool,
-    most: usize,
-) -> usize {
+/// How many instructions inlining would add. The count stops once it is past the limit.
+fn growth(func: &Function, functions: &Functions, chosen: impl Fn(FuncId) -> bool) -> usize {
     let (mut total, mut waiting) = (0, vec![func]);
-    while let Some(caller) = waiting.pop().filter(|_| total <= most) {
+    while let Some(caller) = waiting.pop().filter(|_| total <= MOST_INSTRUCTIONS) {
         for callee in callees(caller).filter(|&id| chosen(id)) {
             total += functions[callee].inst_count() + 1;
             waiting.push(&functions[callee]);
@@ -98,19 +105,4 @@ fn inline(builder: &mut Builder, copier: &mut Copier, callee: &Function, call: &
     }
     builder.block = after;
     callee.results.iter().map(|&ty| builder.func.add_param(after, ty)).collect()
-}
-
-/// Drops what passes have left unused, so that copying and tables cost no more than the code's size.
-pub fn compact(func: &mut Function) {
-    let mut fresh = Function::declare(&func.name, func.linkage.clone(), func.params.clone(), func.results.clone());
-    fresh.inline = func.inline;
-    let mut slots = vec![None; func.slots.len()];
-    let mut kept = PrimaryMap::new();
-    Copier::default().copy(&mut fresh, Some(func), Cfg::new(func).order(), |data| {
-        if let Op::SlotAddr(slot) = &mut data.op {
-            *slot = *slots[slot.as_u32() as usize].get_or_insert_with(|| kept.push(func.slots[*slot].clone()));
-        }
-    });
-    fresh.slots = kept;
-    *func = fresh;
 }

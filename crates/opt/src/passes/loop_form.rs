@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{Access, Block, Builder, Cfg, Dominators, Function, Loop, Loops, Op, Slot, Terminator, Type, Value};
 
-use crate::edit::{BuildWithConst, build, funnel};
+use crate::edit::{build, funnel};
 
 /// A function's loops, each entered by a jump from one block and repeated from one block.
 pub struct LoopForest {
@@ -96,7 +96,7 @@ pub fn demote_across(func: &mut Function, cfg: &Cfg, regions: &SecondaryMap<Bloc
         for (value, home) in demoted {
             builder.block = home;
             let address = builder.slot_addr(slots[value].expect("a demoted value has a slot"));
-            let stored = builder.resize(value, in_memory(builder.ty(value)), false);
+            let stored = builder.zext_or_trunc(value, in_memory(builder.ty(value)));
             builder.store(Access::aligned(8), address, &[stored]);
         }
     });
@@ -109,5 +109,5 @@ fn in_memory(ty: Type) -> Type {
 fn load(builder: &mut Builder, slot: Slot, ty: Type) -> Value {
     let address = builder.slot_addr(slot);
     let value = builder.load(Access::aligned(8), address, in_memory(ty), 1)[0];
-    if ty == Type::I1 { builder.with(Op::ICmp(cruller_ir::IntCond::Ne), value, 0) } else { value }
+    if ty == Type::I1 { builder.op_const(Op::ICmp(cruller_ir::IntCond::Ne), value, 0) } else { value }
 }

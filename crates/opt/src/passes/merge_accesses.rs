@@ -4,12 +4,9 @@
 use cruller_ir::{Access, Block, Effect, Function, Inst, Op, Surface, Values};
 use smallvec::{SmallVec, smallvec};
 
-use super::memory::{Span, WINDOW};
+use super::spans::{Span, WINDOW};
 use crate::Env;
-use crate::edit::{BuildWithConst, build};
-
-/// What one message carries for each lane.
-const MOST_BYTES: i64 = 16;
+use crate::edit::build;
 
 /// Accesses of one kind that together cover a span.
 struct Run {
@@ -53,7 +50,7 @@ fn find_runs(func: &Function, env: &Env, block: Block) -> Vec<Run> {
             false => is_store && env.may_alias(run.span.surface, span.surface),
         };
         closed.extend(open.extract_if(.., is_blocked));
-        if !open.iter_mut().rev().any(|run| run.is_store == is_store && run.extend(span, inst, place)) {
+        if !open.iter_mut().rev().any(|run| run.is_store == is_store && run.extend(span, inst, place, env)) {
             if open.len() == WINDOW {
                 closed.push(open.remove(0));
             }
@@ -65,9 +62,10 @@ fn find_runs(func: &Function, env: &Env, block: Block) -> Vec<Run> {
 }
 
 impl Run {
-    fn extend(&mut self, span: Span, inst: Inst, place: usize) -> bool {
+    fn extend(&mut self, span: Span, inst: Inst, place: usize, env: &Env) -> bool {
         let count = self.span.count + span.count;
-        let fits = span.ty == self.span.ty && i64::from(count) * span.value_size() <= MOST_BYTES;
+        let fits =
+            span.ty == self.span.ty && i64::from(count) * span.value_size() <= env.target.widest_access_bytes.into();
         if !fits || !span.shares_base(self.span) {
             return false;
         }
@@ -101,7 +99,7 @@ fn join(func: &mut Function, block: Block, mut runs: Vec<Run>) {
             let access: Access = lowest.op.access().expect("a run holds accesses");
             builder.loc = builder.func[inst].loc;
             let address = match run.span.base {
-                Some(base) => builder.with(Op::Add, base, run.span.start as u64),
+                Some(base) => builder.op_const(Op::Add, base, run.span.start as u64),
                 None => lowest.args[0],
             };
             if run.is_store {

@@ -8,7 +8,7 @@ use crate::Env;
 use crate::edit::build;
 use crate::rewrite::rewrite;
 
-pub fn narrow(func: &mut Function, env: &Env) {
+pub fn narrow_int64(func: &mut Function, env: &Env) {
     let cfg = Cfg::new(func);
     let whole = needed_whole(func, &cfg);
     narrow_params(func, &cfg, &whole);
@@ -17,10 +17,10 @@ pub fn narrow(func: &mut Function, env: &Env) {
             return None;
         }
         let low =
-            |&arg: &Value| if rewriter.ty(arg) == Type::I64 { rewriter.resize(arg, Type::I32, false) } else { arg };
+            |&arg: &Value| if rewriter.ty(arg) == Type::I64 { rewriter.zext_or_trunc(arg, Type::I32) } else { arg };
         let args: Values = data.args.iter().map(low).collect();
         let result = rewriter.op(data.op, &args);
-        Some(smallvec![rewriter.resize(result, Type::I64, false)])
+        Some(smallvec![rewriter.zext_or_trunc(result, Type::I64)])
     });
 }
 
@@ -76,7 +76,7 @@ fn narrow_params(func: &mut Function, cfg: &Cfg, whole: &EntitySet<Value>) {
                     for edge in
                         terminator.edges_mut().iter_mut().filter(|edge| edge.to == block && edge.args.len() == count)
                     {
-                        edge.args.push(builder.resize(edge.args[index], Type::I32, false));
+                        edge.args.push(builder.zext_or_trunc(edge.args[index], Type::I32));
                     }
                     builder.terminate(terminator);
                 }

@@ -36,7 +36,7 @@ struct Cells<'a> {
 }
 
 /// Leaves dead parameters and address arithmetic for the next simplification. Says whether anything was promoted.
-pub fn promote(func: &mut Function, env: &Env) -> bool {
+pub fn promote_slots(func: &mut Function, env: &Env) -> bool {
     if !contains(func, |op| matches!(op, Op::SlotAddr(_))) {
         return false;
     }

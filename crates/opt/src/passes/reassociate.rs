@@ -65,7 +65,7 @@ fn peel_index(rewriter: &mut Rewriter, value: Value) -> Option<(Value, u64)> {
     };
     let (rest, constant) = without_constant(rewriter, index, 4);
     let (ty, constant) = (rewriter.ty(value), constant & Type::I32.mask());
-    (1..=MOST_PEELED).contains(&constant).then(|| (rewriter.resize(rest, ty, true), constant))
+    (1..=MOST_PEELED).contains(&constant).then(|| (rewriter.sext_or_trunc(rest, ty), constant))
 }
 
 /// The same sum without the constants that are at most `depth` steps inside it, and their total.
@@ -93,7 +93,7 @@ fn without_constant(rewriter: &mut Rewriter, value: Value, depth: u32) -> (Value
 fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
     let cfg = Cfg::new(func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let rows_fill_sub_groups = env.group_size.is_some_and(|[width, ..]| width % 16 == 0);
+    let rows_fill_sub_groups = env.group_size.is_some_and(|[width, ..]| width % env.target.row_lanes == 0);
     let uniformity = Uniformity::new(func, &cfg, &loops, [false, rows_fill_sub_groups, rows_fill_sub_groups]);
     let mut ranks = SecondaryMap::<Value, Rank>::new();
     for &block in cfg.order() {
@@ -156,11 +156,11 @@ impl Sum {
             for of_factor in of_rank.chunk_by(|a, b| a.1 == b.1) {
                 let factor = self.ty.signed(of_factor[0].1);
                 let sum = of_factor.iter().fold(zero, |sum, &(value, ..)| rewriter.op(Op::Add, &[sum, value]));
-                let scaled = rewriter.with(Op::Mul, sum, factor.unsigned_abs());
+                let scaled = rewriter.op_const(Op::Mul, sum, factor.unsigned_abs());
                 part = rewriter.op(if factor < 0 { Op::Sub } else { Op::Add }, &[part, scaled]);
             }
             total = rewriter.op(Op::Add, &[total, part]);
         }
-        rewriter.with(Op::Add, total, self.constant)
+        rewriter.op_const(Op::Add, total, self.constant)
     }
 }

@@ -5,13 +5,14 @@ use cranelift_entity::SecondaryMap;
 use cruller_ir::{Effect, Function, Loop};
 
 use super::loop_form::{LoopForest, demote_across};
+use crate::Env;
 use crate::edit::{Copier, redirect};
 
 /// The largest test that is worth having twice.
 const MOST_INSTS: usize = 20;
 
 /// Says whether any loop was rotated. Promotion must follow.
-pub fn rotate(func: &mut Function) -> bool {
+pub fn rotate_loops(func: &mut Function, _: &Env) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let is_worthwhile = |&id: &Loop| {
         let header = forest.loops.all[id].header;

@@ -30,7 +30,7 @@ struct Plan {
 }
 
 /// Unrolls the innermost loops that are worth it, and says whether there were any. Promotion must follow.
-pub fn unroll(func: &mut Function, env: &Env) -> bool {
+pub fn unroll_loops(func: &mut Function, env: &Env) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let slots = SlotUses::new(func, &forest.cfg, env.target);
     let mut regions = SecondaryMap::new();

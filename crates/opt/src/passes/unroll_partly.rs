@@ -5,7 +5,8 @@ use cranelift_entity::SecondaryMap;
 use cruller_ir::{Block, Builder, Edge, Effect, Function, IntCond, Loop, Op, Terminator, Unroll, Value};
 
 use super::loop_form::{Homes, LoopForest, demote_across, homes};
-use crate::edit::{BuildWithConst, Copier, build, redirect};
+use crate::Env;
+use crate::edit::{Copier, build, redirect};
 
 /// More would leave too much of a short or divergent loop to the original.
 const FACTOR: u32 = 4;
@@ -27,7 +28,7 @@ struct Plan {
 }
 
 /// Says whether any loop was unrolled. Promotion must follow. With rounds left, the twins can be unrolled in their turn.
-pub fn unroll_partly(func: &mut Function, rounds_left: u32) -> bool {
+pub fn unroll_partly(func: &mut Function, env: &Env) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let short = forest.loops.all.values().filter(|data| data.blocks.len() == 1);
     let homes = homes(func, short.map(|data| data.header));
@@ -41,7 +42,7 @@ pub fn unroll_partly(func: &mut Function, rounds_left: u32) -> bool {
     let mut copier = Copier::default();
     for plan in &plans {
         let (header, preheader) = (forest.loops.all[plan.id].header, forest.preheader(plan.id));
-        let is_open = rounds_left != 0 && !matches!(func[header].unroll, Unroll::By(_));
+        let is_open = env.rounds_left != 0 && !matches!(func[header].unroll, Unroll::By(_));
         let again = if is_open { func[header].unroll } else { Unroll::By(1) };
         build(func, preheader, |builder| apply(builder, &mut copier, header, plan, again));
     }
@@ -109,6 +110,6 @@ fn apply(builder: &mut Builder, copier: &mut Copier, header: Block, plan: &Plan,
 fn last_start(builder: &mut Builder, plan: &Plan) -> Value {
     let reach = plan.step * u64::from(plan.factor - 1);
     let (max, lowest) = if plan.signed { (Op::MaxS, !(builder.ty(plan.bound).mask() >> 1)) } else { (Op::MaxU, 0) };
-    let bound = builder.with(max, plan.bound, lowest.wrapping_add(reach));
-    builder.with(Op::Sub, bound, reach)
+    let bound = builder.op_const(max, plan.bound, lowest.wrapping_add(reach));
+    builder.op_const(Op::Sub, bound, reach)
 }

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::copies::expand_copies_with;
 use super::slot_uses::moved;
 use crate::Env;
-use crate::edit::{BuildWithConst, expand_all, first_that_holds, prepend, result_types};
+use crate::edit::{expand_all, first_that_holds, prepend, result_types};
 
 /// Also expands copies, and marks their pieces.
 pub fn watch(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, env: &Env) {
@@ -125,7 +125,7 @@ impl Watcher<'_> {
         };
         let size = self.env.target.size_of(builder.ty(old));
         let wrote = |builder: &mut Builder, _| match update {
-            AtomicOp::Or => builder.with(Op::ICmp(IntCond::Ne), data.args[1], 0),
+            AtomicOp::Or => builder.op_const(Op::ICmp(IntCond::Ne), data.args[1], 0),
             _ => builder.op(Op::ICmp(IntCond::Eq), &[old, data.args[1]]),
         };
         first_that_holds(builder, kinds, &[], wrote, |builder, kind| {
@@ -139,7 +139,7 @@ impl Watcher<'_> {
 
 fn division(builder: &mut Builder, data: &InstData) {
     let (dividend, divisor, ty) = (data.args[0], data.args[1], builder.ty(data.args[0]));
-    let equals = |builder: &mut Builder, value, bits| builder.with(Op::ICmp(IntCond::Eq), value, bits);
+    let equals = |builder: &mut Builder, value, bits| builder.op_const(Op::ICmp(IntCond::Eq), value, bits);
     let is_zero = equals(builder, divisor, 0);
     mark(builder, Event::Undefined(Undefined::DivisionByZero), &[is_zero]);
     if matches!(data.op, Op::DivS | Op::RemS) && ty.bits() >= 32 {
@@ -187,7 +187,7 @@ fn texel(builder: &mut Builder, key: &BuiltinKey, args: &[Value]) -> Option<()> 
     }
     if samples {
         let bits = builder.typed(Op::SamplerBits, &args[1..2], Type::I32);
-        let high = builder.with(Op::Shl, bits, 16);
+        let high = builder.op_const(Op::Shl, bits, 16);
         words[0] = builder.op(Op::Or, &[words[0], high]);
     }
     words.extend_from_slice(channels);

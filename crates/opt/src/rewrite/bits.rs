@@ -1,11 +1,10 @@
 //! Which bits of an integer may be set, and which parts of it a user can do without.
 
-use cruller_ir::{Op, Query, Type, Value};
+use cruller_ir::{Op, Query, Target, Type, Value};
 
-use super::Rewriter;
+use super::rewriter::Rewriter;
 
-/// No target has more than 1024 work-items in a group.
-const LOCAL_ID_BITS: u64 = 0x3ff;
+const LOCAL_ID_BITS: u64 = Target::MOST_GROUP_ITEMS as u64 - 1;
 
 /// All bits from the highest set one down.
 fn fill_down(bits: u64) -> u64 {
@@ -56,8 +55,13 @@ impl Rewriter<'_> {
                 .group_size
                 .map_or(LOCAL_ID_BITS, |size| fill_down(size[usize::from(dimension)].saturating_sub(1).into())),
             Op::Query(Query::LocalSize(_) | Query::EnqueuedLocalSize(_)) => fill_down(LOCAL_ID_BITS + 1),
-            Op::Query(Query::SubGroupLocalId) => self.env.largest_sub_group.map_or(31, |size| u64::from(size) - 1),
-            Op::Query(Query::SubGroupMaxSize) => 8 | 16 | 32,
+            Op::Query(Query::SubGroupLocalId) => {
+                let [.., largest] = Target::POSSIBLE_SUB_GROUP_SIZES;
+                u64::from(self.env.largest_sub_group.unwrap_or(largest)) - 1
+            }
+            Op::Query(Query::SubGroupMaxSize) => {
+                Target::POSSIBLE_SUB_GROUP_SIZES.iter().fold(0, |bits, &size| bits | u64::from(size))
+            }
             _ => u64::MAX,
         };
         bits & ty.mask()

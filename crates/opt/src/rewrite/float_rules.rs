@@ -2,7 +2,8 @@
 
 use cruller_ir::{Op, Type, Value};
 
-use super::{Rewriter, evaluate, float_bits};
+use super::evaluate::{evaluate, float_bits};
+use super::rewriter::Rewriter;
 
 impl Rewriter<'_> {
     pub(super) fn fold_float(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
@@ -18,7 +19,7 @@ impl Rewriter<'_> {
             (Fma, &[a, b, c]) if is(c, -0.0) => Some(self.op(FMul, &[a, b])),
             (FDiv, &[a, b]) => {
                 let reciprocal = exact_reciprocal(self.func.as_const(b)?, ty)?;
-                Some(self.with(FMul, a, reciprocal))
+                Some(self.op_const(FMul, a, reciprocal))
             }
             (FNeg | FAbs, &[a]) => match (op, self.unary(a)?) {
                 (FNeg, (FNeg, inner)) => Some(inner),

@@ -2,7 +2,8 @@
 
 use cruller_ir::{FloatCond, IntCond, Op, Type, Value};
 
-use super::{Rewriter, evaluate};
+use super::evaluate::evaluate;
+use super::rewriter::Rewriter;
 
 impl Rewriter<'_> {
     pub(super) fn fold_binary(&mut self, op: Op, a: Value, b: Value, ty: Type) -> Option<Value> {
@@ -20,9 +21,9 @@ impl Rewriter<'_> {
                 Some(self.op(if op == DivS { DivU } else { RemU }, &[a, b]))
             }
             DivU | RemU if ty == Type::I64 && (self.maybe_set(a) | self.maybe_set(b)) >> 32 == 0 => {
-                let narrow = [a, b].map(|value| self.resize(value, Type::I32, false));
+                let narrow = [a, b].map(|value| self.zext_or_trunc(value, Type::I32));
                 let result = self.op(op, &narrow);
-                Some(self.resize(result, ty, false))
+                Some(self.zext_or_trunc(result, ty))
             }
             _ => None,
         }
@@ -34,21 +35,21 @@ impl Rewriter<'_> {
         if matches!(op, Add | Mul | And | Or | Xor)
             && let Some((inner, first)) = self.binary_with_const(op, a)
         {
-            return Some(self.with(op, inner, evaluate(op, ty, &[first, constant], ty)?));
+            return Some(self.op_const(op, inner, evaluate(op, ty, &[first, constant], ty)?));
         }
         Some(match (op, constant) {
             (Add | Or | Xor | MaxU, 0) | (Mul | DivS | DivU, 1) => a,
-            (Sub, _) => self.with(Add, a, constant.wrapping_neg()),
+            (Sub, _) => self.op_const(Add, a, constant.wrapping_neg()),
             (RemS, 1) | (MulHiS | MulHiU, 0) => self.func.constant(ty, 0),
             (Mul | DivS, _) if constant == ones => {
                 let zero = self.func.constant(ty, 0);
                 self.op(Sub, &[zero, a])
             }
-            (Mul, _) if constant.is_power_of_two() => self.with(Shl, a, constant.ilog2().into()),
-            (DivU, _) if constant.is_power_of_two() => self.with(ShrU, a, constant.ilog2().into()),
-            (RemU, _) if constant.is_power_of_two() => self.with(And, a, constant - 1),
+            (Mul, _) if constant.is_power_of_two() => self.op_const(Shl, a, constant.ilog2().into()),
+            (DivU, _) if constant.is_power_of_two() => self.op_const(ShrU, a, constant.ilog2().into()),
+            (RemU, _) if constant.is_power_of_two() => self.op_const(And, a, constant - 1),
             (And, _) if self.maybe_set(a) & !constant == 0 => a,
-            (And, _) if self.demand(a, constant) != a => self.with(And, self.demand(a, constant), constant),
+            (And, _) if self.demand(a, constant) != a => self.op_const(And, self.demand(a, constant), constant),
             (Or, _) if constant == ones => self.func.constant(ty, ones),
             (MinU, _) if self.maybe_set(a) <= constant => a,
             (MaxS, 0) if self.is_non_negative(a) => a,
@@ -94,7 +95,7 @@ impl Rewriter<'_> {
             (self.binary_with_const(Op::And, a), self.binary_with_const(Op::And, b))
             && x == y
         {
-            return Some(self.with(Op::And, x, evaluate(op, ty, &[first, second], ty)?));
+            return Some(self.op_const(Op::And, x, evaluate(op, ty, &[first, second], ty)?));
         }
         // Conditions that were widened to integers are cheaper to combine as conditions.
         let ((extend @ (Op::ZExt | Op::SExt), x), (other, y)) = (self.unary(a)?, self.unary(b)?) else { return None };
@@ -119,29 +120,29 @@ impl Rewriter<'_> {
             return Some(a);
         }
         if op == ShrU && ty == Type::I64 && count < 32 && self.maybe_set(a) >> 32 == 0 {
-            let low = self.resize(a, Type::I32, false);
-            let shifted = self.with(op, low, count);
-            return Some(self.resize(shifted, ty, false));
+            let low = self.zext_or_trunc(a, Type::I32);
+            let shifted = self.op_const(op, low, count);
+            return Some(self.zext_or_trunc(shifted, ty));
         }
         let bare = self.demand(a, if op == Shl { ty.mask() >> count } else { ty.mask() << count & ty.mask() });
         if count != written || bare != a {
-            return Some(self.with(op, bare, count));
+            return Some(self.op_const(op, bare, count));
         }
         if let Some((inner, first)) = self.binary_with_const(op, a) {
             let overflows = first + count >= width && op != ShrS;
             return Some(if overflows {
                 self.func.constant(ty, 0)
             } else {
-                self.with(op, inner, (first + count).min(width - 1))
+                self.op_const(op, inner, (first + count).min(width - 1))
             });
         }
         if let Some((inner, factor)) = self.binary_with_const(Mul, a).filter(|_| op == Shl) {
-            return Some(self.with(Mul, inner, factor << count));
+            return Some(self.op_const(Mul, inner, factor << count));
         }
         let opposite = if op == Shl { ShrU } else { Shl };
         match self.binary_with_const(opposite, a) {
             Some((inner, first)) if first == count && op != ShrS => {
-                Some(self.with(And, inner, evaluate(op, ty, &[ty.mask(), count], ty)?))
+                Some(self.op_const(And, inner, evaluate(op, ty, &[ty.mask(), count], ty)?))
             }
             _ => self.map_choice(a, ty, |bits| evaluate(op, ty, &[bits, count], ty)),
         }
@@ -181,7 +182,7 @@ impl Rewriter<'_> {
             _ if (self.maybe_set(a) | self.maybe_set(b)) >> 32 != 0 => return None,
             _ => cond.unsigned(),
         };
-        let narrow = [a, b].map(|value| self.resize(value, Type::I32, false));
+        let narrow = [a, b].map(|value| self.zext_or_trunc(value, Type::I32));
         Some(self.op(Op::ICmp(cond), &narrow))
     }
 }

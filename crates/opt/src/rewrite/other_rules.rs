@@ -3,7 +3,8 @@
 use cruller_ir::{InstData, IntCond, Op, Query, Space, Type, Value, Values};
 use smallvec::smallvec;
 
-use super::{Rewriter, evaluate};
+use super::evaluate::evaluate;
+use super::rewriter::Rewriter;
 
 impl Rewriter<'_> {
     pub(super) fn fold_conversion(&mut self, op: Op, a: Value, to: Type) -> Option<Value> {
@@ -30,7 +31,7 @@ impl Rewriter<'_> {
             (ZExt, SToF) if origin == Type::I32 => Some(self.typed(UToF, &[source], to)),
             // A 64-bit mask would hide from later passes that the value came from 32 bits.
             (Trunc, ZExt) if origin == to && (to == Type::I32 || self.maybe_set(source) & !from.mask() == 0) => {
-                Some(self.with(And, source, from.mask()))
+                Some(self.op_const(And, source, from.mask()))
             }
             (Bitcast, Bitcast) | (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) | (SpaceCast, SpaceCast)
                 if origin == to =>
@@ -99,14 +100,14 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Targets keep conditions in flags, which they can combine but not select among.
+    /// Targets keep conditions in registers of their own, which they can combine but not select among.
     fn select_condition(&mut self, condition: Value, a: Value, b: Value) -> Value {
         match (self.func.as_const(a), self.func.as_const(b)) {
             (Some(1), _) => return self.op(Op::Or, &[condition, b]),
             (_, Some(0)) => return self.op(Op::And, &[condition, a]),
             _ => {}
         }
-        let opposite = self.with(Op::Xor, condition, 1);
+        let opposite = self.op_const(Op::Xor, condition, 1);
         if self.func.as_const(b) == Some(1) {
             return self.op(Op::Or, &[opposite, a]);
         }

@@ -5,29 +5,28 @@ use std::fs;
 
 use cruller_ir::{ArgInfo, ArgKind, Kernel, KernelInfo, Module, Space, Type};
 
-use crate::passes::*;
-use crate::pipeline::Runner;
-use crate::rewrite::simplify;
-use crate::{Env, Error, Lowering, Settings, optimise};
+use crate::steps::{KernelStep, Step, run_on_each};
+use crate::{Env, Error, Lowering, Settings, optimise, pipeline};
 
 const DIVIDER: &str = "// becomes\n";
 
-fn run_pass(runner: &mut Runner, name: &str) -> Result<(), Error> {
-    match name {
-        "simplify" => runner.run("simplify", simplify),
-        "clean" => runner.clean(),
-        "copies" => runner.run("copies", expand_copies),
-        "unroll" => runner.run("unroll", unroll).map(drop),
-        "unroll_partly" => runner.run("unroll_partly", |func, _| unroll_partly(func, 0)).map(drop),
-        "rotate" => runner.run("rotate", |func, _| rotate(func)).map(drop),
-        "index_by_select" => runner.run("index_by_select", index_by_select).map(drop),
-        "narrow" => runner.run("narrow", narrow),
-        "reassociate" => runner.run("reassociate", reassociate_addresses),
-        "forward" => runner.run("forward", forward_memory),
-        "merge" => runner.run("merge", merge_accesses),
-        "hoist" => runner.run("hoist", hoist),
-        _ => panic!("no pass is called {name}"),
+/// The step that runs only the pass of this name, wherever these steps have it.
+fn find(steps: &[Step], name: &str) -> Option<Step> {
+    steps.iter().find_map(|&step| match step {
+        Step::Run(pass, _) if pass.name == name => Some(Step::Run(pass, &[])),
+        Step::Run(_, steps) | Step::All(steps) | Step::When(_, steps) | Step::Repeat(_, steps) => find(steps, name),
+        Step::Verify(_) => None,
+    })
+}
+
+fn step_named(name: &str) -> Step {
+    if name == "clean_up" {
+        return Step::All(pipeline::CLEAN_UP);
     }
+    let in_lowering =
+        |step: &KernelStep| if let KernelStep::EachFunction(steps) = step { find(steps, name) } else { None };
+    let found = find(pipeline::OPTIMISE, name).or_else(|| pipeline::LOWER.iter().find_map(in_lowering));
+    found.unwrap_or_else(|| panic!("no pass is called {name}"))
 }
 
 /// The last function is the kernel. A private pointer stands for a 64-byte struct.
@@ -64,11 +63,8 @@ fn run(input: &str) -> Result<String, Error> {
         return lower(module, settings);
     }
     let env = Env::new(settings, &module.globals, None);
-    for id in module.functions.keys() {
-        Runner::on(&mut module.functions, id, &env, |runner| {
-            passes.split(' ').try_for_each(|name| run_pass(runner, name))
-        })?;
-    }
+    let steps: Vec<Step> = passes.split(' ').map(step_named).collect();
+    run_on_each(&steps, &mut module.functions, &env)?;
     Ok(module.to_string())
 }
 

@@ -4,9 +4,8 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cruller_ir::{Builder, FloatCond, Function, IntCond, Linkage, Op, Terminator, Type, Value, verify};
 use rand::prelude::*;
 
-use crate::edit::BuildWithConst;
 use crate::lower::{legalise, split_int64};
-use crate::passes::narrow;
+use crate::passes::narrow_int64;
 use crate::rewrite::{evaluate, float_bits, simplify};
 use crate::{Env, Settings};
 
@@ -53,7 +52,7 @@ impl Generator<'_> {
             5 => {
                 let divisor =
                     Some(awkward(self.rng) & ty.mask()).filter(|&bits| bits != 0 && bits != ty.mask()).unwrap_or(7);
-                self.builder.with(*[DivS, DivU, RemS, RemU].choose(self.rng).unwrap(), a, divisor)
+                self.builder.op_const(*[DivS, DivU, RemS, RemU].choose(self.rng).unwrap(), a, divisor)
             }
             6 => {
                 let holds = self.builder.op(ICmp(*IntCond::ALL.choose(self.rng).unwrap()), &[a, b]);
@@ -75,13 +74,13 @@ impl Generator<'_> {
         let float = self.builder.typed(*[SToF, UToF].choose(self.rng).unwrap(), &[int], first);
         let factor = *[1.0, -1.0, 0.3, 1024.0, -7.7].choose(self.rng).unwrap();
         let mut float =
-            self.builder.with(*[FMul, FDiv, FAdd].choose(self.rng).unwrap(), float, float_bits(first, factor));
+            self.builder.op_const(*[FMul, FDiv, FAdd].choose(self.rng).unwrap(), float, float_bits(first, factor));
         if first != second {
             float = self.builder.typed(FConvert, &[float], second);
         }
         match self.rng.random_range(0..4) {
             0 => self.builder.typed(Bitcast, &[float], Type::int(second.bits()).unwrap()),
-            1 => self.builder.with(FCmp(*FloatCond::ALL.choose(self.rng).unwrap()), float, 0),
+            1 => self.builder.op_const(FCmp(*FloatCond::ALL.choose(self.rng).unwrap()), float, 0),
             _ => self.builder.typed(*[FToS, FToU].choose(self.rng).unwrap(), &[float], *INTS.choose(self.rng).unwrap()),
         }
     }
@@ -95,7 +94,7 @@ fn generate(rng: &mut SmallRng, floats: &[Type]) -> Function {
         let [low, high] = [pair[0], pair[1]]
             .map(|half| builder.func.add_inst(Op::ZExt, [half][..].into(), &[Type::I64], builder.loc));
         builder.func[Function::ENTRY].insts.extend([low, high]);
-        let high = builder.with(Op::Shl, builder.func[high].result(), 32);
+        let high = builder.op_const(Op::Shl, builder.func[high].result(), 32);
         builder.op(Op::Or, &[builder.func[low].result(), high])
     };
     let params: Vec<Value> = (0..2 * INPUTS as u32).map(Value::from_u32).collect();
@@ -106,9 +105,9 @@ fn generate(rng: &mut SmallRng, floats: &[Type]) -> Function {
         generator.values.push(value);
     }
     let Generator { mut builder, values, .. } = generator;
-    let last = builder.resize(*values.last().unwrap(), Type::I64, false);
-    let high = builder.with(Op::ShrU, last, if rng.random() { 32 } else { 0 });
-    let halves = [last, high].map(|half| builder.resize(half, Type::I32, false));
+    let last = builder.zext_or_trunc(*values.last().unwrap(), Type::I64);
+    let high = builder.op_const(Op::ShrU, last, if rng.random() { 32 } else { 0 });
+    let halves = [last, high].map(|half| builder.zext_or_trunc(half, Type::I32));
     builder.terminate(Terminator::Return(halves[..].into()));
     builder.func
 }
@@ -152,10 +151,10 @@ fn check(pointer_bits: u32, floats: &[Type], passes: &[fn(&mut Function, &Env)])
 
 #[test]
 fn with_native_64_bit_integers() {
-    check(64, &[Type::F16, Type::F32, Type::F64], &[simplify, legalise, narrow]);
+    check(64, &[Type::F16, Type::F32, Type::F64], &[simplify, legalise, narrow_int64]);
 }
 
 #[test]
 fn with_pairs() {
-    check(32, &[Type::F32], &[simplify, legalise, narrow, split_int64, simplify]);
+    check(32, &[Type::F32], &[simplify, legalise, narrow_int64, split_int64, simplify]);
 }

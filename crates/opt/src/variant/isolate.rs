@@ -1,22 +1,19 @@
 //! Gives each work-item a real group, and so a thread, of its own. Its ids and its branches are then uniform.
 
-use cruller_ir::{Access, Builder, LoweredKernel, Op, Query, Surface, Type, Value};
+use cruller_ir::{Access, Builder, LoweredKernel, Op, Query, Surface, Target, Type, Value};
 use smallvec::smallvec;
 
 use super::pack::{ask, count_groups};
-use crate::edit::{BuildWithConst, expand, result_types};
+use crate::edit::{expand, result_types};
 
-/// Every device has twice this much local memory.
-const MOST_LOCAL_BYTES: u32 = 32 << 10;
 /// The most that an access relies on.
 const PRIVATE_ALIGN: u32 = 128;
-const NARROWEST_THREAD: u32 = 8;
 
 /// Moves private memory to local memory if it fits, where all lanes see one copy and what they load is uniform.
-pub fn move_private_memory(kernel: &mut LoweredKernel) {
+pub fn move_private_memory(kernel: &mut LoweredKernel, target: &Target) {
     let start = kernel.info.local_size.next_multiple_of(PRIVATE_ALIGN);
     let end = start + kernel.info.private_size;
-    if end == start || end > MOST_LOCAL_BYTES {
+    if end == start || end > target.spare_local_bytes {
         return;
     }
     (kernel.info.local_size, kernel.info.private_size) = (end, 0);
@@ -27,7 +24,7 @@ pub fn move_private_memory(kernel: &mut LoweredKernel) {
             let offset =
                 if let Surface::Array(number) = access.surface { arrays[usize::from(number)].offset } else { 0 };
             let (mut args, types) = (data.args.clone(), result_types(&builder.func, data));
-            args[0] = builder.with(Op::Add, args[0], (start + offset).into());
+            args[0] = builder.op_const(Op::Add, args[0], (start + offset).into());
             Some(builder.multi(data.op.with_access(Access { surface: Surface::Local, ..access }), &args, &types))
         });
     }
@@ -46,9 +43,9 @@ pub fn isolate(kernel: &mut LoweredKernel, local: [u32; 3], size_type: Type) {
 }
 
 /// Says how many work-items a real group has.
-pub fn set_lanes(kernel: &mut LoweredKernel, lanes: u32) {
+pub fn set_lanes(kernel: &mut LoweredKernel, lanes: u32, target: &Target) {
     kernel.info.required_work_group_size = Some([lanes, 1, 1]);
-    kernel.info.required_sub_group_size = Some(lanes.max(NARROWEST_THREAD));
+    kernel.info.required_sub_group_size = Some(lanes.max(target.sub_group_sizes[0]));
 }
 
 #[derive(Clone, Copy)]
@@ -64,16 +61,16 @@ impl Isolation {
         let size = |axis: u8| self.local[usize::from(axis)];
         let divide = |builder: &mut Builder, op: Op, axis: u8| {
             let index = ask(builder, Query::GroupId(axis));
-            builder.with(op, index, size(axis).into())
+            builder.op_const(op, index, size(axis).into())
         };
         Some(match query {
             Query::GroupId(axis) => divide(builder, Op::DivU, axis),
             Query::LocalId(axis) => divide(builder, Op::RemU, axis),
             Query::LocalSize(axis) if !self.whole_groups && size(axis) > 1 => {
                 let (items, group) = (ask(builder, Query::NumGroups(axis)), divide(builder, Op::DivU, axis));
-                let start = builder.with(Op::Mul, group, size(axis).into());
+                let start = builder.op_const(Op::Mul, group, size(axis).into());
                 let left = builder.op(Op::Sub, &[items, start]);
-                builder.with(Op::MinU, left, size(axis).into())
+                builder.op_const(Op::MinU, left, size(axis).into())
             }
             Query::LocalSize(axis) | Query::EnqueuedLocalSize(axis) => builder.constant(Type::I32, size(axis).into()),
             Query::NumGroups(axis) => {
@@ -82,7 +79,7 @@ impl Isolation {
             }
             Query::GlobalSize(0) => {
                 let items = ask(builder, Query::NumGroups(0));
-                builder.resize(items, self.size_type, false)
+                builder.zext_or_trunc(items, self.size_type)
             }
             _ => return None,
         })

@@ -16,9 +16,8 @@ pub use habits::habits;
 use vectors::Vectors;
 
 use crate::edit::expand;
-use crate::lower::{legalise, polish, split_int64};
-use crate::pipeline::{Runner, pass};
-use crate::{Env, Error, Settings};
+use crate::steps::run_on_each;
+use crate::{Env, Error, Settings, pipeline};
 
 /// `kernel` must allow it, as its [`Habits`](cruller_ir::Habits) tell.
 pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -> Result<LoweredKernel, Error> {
@@ -33,7 +32,7 @@ pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -
         }
         Arrangement::Spread => {
             keep_in_one_thread(&mut kernel);
-            isolate::move_private_memory(&mut kernel);
+            isolate::move_private_memory(&mut kernel, settings.target);
             isolate::isolate(&mut kernel, variant.local, size_type);
             with_or_without_vectors(kernel, settings)
         }
@@ -46,14 +45,14 @@ pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -
 
 /// The cheaper form of an isolated kernel: on one lane, or with its vectors across lanes.
 fn with_or_without_vectors(mut kernel: LoweredKernel, settings: Settings) -> Result<LoweredKernel, Error> {
-    isolate::set_lanes(&mut kernel, 1);
+    isolate::set_lanes(&mut kernel, 1, settings.target);
     let vectors: Vec<Vectors> = kernel.functions.values().map(Vectors::find).collect();
     let lanes = vectors.iter().map(Vectors::widest).fold(1, u32::max);
     if lanes == 1 {
         return tidy(kernel, settings);
     }
     let scalar = tidy(kernel.clone(), settings)?;
-    isolate::set_lanes(&mut kernel, lanes);
+    isolate::set_lanes(&mut kernel, lanes, settings.target);
     kernel.functions.values_mut().zip(&vectors).for_each(|(func, vectors)| spread::spread(func, vectors, lanes));
     let wide = tidy(kernel, settings)?;
     // Moving elements between lanes costs more than the count shows.
@@ -77,18 +76,7 @@ fn keep_in_one_thread(kernel: &mut LoweredKernel) {
 fn tidy(mut kernel: LoweredKernel, settings: Settings) -> Result<LoweredKernel, Error> {
     let globals = PrimaryMap::new();
     let env = Env { folds_floats: false, ..Env::new(settings, &globals, Some(&kernel.info)) };
-    for id in kernel.functions.keys() {
-        Runner::on(&mut kernel.functions, id, &env, |runner| {
-            runner.run("rearrange", |_, _| ())?;
-            // Some divisors are constants now.
-            pass!(runner, legalise);
-            if !settings.target.native_int64 {
-                // The rearrangement may have computed with a `size_t`.
-                runner.run("split_int64", split_int64)?;
-            }
-            polish(runner)
-        })?;
-    }
+    run_on_each(pipeline::AFTER_REARRANGING, &mut kernel.functions, &env)?;
     let info = KernelInfo { habits: habits(&kernel.functions, &kernel.info), ..kernel.info };
     Ok(LoweredKernel { info, functions: kernel.functions })
 }

@@ -8,7 +8,7 @@ use cruller_ir::{
 };
 use smallvec::smallvec;
 
-use crate::edit::{BuildWithConst, expand};
+use crate::edit::expand;
 use crate::passes::moved;
 
 #[derive(Clone, Copy)]
@@ -53,10 +53,10 @@ pub fn ask(builder: &mut Builder, query: Query) -> Value {
 
 /// How many groups of `size` cover `items`, which is not zero.
 pub fn count_groups(builder: &mut Builder, items: Value, size: u32) -> Value {
-    let items = builder.resize(items, Type::I32, false);
-    let last = builder.with(Op::Sub, items, 1);
-    let last_group = builder.with(Op::DivU, last, size.into());
-    builder.with(Op::Add, last_group, 1)
+    let items = builder.zext_or_trunc(items, Type::I32);
+    let last = builder.op_const(Op::Sub, items, 1);
+    let last_group = builder.op_const(Op::DivU, last, size.into());
+    builder.op_const(Op::Add, last_group, 1)
 }
 
 impl Packing {
@@ -70,16 +70,16 @@ impl Packing {
         const SHIFT: u32 = 10;
         let (id, size) = (ask(builder, Query::LocalId(self.axis)), self.size(self.axis));
         if size.is_power_of_two() {
-            return builder.with(Op::DivU, id, size.into());
+            return builder.op_const(Op::DivU, id, size.into());
         }
-        let scaled = builder.with(Op::Mul, id, (1u32 << SHIFT).div_ceil(size).into());
-        builder.with(Op::ShrU, scaled, SHIFT.into())
+        let scaled = builder.op_const(Op::Mul, id, (1u32 << SHIFT).div_ceil(size).into());
+        builder.op_const(Op::ShrU, scaled, SHIFT.into())
     }
 
     /// The real local id of a group's first work-item, along the axis.
     fn start(self, builder: &mut Builder) -> Value {
         let seat = self.seat(builder);
-        builder.with(Op::Mul, seat, self.size(self.axis).into())
+        builder.op_const(Op::Mul, seat, self.size(self.axis).into())
     }
 
     /// What the application's launch would have answered, where the real one differs or is known.
@@ -93,11 +93,11 @@ impl Packing {
             Query::LocalSize(axis) if axis == self.axis => {
                 let (real, start) = (ask(builder, query), self.start(builder));
                 let left = builder.op(Op::Sub, &[real, start]);
-                builder.with(Op::MinU, left, size.into())
+                builder.op_const(Op::MinU, left, size.into())
             }
             Query::LocalId(axis) if axis == self.axis && size.is_power_of_two() => {
                 let real = ask(builder, query);
-                builder.with(Op::RemU, real, size.into())
+                builder.op_const(Op::RemU, real, size.into())
             }
             Query::LocalId(axis) if axis == self.axis => {
                 let (real, start) = (ask(builder, query), self.start(builder));
@@ -105,7 +105,7 @@ impl Packing {
             }
             Query::GroupId(axis) if axis == self.axis => {
                 let (real, seat) = (ask(builder, query), self.seat(builder));
-                let first = builder.with(Op::Mul, real, self.groups.into());
+                let first = builder.op_const(Op::Mul, real, self.groups.into());
                 builder.op(Op::Add, &[first, seat])
             }
             Query::NumGroups(axis) if axis == self.axis => {
@@ -123,7 +123,7 @@ impl Packing {
         let op = data.op.with_access(Access { align: size as u16, ..access });
         let mut results = Values::new();
         for index in 0..count {
-            let offset = builder.with(Op::Add, data.args[0], (index * size).into());
+            let offset = builder.op_const(Op::Add, data.args[0], (index * size).into());
             let mut args: Values = smallvec![self.place(builder, offset, size)];
             match op {
                 Op::Store(_) => args.push(data.args[1 + index as usize]),
@@ -138,13 +138,13 @@ impl Packing {
     /// Where a value of `size` bytes at this offset of a group's local memory really is.
     fn place(self, builder: &mut Builder, offset: Value, size: u32) -> Value {
         let seat = self.seat(builder);
-        let column = builder.with(Op::Mul, seat, self.grain.into());
+        let column = builder.op_const(Op::Mul, seat, self.grain.into());
         if size == self.grain {
-            let row = builder.with(Op::Mul, offset, self.groups.into());
+            let row = builder.op_const(Op::Mul, offset, self.groups.into());
             return builder.op(Op::Add, &[row, column]);
         }
-        let piece = builder.with(Op::And, offset, (!(self.grain - 1)).into());
-        let gaps = builder.with(Op::Mul, piece, (self.groups - 1).into());
+        let piece = builder.op_const(Op::And, offset, (!(self.grain - 1)).into());
+        let gaps = builder.op_const(Op::Mul, piece, (self.groups - 1).into());
         let row = builder.op(Op::Add, &[offset, gaps]);
         builder.op(Op::Add, &[row, column])
     }

@@ -13,7 +13,7 @@ use smallvec::smallvec;
 
 use super::pack::ask;
 use super::vectors::{Vector, Vectors, is_wide_access};
-use crate::edit::{BuildWithConst, build, expand, first_that_holds};
+use crate::edit::{build, expand, first_that_holds};
 
 pub fn spread(func: &mut Function, vectors: &Vectors, lanes: u32) {
     let cfg = Cfg::new(func);
@@ -34,7 +34,7 @@ fn happen_once(builder: &mut Builder, data: &InstData) -> Option<Values> {
         Op::Atomic(..) => {
             let is_first = |builder: &mut Builder, _| {
                 let lane = ask(builder, Query::LocalId(0));
-                builder.with(Op::ICmp(IntCond::Eq), lane, 0)
+                builder.op_const(Op::ICmp(IntCond::Eq), lane, 0)
             };
             first_that_holds(builder, &[true, false], &types, is_first, |builder, is_first| match is_first {
                 true => builder.multi(data.op, &data.args, &types),
@@ -51,9 +51,9 @@ fn shuffle(builder: &mut Builder, value: Value, lane: Value) -> Value {
     if builder.ty(value) != Type::I1 {
         return builder.op(Op::Shuffle, &[value, lane]);
     }
-    let number = builder.resize(value, Type::I32, false);
+    let number = builder.zext_or_trunc(value, Type::I32);
     let moved = builder.op(Op::Shuffle, &[number, lane]);
-    builder.with(Op::ICmp(IntCond::Ne), moved, 0)
+    builder.op_const(Op::ICmp(IntCond::Ne), moved, 0)
 }
 
 struct Spreader<'a> {
@@ -153,9 +153,9 @@ impl Spreader<'_> {
         let has_all = (some | more).count_ones() as usize == self.vectors.all[vector].elements.len();
         if let Some(wide) = self.wide[vector].filter(|_| has_all) {
             let is_any = data.op == Op::Or;
-            let decisive = if is_any { wide } else { self.builder.with(Op::Xor, wide, 1) };
+            let decisive = if is_any { wide } else { self.builder.op_const(Op::Xor, wide, 1) };
             let ballot = self.builder.op(Op::Ballot, &[decisive]);
-            let outcome = self.builder.with(Op::ICmp(if is_any { IntCond::Ne } else { IntCond::Eq }), ballot, 0);
+            let outcome = self.builder.op_const(Op::ICmp(if is_any { IntCond::Ne } else { IntCond::Eq }), ballot, 0);
             self.outcomes[data.result()] = Some(outcome);
         }
     }
@@ -163,15 +163,15 @@ impl Spreader<'_> {
     /// The access and the address with which each lane moves one of `count` consecutive values.
     fn by_lanes(&mut self, access: Access, address: Value, ty: Type, count: usize) -> (Access, Value) {
         let (address, lane, size) = (self.scalar(address), self.lane(count), ty.bits() / 8);
-        let offset = self.builder.with(Op::Mul, lane, size.into());
-        let offset = self.builder.resize(offset, self.builder.ty(address), false);
+        let offset = self.builder.op_const(Op::Mul, lane, size.into());
+        let offset = self.builder.zext_or_trunc(offset, self.builder.ty(address));
         (Access { align: size as u16, ..access }, self.builder.op(Op::Add, &[address, offset]))
     }
 
     /// Which of `count` elements each lane holds.
     fn lane(&mut self, count: usize) -> Value {
         let lane = ask(self.builder, Query::LocalId(0));
-        if count < self.lanes as usize { self.builder.with(Op::RemU, lane, count as u64) } else { lane }
+        if count < self.lanes as usize { self.builder.op_const(Op::RemU, lane, count as u64) } else { lane }
     }
 
     /// The wide value that has an element by now, and its lane.
@@ -226,7 +226,7 @@ impl Spreader<'_> {
         let mut gathered = nearest.unwrap_or_else(|| self.scalar(elements[0]));
         for index in missing {
             let (lane, element) = (self.lane(elements.len()), self.scalar(elements[index]));
-            let is_here = self.builder.with(Op::ICmp(IntCond::Eq), lane, index as u64);
+            let is_here = self.builder.op_const(Op::ICmp(IntCond::Eq), lane, index as u64);
             gathered = self.builder.op(Op::Select, &[is_here, element, gathered]);
         }
         gathered
@@ -237,9 +237,10 @@ impl Spreader<'_> {
         let lane = self.lane(numbers.len());
         let nibbles = numbers.iter().rev().fold(0, |bits, &number| bits << 4 | u64::from(number));
         let [low, high] = [nibbles, nibbles >> 32].map(|bits| self.builder.constant(Type::I32, bits));
-        let is_low = self.builder.with(Op::ICmp(IntCond::LtU), lane, 8);
-        let (word, shift) = (self.builder.op(Op::Select, &[is_low, low, high]), self.builder.with(Op::Mul, lane, 4));
+        let is_low = self.builder.op_const(Op::ICmp(IntCond::LtU), lane, 8);
+        let (word, shift) =
+            (self.builder.op(Op::Select, &[is_low, low, high]), self.builder.op_const(Op::Mul, lane, 4));
         let shifted = self.builder.op(Op::ShrU, &[word, shift]);
-        self.builder.with(Op::And, shifted, 15)
+        self.builder.op_const(Op::And, shifted, 15)
     }
 }

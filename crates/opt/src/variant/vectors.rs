@@ -1,7 +1,7 @@
 //! Finds the vectors in scalar code: lists of values that are computed alike.
 //!
 //! The search starts at wide loads and stores and at what loops carry, and goes on to their operands and their users.
-//! Any answer is safe, because [`spread`](super::spread) keeps the scalars for whatever cannot use the vector.
+//! Any answer is safe, because `spread` keeps the scalars for whatever cannot use the vector.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use cruller_ir::{Block, Cfg, Effect, Function, Inst, InstData, Op, Value, ValueDef, Values};

@@ -2,8 +2,8 @@
 
 use cruller_ir::{Block, Cfg, Dominators, Event, Function, IntCond, Loc, Op, Type};
 
-use super::mark_if;
-use crate::edit::{BuildWithConst, build};
+use super::marks::mark_if;
+use crate::edit::build;
 
 /// A power of two.
 const ROUNDS_BETWEEN_PROBES: u64 = 1024;
@@ -23,7 +23,7 @@ pub fn mark_loops(func: &mut Function) {
         for from in sources {
             let passed = match (closes_cycle(header, from), dominators.dominates(header, from)) {
                 (false, _) => first,
-                (true, true) => build(func, from, |builder| builder.with(Op::Add, count, 1)),
+                (true, true) => build(func, from, |builder| builder.op_const(Op::Add, count, 1)),
                 // A cycle with several entries has no count, and tells of every round.
                 (true, false) => func.constant(Type::I32, 0),
             };
@@ -38,8 +38,8 @@ pub fn mark_loops(func: &mut Function) {
             (std::mem::take(&mut func[header].insts), std::mem::take(&mut func[header].terminator));
         build(func, header, |builder| {
             builder.loc = loc;
-            let phase = builder.with(Op::And, count, ROUNDS_BETWEEN_PROBES - 1);
-            let is_due = builder.with(Op::ICmp(IntCond::Eq), phase, 0);
+            let phase = builder.op_const(Op::And, count, ROUNDS_BETWEEN_PROBES - 1);
+            let is_due = builder.op_const(Op::ICmp(IntCond::Eq), phase, 0);
             mark_if(builder, is_due, Event::Loop, &[]);
             builder.func[builder.block].insts = body;
             builder.terminate(terminator);

@@ -5,6 +5,7 @@
 
 mod flow;
 mod loops;
+mod marks;
 mod taints;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -14,18 +15,18 @@ use cruller_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::Functions;
-use super::arguments::Root;
 use super::layout::{DataLayout, KernelLayout};
+use super::origins::Root;
 use super::pointers::base_address;
 use crate::Env;
 use crate::bit_fields::{extract, insert};
-use crate::edit::{BuildWithConst, expand_all, prepend, result_types};
+use crate::call_graph::Functions;
+use crate::edit::{expand_all, prepend, result_types};
 use flow::{Agreement, constants_behind};
+use marks::{DWORDS_IN_PROBE, only_if};
 use taints::{Role, follow_taints};
 
 const PORT: Access = Access { surface: Surface::Probe, align: 4, volatile: true };
-const DWORDS_IN_PROBE: usize = 4;
 /// How deep in an integer expression the pointer that it was made from is looked for.
 const CAST_DEPTH: u32 = 4;
 
@@ -58,20 +59,6 @@ struct Expansion<'a, 'p> {
     used: EntitySet<Value>,
     /// The roots of the writes that may reach global memory.
     written_roots: Vec<Value>,
-}
-
-/// Adds a mark that only the work-items reach for which a condition holds.
-fn mark_if(builder: &mut Builder, condition: Value, event: Event, args: &[Value]) {
-    only_if(builder, condition, |builder| _ = builder.inst(Op::Watch(event), args, &[]));
-}
-
-fn only_if(builder: &mut Builder, condition: Value, work: impl FnOnce(&mut Builder)) {
-    let (then, after) = (builder.func.add_block(), builder.func.add_block());
-    builder.branch(condition, then, after);
-    builder.block = then;
-    work(builder);
-    builder.jump(after, &[]);
-    builder.block = after;
 }
 
 fn used_values(func: &Function) -> EntitySet<Value> {
@@ -209,7 +196,7 @@ impl Expansion<'_, '_> {
         self.trails[pointer].unwrap_or_else(|| {
             let size = self.probes.env.target.size_type();
             let address = builder.typed(Op::PtrToInt, &[pointer], size);
-            [builder.resize(address, Type::I64, false), builder.constant(size, 0)]
+            [builder.zext_or_trunc(address, Type::I64), builder.constant(size, 0)]
         })
     }
 
@@ -307,7 +294,7 @@ impl Expansion<'_, '_> {
                 }
                 let is_subscript = matches!(event, Event::Subscript { .. });
                 let (number, written) = if is_subscript { (args[1], &[][..]) } else { (offset, &args[1..]) };
-                let number = builder.resize(number, Type::I64, true);
+                let number = builder.sext_or_trunc(number, Type::I64);
                 (self.dwords(builder, &[root, number]), written)
             }
             Event::Texel { .. } => (Values::from_slice(&args[..DWORDS_IN_PROBE]), &args[DWORDS_IN_PROBE..]),
@@ -333,9 +320,9 @@ impl Expansion<'_, '_> {
     /// A dword that is the same for equal pointers or sizes.
     fn digest(&self, builder: &mut Builder, value: Value) -> Value {
         if builder.ty(value).space().is_none() {
-            return builder.resize(value, Type::I32, false);
+            return builder.zext_or_trunc(value, Type::I32);
         }
-        let parts = self.trail(builder, value).map(|part| builder.resize(part, Type::I32, false));
+        let parts = self.trail(builder, value).map(|part| builder.zext_or_trunc(part, Type::I32));
         builder.op(Op::Add, &parts)
     }
 
@@ -359,7 +346,7 @@ impl Expansion<'_, '_> {
     fn tag(&mut self, builder: &mut Builder, event: Event) -> Value {
         let sites = &mut self.probes.checks.sites;
         sites.push(Site { event, loc: builder.loc });
-        builder.with(Op::Add, self.item, (sites.len() as u64 - 1) << Checks::ITEM_BITS)
+        builder.op_const(Op::Add, self.item, (sites.len() as u64 - 1) << Checks::ITEM_BITS)
     }
 
     fn send(&mut self, builder: &mut Builder, event: Event, dwords: &[Value]) {

@@ -10,8 +10,8 @@ use cruller_ir::{
 };
 
 use super::flow::Flow;
-use super::{DWORDS_IN_PROBE, mark_if};
-use crate::edit::{BuildWithConst, expand_all, result_types};
+use super::marks::{DWORDS_IN_PROBE, mark_if};
+use crate::edit::{expand_all, result_types};
 
 /// A subroutine takes a taint for each of its parameters, and gives one for each of its results.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,12 +53,12 @@ pub fn follow_taints(func: &mut Function, role: Role, target: &Target, sites: &m
 }
 
 fn is_zero(builder: &mut Builder, value: Value) -> Value {
-    builder.with(Op::ICmp(IntCond::Eq), value, 0)
+    builder.op_const(Op::ICmp(IntCond::Eq), value, 0)
 }
 
 /// The taint of what is computed from a value: all of it is uninitialised, and it is no longer a mere copy.
 fn spread(builder: &mut Builder, taint: Value) -> Value {
-    builder.with(Op::And, taint, Taint::ORIGIN.into())
+    builder.op_const(Op::And, taint, Taint::ORIGIN.into())
 }
 
 impl Tainter<'_> {
@@ -114,7 +114,7 @@ impl Tainter<'_> {
 
     fn tell_use(&self, builder: &mut Builder, purpose: Use, values: &[Value]) {
         if let Some(taint) = self.any_of(builder, values) {
-            let is_tainted = builder.with(Op::ICmp(IntCond::Ne), taint, 0);
+            let is_tainted = builder.op_const(Op::ICmp(IntCond::Ne), taint, 0);
             mark_if(builder, is_tainted, Event::Use(purpose), &[taint]);
         }
     }
@@ -133,7 +133,8 @@ impl Tainter<'_> {
     fn tell_stored(&self, builder: &mut Builder, values: &[Value]) {
         for (event, part) in self.pieces(builder, values) {
             if let Some(any) = self.any_of(builder, part) {
-                let (is_tainted, taints) = (builder.with(Op::ICmp(IntCond::Ne), any, 0), self.all_of(builder, part));
+                let (is_tainted, taints) =
+                    (builder.op_const(Op::ICmp(IntCond::Ne), any, 0), self.all_of(builder, part));
                 mark_if(builder, is_tainted, event, &taints);
             }
         }
@@ -200,8 +201,8 @@ impl Tainter<'_> {
         let clean = builder.constant(Type::I32, 0);
         operands.into_iter().fold(spread(builder, any), |taint, operand| {
             let absorbs = match builder.ty(operand) {
-                Type::I1 => builder.with(Op::Xor, operand, !absorbing),
-                _ => builder.with(Op::ICmp(IntCond::Eq), operand, absorbing),
+                Type::I1 => builder.op_const(Op::Xor, operand, !absorbing),
+                _ => builder.op_const(Op::ICmp(IntCond::Eq), operand, absorbing),
             };
             let own = self.of(builder, operand);
             let is_sure = is_zero(builder, own);
@@ -214,8 +215,8 @@ impl Tainter<'_> {
 /// The taint of what is computed from only some bits of a value, such as the first `char`s in an `int`.
 fn of_bits(builder: &mut Builder, taint: Value, bits: u64) -> Value {
     let bytes = (0..8).filter(|byte| bits >> (8 * byte) & 0xff != 0).map(|byte| 1 << byte).sum();
-    let set = builder.with(Op::And, taint, bytes);
-    let are_set = builder.with(Op::ICmp(IntCond::Eq), set, bytes);
+    let set = builder.op_const(Op::And, taint, bytes);
+    let are_set = builder.op_const(Op::ICmp(IntCond::Eq), set, bytes);
     let (clean, computed) = (builder.constant(Type::I32, 0), spread(builder, taint));
     builder.op(Op::Select, &[are_set, clean, computed])
 }

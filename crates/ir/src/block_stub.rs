@@ -1,18 +1,8 @@
 //! How code names a block that it enqueues.
 
-use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
 use crate::{Builder, BuiltinKey, FuncId, Function, Linkage, Module, Op, Scalar, SourceType, Terminator, Type, Values};
-
-/// A block that a kernel may enqueue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Child {
-    /// What the code calls it.
-    pub number: u32,
-    /// Its place among the program's kernels.
-    pub kernel: u32,
-}
 
 /// A function that stands for a block's number, which is only known once the program is linked.
 ///
