@@ -1,13 +1,12 @@
 //! From a linked module to machine code.
 
-use cruller_ir::{BuiltinKey, Linkage, LoweredKernel, Module, ProgramData, Target};
-use cruller_opt::{Lowering, Settings};
+use cruller_ir::{BuiltinKey, Linkage, LoweredKernel, Module, ProgramData};
+use cruller_opt::Lowering;
 
 use crate::check::check_arguments;
+use crate::executable::{Lowered, worth_keeping};
 use crate::link::Linker;
-use crate::options::Switch;
 use crate::threads::map_parallel;
-use crate::variant::{Lowered, worth_keeping};
 use crate::{Backend, Code, Compiler, Executable, Failure, Input, Kernel, Options, unsupported};
 
 impl Compiler {
@@ -26,8 +25,8 @@ impl Compiler {
             Ok((Kernel { code: self.generate(&kernel, options)?, info }, worth_keeping(kernel)))
         })?;
         let (kernels, lowered) = both.into_iter().unzip();
-        let origins = Lowered { kernels: lowered, options: options.clone(), files: files.clone() }.into();
-        Ok(Executable { data, kernels, files, lines, origins })
+        let variant_base = Lowered { kernels: lowered, options: options.clone(), files: files.clone() }.into();
+        Ok(Executable { data, kernels, files, lines, variant_base })
     }
 
     /// Optimises a module, and gives each of its lowered kernels to `back_end`.
@@ -59,20 +58,6 @@ impl Compiler {
         Ok(module)
     }
 
-    pub(crate) fn settings<'a>(&self, target: &'a Target, options: &Options) -> Settings<'a> {
-        Settings { target, optimise: !options.has(Switch::NoOptimisation), verify: self.verify }
-    }
-
-    pub(crate) fn target(&self, options: &Options) -> Target {
-        let target = &self.machine.target;
-        let forced = self.simd_width.filter(|width| target.sub_group_sizes.contains(width));
-        Target {
-            float_denormals: target.float_denormals && !options.has(Switch::FlushDenormals),
-            usual_sub_group_size: forced.unwrap_or(0).max(target.usual_sub_group_size),
-            ..target.clone()
-        }
-    }
-
     /// Defines the built-ins that a module only declares.
     fn link_builtins(&self, module: Module, options: &Options) -> Result<Module, Failure> {
         let declared = module.functions.values().filter(|func| !func.is_defined());
@@ -82,7 +67,7 @@ impl Compiler {
         if keys.is_empty() {
             return Ok(module);
         }
-        let options = options.for_front_end(Input::Source(&[]), &[], false);
+        let options = options.for_front_end(Input::Source(&[]));
         let mut linker = Linker::default();
         linker.add(module)?;
         linker.add(cruller_clc::compile_builtins(&keys, &options, &self.machine.target)?)?;

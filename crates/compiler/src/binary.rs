@@ -12,28 +12,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::check::is_consistent;
+use crate::failure::{MOST_BINARY_BYTES, MOST_UNITS};
+use crate::seal::{encode, seal, unseal};
 use crate::unit::Unit;
-use crate::{BUILD, BinaryType, Executable, Machine, Program};
+use crate::{BUILD, BinaryType, Executable, InvalidBinary, Machine, Program};
 
 const MAGIC: &[u8; 8] = b"CRULLER\0";
 const VERSION: u32 = 2;
-const MOST_BYTES: usize = 512 << 20;
-/// A unit takes three bytes of a binary, and hundreds once it is read.
-pub const MOST_UNITS: usize = 1 << 16;
-
-/// Why bytes are not a program binary.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum InvalidBinary {
-    #[error("this is not a Cruller program binary")]
-    Foreign,
-    #[error("the program binary has format version {0}, which needs a later Cruller")]
-    TooNew(u32),
-    #[error("the program binary is damaged")]
-    Damaged,
-    #[error("the program binary exceeds the limit of {} MiB or {MOST_UNITS} units", MOST_BYTES >> 20)]
-    TooLarge,
-}
 
 /// Alike in versions 1 and 2, which added a kind of unit. Only the build that `code_tag` names may look inside `code`; any other compiles the units again.
 #[derive(Serialize, Deserialize)]
@@ -44,35 +29,24 @@ struct Contents<'a, Units> {
     code: &'a [u8],
 }
 
-pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("plain data always serialises")
-}
-
-/// The bytes, after their hash.
-pub fn seal(bytes: &[u8]) -> Vec<u8> {
-    [blake3::hash(bytes).as_bytes(), bytes].concat()
-}
-
-pub fn unseal(sealed: &[u8]) -> Option<&[u8]> {
-    let (hash, bytes) = sealed.split_first_chunk()?;
-    (blake3::hash(bytes) == *hash).then_some(bytes)
-}
-
 fn code_tag(machine: &Machine) -> Vec<u8> {
     encode(&(BUILD, machine))
 }
 
-pub fn write(program: &Program) -> Vec<u8> {
-    let units: Vec<_> = program.units.iter().map(|unit| unit.for_binary(&program.machine.target)).collect();
-    let code = program.executable.as_deref().map(encode).unwrap_or_default();
-    let contents =
-        Contents { binary_type: program.binary_type, units, code_tag: &code_tag(&program.machine), code: &code };
-    [&MAGIC[..], &VERSION.to_le_bytes(), &seal(&encode(&contents))].concat()
+impl Program {
+    /// `CL_PROGRAM_BINARIES`. The first call writes the SPIR-V that it holds in place of source.
+    pub fn to_binary(&self) -> Vec<u8> {
+        let units: Vec<_> = self.units.iter().map(|unit| unit.for_binary(&self.machine.target)).collect();
+        let code = self.executable.as_deref().map(encode).unwrap_or_default();
+        let contents =
+            Contents { binary_type: self.binary_type, units, code_tag: &code_tag(&self.machine), code: &code };
+        [&MAGIC[..], &VERSION.to_le_bytes(), &seal(&encode(&contents))].concat()
+    }
 }
 
 pub fn read(binary: &[u8], machine: &Machine) -> Result<Program, InvalidBinary> {
     let rest = binary.strip_prefix(MAGIC).ok_or(InvalidBinary::Foreign)?;
-    if binary.len() > MOST_BYTES {
+    if binary.len() > MOST_BINARY_BYTES {
         return Err(InvalidBinary::TooLarge);
     }
     let (version, sealed) = rest.split_first_chunk().ok_or(InvalidBinary::Damaged)?;

@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::process::{Resource, getrlimit};
-use serde::Serialize;
 
-use crate::binary::{encode, seal, unseal};
-use crate::{BUILD, Compiler, Executable};
+use crate::seal::{encode, seal, unseal};
+use crate::{BUILD, Executable};
 
 /// There is a shelf for each first hexadecimal digit, so the cache holds 16 times these.
 const SHELF_ENTRIES: usize = 128;
@@ -36,12 +35,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// `subject` is all that is compiled. Units are preprocessed, so a changed header is a different entry.
-    pub fn entry(folder: &Path, compiler: &Compiler, subject: &impl Serialize) -> Cache {
-        Cache::for_key(folder, &encode(&(&compiler.machine, compiler.simd_width, compiler.verify, subject)))
-    }
-
-    /// The entry for anything else that this build makes from `key`.
+    /// The entry for whatever this build makes from `key`.
     pub fn for_key(folder: &Path, key: &[u8]) -> Cache {
         let name = blake3::Hasher::new().update(BUILD.as_bytes()).update(key).finalize().to_hex().to_string();
         Cache { shelf: folder.join(&name[..1]), name }

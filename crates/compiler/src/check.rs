@@ -1,7 +1,7 @@
 //! What the drivers may assume of an executable. A checksum does not show that a binary's came from this compiler.
 
 use cruller_hw::abi::{self, Binding, Block, Buffer, Sampler, Source};
-use cruller_ir::{ArgInfo, ArgKind, Child, KernelInfo};
+use cruller_ir::{ArgInfo, ArgKind, Child, KernelInfo, Target};
 
 use crate::{Backend, Code, Executable, Failure, Kernel, Machine};
 
@@ -31,7 +31,7 @@ pub fn check_arguments(info: &KernelInfo, pointer_bytes: u32) -> Result<(), Fail
 pub fn is_consistent(executable: &Executable, machine: &Machine) -> bool {
     let (data, pointer_bytes) = (&executable.data, machine.target.pointer_bits / 8);
     let is_in_data = |&offset: &u32| offset as usize + pointer_bytes as usize <= data.bytes.len();
-    let has_width = |width| matches!(width, 8 | 16 | 32);
+    let has_width = |width| Target::POSSIBLE_SUB_GROUP_SIZES.contains(&width);
     let is_launchable = |Kernel { info, code }: &Kernel| {
         check_arguments(info, pointer_bytes).is_ok()
             && info.children.iter().all(|child| is_child_of(info, child, executable))

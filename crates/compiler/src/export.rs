@@ -16,10 +16,8 @@ impl Compiler {
                 return Err(Failure::new("the input is SPIR-V already"));
             }
             // The other driver's own built-ins serve where SPIR-V can name them, and our library elsewhere.
-            let front_options = clc::Options {
-                only_declares: Some(spirv::has_instruction),
-                ..options.for_front_end(input, &[], false)
-            };
+            let front_options =
+                clc::Options { only_declares: Some(spirv::has_instruction), ..options.for_front_end(input) };
             let target = &self.machine.target;
             let mut module = Front::read(input, &front_options, target)?.translate(log)?;
             refuse_own_layouts(&module, target)?;

@@ -4,8 +4,18 @@ use cruller_clc as clc;
 use cruller_ir::{Module, Target};
 use cruller_spirv as spirv;
 
-use crate::options::Switch;
-use crate::{Failure, Input, Options};
+use crate::options::Switches;
+use crate::{Failure, Options};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// OpenCL C without a file name.
+    Source(&'a [u8]),
+    /// OpenCL C from a file, which diagnostics name and beside which includes are found.
+    File { path: &'a str, text: &'a [u8] },
+    /// A SPIR-V module, with the ids and bytes of the specialisation constants that were set.
+    SpirV { module: &'a [u8], constants: &'a [(u32, Vec<u8>)] },
+}
 
 /// An input that has been read as far as the cache needs.
 pub enum Front<'a> {
@@ -59,11 +69,10 @@ impl From<clc::Error> for Failure {
 }
 
 impl Options {
-    pub(crate) fn for_front_end(&self, input: Input, headers: &[(String, Vec<u8>)], for_linking: bool) -> clc::Options {
+    pub(crate) fn for_front_end(&self, input: Input) -> clc::Options {
         clc::Options {
             macros: self.macros.clone(),
             include_dirs: self.include_dirs.clone(),
-            headers: headers.iter().cloned().map(|(name, source)| clc::Header { name, source }).collect(),
             source_path: if let Input::File { path, .. } = input {
                 Some(path.into())
             } else {
@@ -72,17 +81,16 @@ impl Options {
             silenced: self.silenced.clone(),
             version: self.version.unwrap_or_default(),
             warnings: match () {
-                () if self.has(Switch::NoWarnings) => clc::Warnings::Hidden,
-                () if self.has(Switch::WarningsAreErrors) => clc::Warnings::AsErrors,
+                () if self.has(Switches::NO_WARNINGS) => clc::Warnings::Hidden,
+                () if self.has(Switches::WARNINGS_ARE_ERRORS) => clc::Warnings::AsErrors,
                 () => clc::Warnings::Shown,
             },
-            single_precision_constants: self.has(Switch::SinglePrecisionConstants),
-            fast_relaxed_math: self.has(Switch::FastMath),
-            unsafe_math: self.has(Switch::UnsafeMath),
-            finite_math: self.has(Switch::FiniteMath),
-            correctly_rounded_divide_sqrt: self.has(Switch::CorrectlyRoundedDivideSqrt),
-            uniform_work_groups: self.has(Switch::UniformWorkGroups),
-            for_linking,
+            single_precision_constants: self.has(Switches::SINGLE_PRECISION_CONSTANTS),
+            fast_relaxed_math: self.has(Switches::FAST_MATH),
+            unsafe_math: self.has(Switches::UNSAFE_MATH),
+            finite_math: self.has(Switches::FINITE_MATH),
+            correctly_rounded_divide_sqrt: self.has(Switches::CORRECTLY_ROUNDED_DIVIDE_SQRT),
+            uniform_work_groups: self.has(Switches::UNIFORM_WORK_GROUPS),
             ..clc::Options::default()
         }
     }

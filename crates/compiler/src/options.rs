@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use bitflags::bitflags;
 use cruller_clc::{MacroOption, Version};
 
 /// Which call the options came with.
@@ -28,22 +29,24 @@ pub enum OptionsError {
 
 const MOST_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Switch {
-    NoOptimisation,
-    NoWarnings,
-    WarningsAreErrors,
-    SinglePrecisionConstants,
-    CorrectlyRoundedDivideSqrt,
-    FiniteMath,
-    FlushDenormals,
-    UnsafeMath,
-    FastMath,
-    UniformWorkGroups,
-    ArgInfo,
-    CreateLibrary,
-    LinkOptions,
-    Debug,
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Switches: u16 {
+        const NO_OPTIMISATION = 1 << 0;
+        const NO_WARNINGS = 1 << 1;
+        const WARNINGS_ARE_ERRORS = 1 << 2;
+        const SINGLE_PRECISION_CONSTANTS = 1 << 3;
+        const CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 4;
+        const FINITE_MATH = 1 << 5;
+        const FLUSH_DENORMALS = 1 << 6;
+        const UNSAFE_MATH = 1 << 7;
+        const FAST_MATH = 1 << 8;
+        const UNIFORM_WORK_GROUPS = 1 << 9;
+        const ARG_INFO = 1 << 10;
+        const CREATE_LIBRARY = 1 << 11;
+        const LINK_OPTIONS = 1 << 12;
+        const DEBUG = 1 << 13;
+    }
 }
 
 const COMPILE: &[Stage] = &[Stage::Compile];
@@ -51,27 +54,27 @@ const LINK: &[Stage] = &[Stage::Link];
 const BOTH: &[Stage] = &[Stage::Compile, Stage::Link];
 
 /// Each option without a value: where it is allowed and what it sets. One that sets nothing only grants a liberty.
-const FLAGS: &[(&str, &[Stage], &[Switch])] = &[
-    ("-cl-opt-disable", COMPILE, &[Switch::NoOptimisation]),
-    ("-w", COMPILE, &[Switch::NoWarnings]),
-    ("-Werror", COMPILE, &[Switch::WarningsAreErrors]),
-    ("-cl-single-precision-constant", COMPILE, &[Switch::SinglePrecisionConstants]),
-    ("-cl-fp32-correctly-rounded-divide-sqrt", COMPILE, &[Switch::CorrectlyRoundedDivideSqrt]),
-    ("-cl-finite-math-only", BOTH, &[Switch::FiniteMath]),
-    ("-cl-fast-relaxed-math", BOTH, &[Switch::FiniteMath, Switch::UnsafeMath, Switch::FastMath]),
-    ("-cl-uniform-work-group-size", COMPILE, &[Switch::UniformWorkGroups]),
-    ("-cl-kernel-arg-info", COMPILE, &[Switch::ArgInfo]),
-    ("-create-library", LINK, &[Switch::CreateLibrary]),
-    ("-enable-link-options", LINK, &[Switch::LinkOptions]),
-    ("-cl-denorms-are-zero", BOTH, &[Switch::FlushDenormals]),
-    ("-cl-no-signed-zeros", BOTH, &[]),
-    ("-cl-no-signed-zeroes", BOTH, &[]),
-    ("-cl-unsafe-math-optimizations", BOTH, &[Switch::UnsafeMath]),
-    ("-cl-no-subgroup-ifp", BOTH, &[]),
-    ("-cl-mad-enable", COMPILE, &[]),
-    ("-cl-strict-aliasing", COMPILE, &[]),
-    ("-g", BOTH, &[Switch::Debug]),
-    ("-gline-tables-only", BOTH, &[]),
+const FLAGS: &[(&str, &[Stage], Switches)] = &[
+    ("-cl-opt-disable", COMPILE, Switches::NO_OPTIMISATION),
+    ("-w", COMPILE, Switches::NO_WARNINGS),
+    ("-Werror", COMPILE, Switches::WARNINGS_ARE_ERRORS),
+    ("-cl-single-precision-constant", COMPILE, Switches::SINGLE_PRECISION_CONSTANTS),
+    ("-cl-fp32-correctly-rounded-divide-sqrt", COMPILE, Switches::CORRECTLY_ROUNDED_DIVIDE_SQRT),
+    ("-cl-finite-math-only", BOTH, Switches::FINITE_MATH),
+    ("-cl-fast-relaxed-math", BOTH, Switches::FINITE_MATH.union(Switches::UNSAFE_MATH).union(Switches::FAST_MATH)),
+    ("-cl-uniform-work-group-size", COMPILE, Switches::UNIFORM_WORK_GROUPS),
+    ("-cl-kernel-arg-info", COMPILE, Switches::ARG_INFO),
+    ("-create-library", LINK, Switches::CREATE_LIBRARY),
+    ("-enable-link-options", LINK, Switches::LINK_OPTIONS),
+    ("-cl-denorms-are-zero", BOTH, Switches::FLUSH_DENORMALS),
+    ("-cl-no-signed-zeros", BOTH, Switches::empty()),
+    ("-cl-no-signed-zeroes", BOTH, Switches::empty()),
+    ("-cl-unsafe-math-optimizations", BOTH, Switches::UNSAFE_MATH),
+    ("-cl-no-subgroup-ifp", BOTH, Switches::empty()),
+    ("-cl-mad-enable", COMPILE, Switches::empty()),
+    ("-cl-strict-aliasing", COMPILE, Switches::empty()),
+    ("-g", BOTH, Switches::DEBUG),
+    ("-gline-tables-only", BOTH, Switches::empty()),
 ];
 
 /// How the options start that tune a vendor's own compiler. Programs choose them by the device's vendor, and they
@@ -89,7 +92,7 @@ pub struct Options {
     pub(crate) version: Option<Version>,
     /// Beignet's `-dump-opt-asm=`.
     pub(crate) assembly_path: Option<PathBuf>,
-    switches: u16,
+    switches: Switches,
 }
 
 impl Options {
@@ -103,7 +106,7 @@ impl Options {
 
     /// Whether `-cl-kernel-arg-info` was given.
     pub fn wants_arg_info(&self) -> bool {
-        self.has(Switch::ArgInfo)
+        self.has(Switches::ARG_INFO)
     }
 
     /// Reads options that a shell has already split.
@@ -113,7 +116,7 @@ impl Options {
         while let Some(word) = words.next() {
             let flag = FLAGS.iter().find(|(name, stages, _)| *name == word && stages.contains(&stage));
             if let Some((_, _, switches)) = flag {
-                options.switches |= switches.iter().fold(0, |all, &switch| all | 1 << switch as u16);
+                options.switches |= *switches;
                 continue;
             }
             if VENDOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
@@ -148,7 +151,7 @@ impl Options {
                 _ => return Err(unknown()),
             }
         }
-        if options.has(Switch::LinkOptions) && !options.has(Switch::CreateLibrary) {
+        if options.has(Switches::LINK_OPTIONS) && !options.has(Switches::CREATE_LIBRARY) {
             return Err(OptionsError::LinkOptionsWithoutLibrary);
         }
         Ok(options)
@@ -157,26 +160,26 @@ impl Options {
     /// Every warning is on already, so only the options that turn one off have an effect.
     fn configure_warning(&mut self, option: &str) {
         match option.strip_prefix("no-") {
-            Some("error") => self.switches &= !(1 << Switch::WarningsAreErrors as u16),
+            Some("error") => self.switches.remove(Switches::WARNINGS_ARE_ERRORS),
             Some(name) => self.silenced.push(name.trim_start_matches("error=").to_owned()),
             None => {}
         }
     }
 
-    pub(crate) fn has(&self, switch: Switch) -> bool {
-        self.switches >> switch as u16 & 1 != 0
+    pub(crate) fn has(&self, switches: Switches) -> bool {
+        self.switches.contains(switches)
     }
 
     /// Options for code that serves two linked units: it takes only the liberties that both grant.
     pub(crate) fn shared_with(self, other: Options) -> Options {
-        let demands = (self.switches | other.switches) & 1 << Switch::CorrectlyRoundedDivideSqrt as u16;
+        let demands = (self.switches | other.switches) & Switches::CORRECTLY_ROUNDED_DIVIDE_SQRT;
         Options { switches: self.switches & other.switches | demands, ..self }
     }
 
     /// The options that still matter after preprocessing, as text that [`Options::parse`] reads.
     pub(crate) fn lasting(&self) -> String {
-        let given = |(_, stages, switches): &&(&str, &[Stage], &[Switch])| {
-            stages.contains(&Stage::Compile) && !switches.is_empty() && switches.iter().all(|&switch| self.has(switch))
+        let given = |(_, stages, switches): &&(&str, &[Stage], Switches)| {
+            stages.contains(&Stage::Compile) && !switches.is_empty() && self.has(*switches)
         };
         let version =
             self.version.map(|version| format!("-cl-std=CL{}.{}", version as u32 / 100, version as u32 / 10 % 10));
@@ -265,8 +268,8 @@ mod tests {
         let options = Options::parse(text, Stage::Compile).unwrap();
         assert_eq!(options.source_path, Some("/my dir/k.cl".into()));
         assert_eq!(options.silenced, ["unused-value", "return-type"]);
-        assert!(options.has(Switch::WarningsAreErrors));
-        assert!(!Options::parse("-Werror -Wno-error", Stage::Compile).unwrap().has(Switch::WarningsAreErrors));
+        assert!(options.has(Switches::WARNINGS_ARE_ERRORS));
+        assert!(!Options::parse("-Werror -Wno-error", Stage::Compile).unwrap().has(Switches::WARNINGS_ARE_ERRORS));
     }
 
     #[test]

@@ -60,7 +60,8 @@ impl Unit {
         Ok(clc::Options {
             warnings: clc::Warnings::Hidden,
             is_from_format_1: matches!(self.input, KeptInput::SourceOfVersion1(_)),
-            ..self.options()?.for_front_end(Input::Source(&[]), &[], self.is_for_linking)
+            for_linking: self.is_for_linking,
+            ..self.options()?.for_front_end(Input::Source(&[]))
         })
     }
 

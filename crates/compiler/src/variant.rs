@@ -1,45 +1,14 @@
 //! Compiles a kernel again, for one shape of launch.
 
-use std::fmt;
-use std::sync::OnceLock;
-
 use cruller_ir::{LoweredKernel, Needs, ProgramData, SourceLine, Variant};
 use cruller_opt::Lowering;
 
 use crate::cache::Cache;
-use crate::{Compiler, Executable, Failure, Kernel, Options, Program, threads};
+use crate::executable::{Lowered, VariantBase, worth_keeping};
+use crate::{Compiler, Executable, Failure, Kernel, Program, threads};
 
 /// A binary's code need not have come from its units.
 const MISMATCH: &str = "the program's code does not match its source";
-
-/// What variants are made from. An executable that came from the cache or a binary gets it back from its units.
-#[derive(Clone, Default)]
-pub struct Origins(OnceLock<Result<Lowered, String>>);
-
-impl fmt::Debug for Origins {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Origins").finish_non_exhaustive()
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Lowered {
-    /// In the executable's order. Those that can have no variant are left out.
-    pub kernels: Vec<Option<LoweredKernel>>,
-    pub options: Options,
-    /// The file names that their locations count in.
-    pub files: Vec<String>,
-}
-
-impl From<Lowered> for Origins {
-    fn from(lowered: Lowered) -> Origins {
-        Origins(Ok(lowered).into())
-    }
-}
-
-pub(crate) fn worth_keeping(kernel: LoweredKernel) -> Option<LoweredKernel> {
-    kernel.info.habits.may_be_rearranged.then_some(kernel)
-}
 
 impl Compiler {
     /// An executable with just this variant of the kernel at `index`. It has no data: it uses the program's.
@@ -58,20 +27,20 @@ impl Compiler {
     ) -> Result<Executable, String> {
         let (executable, log) = threads::guarded(|_| {
             let units: Vec<_> = program.units.iter().map(AsRef::as_ref).collect();
-            let cache = self.cache.as_deref().map(|folder| Cache::entry(folder, self, &(units, index, needs, variant)));
+            let cache = self.cache_entry(&(units, index, needs, variant));
             if let Some((_, executable)) = cache.as_ref().and_then(Cache::load) {
                 return Ok(executable);
             }
             let usual = program.executable.as_deref().ok_or_else(|| Failure::new("the program is no executable"))?;
             let (lowered, index) = match *needs == Needs::default() {
-                true => (self.origins(program, usual)?, index),
+                true => (self.variant_base(program, usual)?, index),
                 false => (&self.lower_for(program, usual, index, needs)?, 0),
             };
             let kernel = self.rearranged(lowered, index, variant)?;
             let kernels = vec![Kernel { code: self.generate(&kernel, &lowered.options)?, info: kernel.info }];
             let lines = lines_for(usual, &lowered.files);
-            let (data, files, origins) = (ProgramData::default(), lowered.files.clone(), Origins::default());
-            let executable = Executable { data, kernels, files, lines, origins };
+            let (data, files, variant_base) = (ProgramData::default(), lowered.files.clone(), VariantBase::default());
+            let executable = Executable { data, kernels, files, lines, variant_base };
             cache.inspect(|cache| cache.store("", &executable));
             Ok(executable)
         });
@@ -86,8 +55,9 @@ impl Compiler {
         cruller_opt::rearrange(kernel, variant, self.settings(&target, &lowered.options)).map_err(Failure::new)
     }
 
-    fn origins<'a>(&self, program: &Program, usual: &'a Executable) -> Result<&'a Lowered, Failure> {
-        let lowered = usual.origins.0.get_or_init(|| self.lower_again(program, usual).map_err(|Failure(text)| text));
+    fn variant_base<'a>(&self, program: &Program, usual: &'a Executable) -> Result<&'a Lowered, Failure> {
+        let lowered =
+            usual.variant_base.0.get_or_init(|| self.lower_again(program, usual).map_err(|Failure(text)| text));
         lowered.as_ref().map_err(|text| Failure(text.clone()))
     }
 
