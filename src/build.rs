@@ -79,10 +79,8 @@ impl Build {
             Emit::Spirv => self.whole_program(&compiler, &output, Compiler::spirv)?,
             Emit::Preprocessed => self.whole_program(&compiler, &output, Compiler::preprocessed)?.into_bytes(),
             Emit::FrontIr => self.whole_program(&compiler, &output, Compiler::front_ir)?.into_bytes(),
-            Emit::Ir | Emit::Mir => {
-                self.spare_sources(&compiler, &output)?;
-                self.ir(&compiler)?.into_bytes()
-            }
+            Emit::Ir => self.chosen(&self.whole_program(&compiler, &output, Compiler::lowered_ir)?)?,
+            Emit::Mir => self.chosen(&self.whole_program(&compiler, &output, Compiler::machine_ir)?)?,
         };
         output::write(&output, bytes)
     }
@@ -130,14 +128,10 @@ impl Build {
         form.ok_or_else(|| self.source.failure())
     }
 
-    fn ir(&self, compiler: &Compiler) -> Result<String> {
-        let texts = if self.emit == Emit::Mir { Compiler::machine_ir } else { Compiler::lowered_ir };
-        let kernels = self.source.with_input(|input, options| texts(compiler, input, options))?.map_err(|log| {
-            show_log(&log);
-            self.source.failure()
-        })?;
-        let chosen = self.source.select(&kernels, |(name, _)| name)?;
-        Ok(chosen.into_iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n"))
+    /// The texts of the kernels that `--kernel` allows.
+    fn chosen(&self, kernels: &[(String, String)]) -> Result<Vec<u8>> {
+        let chosen = self.source.select(kernels, |(name, _)| name)?;
+        Ok(chosen.into_iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n").into_bytes())
     }
 }
 

@@ -69,9 +69,8 @@ fn text_covers_every_kernel_unless_one_is_named() {
 
 #[test]
 fn the_early_forms_come_before_what_would_fail_or_be_optimised_away() {
-    let here = Sandbox::with("k.cl", "#warning careful\nkernel void k(global int *x) { int unused = VALUE; }");
+    let here = Sandbox::with("k.cl", "kernel void k(global int *x) { int unused = VALUE; }");
     let preprocessed = here.cruller("build k.cl -D VALUE=undeclared --emit preprocessed");
-    assert!(preprocessed.stderr.contains("careful"), "{}", preprocessed.stderr);
     assert!(preprocessed.succeeds().contains("= undeclared"));
     here.cruller("build k.cl -D VALUE=undeclared --emit front-ir").fails_with("k.cl did not build");
     let shows_value =
@@ -80,6 +79,15 @@ fn the_early_forms_come_before_what_would_fail_or_be_optimised_away() {
     here.cruller("build k.cl -D VALUE --emit preprocessed -o k.cl").fails_with("would overwrite a source");
     here.cruller("build k.cl -D VALUE --emit spirv -o k.spv").succeeds();
     here.cruller("build k.spv --emit preprocessed").fails_with("no source to preprocess");
+}
+
+#[test]
+fn every_form_comes_with_the_warnings() {
+    let here = Sandbox::with("k.cl", "#warning careful\nkernel void k() {}");
+    for form in ["binary", "spirv", "preprocessed", "front-ir", "ir", "mir", "asm", "raw", "ptx"] {
+        let built = here.cruller(&format!("build k.cl --emit {form} -o out"));
+        assert_eq!((built.code, built.stderr.matches("warning: ").count()), (Some(0), 1), "{form}: {}", built.stderr);
+    }
 }
 
 #[test]

@@ -3,6 +3,9 @@
 use crate::front::Front;
 use crate::{Backend, Compiler, Failure, Input, Options, threads};
 
+/// Each kernel's name and text.
+type KernelTexts = Vec<(String, String)>;
+
 impl Compiler {
     /// The source with its headers included and its macros expanded, if there were no errors, and the build log.
     pub fn preprocessed(&self, input: Input, options: &Options) -> (Option<String>, String) {
@@ -24,14 +27,14 @@ impl Compiler {
         })
     }
 
-    /// The text of the IR that the back end would get, for each kernel's name. The error is the build log.
-    pub fn lowered_ir(&self, input: Input, options: &Options) -> Result<Vec<(String, String)>, String> {
+    /// The same for the IR that the back end would get.
+    pub fn lowered_ir(&self, input: Input, options: &Options) -> (Option<KernelTexts>, String) {
         self.texts(input, options, |kernel| Ok(kernel.to_string()))
     }
 
     /// The same for the Gen back end's machine IR, just before it gets registers.
-    pub fn machine_ir(&self, input: Input, options: &Options) -> Result<Vec<(String, String)>, String> {
-        let Backend::Gen(model) = self.machine.backend else { return Err("only Gen has a machine IR".into()) };
+    pub fn machine_ir(&self, input: Input, options: &Options) -> (Option<KernelTexts>, String) {
+        let Backend::Gen(model) = self.machine.backend else { return (None, "only Gen has a machine IR".into()) };
         self.texts(input, options, |kernel| {
             cruller_codegen::machine_ir(kernel, model, &self.gen_options(kernel, options)).map_err(Failure::new)
         })
@@ -42,12 +45,11 @@ impl Compiler {
         input: Input,
         options: &Options,
         text: impl Fn(&cruller_ir::LoweredKernel) -> Result<String, Failure> + Sync,
-    ) -> Result<Vec<(String, String)>, String> {
-        let (texts, log) = threads::guarded(|log| {
+    ) -> (Option<KernelTexts>, String) {
+        threads::guarded(|log| {
             let front_options = options.for_front_end(input);
             let module = Front::read(input, &front_options, &self.machine.target)?.translate(log)?;
-            self.lower(module, options, |kernel| Ok((kernel.info.name.clone(), text(&kernel)?)))
-        });
-        texts.map(|(texts, _)| texts).ok_or(log)
+            self.lower(module, options, |kernel| Ok((kernel.info.name.clone(), text(&kernel)?))).map(|(texts, _)| texts)
+        })
     }
 }

@@ -13,7 +13,8 @@ const DIVIDER: &str = "// becomes\n";
 /// The text of each function of each kernel.
 fn selected(model: Model, source: &str) -> Vec<String> {
     let compiler = Compiler::new(cruller_intel::machine(model));
-    let kernels = compiler.machine_ir(Input::Source(source.as_bytes()), &Options::default()).unwrap();
+    let (kernels, log) = compiler.machine_ir(Input::Source(source.as_bytes()), &Options::default());
+    let kernels = kernels.expect(&log);
     let functions = kernels.iter().flat_map(|(_, text)| text.split("// function ").skip(1));
     functions.map(|text| text.split_once('\n').unwrap().1.to_owned()).collect()
 }
