@@ -10,6 +10,9 @@ pub trait Request: Copy + Default {
     const NUMBER: u32;
 }
 
+/// The major number of DRM's character devices. Source: Linux's `devices.txt`.
+pub const DRM_MAJOR: u32 = 226;
+
 const WRITE: u32 = 1;
 const READ: u32 = 2;
 const READ_WRITE: u32 = 3;

@@ -1,6 +1,7 @@
 //! Buffers. The host sees the same bytes as the GPU, so transfers are plain copies.
 
 use std::any::Any;
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use cruller_runtime::device::{DeviceBuffer, Failure, Layout, copy_rows};
 use cruller_softgpu::{host_threads, in_parallel};
 
 use crate::transport::Object;
+use crate::transport::i915::DmaBuf;
 
 pub(crate) struct Buffer {
     /// At least `size` rounded up to whole dwords.
@@ -24,8 +26,8 @@ impl Buffer {
         Buffer { object: Arc::new(object), size, contents: None }
     }
 
-    fn sync(&self, end: bool) -> Result<(), Failure> {
-        let synced = self.object.dma_buf.as_ref().map_or(Ok(()), |dma_buf| dma_buf.sync(end));
+    fn sync(&self, step: fn(&DmaBuf) -> io::Result<()>) -> Result<(), Failure> {
+        let synced = self.object.dma_buf.as_ref().map_or(Ok(()), step);
         synced.map_err(|error| Failure::Fault(format!("synchronising with a dma-buf: {error}")))
     }
 
@@ -41,12 +43,12 @@ impl DeviceBuffer for Buffer {
 
     fn sync_to_host(&self, range: Range<usize>) -> Result<(), Failure> {
         self.contents.iter().try_for_each(|contents| contents.deliver(range.clone()))?;
-        self.sync(false)
+        self.sync(DmaBuf::begin_host_access)
     }
 
     fn sync_to_device(&self, range: Range<usize>) -> Result<(), Failure> {
         self.contents.iter().for_each(|contents| contents.set(range.clone()));
-        self.sync(true)
+        self.sync(DmaBuf::end_host_access)
     }
 
     fn read(&self, layout: Layout, to: &HostMemory, to_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
@@ -56,12 +58,12 @@ impl DeviceBuffer for Buffer {
     }
 
     fn write(&self, layout: Layout, from: &HostMemory, from_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
-        self.sync(false)?;
+        self.sync(DmaBuf::begin_host_access)?;
         copy(&self.host()?, layout, from, from_layout, extent);
         if let Some(contents) = &self.contents {
             rows(layout, extent).for_each(|row| contents.set(row));
         }
-        self.sync(true)
+        self.sync(DmaBuf::end_host_access)
     }
 
     fn copy_from(
@@ -72,7 +74,7 @@ impl DeviceBuffer for Buffer {
         extent: [usize; 3],
     ) -> Result<(), Failure> {
         let from = Buffer::of(from);
-        from.sync(false)?;
+        from.sync(DmaBuf::begin_host_access)?;
         self.write(layout, &from.host()?, from_layout, extent)?;
         if let (Some(contents), Some(source)) = (&self.contents, &from.contents) {
             let pairs = rows(layout, extent).zip(rows(from_layout, extent));
@@ -82,7 +84,7 @@ impl DeviceBuffer for Buffer {
     }
 
     fn fill(&self, range: Range<usize>, pattern: &[u8]) -> Result<(), Failure> {
-        self.sync(false)?;
+        self.sync(DmaBuf::begin_host_access)?;
         self.host()?.slice(range.start, range.len()).fill(pattern);
         self.sync_to_device(range)
     }

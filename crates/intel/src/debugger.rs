@@ -86,7 +86,7 @@ impl Debugger {
                 checker.watch(self.options.timeout, || run(Observer::Probes(checker.clone())))
             }
             Tool::Profile => {
-                let (timings, model) = (Arc::new(Mutex::default()), kernel.program.device.part.model);
+                let (timings, model) = (Arc::new(Mutex::default()), kernel.gpu().part.model);
                 let outcome = run(Observer::Timings(Arc::clone(&timings)))?;
                 let timings = timings.lock();
                 record_timings(&subject, &self.journal, model, kernel.abi(), &launch.range, &timings).map(|()| outcome)

@@ -9,72 +9,46 @@ use cruller_hw::state::SurfaceState;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
-    ImageStorage, Importer, Stream, Topology, reclaiming,
+    ImageStorage, Importer, Stream, Topology,
 };
 use cruller_softgpu::Config;
-use parking_lot::Mutex;
 
 use crate::buffer::Buffer;
 use crate::debugger::Debugger;
+use crate::gpu::{Gpu, MAX_SURFACE};
 use crate::image::Image;
-use crate::launch::Workspace;
-use crate::movers::Movers;
+use crate::launcher::{LaunchableProgram, Launcher};
 use crate::program::Program;
+use crate::transfers::TransferKernels;
 use crate::transport::i915::{I915, Identity};
-use crate::transport::{Object, PAGE, Purpose, Soft, Traits, Transport};
+use crate::transport::{Capabilities, PAGE, Soft, Transport};
 use crate::{Cancel, Settings, features, formats, stream};
 
-/// The largest buffer that is a surface: whole pages whose every offset is a positive `int`.
-pub(crate) const MAX_SURFACE: u64 = SurfaceState::MAX_RAW_BYTES - PAGE as u64;
-
-/// What a device's programs and kernels need of it.
-pub(crate) struct Shared {
-    pub part: Part,
-    pub transport: Box<dyn Transport>,
-    pub traits: Traits,
-    pub debugger: Option<Debugger>,
-    /// One for each batch that has ever run at the same time as others.
-    idle_workspaces: Mutex<Vec<Workspace>>,
-}
-
-impl Shared {
-    /// One that is not given back is freed. That follows a failure, since a batch that would not stop may still use it.
-    pub fn take_workspace(&self) -> Workspace {
-        self.idle_workspaces.lock().pop().unwrap_or_default()
-    }
-
-    pub fn give_back(&self, workspace: Workspace) {
-        self.idle_workspaces.lock().push(workspace);
-    }
-
-    pub fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {
-        reclaiming(|| self.transport.allocate(size, purpose))
-    }
-
-    pub fn allocate_buffer(&self, size: usize) -> Result<Buffer, Failure> {
-        let object = self.allocate(size.next_multiple_of(4), Purpose::Data)?;
-        Ok(Buffer::new(object, size))
-    }
-}
-
 pub(crate) struct GenDevice {
-    shared: Arc<Shared>,
+    gpu: Arc<Gpu>,
+    launcher: Arc<Launcher>,
     info: DeviceInfo,
     machine: Machine,
-    movers: Arc<Movers>,
+    transfer_kernels: Arc<TransferKernels>,
 }
 
 impl GenDevice {
     pub fn new(part: Part, transport: Box<dyn Transport>, debugger: Option<Debugger>) -> Self {
-        let (traits, mut machine) = (transport.traits(), features::machine(part.model));
+        let (capabilities, mut machine) = (transport.capabilities(), features::machine(part.model));
         let asked = debugger.iter().flat_map(|debugger| debugger.tool.features());
         machine.target.features.extend(asked.map(|&feature| feature.to_owned()));
-        let shared = Arc::new(Shared { part, transport, traits, debugger, idle_workspaces: Mutex::default() });
-        Self { shared, info: describe(&part, traits), movers: Arc::new(Movers::new(machine.clone())), machine }
+        let gpu = Arc::new(Gpu { part, transport, capabilities });
+        Self {
+            launcher: Arc::new(Launcher::new(gpu.clone(), debugger)),
+            gpu,
+            info: describe(&part, capabilities),
+            transfer_kernels: Arc::new(TransferKernels::new(machine.clone())),
+            machine,
+        }
     }
 
     pub fn hardware(transport: I915) -> Self {
-        let Identity { part, eus, max_clock_mhz, .. } = transport.identity;
+        let &Identity { part, eus, max_clock_mhz, .. } = transport.identity();
         let mut device = Self::new(part, Box::new(transport), None);
         device.info.compute_units = eus;
         device.info.topology = Some(topology(&part));
@@ -104,9 +78,9 @@ impl GenDevice {
     }
 }
 
-fn describe(part: &Part, traits: Traits) -> DeviceInfo {
+fn describe(part: &Part, capabilities: Capabilities) -> DeviceInfo {
     // The rest of both is left to the host and to the driver's own objects.
-    let global_memory_size = host_memory().min(1 << traits.address_bits) / 4 * 3;
+    let global_memory_size = host_memory().min(1 << capabilities.address_bits) / 4 * 3;
     let max_allocation = global_memory_size / 2 / PAGE as u64 * PAGE as u64;
     let max_surface = max_allocation.min(MAX_SURFACE);
     DeviceInfo {
@@ -130,8 +104,8 @@ fn describe(part: &Part, traits: Traits) -> DeviceInfo {
         cache_size: 256 << 10,
         cache_line_size: 64,
         unified_memory: true,
-        shared_virtual_memory: traits.address_bits >= 48,
-        unified_allocations: traits.address_bits >= 48,
+        shared_virtual_memory: capabilities.address_bits >= 48,
+        unified_allocations: capabilities.address_bits >= 48,
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [16384; 2],
@@ -177,38 +151,39 @@ impl Device for GenDevice {
     }
 
     fn allocate(&self, size: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        let buffer = self.shared.allocate_buffer(size)?;
-        let contents = self.shared.debugger.as_ref().and_then(|debugger| debugger.contents(size));
+        let buffer = self.gpu.allocate_buffer(size)?;
+        let contents = self.launcher.debugger.as_ref().and_then(|debugger| debugger.contents(size));
         Ok(Arc::new(Buffer { contents, ..buffer }))
     }
 
     fn import(&self, host: &HostMemory) -> Option<Arc<dyn DeviceBuffer>> {
-        Some(Arc::new(Buffer::new(self.shared.transport.import(host)?, host.len())))
+        Some(Arc::new(Buffer::new(self.gpu.transport.import(host)?, host.len())))
     }
 
     fn share(&self, host: &HostMemory) -> Result<Arc<dyn DeviceBuffer>, Failure> {
-        Ok(Arc::new(Buffer::new(self.shared.transport.share(host)?, host.len())))
+        Ok(Arc::new(Buffer::new(self.gpu.transport.share(host)?, host.len())))
     }
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
-        Ok(Arc::new(Image::new(&self.shared, shape, storage)?))
+        Ok(Arc::new(Image::new(&self.gpu, shape, storage)?))
     }
 
     fn importer(&self) -> Option<&dyn Importer> {
-        self.shared.traits.imports_descriptors.then_some(&*self.shared)
+        self.gpu.capabilities.imports_descriptors.then_some(&*self.gpu)
     }
 
     fn stream(&self) -> Result<Option<Box<dyn Stream>>, Failure> {
         // A debugger watches one launch at a time.
-        let stream = || Box::new(stream::Stream::new(self.shared.clone(), self.movers.clone())) as _;
-        Ok(self.shared.debugger.is_none().then(stream))
+        let stream = || Box::new(stream::Stream::new(self.launcher.clone(), self.transfer_kernels.clone())) as _;
+        Ok(self.launcher.debugger.is_none().then(stream))
     }
 
     fn check_process(&self) -> Result<(), Failure> {
-        self.shared.transport.check_process()
+        self.gpu.transport.check_process()
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure> {
-        Ok(Box::new(Program::load(self.shared.clone(), executable.clone())?))
+        let program = Program::load(self.gpu.clone(), executable.clone())?;
+        Ok(Box::new(LaunchableProgram { program, launcher: self.launcher.clone() }))
     }
 }

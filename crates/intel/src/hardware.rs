@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cruller_runtime::device::Device;
 
 use crate::device::GenDevice;
-use crate::self_test;
+use crate::self_test::{self, SelfTest};
 use crate::transport::i915::{self, I915, Identity, Problem};
 
 /// What was found behind one render node.
@@ -17,17 +17,10 @@ pub struct Finding {
     pub device: Result<Arc<dyn Device>, Problem>,
 }
 
-/// Whether an earlier result of the self-test counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SelfTest {
-    Remembered,
-    Again,
-}
-
 /// The GPU behind a render node, whether it works or not.
 pub fn open_untested(node: &Path) -> Result<(Identity, Arc<dyn Device>), Problem> {
     let transport = I915::open(node)?;
-    Ok((transport.identity.clone(), Arc::new(GenDevice::hardware(transport))))
+    Ok((transport.identity().clone(), Arc::new(GenDevice::hardware(transport))))
 }
 
 /// Looks at every render node.

@@ -13,8 +13,8 @@ use cruller_runtime::device::{
 };
 
 use crate::buffer::Buffer;
-use crate::device::{MAX_SURFACE, Shared};
 use crate::formats;
+use crate::gpu::{Gpu, MAX_SURFACE};
 use crate::transport::{Foreign, Object};
 
 /// The sampler fetches whole cache lines, and the next one after a linear surface's last.
@@ -34,8 +34,8 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    pub fn new(device: &Shared, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
-        let generation = device.part.generation();
+    pub fn new(gpu: &Gpu, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Image, Failure> {
+        let generation = gpu.part.generation();
         // A buffer may be larger than a surface, but an image may not.
         let [row, rows, slices] = shape.format.extent(shape.size);
         let pitch = storage.as_ref().map_or(row, |storage| storage.layout.row_pitch.max(row));
@@ -44,9 +44,9 @@ impl Image {
         }
         let Some(storage) = storage else {
             let is_flat = matches!(shape.kind, ImageKind::D1 | ImageKind::D1Array);
-            let tiling = if device.traits.tiles_images && !is_flat { Tiling::Y } else { Tiling::Linear };
+            let tiling = if gpu.capabilities.tiles_images && !is_flat { Tiling::Y } else { Tiling::Linear };
             let state = lay_out(generation, shape, formats::surface_format(shape.format)?, tiling);
-            let buffer = Arc::new(device.allocate_buffer(padded_size(generation, &state))?);
+            let buffer = Arc::new(gpu.allocate_buffer(padded_size(generation, &state))?);
             return Ok(Image { buffer, state, shape: *shape, generation, swizzle: 0 });
         };
         Buffer::of(&*storage.buffer).contents.iter().for_each(|contents| contents.abandon());
@@ -66,16 +66,11 @@ impl Image {
     }
 
     /// A 2D image that is known to fit in its dma-buf.
-    pub fn foreign(
-        device: &Shared,
-        shape: &ImageShape,
-        at: &ForeignImage<'_>,
-        foreign: Foreign,
-    ) -> Result<Image, Failure> {
+    pub fn foreign(gpu: &Gpu, shape: &ImageShape, at: &ForeignImage<'_>, foreign: Foreign) -> Result<Image, Failure> {
         let Foreign { object, tiling, swizzle } = foreign;
         let buffer = Arc::new(Buffer { size: object.host.len(), object, contents: None });
         let layout = Layout { offset: at.offset, row_pitch: at.row_pitch, slice_pitch: 0 };
-        let linear = Image::new(device, shape, Some(ImageStorage { buffer, layout }))?;
+        let linear = Image::new(gpu, shape, Some(ImageStorage { buffer, layout }))?;
         Ok(Image { state: SurfaceState { tiling, ..linear.state }, swizzle, ..linear })
     }
 

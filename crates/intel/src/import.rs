@@ -9,14 +9,14 @@ use cruller_runtime::device::{DeviceBuffer, DeviceImage, Failure, ForeignImage, 
 use cruller_runtime::{Error, Result, require};
 
 use crate::buffer::Buffer;
-use crate::device::Shared;
+use crate::gpu::Gpu;
 use crate::image::Image;
 use crate::transport::{Foreign, Object, PAGE};
 
 /// The DRM format modifiers that name a tiling which the data port can write. Source: `drm_fourcc.h`.
 const MODIFIERS: [(u64, Tiling); 3] = [(0, Tiling::Linear), (1 << 56 | 1, Tiling::X), (1 << 56 | 2, Tiling::Y)];
 
-impl Shared {
+impl Gpu {
     fn export(&self, object: &Arc<Object>, tiling: Tiling, pitch: u32) -> Result<OwnedFd> {
         self.transport.export(object, tiling, pitch).map_err(|error| match error.kind() {
             ErrorKind::Unsupported => Error::InvalidOperation,
@@ -32,7 +32,7 @@ impl Shared {
     }
 }
 
-impl Importer for Shared {
+impl Importer for Gpu {
     fn buffer(&self, descriptor: BorrowedFd<'_>, size: usize) -> Result<Arc<dyn DeviceBuffer>> {
         let object = self.import(descriptor)?.object;
         require(size <= object.host.len(), Error::InvalidBufferSize)?;

@@ -1,6 +1,9 @@
 //! Cruller's device for Intel Gen GPUs: memory, states and batches.
 //!
 //! One builder makes every batch. A transport carries it, to the kernel's i915 driver or to the software GPU.
+//!
+//! From the bottom up: `transport` and `gpu` give memory; `buffer`, `image` and `program` lie in it; `launch` makes
+//! batches; `launcher` runs one launch and `stream` many; and `device` offers it all to the runtime.
 
 #![deny(unsafe_code)]
 
@@ -9,15 +12,18 @@ mod debugger;
 mod device;
 mod features;
 mod formats;
+mod gpu;
 mod hardware;
 mod image;
 mod import;
 mod launch;
-mod movers;
+mod launcher;
+mod pace;
 mod program;
 mod self_test;
 mod settings;
 mod stream;
+mod transfers;
 mod transport;
 
 use std::sync::Arc;
@@ -27,7 +33,8 @@ use cruller_runtime::device::Device;
 pub use cruller_softgpu::{Cancel, Config, DefaultFloatState, Engine, MathSkew};
 pub use debugger::Tool;
 pub use features::machine;
-pub use hardware::{Finding, SelfTest, open_untested, probe};
+pub use hardware::{Finding, open_untested, probe};
+pub use self_test::SelfTest;
 pub use settings::{Settings, SettingsError};
 pub use transport::i915::{Identity, Problem, read_clock};
 

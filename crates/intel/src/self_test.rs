@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use cruller_compiler::{Compiler, Input, Options};
 use cruller_runtime::device::{Arg, BufferRange, Device, Failure, Launch, NdRange};
 
-use crate::hardware::SelfTest;
 use crate::transport::i915::Identity;
 
 const SOURCE: &[u8] = include_bytes!("self_test.cl");
@@ -14,6 +13,13 @@ const GROUP: u32 = 64;
 const ITEMS: u32 = 32 * GROUP;
 const FACTOR: u32 = 0x9e37_79b1;
 const PASSED: &str = "passed";
+
+/// Whether an earlier result of the self-test counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SelfTest {
+    Remembered,
+    Again,
+}
 
 /// Whether the device works, or what is wrong with it.
 pub(crate) fn verdict(device: &dyn Device, identity: &Identity, self_test: SelfTest) -> Result<(), String> {

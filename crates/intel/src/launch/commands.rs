@@ -8,19 +8,19 @@ use cruller_hw::Layout;
 use cruller_hw::abi::Binding;
 use cruller_hw::cache::{self, L3Use};
 use cruller_hw::cmd::{
-    self, ColorCalcStatePointers, CurbeLoad, Emit, InterfaceDescriptorLoad, LoadRegisterImm, MediaStateFlush,
-    PipeControl, PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState, Walker, WalkerSimd,
+    ColorCalcStatePointers, CurbeLoad, InterfaceDescriptorLoad, LoadRegisterImm, MediaStateFlush, PipeControl,
+    PipeFlags, Pipeline, PipelineSelect, PostSync, StateBaseAddress, VfeState, Walker, WalkerSimd,
 };
 use cruller_hw::errata::{self, Erratum};
-use cruller_hw::isa::GRF_BYTES;
 use cruller_hw::mmio::{GPGPU_BARRIERS, Preemption, Register};
-use cruller_hw::state::{InterfaceDescriptor, LocalMemorySize};
-use cruller_runtime::device::Failure;
+use cruller_hw::state::InterfaceDescriptor;
 
-use super::builder::{Builder, Slot};
 use super::grid::Piece;
-use super::tables::Tables;
-use super::{END, Job, START, payload};
+use super::hazards::Hazards;
+use super::heap::{END, Heap, START, Slot};
+use super::job::Job;
+use super::payload;
+use crate::transport::Usage;
 
 /// Waits for all work and writes its data back. A stall may not come alone, and the flush is its companion.
 const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
@@ -34,34 +34,43 @@ const INVALIDATE_DATA: PipeFlags = PipeFlags::INVALIDATE_CONSTANT.with(PipeFlags
 /// The same for states and code too.
 const INVALIDATE: PipeFlags = INVALIDATE_DATA.with(PipeFlags::INVALIDATE_STATE).with(PipeFlags::INVALIDATE_INSTRUCTION);
 
-/// What the batch has set so far.
-#[derive(Default)]
-pub(super) struct Loaded {
+/// The offsets from the base of what one walker loads.
+pub(super) struct PieceStates {
+    pub curbe: CurbeLoad,
+    pub descriptor: u32,
+}
+
+pub(super) struct CommandWriter<'a> {
+    pub heap: Heap<'a>,
+    pub hazards: Hazards,
+    /// What the batch has set so far.
     l3: Option<L3Use>,
     preemption: Option<Preemption>,
 }
 
-/// The offsets from the base of what one walker loads.
-pub(super) struct PieceStates {
-    curbe: CurbeLoad,
-    descriptor: u32,
+fn l3_use(job: &Job<'_>) -> L3Use {
+    if job.launch.local_size == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory }
 }
 
-impl Builder<'_> {
+impl<'a> CommandWriter<'a> {
+    pub fn new(heap: Heap<'a>) -> Self {
+        CommandWriter { heap, hazards: Hazards::default(), l3: None, preemption: None }
+    }
+
     /// What all the launches share.
-    pub fn begin_commands(&mut self, jobs: &[Job<'_>]) {
+    pub fn begin(&mut self, jobs: &[Job<'_>]) {
         self.select_pipeline();
-        self.divide_l3(self.l3_use());
+        self.divide_l3(l3_use(&jobs[0]));
         self.set_bases();
-        self.allow_preemption();
+        self.allow_preemption(&jobs[0]);
         self.time_start_of(0);
         self.set_up_dispatcher(jobs);
     }
 
     /// Without `states`, the launch uses those of the one before.
-    pub fn launch_commands(&mut self, states: Option<&[PieceStates]>) {
-        let divides_l3 = self.loaded.l3 != Some(self.l3_use());
-        if divides_l3 || self.loaded.preemption != self.preemption() {
+    pub fn launch(&mut self, job: &Job<'_>, states: Option<&[PieceStates]>) {
+        let divides_l3 = self.l3 != Some(l3_use(job));
+        if divides_l3 || self.preemption != self.preemption_for(job) {
             self.settle();
             self.hazards.drain();
         } else if self.hazards.must_wait() {
@@ -71,14 +80,14 @@ impl Builder<'_> {
             self.hazards.drain();
         }
         if divides_l3 {
-            self.divide_l3(self.l3_use());
+            self.divide_l3(l3_use(job));
         }
-        self.allow_preemption();
-        for (index, piece) in self.job.pieces.iter().enumerate() {
+        self.allow_preemption(job);
+        for (index, piece) in job.pieces.iter().enumerate() {
             if let Some(states) = states {
                 self.load(&states[index]);
             }
-            self.walk(piece);
+            self.walk(piece, job.kernel.abi().simd_width);
         }
         self.hazards.start_launch();
     }
@@ -87,35 +96,22 @@ impl Builder<'_> {
         self.drain_and_time(START + launch);
     }
 
-    fn l3_use(&self) -> L3Use {
-        if self.launch.local_size == 0 { L3Use::Compute } else { L3Use::ComputeWithLocalMemory }
-    }
-
-    pub fn end_commands(&mut self) {
+    pub fn end(&mut self) {
         self.drain_and_time(END);
-        if self.generation.leaks_l3_division() {
+        if self.heap.generation.leaks_l3_division() {
             // The division outlives the context here, and would make the desktop flicker (Beignet, commit a3abcd37).
             self.invalidate();
             self.divide_l3(L3Use::Graphics);
         }
-        let commands = &mut self.staging.commands;
-        commands.push(cmd::BATCH_BUFFER_END);
-        commands.resize(commands.len().next_multiple_of(2), cmd::NOOP);
-    }
-
-    /// Appends a command, and gives its offset in the heap.
-    fn emit(&mut self, command: &impl Emit) -> usize {
-        let offset = 4 * self.staging.commands.len();
-        command.emit(self.generation, &mut self.staging.commands);
-        offset
+        self.heap.end_commands();
     }
 
     fn has(&self, erratum: &Erratum) -> bool {
-        erratum.affects(&self.device.part)
+        erratum.affects(&self.heap.gpu.part)
     }
 
     fn wait(&mut self, flags: PipeFlags) {
-        self.emit(&PipeControl { flags, ..PipeControl::default() });
+        self.heap.emit(&PipeControl { flags, ..PipeControl::default() });
     }
 
     /// Invalidating the state cache needs a stall. So every `PIPE_CONTROL` here has one, which also satisfies
@@ -128,7 +124,7 @@ impl Builder<'_> {
     }
 
     fn stall_companion(&self) -> PipeFlags {
-        if self.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE }
+        if self.heap.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE }
     }
 
     /// Drains the pipeline, and then stores the clock as this timestamp, if the GPU has a clock.
@@ -136,12 +132,12 @@ impl Builder<'_> {
         // On Gen9 a post-sync write must follow a separate stall (Mesa's `iris_state.c`), and the dispatcher's set-up
         // a full flush (`preamble_gen9.cpp` in Intel's compute runtime).
         self.wait(DRAIN_ALL);
-        let Some(timestamps) = self.resources.timestamps else { return };
-        let slot = self.list(timestamps, true);
-        let address = self.address(slot) + 8 * index as u64;
+        let Some(timestamps) = self.heap.resources.timestamps else { return };
+        let slot = self.heap.list(timestamps, Usage::Write);
+        let address = self.heap.address(slot) + 8 * index as u64;
         let offset =
-            self.emit(&PipeControl { flags: PipeFlags::STALL, post_sync: PostSync::Timestamp, address, value: 0 });
-        self.relocate(offset + 4 * PipeControl::address_dword(self.generation), slot);
+            self.heap.emit(&PipeControl { flags: PipeFlags::STALL, post_sync: PostSync::Timestamp, address, value: 0 });
+        self.heap.relocate(offset + 4 * PipeControl::address_dword(self.heap.generation), slot);
     }
 
     fn settle(&mut self) {
@@ -150,51 +146,54 @@ impl Builder<'_> {
     }
 
     fn select_pipeline(&mut self) {
-        if self.generation.clears_color_calc_before_select() {
-            self.emit(&ColorCalcStatePointers::default());
+        if self.heap.generation.clears_color_calc_before_select() {
+            self.heap.emit(&ColorCalcStatePointers::default());
         }
         self.settle();
-        self.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
+        self.heap.emit(&PipelineSelect { pipeline: Pipeline::Gpgpu, media_sampler_clock_gating: true, mask: 0x13 });
         if self.has(&errata::DISPATCHER_AFTER_SELECT) {
-            self.emit(&self.idle_dispatcher());
+            self.heap.emit(&self.idle_dispatcher());
         }
         if self.has(&errata::BARRIER_MODE) {
-            self.emit(&LoadRegisterImm { register: Register::BARRIER_MODE, value: GPGPU_BARRIERS });
+            self.heap.emit(&LoadRegisterImm { register: Register::BARRIER_MODE, value: GPGPU_BARRIERS });
         }
     }
 
     /// A pre-empted walker starts no more groups until the running ones are done. That would be never, if those
     /// waited for later groups, as they may where all fit the GPU at once. Samplers have an erratum.
-    fn preemption(&self) -> Option<Preemption> {
+    fn preemption_for(&self, job: &Job<'_>) -> Option<Preemption> {
         let is_image = |binding: &Binding| matches!(binding, Binding::SampledImage(..) | Binding::TypedImage(..));
-        let must_go_on = self.job.fits_at_once()
-            || (self.has(&errata::SAMPLER_PREEMPTION) && self.abi.bindings.iter().any(is_image));
+        let must_go_on = job.fits_at_once()
+            || (self.has(&errata::SAMPLER_PREEMPTION) && job.kernel.abi().bindings.iter().any(is_image));
         let level = if must_go_on { Preemption::BetweenCommands } else { Preemption::BetweenGroups };
-        self.generation.has_preemption().then_some(level)
+        self.heap.generation.has_preemption().then_some(level)
     }
 
-    fn allow_preemption(&mut self) {
-        if let Some(level) = self.preemption().filter(|&level| self.loaded.preemption != Some(level)) {
-            self.loaded.preemption = Some(level);
-            self.emit(&LoadRegisterImm { register: Register::PREEMPTION, value: level.value() });
+    fn allow_preemption(&mut self, job: &Job<'_>) {
+        if let Some(level) = self.preemption_for(job).filter(|&level| self.preemption != Some(level)) {
+            self.preemption = Some(level);
+            self.heap.emit(&LoadRegisterImm { register: Register::PREEMPTION, value: level.value() });
         }
     }
 
     /// The caches must have been drained and invalidated. The last wait is for the invalidation.
     fn divide_l3(&mut self, purpose: L3Use) {
-        self.loaded.l3 = Some(purpose);
+        self.l3 = Some(purpose);
         self.wait(DRAIN);
-        for write in cache::l3_writes(&self.device.part, purpose, self.device.traits.sets_l3_atomics) {
-            self.emit(&write);
+        for write in cache::l3_writes(&self.heap.gpu.part, purpose, self.heap.gpu.capabilities.sets_l3_atomics) {
+            self.heap.emit(&write);
         }
     }
 
     /// The general and instruction bases stay 0, so that scratch, stateless accesses and kernels have plain addresses.
     fn set_bases(&mut self) {
         self.wait(DRAIN_ALL);
-        let (heap, mocs, limit) =
-            (self.address(Slot::HEAP) + self.base() as u64, cache::mocs(self.generation), StateBaseAddress::NO_LIMIT);
-        let offset = self.emit(&StateBaseAddress {
+        let (heap, mocs, limit) = (
+            self.heap.address(Slot::HEAP) + self.heap.base() as u64,
+            cache::mocs(self.heap.generation),
+            StateBaseAddress::NO_LIMIT,
+        );
+        let offset = self.heap.emit(&StateBaseAddress {
             surface: heap,
             dynamic: heap,
             set_general: true,
@@ -219,9 +218,9 @@ impl Builder<'_> {
             set_instruction_limit: true,
             ..StateBaseAddress::default()
         });
-        let [_, surface, dynamic, ..] = StateBaseAddress::base_dwords(self.generation);
+        let [_, surface, dynamic, ..] = StateBaseAddress::base_dwords(self.heap.generation);
         for dword in [surface, dynamic] {
-            self.relocate(offset + 4 * dword, Slot::HEAP);
+            self.heap.relocate(offset + 4 * dword, Slot::HEAP);
         }
         // The state and instruction caches are keyed by offsets from the old bases.
         self.invalidate();
@@ -229,80 +228,56 @@ impl Builder<'_> {
 
     /// The dispatcher's state for kernels with no scratch and no payload.
     fn idle_dispatcher(&self) -> VfeState {
-        let urb_entries = payload::urb_entries(self.generation);
+        let urb_entries = payload::urb_entries(self.heap.generation);
         VfeState {
             gpgpu_mode: true,
             bypass_gateway: true,
             reset_gateway_timer: true,
             urb_entries,
             urb_entry_registers: urb_entries,
-            max_threads: self.device.part.threads(),
+            max_threads: self.heap.gpu.part.threads(),
             ..VfeState::default()
         }
     }
 
     /// With room for the largest of the launches. The pipeline must have been drained.
     fn set_up_dispatcher(&mut self, jobs: &[Job<'_>]) {
-        let generation = self.generation;
+        let generation = self.heap.generation;
         let registers = |job: &Job<'_>| {
             job.pieces.iter().map(|piece| payload::registers(generation, job.kernel.abi(), piece.threads)).max()
         };
         let size = jobs.iter().filter_map(|job| job.scratch).max_by_key(|size| size.bytes(generation));
         // Threads have their own shares of it, so it makes no launch wait for another.
-        let scratch = self.resources.scratch.zip(size).map(|(object, size)| (self.list(object, true), size));
-        let offset = self.emit(&VfeState {
+        let scratch =
+            self.heap.resources.scratch.zip(size).map(|(object, size)| (self.heap.list(object, Usage::Write), size));
+        let offset = self.heap.emit(&VfeState {
             scratch_per_thread: scratch.map(|(_, size)| size).unwrap_or_default(),
-            scratch_base: scratch.map_or(0, |(slot, _)| self.address(slot)),
+            scratch_base: scratch.map_or(0, |(slot, _)| self.heap.address(slot)),
             curbe_registers: jobs.iter().filter_map(registers).max().unwrap_or(0),
             ..self.idle_dispatcher()
         });
         if let Some((slot, _)) = scratch {
-            self.relocate(offset + 4 * VfeState::scratch_dword(self.generation), slot);
+            self.heap.relocate(offset + 4 * VfeState::scratch_dword(self.heap.generation), slot);
         }
-    }
-
-    /// Appends a piece's payload and descriptor to the states.
-    pub fn piece_states(&mut self, piece: &Piece, tables: Tables) -> Result<PieceStates, Failure> {
-        let local_memory = LocalMemorySize::at_least(self.generation, self.launch.local_size)
-            .ok_or_else(|| Failure::OutOfResources("the kernel needs more than 64 KiB of local memory".to_owned()))?;
-        let bytes = payload::registers(self.generation, self.abi, piece.threads) * GRF_BYTES;
-        let curbe = CurbeLoad { bytes, offset: if bytes == 0 { 0 } else { self.curbe(piece) as u32 } };
-        let code = self.include(&self.kernel.code, false);
-        let (cross_thread_registers, per_thread_registers) = payload::split(self.generation, self.abi);
-        let descriptor = self.push(&InterfaceDescriptor {
-            kernel: self.address(code),
-            retain_denormals: true,
-            samplers: tables.samplers,
-            binding_table: tables.bindings,
-            cross_thread_registers,
-            per_thread_registers,
-            threads: piece.threads,
-            local_memory,
-            barrier: self.abi.uses_barrier,
-            ..InterfaceDescriptor::default()
-        });
-        // The kernel's address is the first dword.
-        self.relocate(self.base() + descriptor, code);
-        Ok(PieceStates { curbe, descriptor: descriptor as u32 })
     }
 
     fn load(&mut self, states: &PieceStates) {
         if states.curbe.bytes != 0 {
-            self.emit(&states.curbe);
+            self.heap.emit(&states.curbe);
             if self.has(&errata::STALL_AFTER_CURBE) {
                 self.wait(DRAIN);
             }
         }
-        let bytes = InterfaceDescriptor::bytes(self.generation) as u32;
-        self.emit(&InterfaceDescriptorLoad { bytes, offset: states.descriptor });
+        let bytes = InterfaceDescriptor::bytes(self.heap.generation) as u32;
+        self.heap.emit(&InterfaceDescriptorLoad { bytes, offset: states.descriptor });
     }
 
-    fn walk(&mut self, piece: &Piece) {
-        let last_lanes = piece.items() - (piece.threads - 1) * self.abi.simd_width;
+    fn walk(&mut self, piece: &Piece, simd_width: u32) {
+        let last_lanes = piece.items() - (piece.threads - 1) * simd_width;
         let [start_x, start_y, start_z] = piece.start;
         let [end_x, end_y, end_z] = std::array::from_fn(|axis| piece.start[axis] + piece.groups[axis]);
-        self.emit(&Walker {
-            simd: WalkerSimd::from_lanes(self.abi.simd_width).expect("kernels are SIMD8, 16 or 32"),
+        self.heap.emit(&Walker {
+            simd: WalkerSimd::from_lanes(simd_width).expect("kernels are SIMD8, 16 or 32"),
             threads_x: piece.threads,
             threads_y: 1,
             threads_z: 1,
@@ -316,9 +291,9 @@ impl Builder<'_> {
             bottom_mask: u32::MAX,
             ..Walker::default()
         });
-        self.emit(&MediaStateFlush::default());
+        self.heap.emit(&MediaStateFlush::default());
         if self.has(&errata::SECOND_STATE_FLUSH) {
-            self.emit(&MediaStateFlush::default());
+            self.heap.emit(&MediaStateFlush::default());
         }
     }
 }

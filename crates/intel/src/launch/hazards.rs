@@ -2,22 +2,15 @@
 
 use smallvec::SmallVec;
 
-/// What launches do with an object. Each kind includes those before it.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
-    #[default]
-    None,
-    Read,
-    Write,
-}
+use super::heap::Slot;
+use crate::transport::Usage;
 
-/// Objects go by their places in the batch's list.
 #[derive(Default)]
 pub(super) struct Hazards {
-    /// For each object, what the launches since the last drain do.
-    running: SmallVec<[Activity; 16]>,
+    /// For each slot, what the launches since the last drain do.
+    running: SmallVec<[Option<Usage>; 16]>,
     /// What the launch that is being added does.
-    next: SmallVec<[(usize, Activity); 16]>,
+    next: SmallVec<[(Slot, Usage); 16]>,
 }
 
 impl Hazards {
@@ -25,15 +18,15 @@ impl Hazards {
         self.next.clear();
     }
 
-    pub fn note(&mut self, object: usize, written: bool) {
-        self.next.push((object, if written { Activity::Write } else { Activity::Read }));
+    pub fn note(&mut self, object: Slot, usage: Usage) {
+        self.next.push((object, usage));
     }
 
     /// Whether the launch shares an object with one that may be running, and either of them may write it.
     pub fn must_wait(&self) -> bool {
-        self.next.iter().any(|&(object, activity)| match self.running.get(object) {
-            None | Some(Activity::None) => false,
-            Some(&other) => activity.max(other) == Activity::Write,
+        self.next.iter().any(|&(Slot(object), usage)| match self.running.get(object) {
+            None | Some(None) => false,
+            Some(&Some(other)) => usage.max(other) == Usage::Write,
         })
     }
 
@@ -42,11 +35,11 @@ impl Hazards {
     }
 
     pub fn start_launch(&mut self) {
-        for &(object, activity) in &self.next {
+        for &(Slot(object), usage) in &self.next {
             if self.running.len() <= object {
-                self.running.resize(object + 1, Activity::None);
+                self.running.resize(object + 1, None);
             }
-            self.running[object] = self.running[object].max(activity);
+            self.running[object] = self.running[object].max(Some(usage));
         }
     }
 }

@@ -6,8 +6,8 @@ use cruller_hw::state::InterfaceDescriptor;
 use cruller_hw::{Gen, Part};
 use cruller_runtime::device::Arg;
 
-use super::builder::Builder;
 use super::grid::Piece;
+use super::states::StateWriter;
 
 const REGISTER: usize = GRF_BYTES as usize;
 
@@ -34,22 +34,22 @@ pub(super) fn registers(generation: Gen, abi: &abi::Kernel, threads: u32) -> u32
 }
 
 /// The most threads whose payloads fit the CURBE together.
-pub(crate) fn max_payload_threads(part: &Part, abi: &abi::Kernel) -> u32 {
+pub(super) fn max_payload_threads(part: &Part, abi: &abi::Kernel) -> u32 {
     let (shared, own) = split(part.generation(), abi);
     (part.max_curbe_registers() - urb_entries(part.generation()).pow(2) - shared).checked_div(own).unwrap_or(u32::MAX)
 }
 
-impl Builder<'_> {
+impl StateWriter<'_, '_> {
     /// Appends a piece's CURBE to the states, and gives its offset.
     pub fn curbe(&mut self, piece: &Piece) -> usize {
         let abi = self.abi;
-        let (shared, own) = split(self.generation, abi);
-        let start = self.reserve(registers(self.generation, abi, piece.threads) as usize * REGISTER);
+        let (shared, own) = split(self.heap.generation, abi);
+        let start = self.heap.reserve(registers(self.heap.generation, abi, piece.threads) as usize * REGISTER);
         let stride = own as usize * REGISTER;
         for copy in 0..if shared == 0 { piece.threads as usize } else { 1 } {
             self.fill(&abi.cross_thread, start + copy * stride, piece);
         }
-        write_local_ids(abi, piece, stride, self.state_at(start + abi.cross_thread.size as usize));
+        write_local_ids(abi, piece, stride, self.heap.state_at(start + abi.cross_thread.size as usize));
         start
     }
 
@@ -64,10 +64,10 @@ impl Builder<'_> {
                 // A field is whole dwords, and so may reach past a small argument.
                 let bytes = bytes.get(start as usize..).unwrap_or_default();
                 let size = size.min(bytes.len());
-                self.state_at(offset)[..size].copy_from_slice(&bytes[..size]);
+                self.heap.state_at(offset)[..size].copy_from_slice(&bytes[..size]);
             } else {
                 let number = self.number(field.source, offset, piece);
-                self.state_at(offset)[..size].copy_from_slice(&number.to_le_bytes()[..size]);
+                self.heap.state_at(offset)[..size].copy_from_slice(&number.to_le_bytes()[..size]);
             }
         }
     }
@@ -81,8 +81,8 @@ impl Builder<'_> {
                 address
             }
             Source::Address(buffer) => self.window(buffer).map_or(0, |window| {
-                self.relocate(self.base() + offset, window.slot);
-                self.address(window.slot) + (window.start + window.pointer) as u64
+                self.heap.relocate(self.heap.base() + offset, window.slot);
+                self.heap.address(window.slot) + (window.start + window.pointer) as u64
             }),
             Source::ArgOffset(arg) => match self.launch.args[arg as usize] {
                 Arg::Local(offset) => offset.into(),

@@ -12,7 +12,7 @@ use super::grid::Piece;
 const BUDGET: u64 = 512 << 20;
 
 /// The most threads of a group whose shares fit one surface.
-pub(crate) fn max_private_threads(abi: &abi::Kernel) -> u32 {
+pub(super) fn max_private_threads(abi: &abi::Kernel) -> u32 {
     let most = SurfaceState::MAX_RAW_BYTES.checked_div(abi.private_bytes.into());
     most.and_then(|most| most.try_into().ok()).unwrap_or(u32::MAX)
 }

@@ -3,14 +3,14 @@
 use cruller_hw::abi::{self, Binding};
 use cruller_hw::state::{AddressMode, ChannelSelect, Filter, Format, SamplerState, SurfaceState};
 use cruller_hw::{Layout, cache, errata};
-use cruller_ir::{ArgKind, ImageAccess, Space};
-use cruller_runtime::device::{self, Addressing, Arg, BufferRange, SamplerMode};
+use cruller_ir::{ArgKind, ImageAccess};
+use cruller_runtime::device::{self, Addressing, SamplerMode};
 
-use super::builder::{BORDER_COLOR, Builder, Slot};
 use super::grid::Piece;
-use crate::buffer::Buffer;
+use super::heap::{BORDER_COLOR, Slot};
+use super::states::StateWriter;
 use crate::formats;
-use crate::image::Image;
+use crate::transport::Usage;
 
 const ALPHA: usize = 3;
 
@@ -21,25 +21,14 @@ pub(super) struct Tables {
     pub samplers: u32,
 }
 
-/// The part of an object that a kernel reaches through one pointer.
-#[derive(Clone, Copy)]
-pub(super) struct Window {
-    pub slot: Slot,
-    /// Where the surface starts in the object.
-    pub start: usize,
-    pub size: usize,
-    /// Where the pointer points in the surface.
-    pub pointer: usize,
-}
-
-impl<'a> Builder<'a> {
+impl StateWriter<'_, '_> {
     /// `piece` is any one: the sizes that differ among them never overflow the registers.
     pub fn tables(&mut self, piece: &Piece) -> Tables {
         let samplers = self.samplers();
-        let table = self.take_table();
+        let table = self.heap.take_table(self.job.table_bytes());
         for (index, &binding) in self.abi.bindings.iter().enumerate() {
             let surface = self.surface(binding, piece) as u32;
-            self.state_at(table + 4 * index)[..4].copy_from_slice(&surface.to_le_bytes());
+            self.heap.state_at(table + 4 * index)[..4].copy_from_slice(&surface.to_le_bytes());
         }
         Tables { bindings: table as u32, samplers: samplers as u32 }
     }
@@ -49,92 +38,63 @@ impl<'a> Builder<'a> {
             return 0;
         }
         let border_color = BORDER_COLOR as u32;
-        let (generation, size) = (self.generation, SamplerState::bytes(self.generation));
-        let table = self.reserve(size * self.abi.samplers.len());
+        let (generation, size) = (self.heap.generation, SamplerState::bytes(self.heap.generation));
+        let table = self.heap.reserve(size * self.abi.samplers.len());
         for (index, &sampler) in self.abi.samplers.iter().enumerate() {
             let mode = match sampler {
                 abi::Sampler::Literal(bits) => SamplerMode::from_bits(bits),
                 abi::Sampler::Arg(arg) => self.sampler_arg(arg),
             };
-            SamplerState { border_color, ..sampler_state(mode) }.write(generation, self.state_at(table + size * index));
+            SamplerState { border_color, ..sampler_state(mode) }
+                .write(generation, self.heap.state_at(table + size * index));
         }
         table
     }
 
     /// Appends the surface state of one binding, and gives its offset.
     fn surface(&mut self, binding: Binding, piece: &Piece) -> usize {
-        let mut mocs = cache::mocs(self.generation);
+        let mut mocs = cache::mocs(self.heap.generation);
         let raw = |start: usize, size: usize| {
             SurfaceState::buffer(Format::Raw, start as u64, size.next_multiple_of(4) as u64)
         };
         let target = match binding {
             Binding::Buffer(buffer) => self.window(buffer).map(|window| (window.slot, raw(window.start, window.size))),
-            Binding::Private => {
-                self.resources.private.map(|object| (self.include(object, true), raw(0, self.job.shares.bytes)))
-            }
-            Binding::AllMemory => return self.push(&SurfaceState { mocs, ..SurfaceState::all_memory() }),
+            Binding::Private => self
+                .heap
+                .resources
+                .private
+                .map(|object| (self.include(object, Usage::Write), raw(0, self.job.shares.bytes))),
+            Binding::AllMemory => return self.heap.push(&SurfaceState { mocs, ..SurfaceState::all_memory() }),
             Binding::Overflow => {
                 let block = &self.abi.overflow;
-                let offset = self.reserve(block.size as usize);
+                let offset = self.heap.reserve(block.size as usize);
                 self.fill(block, offset, piece);
-                (block.size != 0).then(|| (Slot::HEAP, raw(self.base() + offset, block.size as usize)))
+                (block.size != 0).then(|| (Slot::HEAP, raw(self.heap.base() + offset, block.size as usize)))
             }
             Binding::SampledImage(arg, view) | Binding::TypedImage(arg, view) => {
                 let (image, typed) = (self.image_arg(arg), matches!(binding, Binding::TypedImage(..)));
                 let kind = self.kernel.info().args[arg as usize].kind;
                 if !matches!(kind, ArgKind::Image { access: ImageAccess::Write, .. }) {
-                    mocs = cache::texture_mocs(self.generation);
+                    mocs = cache::texture_mocs(self.heap.generation);
                 }
                 let format =
                     if view == abi::View::Bits { formats::bits_of(image.state.format) } else { image.state.format };
                 let mut state = SurfaceState { format, ..image.state };
-                if !typed && errata::leaks_border_alpha(&self.device.part, format) {
+                if !typed && errata::leaks_border_alpha(&self.heap.gpu.part, format) {
                     state.swizzle.0[ALPHA] = ChannelSelect::One;
                 }
-                let slot = self.list(image.object(), typed);
+                let slot = self.heap.list(image.object(), if typed { Usage::Write } else { Usage::Read });
                 // Even two launches that only read it may do so in different formats (`errata::REDESCRIBED_SURFACE`).
-                self.hazards.note(slot.0, true);
+                self.hazards.note(slot, Usage::Write);
                 Some((slot, state))
             }
         };
         let Some((slot, state)) = target else {
-            return self.push(&SurfaceState::null());
+            return self.heap.push(&SurfaceState::null());
         };
-        let offset = self.push(&SurfaceState { address: self.address(slot) + state.address, mocs, ..state });
-        self.relocate(self.base() + offset + 4 * SurfaceState::address_dword(self.generation), slot);
+        let offset = self.heap.push(&SurfaceState { address: self.heap.address(slot) + state.address, mocs, ..state });
+        self.heap.relocate(self.heap.base() + offset + 4 * SurfaceState::address_dword(self.heap.generation), slot);
         offset
-    }
-
-    /// Includes a buffer in the batch. There is none behind a null pointer, or an argument of another kind.
-    pub fn window(&mut self, buffer: abi::Buffer) -> Option<Window> {
-        let (range, written) = match buffer {
-            abi::Buffer::Arg(arg) => {
-                let Arg::Buffer(range) = self.launch.args[arg as usize] else { return None };
-                (range?, self.kernel.info().args[arg as usize].kind != ArgKind::Buffer(Space::Constant))
-            }
-            abi::Buffer::Printf => (self.launch.printf?, true),
-            abi::Buffer::Data => {
-                let program = &self.kernel.program;
-                let data = program.data.as_deref()?;
-                (BufferRange::new(data, 0, data.size), program.executable.data.writable_size != 0)
-            }
-        };
-        let (slot, bytes) = (self.include(&Buffer::of(range.buffer).object, written), range.object());
-        Some(Window { slot, start: bytes.start, size: bytes.len(), pointer: range.before })
-    }
-
-    pub fn image_arg(&self, arg: u16) -> &'a Image {
-        match self.launch.args[arg as usize] {
-            Arg::Image(image) => Image::of(image),
-            _ => unreachable!("argument {arg} is an image"),
-        }
-    }
-
-    pub fn sampler_arg(&self, arg: u16) -> SamplerMode {
-        match self.launch.args[arg as usize] {
-            Arg::Sampler(mode) => mode,
-            _ => unreachable!("argument {arg} is a sampler"),
-        }
     }
 }
 

@@ -12,15 +12,15 @@ use cruller_runtime::device::{Arg, BufferRange, Device, Failure, Launch, NdRange
 use parking_lot::Mutex;
 
 use crate::device::GenDevice;
-use crate::transport::{Batch, Object, Purpose, Soft, Ticket, Traits, Transport};
+use crate::transport::{Batch, Capabilities, Object, Purpose, Soft, Ticket, Transport};
 use crate::{Config, Engine, self_test};
 
 /// The software GPU, timed like hardware, keeping the last batch's commands.
 struct Recorder(Soft, Arc<Mutex<Vec<u32>>>);
 
 impl Transport for Recorder {
-    fn traits(&self) -> Traits {
-        Traits { has_clock: true, ..self.0.traits() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { has_clock: true, ..self.0.capabilities() }
     }
 
     fn allocate(&self, size: usize, purpose: Purpose) -> Result<Object, Failure> {

@@ -21,7 +21,7 @@ pub(crate) use soft::Soft;
 pub(crate) const PAGE: usize = HostMemory::PAGE;
 
 pub(crate) trait Transport: Send + Sync {
-    fn traits(&self) -> Traits;
+    fn capabilities(&self) -> Capabilities;
 
     /// As for a [`Device`](cruller_runtime::device::Device::check_process).
     fn check_process(&self) -> Result<(), Failure> {
@@ -37,7 +37,7 @@ pub(crate) trait Transport: Send + Sync {
     /// Maps whole pages at their host address.
     fn share(&self, host: &HostMemory) -> Result<Object, Failure>;
 
-    /// Opens a dma-buf, if [`Traits::imports_descriptors`].
+    /// Opens a dma-buf, if [`Capabilities::imports_descriptors`].
     fn import_descriptor(&self, _descriptor: BorrowedFd<'_>) -> io::Result<Foreign> {
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -86,7 +86,7 @@ impl Ticket {
 
 /// The few ways in which a transport changes what the driver builds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Traits {
+pub(crate) struct Capabilities {
     pub address_bits: u32,
     /// Objects may move between batches, so each address in a batch needs a relocation.
     pub relocates: bool,
@@ -143,13 +143,20 @@ impl Object {
     }
 }
 
+/// What a batch does with an object. To write includes to read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Usage {
+    Read,
+    Write,
+}
+
 /// An object that a batch needs.
 #[derive(Clone, Copy)]
 pub(crate) struct Use<'a> {
     pub object: &'a Object,
     /// The address that the batch was built for.
     pub address: u64,
-    pub written: bool,
+    pub usage: Usage,
 }
 
 /// A dword of the heap that holds an address within a used object.
@@ -165,7 +172,7 @@ pub(crate) struct Batch<'a> {
     pub uses: &'a [Use<'a>],
     pub command_bytes: u32,
     pub relocations: &'a [Relocation],
-    /// Where the batch stores the clock when its work is done, if [`Traits::has_clock`].
+    /// Where the batch stores the clock when its work is done, if [`Capabilities::has_clock`].
     pub end_mark: Option<HostMemory>,
     /// Only the software GPU can be watched.
     pub observer: Option<Observer>,

@@ -12,7 +12,7 @@ use cruller_softgpu::{Access, AddressSpace, Cancel, CodeMemory, Config, Context,
 use parking_lot::Mutex;
 
 use super::addresses::Addresses;
-use super::{Batch, Object, PAGE, Purpose, Ticket, Traits, Transport};
+use super::{Batch, Capabilities, Object, PAGE, Purpose, Ticket, Transport, Usage};
 
 /// What OpenCL promises for the start of a buffer: the size of its largest type.
 const ALIGNMENT: usize = 128;
@@ -56,8 +56,8 @@ impl Soft {
 }
 
 impl Transport for Soft {
-    fn traits(&self) -> Traits {
-        Traits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             address_bits: self.address_bits,
             relocates: false,
             sets_l3_atomics: true,
@@ -94,7 +94,8 @@ impl Transport for Soft {
     fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure> {
         let mut space = AddressSpace::new();
         for used in batch.uses {
-            let (host, access) = (&used.object.host, if used.written { Access::ReadWrite } else { Access::Read });
+            let (host, access) =
+                (&used.object.host, if used.usage == Usage::Write { Access::ReadWrite } else { Access::Read });
             // SAFETY: the batch borrows its objects until this returns, and `HostMemory` makes no references.
             unsafe { space.map(used.address, host.as_ptr(), host.len(), access) }
                 .map_err(|fault| Failure::Fault(fault.to_string()))?;

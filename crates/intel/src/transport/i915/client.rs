@@ -5,16 +5,17 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::context::Context;
-use super::node::Node;
-use super::{Gem, is_ban};
+use super::node::{Node, is_ban};
 
 pub(super) struct Client {
     path: PathBuf,
+    first: Arc<Node>,
     node: Arc<Node>,
     /// Made on first use and after a reset.
     context: Option<Arc<Context>>,
@@ -24,7 +25,7 @@ pub(super) struct Client {
 
 impl Client {
     pub fn new(path: &Path, node: Arc<Node>) -> Client {
-        Client { path: path.to_owned(), node, context: None, aliases: None }
+        Client { path: path.to_owned(), first: node.clone(), node, context: None, aliases: None }
     }
 
     pub fn context(&mut self) -> io::Result<Arc<Context>> {
@@ -41,18 +42,18 @@ impl Client {
         Ok(self.context.insert(Arc::new(context?)).clone())
     }
 
-    /// What the current context calls an object.
-    pub fn handle(&mut self, gem: &Gem) -> io::Result<u32> {
-        let Some(aliases) = &mut self.aliases else { return Ok(gem.handle.number) };
-        if let Some(&alias) = aliases.get(&gem.handle.number) {
+    /// What the current context calls the object that the first opening calls `number`.
+    pub fn handle(&mut self, number: u32, user_pages: Option<&Range<usize>>) -> io::Result<u32> {
+        let Some(aliases) = &mut self.aliases else { return Ok(number) };
+        if let Some(&alias) = aliases.get(&number) {
             return Ok(alias);
         }
-        let alias = match &gem.user_pages {
+        let alias = match user_pages {
             // These cannot be exported.
             Some(pages) => self.node.wrap_pages(pages.start, pages.len())?,
-            None => self.node.import(gem.handle.home.node.export(gem.handle.number)?.as_fd())?,
+            None => self.node.import(self.first.export(number)?.as_fd())?,
         };
-        aliases.insert(gem.handle.number, alias);
+        aliases.insert(number, alias);
         Ok(alias)
     }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cruller_guest::Process;
-use cruller_hw::i915::{self, ExecObject, Request};
+use cruller_hw::i915::{self, DRM_MAJOR, ExecObject, Request};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 
@@ -61,8 +61,6 @@ impl Node {
 
     /// Copies of the descriptors that this process has of DRM's nodes.
     pub fn all_open() -> io::Result<impl Iterator<Item = Node>> {
-        /// Source: Linux's `devices.txt`.
-        const DRM_MAJOR: u32 = 226;
         let copy = |descriptor: RawFd| {
             let mut status = MaybeUninit::uninit();
             // SAFETY: the call fills the structure if it succeeds.
@@ -225,5 +223,17 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours, and the last view of it is gone.
         unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.address), self.size) };
+    }
+}
+
+/// Whether the kernel has refused a context, or an opening, that hung the GPU.
+pub(super) fn is_ban(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::EIO)
+}
+
+pub(super) fn failure(action: &str, error: &io::Error) -> Failure {
+    match error.raw_os_error() {
+        Some(libc::ENOMEM | libc::ENOSPC | libc::E2BIG) => Failure::OutOfDeviceMemory,
+        _ => Failure::Fault(format!("{action}: {error}")),
     }
 }

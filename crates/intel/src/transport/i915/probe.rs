@@ -4,13 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cruller_hw::Part;
-use cruller_hw::i915::{self, param};
+use cruller_hw::i915::{self, DRM_MAJOR, param};
 use cruller_hw::mmio::Register;
 
 use super::node::Node;
-
-/// The major number of DRM's character devices.
-const DRM_MAJOR: u32 = 226;
 
 /// A supported GPU, as its kernel driver describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]

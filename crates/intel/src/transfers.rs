@@ -4,29 +4,27 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cruller_compiler::{Compiler, Input, Machine, Options};
-use cruller_runtime::device::{
-    Arg, BufferRange, DeviceBuffer, DeviceKernel, DeviceProgram, Launch, NdRange, Side, Step,
-};
+use cruller_runtime::device::{Arg, BufferRange, DeviceBuffer, Launch, NdRange, Side, Step};
 
 use crate::buffer::Buffer;
-use crate::device::Shared;
+use crate::gpu::Gpu;
 use crate::launch::Job;
 use crate::program::{Kernel, Program};
 
-const SOURCE: &[u8] = include_bytes!("movers.cl");
+const SOURCE: &[u8] = include_bytes!("transfers.cl");
 const ITEM_BYTES: usize = 16;
 const GROUP: usize = 64;
 /// More is left to the host. At a byte a nanosecond, which the slowest GPU manages, this still makes a short batch.
 const MOST_BYTES: usize = 32 << 20;
 
-pub(crate) struct Movers {
+pub(crate) struct TransferKernels {
     machine: Machine,
     /// `copy` and `fill`, built on first use.
-    kernels: OnceLock<Option<[Arc<dyn DeviceKernel>; 2]>>,
+    kernels: OnceLock<Option<[Kernel; 2]>>,
 }
 
 /// A transfer of whole dwords.
-pub(crate) struct Move<'a> {
+pub(crate) struct Transfer<'a> {
     to: BufferRange<'a>,
     source: Source<'a>,
     dwords: [u8; 4],
@@ -43,8 +41,8 @@ fn reachable(buffer: &dyn DeviceBuffer, offset: usize, size: usize) -> Option<Bu
     suits.then_some(BufferRange::new(buffer, offset, size))
 }
 
-impl<'a> Move<'a> {
-    pub fn new(step: &Step<'a>) -> Option<Move<'a>> {
+impl<'a> Transfer<'a> {
+    pub fn new(step: &Step<'a>) -> Option<Transfer<'a>> {
         let (to, source) = match *step {
             Step::Fill { buffer, ref range, pattern } if pattern.len() <= ITEM_BYTES => {
                 let repeated = std::array::from_fn(|at| pattern[at % pattern.len()]);
@@ -55,7 +53,7 @@ impl<'a> Move<'a> {
             }
             _ => return None,
         };
-        Some(Move { to, source, dwords: (to.size as u32 / 4).to_le_bytes() })
+        Some(Transfer { to, source, dwords: (to.size as u32 / 4).to_le_bytes() })
     }
 
     pub fn args(&self) -> [Arg<'_>; 3] {
@@ -73,22 +71,22 @@ impl<'a> Move<'a> {
     }
 }
 
-impl Movers {
-    pub fn new(machine: Machine) -> Movers {
-        Movers { machine, kernels: OnceLock::new() }
+impl TransferKernels {
+    pub fn new(machine: Machine) -> TransferKernels {
+        TransferKernels { machine, kernels: OnceLock::new() }
     }
 
     /// `launch` is that of `transfer`.
-    pub fn job<'a>(&'a self, device: &Arc<Shared>, transfer: &Move, launch: &'a Launch<'a>) -> Option<Job<'a>> {
-        let [copy, fill] = self.kernels.get_or_init(|| self.build(device)).as_ref()?;
+    pub fn job<'a>(&'a self, gpu: &Arc<Gpu>, transfer: &Transfer, launch: &'a Launch<'a>) -> Option<Job<'a>> {
+        let [copy, fill] = self.kernels.get_or_init(|| self.build(gpu)).as_ref()?;
         let kernel = if let Source::Buffer(_) = transfer.source { copy } else { fill };
-        Some(Job::new(Kernel::of(&**kernel), launch).ok()?.taking(Duration::from_nanos(transfer.to.size as u64)))
+        Some(Job::new(kernel, launch).ok()?.taking(Duration::from_nanos(transfer.to.size as u64)))
     }
 
-    fn build(&self, device: &Arc<Shared>) -> Option<[Arc<dyn DeviceKernel>; 2]> {
+    fn build(&self, gpu: &Arc<Gpu>) -> Option<[Kernel; 2]> {
         let outcome = Compiler::new(self.machine.clone()).build(Input::Source(SOURCE), &Options::default());
         debug_assert!(outcome.program.is_some(), "{}", outcome.log);
-        let program = Program::load(device.clone(), outcome.program?.executable()?.clone()).ok()?;
+        let program = Program::load(gpu.clone(), outcome.program?.executable()?.clone()).ok()?;
         Some([program.kernel(0).ok()?, program.kernel(1).ok()?])
     }
 }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 /// The time that a batch is meant to take at most. Linux's tightest limit is more than ten times as long.
-pub(super) const BATCH_TIME: Duration = Duration::from_millis(50);
+pub(crate) const BATCH_TIME: Duration = Duration::from_millis(50);
 
 /// A slice is at most this many times as large as the one before.
 const GROWTH: u64 = 8;
@@ -46,7 +46,7 @@ fn magnitudes<'a>(launch: &'a Launch<'_>) -> impl Iterator<Item = f64> + 'a {
 
 impl Pace {
     /// The time that a launch of so many threads should take, unless it is unlike those before.
-    pub(super) fn estimate(&self, launch: &Launch<'_>, threads: u64) -> Option<Duration> {
+    pub(crate) fn estimate(&self, launch: &Launch<'_>, threads: u64) -> Option<Duration> {
         let is_familiar = !self.largest.is_empty()
             && magnitudes(launch).zip(&self.largest).all(|(now, &largest)| now <= 2.0 * (largest + 1.0));
         let seconds = self.least_seconds.max(self.seconds_per_thread * threads as f64);
@@ -54,8 +54,8 @@ impl Pace {
     }
 }
 
-/// What a launch's time will teach of its kernel. It outlasts the launch's arguments.
-pub(super) struct Lesson {
+/// A launch whose time is to be added to its kernel's pace. It outlasts the launch's arguments.
+pub(crate) struct Sample {
     pace: Arc<Mutex<Pace>>,
     magnitudes: SmallVec<[f64; 8]>,
     threads: u64,
@@ -63,14 +63,14 @@ pub(super) struct Lesson {
     pub foreseen: Duration,
 }
 
-impl Lesson {
-    pub fn new(pace: &Arc<Mutex<Pace>>, launch: &Launch<'_>, threads: u64, foreseen: Option<Duration>) -> Lesson {
+impl Sample {
+    pub fn new(pace: &Arc<Mutex<Pace>>, launch: &Launch<'_>, threads: u64, foreseen: Option<Duration>) -> Sample {
         let foreseen = foreseen.unwrap_or_default().max(Duration::from_nanos(1));
-        Lesson { pace: pace.clone(), magnitudes: magnitudes(launch).collect(), threads, foreseen }
+        Sample { pace: pace.clone(), magnitudes: magnitudes(launch).collect(), threads, foreseen }
     }
 
     /// Notes the launch's time, on a GPU that runs `resident` threads at once.
-    pub fn learn(&self, resident: u32, time: Duration) {
+    pub fn record(&self, resident: u32, time: Duration) {
         let mut pace = self.pace.lock();
         let keep_worst = |known: &mut f64, now: f64| *known = now.max(*known * MEMORY);
         let per_thread = time.as_secs_f64() / self.threads as f64;
@@ -89,7 +89,7 @@ impl Lesson {
 ///
 /// It is never fewer than can run at once. So groups that wait for each other, because they all fit the GPU, are never
 /// parted. Those of a larger grid can wait only for earlier ones, and slices keep their order.
-pub(super) struct Slicer {
+pub(crate) struct Slicer {
     resident: u64,
     most: u64,
     pub groups: u64,
