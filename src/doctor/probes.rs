@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cruller_hw::Model;
 use cruller_runtime::ArgValue::{Bytes, Memory as Object};
 use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape};
-use cruller_runtime::{Event, HostMemory, Memory, MemoryFlags, Queue, Status};
+use cruller_runtime::{Event, HostMemory, Memory, MemoryFlags, Queue, QueueFlags, Status};
 
 use super::bench::{Bench, Outcome, compare, to_bytes};
 
@@ -167,7 +167,7 @@ fn chain(bench: &Bench) -> Outcome {
     const CELLS: u32 = 64;
     const LINKS: u32 = 32;
     let (context, buffers) = (bench.queue.context(), [bench.buffer(0..CELLS)?, bench.zeros(CELLS as usize)?]);
-    let untimed = Queue::with(context, bench.queue.device(), 0, Vec::new())?;
+    let untimed = Queue::with(context, bench.queue.device(), QueueFlags::empty())?;
     // Launches share a batch only once they are known to be short.
     for done in (1..=4).map(|round| round * LINKS) {
         let gate = Event::user(context);

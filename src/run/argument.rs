@@ -97,7 +97,7 @@ impl Argument {
             Argument::Null => ArgValue::Null,
             Argument::Local(bytes) => ArgValue::Local(*bytes),
             Argument::Sampler(mode) => {
-                sampler = Sampler::new(context, *mode, Vec::new());
+                sampler = Sampler::new(context, *mode);
                 ArgValue::Sampler(&sampler)
             }
             Argument::Data(data) => ArgValue::Memory(memory.insert(data.create(context, global)?)),

@@ -47,7 +47,7 @@ fn nearest_filtering_finds_the_texel_at_every_edge() {
         (Addressing::MirroredRepeat, true, [2, 1, 1, 1, 2, 4, 4]),
     ] {
         let mode = SamplerMode { normalized, addressing, filter: Filter::Nearest };
-        let sampler = Sampler::new(program.queue().context(), mode, Vec::new());
+        let sampler = Sampler::new(program.queue().context(), mode);
         let at = program.buffer(&coordinates.map(|x| if normalized { x / 4.0 } else { x }));
         let seen = program.output::<u32>(2 * coordinates.len());
         program.run("k", &[coordinates.len()], None, &[&ints, &floats, &sampler, &at, &seen]);

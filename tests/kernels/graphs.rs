@@ -5,14 +5,13 @@ use std::sync::Arc;
 use cruller_runtime::device::Device;
 use cruller_runtime::{
     ArgValue, Command, CommandBuffer, Context, Dispatch, Error, Event, Kernel, Memory, MemoryFlags, Place, Program,
-    Queue, Status, WorkSize,
+    Queue, QueueFlags, Status, WorkSize,
 };
 use cruller_testkit::{Engine, Model, Setup};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 const CELLS: usize = 64;
-const OUT_OF_ORDER: u64 = 1;
 
 /// Between them they need local memory, a private array, constants, flat addresses and arguments in memory.
 const SOURCE: &str = "
@@ -64,11 +63,11 @@ struct Rig {
 }
 
 impl Rig {
-    fn new(device: &Arc<dyn Device>, flags: &[u64]) -> Rig {
+    fn new(device: &Arc<dyn Device>, flags: &[QueueFlags]) -> Rig {
         let context = Context::new(device.clone());
         let program = Program::from_source(&context, SOURCE);
         program.build(&[], "").unwrap_or_else(|_| panic!("{}", program.log()));
-        let queues = flags.iter().map(|&flags| Queue::with(&context, device, flags, Vec::new()).unwrap()).collect();
+        let queues = flags.iter().map(|&flags| Queue::with(&context, device, flags).unwrap()).collect();
         Rig { queues, kernels: KERNELS.map(|name| Kernel::new(&program, name).unwrap()) }
     }
 
@@ -79,8 +78,8 @@ impl Rig {
     fn command(&self, queue: &Queue, kind: usize, [to, from]: [&Arc<Memory>; 2], n: u32) -> Command {
         let Some(kernel) = self.kernels.get(kind) else {
             return match kind {
-                4 => Command::copy(queue, 0, Place::whole(to), Place::whole(from)).unwrap(),
-                _ => Command::fill(queue, 0, Place::whole(to), &n.to_le_bytes()).unwrap(),
+                4 => Command::copy(queue, Place::whole(to), Place::whole(from)).unwrap(),
+                _ => Command::fill(queue, Place::whole(to), &n.to_le_bytes()).unwrap(),
             };
         };
         bind(kernel, [to, from], n);
@@ -141,14 +140,13 @@ fn random_graph(rig: &Rig, seed: u64) {
 fn random_replays(rig: &Rig, seed: u64, kinds: &[usize]) {
     let mut random = SmallRng::seed_from_u64(seed);
     let (buffers, mut cells) = ([(); 4].map(|()| rig.buffer()), [[0; CELLS]; 4]);
-    let (recorded, mut commands, mut launches) =
-        (CommandBuffer::new(rig.queues[0].clone(), Vec::new()), vec![], vec![]);
+    let (recorded, mut commands, mut launches) = (CommandBuffer::new(rig.queues[0].clone()), vec![], vec![]);
     for index in 0..150 {
         let (to, kind, n) = (random.random_range(0..4), kinds[random.random_range(0..kinds.len())], random.random());
         let from = (to + random.random_range(1..4)) % 4;
         if let Some(kernel) = rig.kernels.get(kind) {
             bind(kernel, [&buffers[to], &buffers[from]], n);
-            launches.push((index, recorded.record_launch(kernel, WHOLE, Vec::new()).unwrap().1));
+            launches.push((index, recorded.record_launch(kernel, WHOLE).unwrap().1));
         } else {
             recorded.record(rig.command(&rig.queues[0], kind, [&buffers[to], &buffers[from]], n)).unwrap();
         }
@@ -180,7 +178,11 @@ pub fn check(device: &Arc<dyn Device>) {
     std::thread::scope(|scope| {
         for first in [0, 10] {
             scope.spawn(move || {
-                let rig = Rig::new(device, &[0, 0, OUT_OF_ORDER, Queue::PROFILING, Queue::PROFILING | OUT_OF_ORDER]);
+                let plain = QueueFlags::empty();
+                let rig = Rig::new(
+                    device,
+                    &[plain, plain, QueueFlags::OUT_OF_ORDER, QueueFlags::PROFILING, QueueFlags::all()],
+                );
                 (first..first + 3).for_each(|seed| random_graph(&rig, seed));
                 // Launches alone keep every change visible at the end, where a fill would hide it.
                 random_replays(&rig, first, if first == 0 { &[0, 2] } else { &[0, 0, 1, 2, 3, 4, 5] });
@@ -191,7 +193,7 @@ pub fn check(device: &Arc<dyn Device>) {
 
 /// Enqueues launches, with fills and copies between them, behind a gate, opens it, and waits.
 pub fn chain(device: &Arc<dyn Device>, launches: u32) -> Result<(), Error> {
-    let rig = Rig::new(device, &[0]);
+    let rig = Rig::new(device, &[QueueFlags::empty()]);
     let (queue, [total, term, spare]) = (&rig.queues[0], [(); 3].map(|()| rig.buffer()));
     let gate = Event::user(queue.context());
     queue.enqueue(Command::marker(), std::slice::from_ref(&gate))?;

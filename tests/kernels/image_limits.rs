@@ -42,7 +42,7 @@ fn a_kernel_takes_every_image_and_sampler_that_is_promised() {
         let program = setup.build(&source, "-cl-std=CL3.0");
         let (queue, kernel) = (program.queue(), program.kernel("k").unwrap());
         let images: Vec<_> = (0..read).chain(0..written).map(|value| pixel(queue.context(), value)).collect();
-        let sampler = Sampler::new(queue.context(), SamplerMode::from_bits(0x12), Vec::new());
+        let sampler = Sampler::new(queue.context(), SamplerMode::from_bits(0x12));
         let values = images.iter().map(ArgValue::Memory).chain((0..samplers).map(|_| ArgValue::Sampler(&sampler)));
         values.enumerate().for_each(|(index, value)| kernel.set_arg(index, value).unwrap());
         run_one(queue, &kernel);

@@ -93,7 +93,7 @@ fn each_sampler_mode_reads_what_opencl_says(program: &Program) {
         (Addressing::MirroredRepeat, true, Filter::Linear, [17.5, 17.5, 40.0]),
     ] {
         let mode = SamplerMode { normalized, addressing, filter };
-        let sampler = Sampler::new(program.queue().context(), mode, Vec::new());
+        let sampler = Sampler::new(program.queue().context(), mode);
         let at = program.buffer(&coordinates.map(|x| if normalized { x / 4.0 } else { x }));
         let seen = program.output::<f32>(6);
         program.run("sample", &[3], None, &[&from, &sampler, &at, &seen]);

@@ -34,7 +34,7 @@ fn ints(bytes: &[u8]) -> Vec<i32> {
 fn fill(queue: &Arc<Queue>, pointer: &SharedPointer, value: i32) {
     queue
         .run(
-            Command::fill(queue, 0, Place::shared(pointer.clone(), pointer.rest()).unwrap(), &value.to_le_bytes())
+            Command::fill(queue, Place::shared(pointer.clone(), pointer.rest()).unwrap(), &value.to_le_bytes())
                 .unwrap(),
         )
         .unwrap();
@@ -43,7 +43,7 @@ fn fill(queue: &Arc<Queue>, pointer: &SharedPointer, value: i32) {
 fn read(queue: &Arc<Queue>, pointer: &SharedPointer) -> Vec<i32> {
     let copy = HostMemory::allocate(pointer.rest(), 4).unwrap();
     let from = Place::shared(pointer.clone(), pointer.rest()).unwrap();
-    queue.run(Command::copy(queue, 0, Place::host(copy.clone()), from).unwrap()).unwrap();
+    queue.run(Command::copy(queue, Place::host(copy.clone()), from).unwrap()).unwrap();
     assert!(pointer.host().is_none_or(|host| host.to_vec() == copy.to_vec()));
     ints(&copy.to_vec())
 }

@@ -141,7 +141,7 @@ fn tiled_and_swizzled_p010_frames_are_read_and_written_in_place() {
                     let host =
                         Place::host_rows(HostMemory::copy_of(&pattern).unwrap(), Layout::packed(0, extent), extent)
                             .unwrap();
-                    queue.run(Command::copy(queue, 0, Place::whole(&source), host).unwrap()).unwrap();
+                    queue.run(Command::copy(queue, Place::whole(&source), host).unwrap()).unwrap();
                     assert!(from.plane(first_row, height) == pattern, "the host's write");
                     program.run("invert", &[width, height], None, &[&source, &target]);
                     assert!(to.plane(first_row, height) == inverse, "the kernel's read and write");

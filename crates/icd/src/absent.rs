@@ -3,10 +3,8 @@
 use cruller_runtime::{Context, Error, Memory, Program, Queue, Result};
 use opencl_sys::*;
 
-use crate::entry::{created, status};
-use crate::handle::{Handle, Kind};
-use crate::platform::RootDevice;
-use crate::pointer::Out;
+use crate::ffi::{Handle, Kind, Out, created, status};
+use crate::roots::RootDevice;
 
 /// An argument that is not read. In C's calling conventions, those after the last that is read need not be named.
 type Unread = usize;

@@ -10,11 +10,8 @@ use cruller_runtime::{
 };
 use opencl_sys::*;
 
-use crate::entry::{created, pointed};
-use crate::handle::Handle;
+use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Out, created, enqueue, enqueue_or_run, pointed};
 use crate::memory::map;
-use crate::pointer::{Bytes, HostPointer, In, Out};
-use crate::queue::{Events, enqueue, enqueue_or_run};
 use crate::sharing::external::Properties;
 
 /// A rectangle's origin, row pitch and slice pitch.
@@ -108,9 +105,9 @@ pub extern "C" fn clEnqueueReadBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_READ_BUFFER, blocking, Events(waits, wait_list, event), |queue| {
         let from = Place::bytes(&buffer.get()?, offset, size)?;
-        Command::copy(queue, CL_COMMAND_READ_BUFFER, Place::host(host.required(size)?), from)
+        Command::copy(queue, Place::host(host.required(size)?), from)
     })
 }
 
@@ -126,9 +123,9 @@ pub extern "C" fn clEnqueueWriteBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_WRITE_BUFFER, blocking, Events(waits, wait_list, event), |queue| {
         let to = Place::bytes(&buffer.get()?, offset, size)?;
-        Command::copy(queue, CL_COMMAND_WRITE_BUFFER, to, Place::host(host.required(size)?))
+        Command::copy(queue, to, Place::host(host.required(size)?))
     })
 }
 
@@ -140,7 +137,7 @@ pub fn copy(
 ) -> Result<Command> {
     let (from, to) = (from.get()?, to.get()?);
     let (from, to) = (Place::bytes(&from, from_offset, size)?, Place::bytes(&to, to_offset, size)?);
-    Command::copy(queue, CL_COMMAND_COPY_BUFFER, to, from)
+    Command::copy(queue, to, from)
 }
 
 #[unsafe(no_mangle)]
@@ -155,7 +152,9 @@ pub extern "C" fn clEnqueueCopyBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| copy(queue, (from, from_offset), (to, to_offset), size))
+    enqueue(queue, CL_COMMAND_COPY_BUFFER, Events(waits, wait_list, event), |queue| {
+        copy(queue, (from, from_offset), (to, to_offset), size)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -175,10 +174,10 @@ pub extern "C" fn clEnqueueReadBufferRect(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_READ_BUFFER_RECT, blocking, Events(waits, wait_list, event), |queue| {
         let from = Rect(origin, row_pitch, slice_pitch).in_buffer(buffer, region)?;
         let to = Rect(host_origin, host_row_pitch, host_slice_pitch).on_host(host, region)?;
-        Command::copy(queue, CL_COMMAND_READ_BUFFER_RECT, to, from)
+        Command::copy(queue, to, from)
     })
 }
 
@@ -199,10 +198,10 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_WRITE_BUFFER_RECT, blocking, Events(waits, wait_list, event), |queue| {
         let to = Rect(origin, row_pitch, slice_pitch).in_buffer(buffer, region)?;
         let from = Rect(host_origin, host_row_pitch, host_slice_pitch).on_host(host, region)?;
-        Command::copy(queue, CL_COMMAND_WRITE_BUFFER_RECT, to, from)
+        Command::copy(queue, to, from)
     })
 }
 
@@ -217,7 +216,7 @@ pub fn copy_rows(
     let shares_a_pitch = source.row_pitch == target.row_pitch || source.slice_pitch == target.slice_pitch;
     require(shares_a_pitch || !Arc::ptr_eq(&from, &to), Error::InvalidValue)?;
     let (from, to) = (Place::rows(&from, source, extent)?, Place::rows(&to, target, extent)?);
-    Command::copy(queue, CL_COMMAND_COPY_BUFFER_RECT, to, from)
+    Command::copy(queue, to, from)
 }
 
 #[unsafe(no_mangle)]
@@ -236,7 +235,7 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_COPY_BUFFER_RECT, Events(waits, wait_list, event), |queue| {
         let from = (from, Rect(from_origin, from_row_pitch, from_slice_pitch));
         copy_rows(queue, from, (to, Rect(to_origin, to_row_pitch, to_slice_pitch)), region)
     })
@@ -249,7 +248,7 @@ pub fn fill(
     (pattern, pattern_size): (Bytes, usize),
 ) -> Result<Command> {
     let place = Place::bytes(&buffer.get()?, offset, size)?;
-    Command::fill(queue, CL_COMMAND_FILL_BUFFER, place, pattern_of(&pattern, pattern_size)?)
+    Command::fill(queue, place, pattern_of(&pattern, pattern_size)?)
 }
 
 #[unsafe(no_mangle)]
@@ -264,7 +263,7 @@ pub extern "C" fn clEnqueueFillBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_FILL_BUFFER, Events(waits, wait_list, event), |queue| {
         fill(queue, (buffer, offset), size, (pattern, pattern_size))
     })
 }
@@ -283,5 +282,7 @@ pub extern "C" fn clEnqueueMapBuffer(
     error: Out<cl_int>,
 ) -> *mut c_void {
     let events = Events(waits, wait_list, event);
-    pointed(error, || map(queue, buffer, blocking, flags, events, |_| Ok(Mapped::Bytes { offset, size })))
+    pointed(error, || {
+        map(queue, CL_COMMAND_MAP_BUFFER, buffer, blocking, flags, events, |_| Ok(Mapped::Bytes { offset, size }))
+    })
 }

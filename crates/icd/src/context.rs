@@ -8,11 +8,8 @@ use cruller_runtime::device::Device;
 use cruller_runtime::{Context, Error, Listener, Result};
 use opencl_sys::*;
 
-use crate::entry::{created, status};
-use crate::handle::{Handle, counted};
-use crate::info::{Info, reply};
-use crate::platform::{Platform, RootDevice, device_handle, devices_of_type};
-use crate::pointer::{In, Notify, Out, UserData};
+use crate::ffi::{Handle, In, Info, Notify, Out, UserData, counted, created, keep, kept, reply, status};
+use crate::roots::{Platform, RootDevice, device_handle, devices_of_type};
 use crate::sharing::{gl, va};
 
 type ErrorCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
@@ -26,7 +23,7 @@ fn create(
     devices: impl FnOnce() -> Result<Vec<Arc<dyn Device>>>,
 ) -> Result<Arc<Context>> {
     let properties = properties.properties(Error::InvalidProperty)?;
-    for &[name, value] in properties.as_chunks().0 {
+    for [name, value] in properties.pairs() {
         match name {
             CL_CONTEXT_PLATFORM => Handle::<Platform>::at(value as usize).get().map(drop)?,
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
@@ -43,7 +40,7 @@ fn create(
             callback(reason.as_ptr(), ptr::null(), 0, data);
         })
     });
-    let context = Context::with(devices()?, properties, listener)?;
+    let context = keep(Context::with(devices()?, listener)?, properties);
     gl::join(&context).map(|()| context)
 }
 
@@ -84,7 +81,7 @@ pub extern "C" fn clGetContextInfo(
             CL_CONTEXT_REFERENCE_COUNT => Handle::references(&context).into(),
             CL_CONTEXT_NUM_DEVICES => (context.devices().len() as u32).into(),
             CL_CONTEXT_DEVICES => Info::list(context.devices().iter().map(device_handle)),
-            CL_CONTEXT_PROPERTIES => Info::list(context.properties().iter().copied()),
+            CL_CONTEXT_PROPERTIES => kept(&context).into(),
             _ => return Err(Error::InvalidValue),
         })
     })

@@ -4,18 +4,15 @@ use std::ffi::CStr;
 
 use cruller_compiler::{BUILD, spirv_offered};
 use cruller_ir::Target;
-use cruller_runtime::device::{ChannelOrder, Device, DeviceInfo, DeviceKind, ImageLimits, MAX_PLANAR_HEIGHT, Topology};
-use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, Queue, require, timestamp};
+use cruller_runtime::device::{Device, DeviceInfo, DeviceKind, ImageLimits, Topology};
+use cruller_runtime::{BASE_ALIGNMENT, Error, PRINTF_BUFFER_SIZE, QueueFlags, require, timestamp};
 use opencl_sys::*;
 
-use crate::command_buffer;
-use crate::entry::status;
-use crate::handle::Handle;
-use crate::info::{Info, reply};
-use crate::platform::{self, RootDevice, device_type, with_versions};
-use crate::pointer::Out;
-use crate::sharing::{external, va};
-use crate::{built_in, device_queue, pipe, unified};
+use crate::ffi::{Handle, Info, Out, reply, status};
+use crate::offered::{self, FEATURE_PREFIX, extensions, with_versions};
+use crate::roots::{RootDevice, device_type, platform};
+use crate::sharing::external;
+use crate::{built_in, command_buffer, device_queue, pipe, unified};
 
 const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
@@ -26,7 +23,6 @@ const VERSION_2_FEATURES: [&str; 4] = [
     "__opencl_c_device_enqueue",
     "__opencl_c_read_write_images",
 ];
-const FEATURE_PREFIX: &str = "__opencl_c_";
 
 /// Its own name has a small letter, which a pattern may not.
 const PACKED_DOT_PRODUCT_ACCELERATION: cl_device_info =
@@ -75,10 +71,10 @@ fn identity(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_NAME => info.name.as_str().into(),
         CL_DEVICE_VENDOR => info.vendor.as_str().into(),
         CL_DEVICE_VENDOR_ID => info.vendor_id.into(),
-        CL_DEVICE_PLATFORM => platform::platform().into(),
-        CL_DEVICE_PROFILE => platform::PROFILE.into(),
-        CL_DEVICE_VERSION => platform::VERSION.into(),
-        CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
+        CL_DEVICE_PLATFORM => platform().into(),
+        CL_DEVICE_PROFILE => offered::PROFILE.into(),
+        CL_DEVICE_VERSION => offered::VERSION.into(),
+        CL_DEVICE_NUMERIC_VERSION => offered::NUMERIC_VERSION.into(),
         CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
         // The form that the query demands, naming no version: Cruller has not been submitted for conformance.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
@@ -133,7 +129,7 @@ fn execution(info: &DeviceInfo, target: &Target, name: cl_device_info) -> Option
         }
         CL_DEVICE_MAX_PARAMETER_SIZE => info.max_parameter_size.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Queue::FLAGS.into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => QueueFlags::all().bits().into(),
         CL_DEVICE_PRINTF_BUFFER_SIZE => PRINTF_BUFFER_SIZE.into(),
         _ => return None,
     })
@@ -171,7 +167,7 @@ fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_IMAGE_SUPPORT => (!limits.formats.is_empty()).into(),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL => limits.max_2d[0].into(),
         CL_DEVICE_IMAGE2D_MAX_HEIGHT => limits.max_2d[1].into(),
-        CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL => limits.max_2d[1].min(MAX_PLANAR_HEIGHT).into(),
+        CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL => limits.max_planar_height.into(),
         CL_DEVICE_IMAGE3D_MAX_WIDTH => limits.max_3d[0].into(),
         CL_DEVICE_IMAGE3D_MAX_HEIGHT => limits.max_3d[1].into(),
         CL_DEVICE_IMAGE3D_MAX_DEPTH => limits.max_3d[2].into(),
@@ -185,27 +181,6 @@ fn images(limits: &ImageLimits, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_MAX_SAMPLERS => limits.max_samplers.into(),
         _ => return None,
     })
-}
-
-pub fn extensions(device: &dyn Device) -> impl Iterator<Item = &str> {
-    let (images, target) = (&device.info().images, &device.machine().target);
-    let optional = [
-        (images.pitch_alignment != 0).then_some("cl_khr_image2d_from_buffer"),
-        images
-            .formats
-            .iter()
-            .any(|support| support.format.order == ChannelOrder::Nv12)
-            .then_some("cl_intel_planar_yuv"),
-        device.info().unified_allocations.then_some("cl_intel_unified_shared_memory"),
-        device.info().unified_allocations.then_some("cl_ext_buffer_device_address"),
-        device.importer().map(|_| va::EXTENSION),
-        device.importer().map(|_| external::EXTENSION),
-        device.importer().map(|_| external::DMA_BUF_EXTENSION),
-        device.info().topology.map(|_| "cl_intel_device_attribute_query"),
-    ];
-    let own =
-        platform::EXTENSIONS.iter().copied().chain(optional.into_iter().flatten()).filter(|name| !target.has(name));
-    target.features.iter().map(String::as_str).filter(|name| !name.starts_with(FEATURE_PREFIX)).chain(own)
 }
 
 fn language(device: &dyn Device, name: cl_device_info) -> Option<Info> {

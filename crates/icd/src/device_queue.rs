@@ -3,13 +3,28 @@
 use std::sync::Arc;
 
 use cruller_runtime::device::Device;
-use cruller_runtime::{Context, DeviceQueue, Error, Result, require};
+use cruller_runtime::{Context, DeviceQueue, Error, QueueFlags, Result, require};
 use opencl_sys::*;
 
-use crate::entry::status;
-use crate::handle::Handle;
-use crate::info::Info;
-use crate::platform::{RootDevice, device_handle};
+use crate::ffi::{Handle, Info, PropertyList, keep, kept, status};
+use crate::roots::{RootDevice, device_handle};
+
+/// The flags that put a queue on the device.
+pub const PLACEMENT: cl_command_queue_properties = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+
+/// Asked for a default queue when there is one, it gives that one.
+pub fn create(
+    context: &Arc<Context>,
+    device: &Arc<dyn Device>,
+    bits: cl_command_queue_properties,
+    size: Option<u64>,
+    properties: PropertyList,
+) -> Result<Arc<DeviceQueue>> {
+    let queue = keep(DeviceQueue::new(context, device, size)?, properties);
+    let flags = QueueFlags::from_bits(bits & !PLACEMENT);
+    require(flags.is_some_and(|flags| flags.contains(QueueFlags::OUT_OF_ORDER)), Error::InvalidValue)?;
+    Ok(if bits & CL_QUEUE_ON_DEVICE_DEFAULT == 0 { queue } else { queue.into_default() })
+}
 
 pub fn device_info(device: &dyn Device, name: cl_device_info) -> Option<Info> {
     let is_offered = DeviceQueue::is_offered_by(device);
@@ -20,7 +35,7 @@ pub fn device_info(device: &dyn Device, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => number(DeviceQueue::MAX_SIZE),
         CL_DEVICE_MAX_ON_DEVICE_QUEUES => number(DeviceQueue::MAX_QUEUES),
         CL_DEVICE_MAX_ON_DEVICE_EVENTS => number(DeviceQueue::MAX_EVENTS),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => bits(DeviceQueue::FLAGS),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => bits(QueueFlags::all().bits()),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => bits(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT),
         _ => return None,
     })
@@ -35,8 +50,8 @@ pub fn queue_info(queue: &Arc<DeviceQueue>, name: cl_command_queue_info) -> Resu
         CL_QUEUE_CONTEXT => Handle::of(queue.context()).into(),
         CL_QUEUE_DEVICE => device_handle(queue.device()).into(),
         CL_QUEUE_REFERENCE_COUNT => Handle::references(queue).into(),
-        CL_QUEUE_PROPERTIES => queue.flags().into(),
-        CL_QUEUE_PROPERTIES_ARRAY => Info::list(queue.properties().iter().copied()),
+        CL_QUEUE_PROPERTIES => kept(queue).get(CL_QUEUE_PROPERTIES.into()).unwrap_or(0).into(),
+        CL_QUEUE_PROPERTIES_ARRAY => kept(queue).into(),
         CL_QUEUE_DEVICE_DEFAULT => default_of(queue.context(), queue.device()),
         CL_QUEUE_SIZE => queue.size().into(),
         _ => return Err(Error::InvalidValue),

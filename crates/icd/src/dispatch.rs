@@ -6,9 +6,8 @@ use std::{mem, ptr};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::built_in::{self, accelerator};
-use crate::handle::Handle;
-use crate::platform::Platform;
-use crate::pointer::Bytes;
+use crate::ffi::{Bytes, Handle};
+use crate::roots::Platform;
 use crate::sharing::{descriptor, external, gl, va};
 use crate::{
     absent, buffer, context, device, device_queue, event, image, kernel, memory, pipe, platform, program, queue,
@@ -26,6 +25,8 @@ macro_rules! table {
     };
 }
 
+/// Each handle points to it, by way of this symbol.
+#[unsafe(export_name = "cruller_icd_dispatch")]
 #[allow(clippy::missing_transmute_annotations)]
 // SAFETY: each function has its field's C signature, with transparent wrappers for pointers. A zero field is `None`.
 pub static DISPATCH: cl_icd_dispatch = unsafe {

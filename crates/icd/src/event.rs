@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use cruller_runtime::{Context, Error, Event, Result, Status, require};
+use cruller_runtime::{Context, Error, Event, QueueFlags, Result, Status, require};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use crate::entry::{created, status};
-use crate::handle::{Handle, counted};
-use crate::info::reply;
-use crate::pointer::{In, Out, UserData};
+use crate::ffi::{Handle, In, Out, UserData, counted, created, keep, kept, reply, status};
 use crate::watch;
 
 counted!(Event, clRetainEvent, clReleaseEvent);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateUserEvent(context: Handle<Context>, error: Out<cl_int>) -> Handle<Event> {
-    created(error, || Ok(Event::user(&context.get()?)))
+    created(error, || Ok(keep(Event::user(&context.get()?), CL_COMMAND_USER)))
 }
 
 #[unsafe(no_mangle)]
@@ -69,9 +66,9 @@ pub extern "C" fn clGetEventInfo(
     reply(room, value, size, || {
         let event = event.get()?;
         Ok(match name {
-            CL_EVENT_COMMAND_QUEUE => event.queue().map_or(Handle::NULL, Handle::of).into(),
+            CL_EVENT_COMMAND_QUEUE => event.queue().as_ref().map_or(Handle::NULL, Handle::of).into(),
             CL_EVENT_CONTEXT => Handle::of(event.context()).into(),
-            CL_EVENT_COMMAND_TYPE => event.command_type().into(),
+            CL_EVENT_COMMAND_TYPE => (*kept(&event)).into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => told(&event, event.status()).into(),
             CL_EVENT_REFERENCE_COUNT => Handle::references(&event).into(),
             _ => return Err(Error::InvalidValue),
@@ -82,7 +79,7 @@ pub extern "C" fn clGetEventInfo(
 fn why_no_profile(event: &Event, error: Error) -> Error {
     match event.queue() {
         None => error.because("a user event has no times"),
-        Some(queue) if queue.flags() & CL_QUEUE_PROFILING_ENABLE == 0 => {
+        Some(queue) if !queue.flags().contains(QueueFlags::PROFILING) => {
             error.because("the event's queue does not profile").fix("create it with CL_QUEUE_PROFILING_ENABLE")
         }
         Some(_) => error.because("the command is not complete").fix("call clWaitForEvents or clFinish first"),

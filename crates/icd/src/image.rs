@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cruller_runtime::device::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, ImageKind, ImageShape, Region};
+use cruller_runtime::device::{ChannelOrder, FormatSupport, ImageFormat, ImageKind, ImageShape, Region};
 use cruller_runtime::{
     Command, Context, Error, Event, Image, ImageDescription, Mapped, Memory, MemoryFlags, Place, Queue, Rectangle,
     Result, require,
@@ -11,27 +11,15 @@ use cruller_runtime::{
 use opencl_sys::*;
 
 use crate::buffer::host_rows;
-use crate::entry::{created, pointed, status};
-use crate::handle::Handle;
-use crate::info::{Info, reply};
-use crate::memory::{IMAGE_TYPES, map};
-use crate::pointer::{Bytes, HostPointer, In, Out};
-use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::ffi::{
+    Bytes, Events, Handle, HostPointer, In, Info, Out, created, enqueue, enqueue_or_run, pointed, reply, status,
+};
+use crate::image_format::{kind_of, known_format};
+use crate::memory::map;
 use crate::sharing::external::{self, Properties};
 use crate::sharing::va;
 
 pub type Triple = In<[usize; 3]>;
-
-fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
-    IMAGE_TYPES.iter().find(|row| row.0 == image_type).map(|row| row.1)
-}
-
-pub fn known_format(format: cl_image_format) -> Result<ImageFormat> {
-    let known =
-        ChannelOrder::from_code(format.image_channel_order).zip(ChannelType::from_code(format.image_channel_data_type));
-    let known = known.map(|(order, channel_type)| ImageFormat { order, channel_type });
-    known.filter(|format| format.is_valid()).ok_or(Error::InvalidImageFormat)
-}
 
 fn format_of(format: In<cl_image_format>) -> Result<ImageFormat> {
     known_format(format.get().ok_or(Error::InvalidImageFormat)?)
@@ -256,7 +244,7 @@ pub extern "C" fn clGetImageInfo(
             CL_IMAGE_DEPTH => axis(2, &[D3]),
             CL_IMAGE_ARRAY_SIZE => axis(2, &[D1Array, D2Array]),
             CL_IMAGE_BUFFER => memory.parent().map_or(Handle::NULL, Handle::of).into(),
-            va::IMAGE_PLANE => va::shared(&memory)?.plane.into(),
+            va::IMAGE_PLANE => va::plane_of(&memory)?.index.into(),
             CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => 0u32.into(),
             _ => return Err(Error::InvalidValue),
         })
@@ -277,9 +265,9 @@ pub extern "C" fn clEnqueueReadImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_READ_IMAGE, blocking, Events(waits, wait_list, event), |queue| {
         let from = pixels(image, origin, region)?;
-        Command::copy(queue, CL_COMMAND_READ_IMAGE, on_host(image, &from, host, row_pitch, slice_pitch)?, from)
+        Command::copy(queue, on_host(image, &from, host, row_pitch, slice_pitch)?, from)
     })
 }
 
@@ -297,10 +285,10 @@ pub extern "C" fn clEnqueueWriteImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_WRITE_IMAGE, blocking, Events(waits, wait_list, event), |queue| {
         let to = pixels(image, origin, region)?;
         let from = on_host(image, &to, host, row_pitch, slice_pitch)?;
-        Command::copy(queue, CL_COMMAND_WRITE_IMAGE, to, from)
+        Command::copy(queue, to, from)
     })
 }
 
@@ -310,7 +298,7 @@ pub fn copy(
     (to, to_origin): (Handle<Memory>, Triple),
     region: Triple,
 ) -> Result<Command> {
-    Command::copy(queue, CL_COMMAND_COPY_IMAGE, pixels(to, to_origin, region)?, pixels(from, from_origin, region)?)
+    Command::copy(queue, pixels(to, to_origin, region)?, pixels(from, from_origin, region)?)
 }
 
 #[unsafe(no_mangle)]
@@ -325,7 +313,9 @@ pub extern "C" fn clEnqueueCopyImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| copy(queue, (from, from_origin), (to, to_origin), region))
+    enqueue(queue, CL_COMMAND_COPY_IMAGE, Events(waits, wait_list, event), |queue| {
+        copy(queue, (from, from_origin), (to, to_origin), region)
+    })
 }
 
 pub fn copy_to_buffer(
@@ -335,7 +325,7 @@ pub fn copy_to_buffer(
     region: Triple,
 ) -> Result<Command> {
     let from = pixels(image, origin, region)?;
-    Command::copy(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, in_buffer(buffer, offset, &from)?, from)
+    Command::copy(queue, in_buffer(buffer, offset, &from)?, from)
 }
 
 #[unsafe(no_mangle)]
@@ -350,7 +340,7 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, Events(waits, wait_list, event), |queue| {
         copy_to_buffer(queue, (image, origin), (buffer, offset), region)
     })
 }
@@ -363,7 +353,7 @@ pub fn copy_from_buffer(
 ) -> Result<Command> {
     let to = pixels(image, origin, region)?;
     let from = in_buffer(buffer, offset, &to)?;
-    Command::copy(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, from)
+    Command::copy(queue, to, from)
 }
 
 #[unsafe(no_mangle)]
@@ -378,7 +368,7 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, Events(waits, wait_list, event), |queue| {
         copy_from_buffer(queue, (buffer, offset), (image, origin), region)
     })
 }
@@ -403,7 +393,9 @@ pub extern "C" fn clEnqueueFillImage(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| fill(queue, (image, origin), region, color))
+    enqueue(queue, CL_COMMAND_FILL_IMAGE, Events(waits, wait_list, event), |queue| {
+        fill(queue, (image, origin), region, color)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -422,7 +414,7 @@ pub extern "C" fn clEnqueueMapImage(
     error: Out<cl_int>,
 ) -> *mut c_void {
     pointed(error, || {
-        map(queue, image, blocking, flags, Events(waits, wait_list, event), |memory| {
+        map(queue, CL_COMMAND_MAP_IMAGE, image, blocking, flags, Events(waits, wait_list, event), |memory| {
             let image = image_of(memory)?;
             let unanswerable = row_pitch.is_null() || slice_pitch.is_null() && image.shape.kind.has_slices();
             require(!unanswerable, Error::InvalidValue)?;

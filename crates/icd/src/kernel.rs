@@ -12,12 +12,8 @@ use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
 
 use crate::built_in::{self, motion};
-use crate::entry::{created, status};
-use crate::handle::{Handle, counted};
-use crate::info::{Info, reply};
-use crate::platform::RootDevice;
-use crate::pointer::{Bytes, HostPointer, In, Out};
-use crate::queue::{Events, enqueue};
+use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Info, Out, counted, created, enqueue, reply, status};
+use crate::roots::RootDevice;
 
 counted!(Kernel, clRetainKernel, clReleaseKernel);
 
@@ -259,7 +255,9 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
         Ok(match name {
             CL_KERNEL_WORK_GROUP_SIZE => compiled.max_work_group_size().into(),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(compiled.required_size().unwrap_or_default()),
-            CL_KERNEL_GLOBAL_WORK_SIZE => Info::list(built_in::of(&kernel).ok_or(Error::InvalidValue)?.most),
+            CL_KERNEL_GLOBAL_WORK_SIZE => {
+                Info::list(built_in::of(&kernel).ok_or(Error::InvalidValue)?.largest_global_size)
+            }
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory(compiled).into(),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.sub_group_size.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => limits.private_size.into(),
@@ -336,7 +334,7 @@ pub extern "C" fn clEnqueueNDRangeKernel(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_NDRANGE_KERNEL, Events(waits, wait_list, event), |queue| {
         let kernel = kernel.get()?;
         with_sizes(dimensions, [offset, global, local], |size| {
             if motion::is(&kernel) {
@@ -356,10 +354,8 @@ pub extern "C" fn clEnqueueTask(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let launch =
-            Command::launch(queue, &*kernel.get()?, WorkSize { global: &[1], local: Some(&[1]), offset: None });
-        Ok(launch?.reported_as(CL_COMMAND_TASK))
+    enqueue(queue, CL_COMMAND_TASK, Events(waits, wait_list, event), |queue| {
+        Command::launch(queue, &*kernel.get()?, WorkSize { global: &[1], local: Some(&[1]), offset: None })
     })
 }
 

@@ -1,7 +1,9 @@
 //! Cruller's OpenCL entry points: `libcruller.so`.
 //!
 //! An entry point turns C's arguments into Rust's types, calls `cruller-runtime`, and turns errors and panics into
-//! codes. Handles are checked against a table (`handle`), and every other pointer is read or written in `pointer`.
+//! codes. `ffi` has the tools for that: it checks handles against a table, and reads or writes every other pointer.
+//! `roots` has the platform and its devices, and `offered` their extensions. Most other files hold the calls for one
+//! kind of object or one extension, and `dispatch` lists them all for the ICD loader.
 
 // The functions have OpenCL's names and parameters.
 #![allow(non_snake_case, clippy::too_many_arguments)]
@@ -14,18 +16,19 @@ mod context;
 mod device;
 mod device_queue;
 mod dispatch;
-mod entry;
 mod event;
-mod handle;
+mod ffi;
 mod image;
-mod info;
+mod image_format;
 mod kernel;
+mod layer;
 mod memory;
+mod offered;
 mod pipe;
 mod platform;
-mod pointer;
 mod program;
 mod queue;
+mod roots;
 mod sampler;
 mod sharing;
 mod svm;

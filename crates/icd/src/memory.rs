@@ -1,31 +1,22 @@
 //! What buffers and images have in common.
 
-use cruller_runtime::device::ImageKind;
-use cruller_runtime::{Command, Error, Event, MapAccess, Mapped, Memory, Queue, Result, require};
+use std::sync::Arc;
+
+use cruller_runtime::{Command, Direction, Error, Event, MapAccess, Mapped, Memory, Queue, Result, require};
 use opencl_sys::*;
 
-use crate::entry::status;
-use crate::handle::{Handle, counted};
-use crate::info::{Info, reply};
-use crate::pointer::{HostPointer, In, Notify, Out, UserData};
-use crate::queue::{Events, enqueue, submit};
+use crate::ffi::{
+    Events, Handle, HostPointer, In, Info, Notify, Out, UserData, counted, enqueue, kept, reply, status, submit,
+};
+use crate::image_format::type_of;
 use crate::sharing::va;
-use crate::unified;
-
-pub const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
-    (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
-    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::D1Buffer),
-    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::D1Array),
-    (CL_MEM_OBJECT_IMAGE2D, ImageKind::D2),
-    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::D2Array),
-    (CL_MEM_OBJECT_IMAGE3D, ImageKind::D3),
-];
 
 counted!(Memory, clRetainMemObject, clReleaseMemObject);
 
 /// Enqueues a map, and gives its pointer.
 pub fn map(
     queue: Handle<Queue>,
+    command_type: cl_command_type,
     memory: Handle<Memory>,
     blocking: cl_bool,
     flags: cl_map_flags,
@@ -33,7 +24,7 @@ pub fn map(
     part: impl FnOnce(&Memory) -> Result<Mapped>,
 ) -> Result<*mut u8> {
     let mut mapped = None;
-    let submitted = submit(queue, blocking, events, |queue| {
+    let submitted = submit(queue, command_type, blocking, events, |queue| {
         let memory = memory.get()?;
         let (command, bytes) = Command::map(queue, &memory, part(&memory)?, MapAccess::new(flags)?)?;
         mapped = Some((memory, bytes));
@@ -49,6 +40,16 @@ pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
     require(flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0, Error::InvalidValue)
 }
 
+/// Answers `CL_MEM_DEVICE_ADDRESS_EXT`.
+fn device_addresses(memory: &Arc<Memory>) -> Result<Info> {
+    let whole = memory.parent().unwrap_or(memory);
+    let is_asked_for = kept(whole).get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).is_some_and(|value| value != 0);
+    let address = memory.address().filter(|_| is_asked_for && memory.as_image().is_none()).ok_or_else(|| {
+        Error::InvalidOperation.because("the buffer was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")
+    })?;
+    Ok(Info::list(memory.context().devices().iter().map(|_| address as u64)))
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetMemObjectInfo(
     memory: Handle<Memory>,
@@ -59,12 +60,9 @@ pub extern "C" fn clGetMemObjectInfo(
 ) -> cl_int {
     reply(room, value, size, || {
         let memory = memory.get()?;
-        let kind = memory.as_image().map(|image| image.shape.kind);
         Ok(match name {
             CL_MEM_TYPE if memory.as_pipe().is_some() => CL_MEM_OBJECT_PIPE.into(),
-            CL_MEM_TYPE => {
-                IMAGE_TYPES.iter().find(|row| Some(row.1) == kind).map_or(CL_MEM_OBJECT_BUFFER, |row| row.0).into()
-            }
+            CL_MEM_TYPE => memory.as_image().map_or(CL_MEM_OBJECT_BUFFER, |image| type_of(image.shape.kind)).into(),
             CL_MEM_FLAGS => memory.flags().bits().into(),
             CL_MEM_SIZE => memory.size().into(),
             CL_MEM_HOST_PTR => memory.host().map_or(0, |host| host.address()).into(),
@@ -74,9 +72,9 @@ pub extern "C" fn clGetMemObjectInfo(
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(Handle::NULL, Handle::of).into(),
             CL_MEM_OFFSET => memory.offset().into(),
             CL_MEM_USES_SVM_POINTER => memory.uses_shared_memory().into(),
-            CL_MEM_DEVICE_ADDRESS_EXT => unified::device_addresses(&memory)?,
-            va::MEMORY_SURFACE => va::shared(&memory)?.pointer.into(),
-            CL_MEM_PROPERTIES => Info::list(memory.properties().get().into_iter().flatten().copied()),
+            CL_MEM_DEVICE_ADDRESS_EXT => device_addresses(&memory)?,
+            va::MEMORY_SURFACE => va::plane_of(&memory)?.pointer.into(),
+            CL_MEM_PROPERTIES => kept(&memory).into(),
             _ => return Err(Error::InvalidValue),
         })
     })
@@ -104,7 +102,9 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| Command::unmap(queue, &memory.get()?, pointer.address()))
+    enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, Events(waits, wait_list, event), |queue| {
+        Command::unmap(queue, &memory.get()?, pointer.address())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -117,9 +117,10 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, Events(waits, wait_list, event), |queue| {
         let objects = objects.list(count)?.map(Handle::get).collect::<Result<Vec<_>>>()?;
         check_migration_flags(flags)?;
-        Command::migrate(queue, &objects, flags & CL_MIGRATE_MEM_OBJECT_HOST != 0)
+        let direction = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Direction::ToHost } else { Direction::ToDevice };
+        Command::migrate(queue, &objects, direction)
     })
 }

@@ -1,13 +1,10 @@
 //! Pipes.
 
 use cruller_runtime::device::Device;
-use cruller_runtime::{Context, Error, Memory, Pipe, require};
+use cruller_runtime::{Context, Error, Memory, MemoryFlags, Pipe, require};
 use opencl_sys::*;
 
-use crate::entry::created;
-use crate::handle::Handle;
-use crate::info::{Info, reply};
-use crate::pointer::{In, Out};
+use crate::ffi::{Handle, In, Info, Out, created, keep, kept, reply};
 
 /// Neither is a real limit. Programs size their tests by them.
 const MAX_ARGS: u32 = 64;
@@ -35,10 +32,8 @@ pub extern "C" fn clCreatePipe(
 ) -> Handle<Memory> {
     created(error, || {
         let (context, properties) = (context.get()?, properties.properties(Error::InvalidValue)?);
-        require(properties.len() <= 1, Error::InvalidValue)?;
-        let pipe = Memory::pipe(&context, flags, Pipe { packet_size, max_packets })?;
-        pipe.properties().get_or_init(|| properties);
-        Ok(pipe)
+        require(properties.pairs().next().is_none(), Error::InvalidValue)?;
+        Ok(keep(Memory::pipe(&context, MemoryFlags::new(flags)?, Pipe { packet_size, max_packets })?, properties))
     })
 }
 
@@ -56,7 +51,7 @@ pub extern "C" fn clGetPipeInfo(
         Ok(match name {
             CL_PIPE_PACKET_SIZE => pipe.packet_size.into(),
             CL_PIPE_MAX_PACKETS => pipe.max_packets.into(),
-            CL_PIPE_PROPERTIES => Info::list(memory.properties().get().into_iter().flatten().copied()),
+            CL_PIPE_PROPERTIES => kept(&memory).into(),
             _ => return Err(Error::InvalidValue),
         })
     })

@@ -7,11 +7,8 @@ use cruller_runtime::device::Device;
 use cruller_runtime::{Build, BuildStatus, Context, Error, Origin, Program, Result, require};
 use opencl_sys::*;
 
-use crate::entry::{code, created, status};
-use crate::handle::{Handle, counted};
-use crate::info::{Info, reply};
-use crate::platform::{RootDevice, device_handle};
-use crate::pointer::{Bytes, In, Notify, Out, UserData};
+use crate::ffi::{Bytes, Handle, In, Info, Notify, Out, UserData, code, counted, created, reply, status};
+use crate::roots::{RootDevice, device_handle};
 
 counted!(Program, clRetainProgram, clReleaseProgram);
 

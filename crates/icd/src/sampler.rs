@@ -6,10 +6,7 @@ use cruller_runtime::device::{Addressing, Filter, SamplerMode};
 use cruller_runtime::{Context, Error, Result, Sampler};
 use opencl_sys::*;
 
-use crate::entry::{created, status};
-use crate::handle::{Handle, counted};
-use crate::info::{Info, reply};
-use crate::pointer::{In, Out};
+use crate::ffi::{Handle, In, Info, Out, PropertyList, counted, created, keep, kept, reply};
 
 const FILTERS: &[(u32, Filter)] = &[(CL_FILTER_NEAREST, Filter::Nearest), (CL_FILTER_LINEAR, Filter::Linear)];
 const ADDRESSINGS: &[(u32, Addressing)] = &[
@@ -33,14 +30,14 @@ fn encode<T: PartialEq>(table: &[(u32, T)], value: T) -> Info {
 fn create(
     context: &Arc<Context>,
     [normalized, addressing, filter]: [u64; 3],
-    properties: Vec<u64>,
+    properties: PropertyList,
 ) -> Result<Arc<Sampler>> {
     let mode = SamplerMode {
         normalized: normalized != 0,
         addressing: decode(ADDRESSINGS, addressing)?,
         filter: decode(FILTERS, filter)?,
     };
-    Ok(Sampler::new(context, mode, properties))
+    Ok(keep(Sampler::new(context, mode), properties))
 }
 
 #[unsafe(no_mangle)]
@@ -51,7 +48,7 @@ pub extern "C" fn clCreateSampler(
     filter: cl_filter_mode,
     error: Out<cl_int>,
 ) -> Handle<Sampler> {
-    created(error, || create(&context.get()?, [normalized, addressing, filter].map(u64::from), Vec::new()))
+    created(error, || create(&context.get()?, [normalized, addressing, filter].map(u64::from), PropertyList::default()))
 }
 
 #[unsafe(no_mangle)]
@@ -65,7 +62,7 @@ pub extern "C" fn clCreateSamplerWithProperties(
     created(error, || {
         let (context, properties) = (context.get()?, properties.properties(Error::InvalidValue)?);
         let mut settings = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
-        for &[name, value] in properties.as_chunks().0 {
+        for [name, value] in properties.pairs() {
             settings[decode(PLACES, name)?] = value;
         }
         create(&context, settings, properties)
@@ -88,7 +85,7 @@ pub extern "C" fn clGetSamplerInfo(
             CL_SAMPLER_NORMALIZED_COORDS => sampler.mode.normalized.into(),
             CL_SAMPLER_ADDRESSING_MODE => encode(ADDRESSINGS, sampler.mode.addressing),
             CL_SAMPLER_FILTER_MODE => encode(FILTERS, sampler.mode.filter),
-            CL_SAMPLER_PROPERTIES => Info::list(sampler.properties.iter().copied()),
+            CL_SAMPLER_PROPERTIES => kept(&sampler).into(),
             _ => return Err(Error::InvalidValue),
         })
     })

@@ -9,11 +9,8 @@ use cruller_runtime::{
 use opencl_sys::*;
 
 use crate::buffer::pattern_of;
-use crate::entry::{pointed, status};
-use crate::handle::Handle;
+use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Out, UserData, enqueue, enqueue_or_run, pointed, status};
 use crate::memory::check_migration_flags;
-use crate::pointer::{Bytes, HostPointer, In, Out, UserData};
-use crate::queue::{Events, enqueue, enqueue_or_run};
 
 /// The queue's context, if its device shares memory.
 fn sharing(queue: &Queue) -> Result<&Context> {
@@ -64,11 +61,11 @@ pub extern "C" fn clEnqueueSVMFree(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |object| {
+    enqueue(queue, CL_COMMAND_SVM_FREE, Events(waits, wait_list, event), |object| {
         sharing(object)?;
         let context = object.context().clone();
         let mut addresses: Vec<_> = pointers.optional_list(count)?.map(HostPointer::address).collect();
-        Ok(Command::call(CL_COMMAND_SVM_FREE, move || match callback {
+        Ok(Command::call(move || match callback {
             Some(callback) => callback(queue, count, addresses.as_mut_ptr(), data),
             None => addresses.into_iter().for_each(|address| free(&context, address)),
         }))
@@ -76,7 +73,7 @@ pub extern "C" fn clEnqueueSVMFree(
 }
 
 pub fn copy(queue: &Queue, from: HostPointer, to: HostPointer, size: usize) -> Result<Command> {
-    Command::copy(queue, CL_COMMAND_SVM_MEMCPY, place(queue, to, size)?, place(queue, from, size)?)
+    Command::copy(queue, place(queue, to, size)?, place(queue, from, size)?)
 }
 
 #[unsafe(no_mangle)]
@@ -90,7 +87,9 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| copy(queue, from, to, size))
+    enqueue_or_run(queue, CL_COMMAND_SVM_MEMCPY, blocking, Events(waits, wait_list, event), |queue| {
+        copy(queue, from, to, size)
+    })
 }
 
 pub fn fill(
@@ -99,7 +98,7 @@ pub fn fill(
     size: usize,
     (pattern, pattern_size): (Bytes, usize),
 ) -> Result<Command> {
-    Command::fill(queue, CL_COMMAND_SVM_MEMFILL, place(queue, pointer, size)?, pattern_of(&pattern, pattern_size)?)
+    Command::fill(queue, place(queue, pointer, size)?, pattern_of(&pattern, pattern_size)?)
 }
 
 #[unsafe(no_mangle)]
@@ -113,7 +112,9 @@ pub extern "C" fn clEnqueueSVMMemFill(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| fill(queue, pointer, size, (pattern, pattern_size)))
+    enqueue(queue, CL_COMMAND_SVM_MEMFILL, Events(waits, wait_list, event), |queue| {
+        fill(queue, pointer, size, (pattern, pattern_size))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -127,7 +128,7 @@ pub extern "C" fn clEnqueueSVMMap(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
+    enqueue_or_run(queue, CL_COMMAND_SVM_MAP, blocking, Events(waits, wait_list, event), |queue| {
         let pointer = find(queue, pointer)?;
         MapAccess::new(flags)?;
         Command::map_shared(pointer, size)
@@ -142,7 +143,9 @@ pub extern "C" fn clEnqueueSVMUnmap(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| find(queue, pointer).map(Command::unmap_shared))
+    enqueue(queue, CL_COMMAND_SVM_UNMAP, Events(waits, wait_list, event), |queue| {
+        find(queue, pointer).map(Command::unmap_shared)
+    })
 }
 
 /// Every device works on the host's bytes, so nothing moves.
@@ -157,10 +160,10 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_SVM_MIGRATE_MEM, Events(waits, wait_list, event), |queue| {
         for (index, pointer) in pointers.list(count)?.enumerate() {
             require(sizes.at(index).unwrap_or(0) <= find(queue, pointer)?.rest(), Error::InvalidValue)?;
         }
-        check_migration_flags(flags).map(|()| Command::empty(CL_COMMAND_SVM_MIGRATE_MEM))
+        check_migration_flags(flags).map(|()| Command::empty())
     })
 }

@@ -4,19 +4,13 @@ use std::ffi::c_void;
 
 use cruller_ir::ArgKind;
 use cruller_runtime::device::{DeviceInfo, SharedKind};
-use cruller_runtime::{
-    ArgValue, Command, Context, Error, Event, Kernel, Memory, Place, Queue, Result, SharedRequest, ensure,
-};
+use cruller_runtime::{ArgValue, Command, Context, Error, Event, Kernel, Place, Queue, Result, SharedRequest, ensure};
 use opencl_sys::*;
 
 use crate::buffer::pattern_of;
-use crate::entry::{pointed, status};
-use crate::handle::Handle;
-use crate::info::{Info, reply};
+use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Info, Out, enqueue, enqueue_or_run, pointed, reply, status};
 use crate::memory::check_migration_flags;
-use crate::platform::{RootDevice, device_handle};
-use crate::pointer::{Bytes, HostPointer, In, Out};
-use crate::queue::{Events, enqueue, enqueue_or_run};
+use crate::roots::{RootDevice, device_handle};
 use crate::watch;
 
 const KINDS: [(SharedKind, cl_unified_shared_memory_type_intel); 3] = [
@@ -42,7 +36,7 @@ pub fn capabilities(info: &DeviceInfo, name: cl_device_info) -> Option<Info> {
 
 /// The allocation flags in a list of properties.
 fn flags_in(properties: In<cl_mem_properties_intel>, kind: SharedKind) -> Result<u64> {
-    let flags = match properties.properties(Error::InvalidProperty)?[..] {
+    let flags = match properties.properties(Error::InvalidProperty)?.0[..] {
         [] | [0] => 0,
         [CL_MEM_ALLOC_FLAGS_INTEL, flags, 0] => flags,
         _ => return Err(Error::InvalidProperty.because("the only property is CL_MEM_ALLOC_FLAGS_INTEL")),
@@ -177,20 +171,6 @@ pub extern "C" fn clSetKernelArgDevicePointerEXT(kernel: Handle<Kernel>, index: 
     })
 }
 
-fn asks_for_address(properties: &[[cl_mem_properties; 2]]) -> bool {
-    properties.iter().any(|&[name, value]| name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value != 0)
-}
-
-/// Answers `CL_MEM_DEVICE_ADDRESS_EXT`.
-pub fn device_addresses(memory: &Memory) -> Result<Info> {
-    let whole = memory.parent().map_or(memory, |parent| parent);
-    let is_asked_for = whole.properties().get().is_some_and(|list| asks_for_address(list.as_chunks().0));
-    let address = memory.address().filter(|_| is_asked_for && memory.as_image().is_none()).ok_or_else(|| {
-        Error::InvalidOperation.because("the buffer was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")
-    })?;
-    Ok(Info::list(memory.context().devices().iter().map(|_| address as u64)))
-}
-
 fn place(queue: &Queue, pointer: HostPointer, size: usize) -> Result<Place> {
     ensure(queue.device().info().unified_allocations, || {
         Error::InvalidOperation.because("the device has no unified memory")
@@ -208,8 +188,8 @@ pub extern "C" fn clEnqueueMemcpyINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
-        Command::copy(queue, CL_COMMAND_MEMCPY_INTEL, place(queue, to, size)?, place(queue, from, size)?)
+    enqueue_or_run(queue, CL_COMMAND_MEMCPY_INTEL, blocking, Events(waits, wait_list, event), |queue| {
+        Command::copy(queue, place(queue, to, size)?, place(queue, from, size)?)
     })
 }
 
@@ -223,13 +203,8 @@ pub extern "C" fn clEnqueueMemFillINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        Command::fill(
-            queue,
-            CL_COMMAND_MEMFILL_INTEL,
-            place(queue, pointer, size)?,
-            pattern_of(&pattern, pattern_size)?,
-        )
+    enqueue(queue, CL_COMMAND_MEMFILL_INTEL, Events(waits, wait_list, event), |queue| {
+        Command::fill(queue, place(queue, pointer, size)?, pattern_of(&pattern, pattern_size)?)
     })
 }
 
@@ -242,8 +217,8 @@ pub extern "C" fn clEnqueueMemsetINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        Command::fill(queue, CL_COMMAND_MEMFILL_INTEL, place(queue, pointer, size)?, &[value as u8])
+    enqueue(queue, CL_COMMAND_MEMFILL_INTEL, Events(waits, wait_list, event), |queue| {
+        Command::fill(queue, place(queue, pointer, size)?, &[value as u8])
     })
 }
 
@@ -257,9 +232,9 @@ pub extern "C" fn clEnqueueMigrateMemINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
+    enqueue(queue, CL_COMMAND_MIGRATEMEM_INTEL, Events(waits, wait_list, event), |queue| {
         place(queue, pointer, size)?;
-        check_migration_flags(flags).map(|()| Command::empty(CL_COMMAND_MIGRATEMEM_INTEL))
+        check_migration_flags(flags).map(|()| Command::empty())
     })
 }
 
@@ -273,7 +248,7 @@ pub extern "C" fn clEnqueueMemAdviseINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        place(queue, pointer, size).map(|_| Command::empty(CL_COMMAND_MEMADVISE_INTEL))
+    enqueue(queue, CL_COMMAND_MEMADVISE_INTEL, Events(waits, wait_list, event), |queue| {
+        place(queue, pointer, size).map(|_| Command::empty())
     })
 }

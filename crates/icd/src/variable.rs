@@ -2,16 +2,10 @@
 //!
 //! Source of their names and signatures: `common.hpp` of the Unified Runtime's OpenCL adapter.
 
-use cruller_runtime::{Command, Direction, Error, Event, Program, Queue, Result};
+use cruller_runtime::{Command, Direction, Error, Event, Program, Queue};
 use opencl_sys::*;
 
-use crate::handle::Handle;
-use crate::pointer::{Bytes, HostPointer, In, Out};
-use crate::queue::{Events, enqueue_or_run};
-
-fn name_in(name: Bytes) -> Result<String> {
-    name.text().ok_or(Error::InvalidValue)
-}
+use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Out, enqueue_or_run};
 
 pub extern "C" fn clEnqueueReadGlobalVariableINTEL(
     queue: Handle<Queue>,
@@ -25,14 +19,9 @@ pub extern "C" fn clEnqueueReadGlobalVariableINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
-        Command::copy_variable(
-            queue,
-            &*program.get()?,
-            (&name_in(name)?, offset),
-            to.required(size)?,
-            Direction::ToHost,
-        )
+    enqueue_or_run(queue, CL_COMMAND_READ_BUFFER, blocking, Events(waits, wait_list, event), |queue| {
+        let (program, name) = (program.get()?, name.text().ok_or(Error::InvalidValue)?);
+        Command::copy_variable(queue, &program, (&name, offset), to.required(size)?, Direction::ToHost)
     })
 }
 
@@ -48,13 +37,8 @@ pub extern "C" fn clEnqueueWriteGlobalVariableINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue_or_run(queue, blocking, Events(waits, wait_list, event), |queue| {
-        Command::copy_variable(
-            queue,
-            &*program.get()?,
-            (&name_in(name)?, offset),
-            from.required(size)?,
-            Direction::ToDevice,
-        )
+    enqueue_or_run(queue, CL_COMMAND_WRITE_BUFFER, blocking, Events(waits, wait_list, event), |queue| {
+        let (program, name) = (program.get()?, name.text().ok_or(Error::InvalidValue)?);
+        Command::copy_variable(queue, &program, (&name, offset), from.required(size)?, Direction::ToDevice)
     })
 }

@@ -109,6 +109,7 @@ fn describe(part: &Part, capabilities: Capabilities) -> DeviceInfo {
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [16384; 2],
+            max_planar_height: SurfaceState::MAX_PLANAR_HEIGHT as usize,
             max_3d: if part.model.has_large_volumes() { [16384, 16384, 2048] } else { [2048; 3] },
             max_array_size: 2048,
             max_buffer_size: (max_surface / 16).min(SurfaceState::MAX_TYPED_ELEMENTS) as usize,

@@ -112,6 +112,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [32768; 2],
+            max_planar_height: 0,
             max_3d: [16384; 3],
             max_array_size: 2048,
             max_buffer_size: 1 << 27,

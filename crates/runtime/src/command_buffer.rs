@@ -4,17 +4,15 @@
 
 use std::sync::{Arc, Weak};
 
-use opencl_sys as cl;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::command::{Sequence, Work};
 use crate::object::objects;
+use crate::work::{Action, Sequence, Uses, Work};
 use crate::{Attachment, Command, Error, Kernel, Queue, Result, WorkSize, require};
 
 pub struct CommandBuffer {
     queue: Arc<Queue>,
-    properties: Vec<u64>,
     contents: Mutex<Contents>,
     attachment: Attachment,
 }
@@ -24,7 +22,6 @@ pub struct MutableLaunch {
     buffer: Weak<CommandBuffer>,
     index: usize,
     kernel: Arc<Kernel>,
-    properties: Vec<u64>,
     attachment: Attachment,
 }
 objects!(CommandBuffer, MutableLaunch);
@@ -93,17 +90,12 @@ impl Contents {
 }
 
 impl CommandBuffer {
-    /// `properties` are only kept, to be given back.
-    pub fn new(queue: Arc<Queue>, properties: Vec<u64>) -> Arc<CommandBuffer> {
-        Arc::new(CommandBuffer { queue, properties, contents: Mutex::default(), attachment: Attachment::new() })
+    pub fn new(queue: Arc<Queue>) -> Arc<CommandBuffer> {
+        Arc::new(CommandBuffer { queue, contents: Mutex::default(), attachment: Attachment::new() })
     }
 
     pub fn queue(&self) -> &Arc<Queue> {
         &self.queue
-    }
-
-    pub fn properties(&self) -> &[u64] {
-        &self.properties
     }
 
     pub fn state(&self) -> BufferState {
@@ -120,19 +112,14 @@ impl CommandBuffer {
         self.add(|_| Ok(Entry { work: command.work, lacks_arguments: false, launch: None }))
     }
 
-    /// Adds a launch, whose kernel may still lack arguments. `properties` are only kept, to be given back.
-    pub fn record_launch(
-        self: &Arc<Self>,
-        kernel: &Arc<Kernel>,
-        size: WorkSize,
-        properties: Vec<u64>,
-    ) -> Result<(u32, Arc<MutableLaunch>)> {
+    /// Adds a launch, whose kernel may still lack arguments.
+    pub fn record_launch(self: &Arc<Self>, kernel: &Arc<Kernel>, size: WorkSize) -> Result<(u32, Arc<MutableLaunch>)> {
         let (global, local, offset) = (size.global.into(), size.local.map(Into::into), size.offset.map(Into::into));
         let dispatch = Dispatch { kernel: kernel.duplicate(), global, local, offset };
         let mut made = None;
         let point = self.add(|index| {
             let (buffer, kernel, attachment) = (Arc::downgrade(self), kernel.clone(), Attachment::new());
-            let handle = made.insert(Arc::new(MutableLaunch { buffer, index, kernel, properties, attachment }));
+            let handle = made.insert(Arc::new(MutableLaunch { buffer, index, kernel, attachment }));
             dispatch.entry(&self.queue, handle.clone())
         })?;
         Ok((point, made.expect("the entry was made")))
@@ -153,14 +140,15 @@ impl CommandBuffer {
     /// A command for `queue` that runs the buffer as it is now.
     pub fn replay(&self, queue: &Queue) -> Result<Command> {
         self.queue.context().require_same(queue.context())?;
-        require(queue.device == self.queue.device, Error::InvalidDevice)?;
+        require(queue.device_index() == self.queue.device_index(), Error::InvalidDevice)?;
         let mut contents = self.contents.lock();
         require(contents.state() == BufferState::Executable, Error::InvalidOperation)?;
         let Contents { entries, sequence, .. } = &mut *contents;
         let works = || entries.iter().filter_map(|entry| entry.work.clone()).collect();
         let sequence = sequence.get_or_insert_with(|| Arc::new(Sequence::new(works()))).clone();
         drop(contents);
-        Ok(Command::replay(queue, cl::CL_COMMAND_COMMAND_BUFFER_KHR, sequence))
+        sequence.note_enqueue(queue.executor());
+        Ok(Command::doing(Uses::new(), Action::Sequence(sequence)))
     }
 
     /// Makes every change or none. Runs that were enqueued before are not affected.
@@ -207,10 +195,6 @@ impl MutableLaunch {
     /// The one that the application recorded.
     pub fn kernel(&self) -> &Arc<Kernel> {
         &self.kernel
-    }
-
-    pub fn properties(&self) -> &[u64] {
-        &self.properties
     }
 
     pub fn dispatch(&self) -> Result<Dispatch> {

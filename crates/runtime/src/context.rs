@@ -1,14 +1,12 @@
 //! Contexts.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use crate::children::Nurseries;
 use crate::device::{Device, DeviceInfo, Failure, FormatSupport, ImageFormat};
-use crate::device_queue::DefaultQueues;
-use crate::memory::{PoolShare, SharedAllocations};
 use crate::object::{Destructors, objects};
-use crate::printf::PrintfBuffers;
-use crate::queue::Queues;
+use crate::per_device::DeviceIndex;
+use crate::type_map::TypeMap;
 use crate::{Attachment, Error, Result, ensure, require};
 
 /// Hears why something failed.
@@ -16,14 +14,8 @@ pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
     devices: Vec<Arc<dyn Device>>,
-    properties: Vec<isize>,
     listener: Option<Listener>,
-    pub(crate) shared: SharedAllocations,
-    pub(crate) queues: Queues,
-    pub(crate) pool: Arc<PoolShare>,
-    pub(crate) printf_buffers: PrintfBuffers,
-    pub(crate) default_queues: DefaultQueues,
-    pub(crate) nurseries: Nurseries,
+    state: TypeMap,
     attachment: Attachment,
     destructors: Destructors,
 }
@@ -31,15 +23,11 @@ objects!(Context);
 
 impl Context {
     pub fn new(device: Arc<dyn Device>) -> Arc<Context> {
-        Context::with(vec![device], Vec::new(), None).expect("there is a device")
+        Context::with(vec![device], None).expect("there is a device")
     }
 
-    /// `properties` are only kept, to be given back. A device named twice counts once.
-    pub fn with(
-        named: Vec<Arc<dyn Device>>,
-        properties: Vec<isize>,
-        listener: Option<Listener>,
-    ) -> Result<Arc<Context>> {
+    /// A device named twice counts once.
+    pub fn with(named: Vec<Arc<dyn Device>>, listener: Option<Listener>) -> Result<Arc<Context>> {
         require(!named.is_empty(), Error::InvalidValue)?;
         let mut devices: Vec<Arc<dyn Device>> = Vec::new();
         for device in named {
@@ -49,16 +37,10 @@ impl Context {
         }
         Ok(Arc::new(Context {
             devices,
-            properties,
             listener,
-            shared: Default::default(),
-            queues: Default::default(),
-            pool: Default::default(),
-            printf_buffers: Default::default(),
-            default_queues: Default::default(),
-            nurseries: Default::default(),
-            attachment: Default::default(),
-            destructors: Default::default(),
+            state: TypeMap::default(),
+            attachment: Attachment::new(),
+            destructors: Destructors::default(),
         }))
     }
 
@@ -66,8 +48,10 @@ impl Context {
         &self.devices
     }
 
-    pub fn properties(&self) -> &[isize] {
-        &self.properties
+    /// What one part of the runtime keeps for each context, such as the list of queues or the spare `printf` buffers.
+    /// Those parts are built on the context, so it knows none of their types.
+    pub(crate) fn state<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.state.get()
     }
 
     pub fn on_destroy(&self, call: impl FnOnce() + Send + 'static) {
@@ -94,15 +78,15 @@ impl Context {
         })
     }
 
-    pub(crate) fn index_of(&self, device: &Arc<dyn Device>) -> Result<usize> {
+    pub(crate) fn index_of(&self, device: &Arc<dyn Device>) -> Result<DeviceIndex> {
         let index = self.devices.iter().position(|known| Arc::ptr_eq(known, device));
-        index.ok_or_else(|| Error::InvalidDevice.because("the device is not one of the context's"))
+        index.map(DeviceIndex).ok_or_else(|| Error::InvalidDevice.because("the device is not one of the context's"))
     }
 
     /// The index of the first device that passes `check`, or else why the first of all does not.
-    pub(crate) fn first_to_pass(&self, check: impl Fn(&DeviceInfo) -> Result<()>) -> Result<usize> {
+    pub(crate) fn first_to_pass(&self, check: impl Fn(&DeviceInfo) -> Result<()>) -> Result<DeviceIndex> {
         let passing = self.devices.iter().position(|device| check(device.info()).is_ok());
-        passing.map_or_else(|| check(self.devices[0].info()).map(|()| 0), Ok)
+        passing.map_or_else(|| check(self.devices[0].info()).map(|()| 0), Ok).map(DeviceIndex)
     }
 
     /// A size is allowed if any of the devices allows it.

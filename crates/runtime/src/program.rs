@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::device::{Device, DeviceBuffer, DeviceProgram, Failure};
 use crate::kernel::{Blocks, Compiled};
 use crate::object::objects;
+use crate::per_device::DeviceIndex;
 use crate::{Attachment, Context, Error, Result, ensure, require};
 
 /// How LLVM's bitcode starts.
@@ -274,7 +275,7 @@ impl Program {
         Ok((program, result))
     }
 
-    fn linkable(&self, device: usize) -> Option<Arc<cruller_compiler::Program>> {
+    fn linkable(&self, device: DeviceIndex) -> Option<Arc<cruller_compiler::Program>> {
         let binary = self.state.lock().builds[device].as_ref()?.binary.clone();
         binary.filter(|binary| binary.binary_type() != BinaryType::Executable)
     }
@@ -294,7 +295,7 @@ impl Program {
         text: &str,
         stage: Stage,
         (bad_options, failed): (Error, Error),
-        step: impl Fn(Compiler, usize, &Build, &Options) -> Outcome,
+        step: impl Fn(Compiler, DeviceIndex, &Build, &Options) -> Outcome,
     ) -> Result<()> {
         let options = Options::parse(text, stage);
         let mut succeeded = true;
@@ -321,11 +322,12 @@ impl Program {
     }
 
     /// Marks the builds for these devices as in progress, and gives what they were.
-    fn begin(&self, devices: Devices) -> Result<Vec<(usize, Build)>> {
+    fn begin(&self, devices: Devices) -> Result<Vec<(DeviceIndex, Build)>> {
         let named = devices.iter().map(|device| self.context.index_of(device)).collect::<Result<Vec<_>>>()?;
         let mut state = self.state.lock();
         require(named.iter().all(|&index| state.builds[index].is_some()), Error::InvalidDevice)?;
-        let builds = state.builds.iter().enumerate().filter(|(index, _)| named.is_empty() || named.contains(index));
+        let builds =
+            DeviceIndex::all().zip(&state.builds).filter(|(index, _)| named.is_empty() || named.contains(index));
         let before: Vec<_> = builds.filter_map(|(index, build)| Some((index, build.clone()?))).collect();
         let idle = before.iter().all(|(_, build)| build.status != BuildStatus::InProgress);
         ensure(idle, || Error::InvalidOperation.because("the program is being built already"))?;

@@ -42,8 +42,7 @@ impl Program {
         let reports = Arc::new(std::sync::Mutex::new(String::new()));
         let heard = reports.clone();
         let listener = Box::new(move |text: &str| heard.lock().expect("no holder panics").push_str(text));
-        let context =
-            Context::with(vec![device.clone()], Vec::new(), Some(listener)).map_err(|error| error.to_string())?;
+        let context = Context::with(vec![device.clone()], Some(listener)).map_err(|error| error.to_string())?;
         let program = runtime::Program::from_compiled(&context, &device, compiled.clone())
             .and_then(|program| program.build(&[], "").map(|()| program))
             .map_err(|error| format!("the runtime refuses the compiler's program: {error}"))?;

@@ -131,7 +131,7 @@ fn launch(queue: &Arc<Queue>, kernel: &Kernel) -> Result<()> {
     PAGE.fill(&[1, 0, 0, 0]);
     let context = queue.context();
     let mut objects = vec![Memory::buffer(context, MemoryFlags::USE_HOST, PAGE.len(), Some(PAGE.clone()))?];
-    let sampler = Sampler::new(context, SamplerMode::from_bits(0), Vec::new());
+    let sampler = Sampler::new(context, SamplerMode::from_bits(0));
     let ones = [1; 4096];
     for (index, arg) in kernel.info().given_args().iter().enumerate() {
         let value = match arg.kind {

@@ -126,6 +126,8 @@ impl SurfaceState {
     pub const MAX_RAW_BYTES: u64 = 1 << 31;
     /// The most elements in a typed buffer. Source: `isl_surface_state.c` in Mesa.
     pub const MAX_TYPED_ELEMENTS: u64 = 1 << 27;
+    /// The tallest NV12 image, in whole blocks of four rows: `chroma_row` has 14 bits.
+    pub const MAX_PLANAR_HEIGHT: u32 = (1 << 14) - 4;
 
     /// The dword of `address`, for relocations.
     pub const fn address_dword(generation: Gen) -> usize {

@@ -5,13 +5,41 @@ use std::sync::Arc;
 use cruller_runtime::{Attachment, Context, Error, Object, require};
 use opencl_sys::*;
 
-use super::motion::Search;
-use crate::entry::{created, status};
-use crate::handle::{Handle, Kind};
-use crate::info::{Info, reply};
-use crate::pointer::{Bytes, Out};
+use crate::ffi::{Bytes, Handle, Info, Kind, Out, created, reply, status};
 
 const MOTION_ESTIMATION: u32 = CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL;
+
+/// `Search` of `motion.cl`.
+#[derive(Clone, Copy)]
+pub struct Search {
+    block_side: u32,
+    /// In quarters of a pixel.
+    finest_step: u32,
+    is_haar: bool,
+    radius: [u32; 2],
+}
+
+impl Search {
+    /// From the fields of a `cl_motion_estimation_desc_intel`.
+    pub fn new([block_type, subpixel_mode, adjustment, path]: [u32; 4]) -> Option<Search> {
+        Some(Search {
+            block_side: *[16, 8, 4].get(block_type as usize)?,
+            finest_step: *[4, 2, 1].get(subpixel_mode as usize)?,
+            is_haar: *[false, true].get(adjustment as usize)?,
+            radius: [(0, [2, 2]), (1, [4, 4]), (5, [16, 12])].iter().find(|row| row.0 == path)?.1,
+        })
+    }
+
+    pub fn to_bytes(self) -> Vec<u8> {
+        [self.block_side, self.finest_step, self.is_haar.into(), self.radius[0], self.radius[1]]
+            .map(u32::to_le_bytes)
+            .concat()
+    }
+
+    pub fn block_side_in(bytes: &[u8]) -> Option<usize> {
+        Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
+    }
+}
 
 pub struct Accelerator {
     /// `cl_motion_estimation_desc_intel`.
@@ -30,6 +58,7 @@ impl Object for Accelerator {
 impl Kind for Accelerator {
     const INVALID: Error = Error::Extension(CL_INVALID_ACCELERATOR_INTEL);
     const NOUN: &str = "accelerator";
+    type Kept = ();
 }
 
 pub extern "C" fn clCreateAcceleratorINTEL(

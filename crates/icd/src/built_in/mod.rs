@@ -1,6 +1,7 @@
 //! Built-in kernels. Each is OpenCL C that the driver carries, and builds when a program asks for it.
 
 pub mod accelerator;
+mod definition;
 pub mod motion;
 mod transfer;
 
@@ -9,20 +10,10 @@ use std::sync::LazyLock;
 use cruller_runtime::{Context, Error, Kernel, Origin, Program, require};
 use opencl_sys::*;
 
-use crate::entry::created;
-use crate::handle::Handle;
-use crate::info::Info;
-use crate::platform::{RootDevice, with_versions};
-use crate::pointer::{Bytes, In, Out};
-
-pub struct BuiltIn {
-    name: String,
-    /// The largest global size.
-    pub most: [usize; 3],
-    /// Source that it shares with others.
-    prelude: &'static str,
-    definition: String,
-}
+use self::definition::BuiltIn;
+use crate::ffi::{Bytes, Handle, In, Info, Out, created};
+use crate::offered::with_versions;
+use crate::roots::RootDevice;
 
 static ALL: LazyLock<Vec<BuiltIn>> =
     LazyLock::new(|| transfer::kernels().into_iter().chain([motion::kernel()]).collect());

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat};
-use cruller_runtime::{ArgValue, Command, Error, Kernel, Queue, Result, WorkSize, require};
+use cruller_runtime::{ArgValue, Command, Error, Kernel, Origin, Queue, Result, WorkSize, require};
 
 use super::BuiltIn;
-use super::accelerator::Accelerator;
-use crate::handle::Handle;
+use super::accelerator::{Accelerator, Search};
+use crate::ffi::Handle;
 
 const NAME: &str = "block_motion_estimate_intel";
 const MACROBLOCK: usize = 16;
@@ -22,44 +22,12 @@ const VECTORS: usize = 4;
 const RESIDUALS: usize = 5;
 
 pub fn kernel() -> BuiltIn {
-    let (most, definition) = ([LARGEST_FRAME, LARGEST_FRAME, 1], include_str!("motion.cl").into());
-    BuiltIn { name: NAME.into(), most, prelude: "", definition }
+    let (largest_global_size, definition) = ([LARGEST_FRAME, LARGEST_FRAME, 1], include_str!("motion.cl").into());
+    BuiltIn { name: NAME.into(), largest_global_size, prelude: "", definition }
 }
 
 pub fn is(kernel: &Kernel) -> bool {
-    super::of(kernel).is_some_and(|built_in| built_in.name == NAME)
-}
-
-/// `Search` of `motion.cl`.
-#[derive(Clone, Copy)]
-pub struct Search {
-    block_side: u32,
-    /// In quarters of a pixel.
-    finest_step: u32,
-    is_haar: bool,
-    radius: [u32; 2],
-}
-
-impl Search {
-    /// From the fields of a `cl_motion_estimation_desc_intel`.
-    pub fn new([block_type, subpixel_mode, adjustment, path]: [u32; 4]) -> Option<Search> {
-        Some(Search {
-            block_side: *[16, 8, 4].get(block_type as usize)?,
-            finest_step: *[4, 2, 1].get(subpixel_mode as usize)?,
-            is_haar: *[false, true].get(adjustment as usize)?,
-            radius: [(0, [2, 2]), (1, [4, 4]), (5, [16, 12])].iter().find(|row| row.0 == path)?.1,
-        })
-    }
-
-    fn to_bytes(self) -> Vec<u8> {
-        [self.block_side, self.finest_step, self.is_haar.into(), self.radius[0], self.radius[1]]
-            .map(u32::to_le_bytes)
-            .concat()
-    }
-
-    fn block_side_in(bytes: &[u8]) -> Option<usize> {
-        Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
-    }
+    matches!(kernel.program().origin(), Origin::BuiltIn) && kernel.info().name == NAME
 }
 
 pub fn set_accelerator(kernel: &Kernel, accelerator: Handle<Accelerator>) -> Result<()> {

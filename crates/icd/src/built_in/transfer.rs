@@ -24,9 +24,14 @@ const ROWS: [&str; 2] = ["1d", "1d_array"];
 
 pub fn kernels() -> Vec<BuiltIn> {
     let mut all = Vec::new();
-    let mut add = |name: String, most, definer: &str, arguments: &str| {
+    let mut add = |name: String, largest_global_size, definer: &str, arguments: &str| {
         let name = format!("__cl_{name}");
-        all.push(BuiltIn { definition: format!("{definer}({name}, {arguments})\n"), name, most, prelude: MACROS });
+        all.push(BuiltIn {
+            definition: format!("{definer}({name}, {arguments})\n"),
+            name,
+            largest_global_size,
+            prelude: MACROS,
+        });
     };
     add("copy_region_align4".into(), ROW, "COPY_REGION", "1");
     add("copy_region_align16".into(), ROW, "COPY_REGION", "4");

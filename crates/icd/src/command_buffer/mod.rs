@@ -7,15 +7,11 @@ mod record;
 use std::ffi::c_void;
 
 use cruller_ir::Target;
-use cruller_runtime::{BufferState, CommandBuffer, Error, Event, Queue, require};
+use cruller_runtime::{BufferState, CommandBuffer, Error, Event, Queue, QueueFlags, require};
 use opencl_sys::*;
 
 use self::properties::{ASSERTS, BUFFER_ASSERTS, UPDATABLE_FIELDS, bit_properties};
-use crate::entry::{created, status};
-use crate::handle::Handle;
-use crate::info::{Info, reply};
-use crate::pointer::{In, Out};
-use crate::queue::{Events, submit};
+use crate::ffi::{Events, Handle, In, Info, Out, created, keep, kept, reply, status, submit};
 
 pub fn device_info(target: &Target, name: cl_device_info) -> Option<Info> {
     Some(match name {
@@ -25,7 +21,7 @@ pub fn device_info(target: &Target, name: cl_device_info) -> Option<Info> {
             let enqueues = target.has("__opencl_c_device_enqueue");
             (always | if enqueues { CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR } else { 0 }).into()
         }
-        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Queue::FLAGS.into(),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => QueueFlags::all().bits().into(),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0u64.into(),
         CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => UPDATABLE_FIELDS.into(),
         _ => return None,
@@ -67,7 +63,7 @@ extern "C" fn clCreateCommandBufferKHR(
         require(count == 1, Error::InvalidValue)?;
         let flags = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR;
         let known = [(CL_COMMAND_BUFFER_FLAGS_KHR, flags), (BUFFER_ASSERTS, ASSERTS)];
-        Ok(CommandBuffer::new(queues.required()?.get()?, bit_properties(properties, &known)?))
+        Ok(keep(CommandBuffer::new(queues.required()?.get()?), bit_properties(properties, &known)?))
     })
 }
 
@@ -95,7 +91,9 @@ extern "C" fn clEnqueueCommandBufferKHR(
         let buffer = buffer.get()?;
         require(count <= 1, Error::InvalidValue)?;
         let queue = queues.optional_list(count)?.next().unwrap_or_else(|| Handle::of(buffer.queue()));
-        submit(queue, CL_FALSE, Events(waits, wait_list, event), |queue| buffer.replay(queue))
+        submit(queue, CL_COMMAND_COMMAND_BUFFER_KHR, CL_FALSE, Events(waits, wait_list, event), |queue| {
+            buffer.replay(queue)
+        })
     })
 }
 
@@ -113,7 +111,7 @@ extern "C" fn clGetCommandBufferInfoKHR(
             CL_COMMAND_BUFFER_QUEUES_KHR => Handle::of(buffer.queue()).into(),
             CL_COMMAND_BUFFER_CONTEXT_KHR => Handle::of(buffer.queue().context()).into(),
             CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => Handle::references(&buffer).into(),
-            CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => Info::list(buffer.properties().iter().copied()),
+            CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => kept(&buffer).into(),
             CL_COMMAND_BUFFER_STATE_KHR => match buffer.state() {
                 BufferState::Recording => CL_COMMAND_BUFFER_STATE_RECORDING_KHR.into(),
                 BufferState::Incomplete => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR.into(),

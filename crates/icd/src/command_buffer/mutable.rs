@@ -4,11 +4,8 @@ use cruller_runtime::{CommandBuffer, Dispatch, Error, MutableLaunch, Result, req
 use opencl_sys::*;
 
 use super::properties::{is_mutable, updatable};
-use crate::entry::status;
-use crate::handle::Handle;
-use crate::info::{Info, reply};
+use crate::ffi::{Bytes, Handle, In, Info, Out, kept, reply, status};
 use crate::kernel::{set_arg, set_exec_info, set_shared_arg};
-use crate::pointer::{Bytes, In, Out};
 
 /// A `cl_mutable_dispatch_arg_khr` or a `cl_mutable_dispatch_exec_info_khr`.
 #[repr(C)]
@@ -83,7 +80,7 @@ pub extern "C" fn clUpdateMutableCommandsKHR(
         let changes = configs.optional_list(count)?.map(|config| {
             let config = config.required()?;
             let launch = config.command.get()?;
-            require(config.fields() & !updatable(launch.properties()) == 0, Error::InvalidOperation)?;
+            require(config.fields() & !updatable(kept(&launch)) == 0, Error::InvalidOperation)?;
             Ok((launch, move |dispatch: &mut Dispatch| config.apply(dispatch)))
         });
         buffer.update(changes.collect::<Result<Vec<_>>>()?)
@@ -105,7 +102,7 @@ pub extern "C" fn clGetMutableCommandInfoKHR(
             CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR => Handle::of(buffer.queue()).into(),
             CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR => Handle::of(&buffer).into(),
             CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR => CL_COMMAND_NDRANGE_KERNEL.into(),
-            CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR => Info::list(launch.properties().iter().copied()),
+            CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR => kept(&launch).into(),
             CL_MUTABLE_DISPATCH_KERNEL_KHR => Handle::of(launch.kernel()).into(),
             CL_MUTABLE_DISPATCH_DIMENSIONS_KHR => (global.len() as u32).into(),
             CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR => sizes(offset.as_deref()),

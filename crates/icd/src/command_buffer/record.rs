@@ -5,13 +5,11 @@ use std::sync::Arc;
 use cruller_runtime::{Command, CommandBuffer, Error, Kernel, Memory, MutableLaunch, Queue, Result, require};
 use opencl_sys::*;
 
-use super::properties::{ASSERTS, BUFFER_ASSERTS, UPDATABLE_FIELDS, bit_properties, is_mutable, property, updatable};
+use super::properties::{ASSERTS, BUFFER_ASSERTS, UPDATABLE_FIELDS, bit_properties, is_mutable, updatable};
 use crate::buffer::{self, Rect};
-use crate::entry::status;
-use crate::handle::Handle;
+use crate::ffi::{Bytes, Handle, HostPointer, In, Out, keep, kept, status};
 use crate::image::{self, Triple};
 use crate::kernel::with_sizes;
-use crate::pointer::{Bytes, HostPointer, In, Out};
 use crate::svm;
 
 /// The arguments that all these calls have: where the command goes, and its synchronisation points.
@@ -67,16 +65,16 @@ pub extern "C" fn clCommandNDRangeKernelKHR(
         let (buffer, kernel) = (Target { buffer, queue, waits, wait_list, point }.checked()?, kernel.get()?);
         let (fields, asserts) = (CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, CL_MUTABLE_DISPATCH_ASSERTS_KHR);
         let properties = bit_properties(properties, &[(fields, UPDATABLE_FIELDS), (asserts, ASSERTS)])?;
-        let promises = [property(&properties, asserts), property(buffer.properties(), BUFFER_ASSERTS)];
+        let promises = [properties.get(asserts), kept(&buffer).get(BUFFER_ASSERTS)];
         require(!local.is_null() || promises.iter().all(|bits| bits.unwrap_or(0) == 0), Error::InvalidValue)?;
         let defers = is_mutable(&buffer) && updatable(&properties) & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0;
         require(Arc::ptr_eq(buffer.queue().context(), kernel.program().context()), Error::InvalidContext)?;
         require(defers || kernel.has_all_arguments(), Error::InvalidKernelArgs)?;
         let (number, launch) =
-            with_sizes(dimensions, [offset, global, local], |size| buffer.record_launch(&kernel, size, properties))?;
+            with_sizes(dimensions, [offset, global, local], |size| buffer.record_launch(&kernel, size))?;
         point.set(number);
         if !handle.is_null() {
-            handle.set(Handle::of(&launch));
+            handle.set(Handle::of(&keep(launch, properties)));
         }
         Ok(())
     })

@@ -10,10 +10,9 @@ use cruller_runtime::device::{ForeignImage, ImageKind, ImageShape};
 use cruller_runtime::{Context, Error, Memory, MemoryFlags, Result, require};
 use opencl_sys::*;
 
-use crate::entry::{created, status};
-use crate::handle::Handle;
-use crate::image::known_format;
-use crate::pointer::{In, Out};
+use super::borrow;
+use crate::ffi::{Handle, In, Out, created, status};
+use crate::image_format::known_format;
 
 /// `cl_import_buffer_info_intel` of Beignet's `cl_intel.h`.
 #[repr(C)]
@@ -47,12 +46,6 @@ pub struct NamedImage {
     height: u32,
     format: cl_image_format,
     row_pitch: u32,
-}
-
-pub(super) fn borrow(descriptor: &c_int) -> Result<BorrowedFd<'_>> {
-    require(*descriptor >= 0, Error::InvalidValue)?;
-    // SAFETY: the caller keeps its descriptor open during the call. One that is not open fails its first system call.
-    Ok(unsafe { BorrowedFd::borrow_raw(*descriptor) })
 }
 
 pub extern "C" fn clCreateBufferFromFdINTEL(

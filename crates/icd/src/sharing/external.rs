@@ -8,32 +8,27 @@ use cruller_runtime::device::{Device, ForeignImage};
 use cruller_runtime::{Command, Context, Error, Event, ImageDescription, Memory, MemoryFlags, Queue, Result, require};
 use opencl_sys::*;
 
-use super::descriptor::borrow;
-use crate::handle::Handle;
-use crate::info::Info;
-use crate::platform::RootDevice;
-use crate::pointer::{In, Out};
-use crate::queue::{Events, enqueue};
-
-pub const EXTENSION: &str = "cl_khr_external_memory";
-pub const DMA_BUF_EXTENSION: &str = "cl_khr_external_memory_dma_buf";
+use super::borrow;
+use crate::ffi::{Events, Handle, In, Info, Out, PropertyList, enqueue, keep, kept};
+use crate::offered::{EXTERNAL_MEMORY, common_extensions};
+use crate::roots::RootDevice;
 
 const DMA_BUF: cl_mem_properties = 0x2067;
 const DEVICE_LIST: cl_mem_properties = 0x2051;
 pub const PLATFORM_HANDLE_TYPES: cl_platform_info = 0x2044;
 const DEVICE_HANDLE_TYPES: cl_device_info = 0x204f;
 const DEVICE_LINEAR_HANDLE_TYPES: cl_device_info = 0x2052;
-const COMMAND_ACQUIRE: u32 = 0x2047;
-const COMMAND_RELEASE: u32 = 0x2048;
+const COMMAND_ACQUIRE: cl_command_type = 0x2047;
+const COMMAND_RELEASE: cl_command_type = 0x2048;
 const LINEAR_MODIFIER: u64 = 0;
 
-pub fn handle_types(is_offered: bool) -> Info {
-    Info::list(is_offered.then_some(DMA_BUF as u32))
+pub fn platform_handle_types() -> Info {
+    Info::list(common_extensions().contains(&EXTERNAL_MEMORY).then_some(DMA_BUF as u32))
 }
 
 pub fn device_info(device: &dyn Device, name: cl_device_info) -> Option<Info> {
     let is_ours = matches!(name, DEVICE_HANDLE_TYPES | DEVICE_LINEAR_HANDLE_TYPES) && device.importer().is_some();
-    is_ours.then(|| handle_types(true))
+    is_ours.then(|| Info::from(DMA_BUF as u32))
 }
 
 /// The property list of a new buffer or image.
@@ -84,8 +79,7 @@ impl Properties {
         let memory = make(self.descriptor.as_ref().map(borrow).transpose()?)?;
         // SAFETY: the import has shown that it is open, and the application gives it up.
         drop(self.descriptor.map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) }));
-        memory.properties().get_or_init(|| self.list);
-        Ok(memory)
+        Ok(keep(memory, PropertyList(self.list)))
     }
 }
 
@@ -106,8 +100,7 @@ pub fn image(
 fn check(queue: &Queue, count: u32, objects: In<Handle<Memory>>) -> Result<()> {
     objects.optional_list(count)?.try_for_each(|memory| {
         let memory = memory.get()?;
-        let is_external = memory.properties().get().is_some_and(|list| list.contains(&DMA_BUF));
-        require(is_external, Error::InvalidMemory)?;
+        require(kept(&memory).0.contains(&DMA_BUF), Error::InvalidMemory)?;
         require(Arc::ptr_eq(memory.context(), queue.context()), Error::InvalidQueue)
     })
 }
@@ -120,8 +113,8 @@ pub extern "C" fn clEnqueueAcquireExternalMemObjectsKHR(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        check(queue, count, objects).map(|()| Command::barrier().reported_as(COMMAND_ACQUIRE))
+    enqueue(queue, COMMAND_ACQUIRE, Events(waits, wait_list, event), |queue| {
+        check(queue, count, objects).map(|()| Command::barrier())
     })
 }
 
@@ -133,7 +126,7 @@ pub extern "C" fn clEnqueueReleaseExternalMemObjectsKHR(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        check(queue, count, objects).map(|()| Command::marker().reported_as(COMMAND_RELEASE))
+    enqueue(queue, COMMAND_RELEASE, Events(waits, wait_list, event), |queue| {
+        check(queue, count, objects).map(|()| Command::marker())
     })
 }

@@ -7,9 +7,15 @@ mod libva;
 mod notes;
 pub mod va;
 
+use std::ffi::c_int;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+
 use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat};
 use cruller_runtime::{Context, Error, MemoryFlags, Result, require};
 use opencl_sys::*;
+
+use crate::ffi::kept;
 
 /// The DRM format of a plane, and the image format that it gets.
 const DRM_FORMATS: &[(&[u8; 4], ChannelOrder, ChannelType)] = &[
@@ -30,18 +36,19 @@ fn drm_image_format(drm_format: [u8; 4]) -> Option<ImageFormat> {
         .map(|&(_, order, channel_type)| ImageFormat { order, channel_type })
 }
 
-/// The value of one of a context's properties, or 0.
-fn property(properties: &[cl_context_properties], name: cl_context_properties) -> cl_context_properties {
-    properties.as_chunks().0.iter().find(|[given, _]| *given == name).map_or(0, |&[_, value]| value)
-}
-
 /// Whether the driver is to wait for the other API when objects are acquired, and for the queue when they are released.
-fn synchronises(context: &Context) -> bool {
-    property(context.properties(), CL_CONTEXT_INTEROP_USER_SYNC) == 0
+fn synchronises(context: &Arc<Context>) -> bool {
+    kept(context).get(CL_CONTEXT_INTEROP_USER_SYNC).unwrap_or(0) == 0
 }
 
 /// The flags of a shared object, which only say what kernels may do.
 fn access_flags(flags: cl_mem_flags) -> Result<MemoryFlags> {
     require(flags & !(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY | CL_MEM_READ_WRITE) == 0, Error::InvalidValue)?;
     MemoryFlags::new(flags)
+}
+
+fn borrow(descriptor: &c_int) -> Result<BorrowedFd<'_>> {
+    require(*descriptor >= 0, Error::InvalidValue)?;
+    // SAFETY: the caller keeps its descriptor open during the call. One that is not open fails its first system call.
+    Ok(unsafe { BorrowedFd::borrow_raw(*descriptor) })
 }

@@ -1,23 +1,17 @@
 //! `cl_intel_va_api_media_sharing`: each plane of a VA-API surface as an image.
 
-use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use cruller_runtime::device::{ForeignImage, ImageKind, ImageShape};
-use cruller_runtime::{Command, Context, Error, Event, Memory, Queue, Result, require};
+use cruller_runtime::{Command, Context, Error, Event, Handover, Memory, Queue, Result, require};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::libva::{Display, Plane, SurfaceId};
-use super::{access_flags, drm_image_format, property, synchronises};
-use crate::entry::{created, status};
-use crate::handle::Handle;
-use crate::platform::{Platform, RootDevice, check_room, device_handle, devices_of_type};
-use crate::pointer::{In, Out};
-use crate::queue::{Events, enqueue, enqueue_or_run};
-
-pub const EXTENSION: &str = "cl_intel_va_api_media_sharing";
+use super::notes::Notes;
+use super::{access_flags, drm_image_format, synchronises};
+use crate::ffi::{Events, Handle, In, Out, check_room, created, enqueue, enqueue_or_run, kept, status};
+use crate::roots::{Platform, RootDevice, device_handle, devices_of_type};
 
 const INVALID_ADAPTER: Error = Error::Extension(-1098);
 const INVALID_SURFACE: Error = Error::Extension(-1099);
@@ -29,31 +23,26 @@ const ALL_DEVICES: u32 = 0x4096;
 pub const CONTEXT_DISPLAY: cl_context_properties = 0x4097;
 pub const MEMORY_SURFACE: cl_mem_info = 0x4098;
 pub const IMAGE_PLANE: cl_image_info = 0x4099;
-const COMMAND_ACQUIRE: u32 = 0x409a;
-const COMMAND_RELEASE: u32 = 0x409b;
+const COMMAND_ACQUIRE: cl_command_type = 0x409a;
+const COMMAND_RELEASE: cl_command_type = 0x409b;
 
 /// The surface formats whose planes after the first have half the width and half the height.
 const SUBSAMPLED: [&[u8; 4]; 5] = [b"NV12", b"P010", b"P016", b"I420", b"YV12"];
 
 /// What is known of an image that was made from a surface.
 #[derive(Clone, Copy)]
-pub struct Shared {
+pub struct SharedPlane {
     /// The application's pointer to the id, which is only kept to be given back.
     pub pointer: usize,
-    pub plane: u32,
+    pub index: u32,
     surface: SurfaceId,
-    acquired: bool,
+    last_handover: Handover,
 }
 
-/// By the image's address.
-static IMAGES: Mutex<BTreeMap<usize, Shared>> = Mutex::new(BTreeMap::new());
+static PLANES: Notes<SharedPlane> = Notes::new();
 
-fn key(memory: &Arc<Memory>) -> usize {
-    Arc::as_ptr(memory).addr()
-}
-
-pub fn shared(memory: &Arc<Memory>) -> Result<Shared> {
-    IMAGES.lock().get(&key(memory)).copied().ok_or(INVALID_SURFACE)
+pub fn plane_of(image: &Arc<Memory>) -> Result<SharedPlane> {
+    PLANES.get(image).ok_or(INVALID_SURFACE)
 }
 
 /// Checks the value of [`CONTEXT_DISPLAY`], which may be null.
@@ -61,8 +50,8 @@ pub fn check_display(value: cl_context_properties) -> Result<()> {
     require(value == 0 || Display::new(value as usize).is_some(), INVALID_ADAPTER)
 }
 
-fn display_of(context: &Context) -> Result<Display> {
-    Display::new(property(context.properties(), CONTEXT_DISPLAY) as usize).ok_or(Error::InvalidContext)
+fn display_of(context: &Arc<Context>) -> Result<Display> {
+    Display::new(kept(context).get(CONTEXT_DISPLAY).unwrap_or(0) as usize).ok_or(Error::InvalidContext)
 }
 
 pub extern "C" fn clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
@@ -112,29 +101,23 @@ pub extern "C" fn clCreateFromVA_APIMediaSurfaceINTEL(
         let pixels =
             ForeignImage { descriptor: plane.descriptor.as_fd(), offset, row_pitch, modifier: Some(plane.modifier) };
         let image = Memory::foreign_image(&context, flags, shape_of(plane, index)?, &pixels)?;
-        let key = key(&image);
-        IMAGES.lock().insert(key, Shared { pointer: pointer.address(), plane: index, surface, acquired: false });
-        image.on_destroy(move || _ = IMAGES.lock().remove(&key));
+        let shared = SharedPlane { pointer: pointer.address(), index, surface, last_handover: Handover::Release };
+        image.on_destroy(PLANES.add(&image, shared));
         Ok(image)
     })
 }
 
-/// Passes images to OpenCL or back, all of them or none, and gives their surfaces.
-fn hand_over(queue: &Queue, count: u32, images: In<Handle<Memory>>, acquire: bool) -> Result<Vec<SurfaceId>> {
+/// Passes images to OpenCL or back, all of them or none.
+fn hand_over(queue: &Queue, count: u32, images: In<Handle<Memory>>, handover: Handover) -> Result<Vec<SharedPlane>> {
     display_of(queue.context())?;
     let images = images.optional_list(count)?.map(Handle::get).collect::<Result<Vec<_>>>()?;
-    let mut known = IMAGES.lock();
-    let mut surfaces = Vec::new();
-    for image in &images {
-        let shared = known.get(&key(image)).ok_or(Error::InvalidMemory)?;
+    PLANES.update(&images, |image, plane| {
+        let plane = plane.ok_or(Error::InvalidMemory)?;
         require(Arc::ptr_eq(image.context(), queue.context()), Error::InvalidContext)?;
-        require(shared.acquired != acquire, if acquire { ALREADY_ACQUIRED } else { NOT_ACQUIRED })?;
-        surfaces.push(shared.surface);
-    }
-    for image in &images {
-        known.entry(key(image)).and_modify(|shared| shared.acquired = acquire);
-    }
-    Ok(surfaces)
+        let repeated = if handover == Handover::Acquire { ALREADY_ACQUIRED } else { NOT_ACQUIRED };
+        require(plane.last_handover != handover, repeated)?;
+        Ok(SharedPlane { last_handover: handover, ..*plane })
+    })
 }
 
 pub extern "C" fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(
@@ -145,13 +128,13 @@ pub extern "C" fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(queue, Events(waits, wait_list, event), |queue| {
-        let surfaces = hand_over(queue, count, images, true)?;
+    enqueue(queue, COMMAND_ACQUIRE, Events(waits, wait_list, event), |queue| {
+        let planes = hand_over(queue, count, images, Handover::Acquire)?;
         if synchronises(queue.context()) {
             let display = display_of(queue.context())?;
-            surfaces.into_iter().try_for_each(|surface| display.sync(surface)).ok_or(INVALID_SURFACE)?;
+            planes.iter().try_for_each(|plane| display.sync(plane.surface)).ok_or(INVALID_SURFACE)?;
         }
-        Ok(Command::barrier().reported_as(COMMAND_ACQUIRE))
+        Ok(Command::barrier())
     })
 }
 
@@ -165,7 +148,7 @@ pub extern "C" fn clEnqueueReleaseVA_APIMediaSurfacesINTEL(
 ) -> cl_int {
     // VA-API may use the surfaces as soon as this returns, and cannot know of work that is still in the queue.
     let blocking = queue.get().is_ok_and(|queue| synchronises(queue.context()));
-    enqueue_or_run(queue, blocking.into(), Events(waits, wait_list, event), |queue| {
-        hand_over(queue, count, images, false).map(|_| Command::marker().reported_as(COMMAND_RELEASE))
+    enqueue_or_run(queue, COMMAND_RELEASE, blocking.into(), Events(waits, wait_list, event), |queue| {
+        hand_over(queue, count, images, Handover::Release).map(|_| Command::marker())
     })
 }

@@ -4,7 +4,7 @@ use cruller_debug::{Class, Finding, Frame, Party};
 use cruller_runtime::Error;
 use cruller_runtime::device::Failure;
 
-/// The entry point in a path such as `cruller::queue::enqueue<cruller::kernel::clEnqueueTask::{{closure}}>`.
+/// The entry point in a path such as `cruller::ffi::enqueue<cruller::kernel::clEnqueueTask::{{closure}}>`.
 pub fn call_in(path: &str) -> &str {
     let is_call = |word: &&str| word.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
     path.split(|c: char| !c.is_alphanumeric() && c != '_').find(is_call).unwrap_or("an OpenCL call")

@@ -1,7 +1,6 @@
 //! What `cruller check` learns from the calls themselves. Without that command, each function here returns at once.
 
 mod commands;
-mod layer;
 mod misuse;
 mod stack;
 

@@ -12,8 +12,8 @@ fn two_queues() -> (Arc<Context>, [Arc<Queue>; 2]) {
     // Loading the library moves the cache to a temporary directory.
     std::sync::LazyLock::force(&crate::client::TABLE);
     let devices = [Model::Skl, Model::Ivb].map(|model| Setup::new(model, Engine::Interpret).device());
-    let context = Context::with(devices.to_vec(), Vec::new(), None).unwrap();
-    let queues = devices.map(|device| Queue::with(&context, &device, 0, Vec::new()).unwrap());
+    let context = Context::with(devices.to_vec(), None).unwrap();
+    let queues = devices.map(|device| Queue::with(&context, &device, QueueFlags::empty()).unwrap());
     (context, queues)
 }
 
@@ -66,12 +66,12 @@ fn what_one_device_allows_is_allowed_and_another_refuses_it_at_the_enqueue() {
     small.images.formats.retain(|support| support.format.order == ChannelOrder::R);
     let [first, second] = [(); 2].map(|()| Setup::new(Model::Skl, Engine::Jit).device());
     let devices: [Arc<dyn Device>; 2] = [Arc::new(Broken(first, small)), second];
-    let context = Context::with(devices.to_vec(), Vec::new(), None).unwrap();
-    let [narrow, wide] = devices.map(|device| Queue::with(&context, &device, 0, Vec::new()).unwrap());
+    let context = Context::with(devices.to_vec(), None).unwrap();
+    let [narrow, wide] = devices.map(|device| Queue::with(&context, &device, QueueFlags::empty()).unwrap());
 
     let large = Memory::buffer_from(&context, &[7; 2048]).unwrap();
     assert_eq!(wide.read(&large), Ok(vec![7; 2048]));
-    assert_eq!(Command::migrate(&narrow, &[large], false).err(), Some(Failure::OutOfDeviceMemory.into()));
+    assert_eq!(Command::migrate(&narrow, &[large], Direction::ToDevice).err(), Some(Failure::OutOfDeviceMemory.into()));
     let shape = |order, width| {
         let format = ImageFormat { order, channel_type: ChannelType::Uint8 };
         ImageDescription::new(ImageShape { kind: ImageKind::D2, format, size: [width, 1, 1] })
@@ -154,7 +154,7 @@ fn a_failure_or_a_panic_fails_its_event_and_is_explained_and_the_queue_goes_on()
     let (sender, heard) = mpsc::channel();
     let listener: Listener = Box::new(move |reason| sender.send(reason.to_owned()).unwrap());
     let device = broken();
-    let context = Context::with(vec![device], Vec::new(), Some(listener)).unwrap();
+    let context = Context::with(vec![device], Some(listener)).unwrap();
     let (queue, program) =
         (Queue::new(&context), Program::from_source(&context, "kernel void a() {} kernel void b() {}"));
     program.build(&[], "").unwrap();

@@ -8,13 +8,14 @@ mod record;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) use nursery::Nurseries;
 use nursery::{Nursery, damaged};
 use order::{Change, Order};
 use record::{Call, Record};
 
 use crate::device::{Arg, BufferRange, Failure, Grant, Launch, NdRange};
+use crate::device_queue::DefaultQueues;
 use crate::kernel::{Binding, Bindings, Fitted};
+use crate::per_device::DeviceIndex;
 use crate::{BASE_ALIGNMENT, Compiled, Context, DeviceQueue, Error, Result, printf, require};
 
 /// What a launch needs for its kernel to enqueue others.
@@ -34,14 +35,14 @@ impl Family {
     /// `None` for a kernel that enqueues nothing.
     pub fn new(
         context: &Context,
-        device: usize,
+        device: DeviceIndex,
         root: &Arc<Compiled>,
         bindings: &Bindings,
     ) -> Result<Option<Box<Family>>> {
         if !root.info().has_nursery() {
             return Ok(None);
         }
-        let mut queues = Vec::from_iter(context.default_queues.get(device));
+        let mut queues = Vec::from_iter(context.state::<DefaultQueues>().get(device));
         let (default, mut queue_args) = (queues.len() as u32, Vec::new());
         for (index, binding) in bindings.args.iter().enumerate() {
             let Some(Binding::Queue(queue)) = binding else { continue };
@@ -56,8 +57,14 @@ impl Family {
     }
 
     /// Runs `launch` with `code`, a form of the root, and then all of its descendants.
-    pub fn run(&self, context: &Context, device: usize, code: &Compiled, launch: &Launch<'_>) -> Result<(), Failure> {
-        let mut nursery = Nursery::new(&context.nurseries, device, &self.root, &self.queues, self.default)?;
+    pub fn run(
+        &self,
+        context: &Context,
+        device: DeviceIndex,
+        code: &Compiled,
+        launch: &Launch<'_>,
+    ) -> Result<(), Failure> {
+        let mut nursery = Nursery::new(context, device, &self.root, &self.queues, self.default)?;
         let mut order = Order::default();
         let records = nursery.around(|buffer| {
             let mut args = with_nursery(launch.args, buffer);
@@ -84,7 +91,7 @@ impl Family {
             order.finish(&task, [start, end])?;
         }
         order.leftovers().for_each(|event| nursery.free_event(event));
-        nursery.retire(&context.nurseries, device);
+        nursery.retire(context, device);
         Ok(())
     }
 }
@@ -97,7 +104,7 @@ fn with_nursery<'a>(args: &[Arg<'a>], nursery: BufferRange<'a>) -> Vec<Arg<'a>> 
 /// Launches the blocks of one launch of a root.
 struct Children<'a> {
     context: &'a Context,
-    device: usize,
+    device: DeviceIndex,
     root: &'a Compiled,
     launch: &'a Launch<'a>,
 }

@@ -9,11 +9,10 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::record::{self, EventId, Record};
-use crate::device::{BufferRange, DeviceBuffer, Failure, Layout};
-use crate::{Compiled, DeviceQueue, HostMemory};
+use crate::device::{BufferRange, DeviceBuffer, Failure};
+use crate::per_device::{DeviceIndex, Spares};
+use crate::{Compiled, Context, DeviceQueue, HostMemory};
 
 /// How often one kernel can create, retain, release, complete or time an event.
 const MOST_NOTES: u32 = 1 << 20;
@@ -23,10 +22,6 @@ const ROW_WORDS: u32 = 6;
 const EVENTS: u32 = DeviceQueue::MAX_EVENTS;
 /// So that the nursery is always a surface.
 const MOST_QUEUE_BYTES: u64 = DeviceQueue::MAX_QUEUES as u64 * DeviceQueue::MAX_SIZE as u64;
-
-/// A context's idle buffers, each with its device's index.
-#[derive(Default)]
-pub(crate) struct Nurseries(Mutex<Vec<(usize, Storage)>>);
 
 struct Storage {
     buffer: Arc<dyn DeviceBuffer>,
@@ -48,14 +43,12 @@ impl Storage {
 
     fn write(&self, at: u32, words: &[u32]) -> Result<(), Failure> {
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let (host, extent) = (HostMemory::copy_of(&bytes)?, [bytes.len(), 1, 1]);
-        self.buffer.write(Layout::packed(4 * at as usize, extent), &host, Layout::packed(0, extent), extent)
+        self.buffer.write_at(4 * at as usize, &HostMemory::copy_of(&bytes)?)
     }
 
     fn read(&self, at: u32, count: u32) -> Result<Vec<u32>, Failure> {
-        let extent = [4 * count as usize, 1, 1];
-        let host = HostMemory::allocate(extent[0], 1)?;
-        self.buffer.read(Layout::packed(4 * at as usize, extent), &host, Layout::packed(0, extent), extent)?;
+        let host = HostMemory::allocate(4 * count as usize, 1)?;
+        self.buffer.read_at(4 * at as usize, &host)?;
         Ok(host.to_vec().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect())
     }
 }
@@ -109,8 +102,8 @@ pub(super) fn damaged() -> Failure {
 impl<'a> Nursery<'a> {
     /// `default` counts in `queues`, from 1.
     pub fn new(
-        idle: &Nurseries,
-        device: usize,
+        context: &Context,
+        device: DeviceIndex,
         root: &'a Compiled,
         queues: &[Arc<DeviceQueue>],
         default: u32,
@@ -125,9 +118,9 @@ impl<'a> Nursery<'a> {
         let log = rows + table.len() as u32;
         let words = (log + rooms.iter().sum::<u32>() + 5 * EVENTS).next_multiple_of(1 << 16);
 
-        let kept = idle.0.lock().extract_if(.., |(owner, _)| *owner == device).next();
-        let storage = match kept.filter(|(_, storage)| storage.words >= words) {
-            Some((_, storage)) => storage,
+        let kept = context.state::<Spares<Storage>>().take(device);
+        let storage = match kept.filter(|storage| storage.words >= words) {
+            Some(storage) => storage,
             None => {
                 let buffer = root.device().allocate(4 * words as usize)?;
                 Storage { buffer, words, unused: (1..=EVENTS).rev().collect(), stored: 0 }
@@ -156,9 +149,9 @@ impl<'a> Nursery<'a> {
     }
 
     /// Keeps the buffer for another launch. Every event has been freed.
-    pub fn retire(self, idle: &Nurseries, device: usize) {
+    pub fn retire(self, context: &Context, device: DeviceIndex) {
         if self.storage.unused.len() == EVENTS as usize {
-            idle.0.lock().push((device, self.storage));
+            context.state::<Spares<Storage>>().keep(device, self.storage);
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::place::Resolved;
-use super::transfer::copy;
-use super::{Command, Order, Place, uses};
+use super::uses;
 use crate::device::Failure;
 use crate::memory::staging;
-use crate::{HostMemory, Memory, Queue, Result};
+use crate::per_device::DeviceIndex;
+use crate::work::{Resolved, copy};
+use crate::{Command, HostMemory, Memory, Order, Place, Queue, Result};
 
 /// The other API's object. Its bytes are those of the whole memory object, with no gaps between rows.
 pub trait Original: Send + Sync {
@@ -30,7 +30,6 @@ impl Command {
     /// Copies the originals in, before all later commands, or out, after all earlier ones.
     pub fn hand_over(
         queue: &Queue,
-        command_type: u32,
         handover: Handover,
         pairs: Vec<(Arc<Memory>, Arc<dyn Original>)>,
     ) -> Result<Command> {
@@ -40,11 +39,11 @@ impl Command {
             pairs.iter().try_for_each(|(memory, original)| mirror(&Place::whole(memory), &**original, handover, device))
         };
         let order = if handover == Handover::Acquire { Order::Barrier } else { Order::Marker };
-        Ok(Command { order, ..Command::new(command_type, uses, copy_all) })
+        Ok(Command { order, ..Command::on_host(uses, copy_all) })
     }
 }
 
-fn mirror(place: &Place, original: &dyn Original, handover: Handover, device: usize) -> Result<(), Failure> {
+fn mirror(place: &Place, original: &dyn Original, handover: Handover, device: DeviceIndex) -> Result<(), Failure> {
     if !original.exists()? {
         return Ok(());
     }

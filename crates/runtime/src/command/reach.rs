@@ -4,10 +4,10 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use super::place::Resolved;
-use super::{Action, Command, Order, Place, Work};
-use crate::Queue;
 use crate::device::{DeviceImage, Failure, Layout};
+use crate::per_device::DeviceIndex;
+use crate::work::{Action, Resolved, Uses, Work};
+use crate::{Command, MapAccess, Place, Queue};
 
 /// What the numbers of a [`Reach`] count in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,18 @@ pub enum Role {
     Unmap,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
+}
+
+impl From<MapAccess> for Access {
+    fn from(map: MapAccess) -> Access {
+        if map.writes() { Access::Write } else { Access::Read }
+    }
+}
+
 /// A block of rows that a command uses.
 #[derive(Clone)]
 pub struct Reach {
@@ -59,7 +71,7 @@ impl Reach {
     }
 
     /// `None` if the memory cannot be had, which the command itself will report.
-    fn new(place: &Place, device: usize, role: Role, writes: bool) -> Option<Reach> {
+    fn new(place: &Place, device: DeviceIndex, role: Role, access: Access) -> Option<Reach> {
         let moved = |layout: Layout, address: usize| Layout { offset: address + layout.offset, ..layout };
         let (role, realm, layout, extent) = match place.resolve(device).ok()? {
             Resolved::Host(memory, layout) => (Role::Host, Realm::Bytes, moved(layout, memory.address()), place.extent),
@@ -73,27 +85,27 @@ impl Reach {
             }
         };
         let owner = place.storage().map(|storage| Arc::downgrade(storage) as Weak<_>);
-        Some(Reach { role, writes, realm, layout, extent, owner })
+        Some(Reach { role, writes: access == Access::Write, realm, layout, extent, owner })
     }
 }
 
 impl Work {
-    fn add_reaches(&self, device: usize, all: &mut Vec<Reach>) {
-        let mut add = |place: &Place, role, writes| all.extend(Reach::new(place, device, role, writes));
+    fn add_reaches(&self, device: DeviceIndex, all: &mut Vec<Reach>) {
+        let mut add = |place: &Place, role, access| all.extend(Reach::new(place, device, role, access));
         match &self.action {
             Action::Launch(launch) => {
                 // Kernels may use a pipe at the same time, and the host cannot reach it.
-                let objects = launch.objects().iter().filter(|memory| memory.as_pipe().is_none());
-                objects.for_each(|memory| add(&Place::whole(memory), Role::Argument, true));
+                let objects = launch.objects.iter().filter(|memory| memory.as_pipe().is_none());
+                objects.for_each(|memory| add(&Place::whole(memory), Role::Argument, Access::Write));
             }
             Action::Copy { to, from } => {
-                add(to, Role::Object, true);
-                add(from, Role::Object, false);
+                add(to, Role::Object, Access::Write);
+                add(from, Role::Object, Access::Read);
             }
-            Action::Fill { place, .. } => add(place, Role::Object, true),
-            Action::Map(mapping, place) => add(place, Role::Map, mapping.writes()),
-            Action::Unmap(mapping, place) => add(place, Role::Unmap, mapping.writes()),
-            Action::Sequence(sequence) => sequence.works().iter().for_each(|work| work.add_reaches(device, all)),
+            Action::Fill { place, .. } => add(place, Role::Object, Access::Write),
+            Action::Map(mapping, place) => add(place, Role::Map, mapping.access.into()),
+            Action::Unmap(mapping, place) => add(place, Role::Unmap, mapping.access.into()),
+            Action::Sequence(sequence) => sequence.works.iter().for_each(|work| work.add_reaches(device, all)),
             _ => {}
         }
     }
@@ -102,7 +114,7 @@ impl Work {
 impl Command {
     pub fn reaches(&self, queue: &Queue) -> Vec<Reach> {
         let mut all = Vec::new();
-        self.work.iter().for_each(|work| work.add_reaches(queue.device, &mut all));
+        self.work.iter().for_each(|work| work.add_reaches(queue.device_index(), &mut all));
         all
     }
 
@@ -122,14 +134,6 @@ impl Command {
         })
     }
 
-    pub fn has_work(&self) -> bool {
-        self.work.is_some()
-    }
-
-    pub fn order(&self) -> Order {
-        self.order
-    }
-
     /// Has `frame` do the command's work, which it is given as a call that blocks.
     pub fn framed(
         self,
@@ -138,8 +142,7 @@ impl Command {
     ) -> Command {
         let Some(work) = self.work else { return self };
         let queue = queue.clone();
-        let framed =
-            Command::new(self.command_type, Default::default(), move |_| frame(&|| work.run(&queue).map(drop)));
+        let framed = Command::on_host(Uses::new(), move |_| frame(&|| work.run(queue.executor()).map(drop)));
         Command { order: self.order, ..framed }
     }
 }

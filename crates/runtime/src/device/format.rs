@@ -1,6 +1,4 @@
-//! Image formats.
-
-use super::ImageKind;
+//! The kinds and formats of images.
 
 /// Declares an enum whose values are OpenCL's codes, the same on the host (`CL_`) and in kernels (`CLK_`).
 macro_rules! coded_enum {
@@ -103,6 +101,23 @@ impl ChannelType {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageKind {
+    D1,
+    D1Buffer,
+    D1Array,
+    D2,
+    D2Array,
+    D3,
+}
+
+impl ImageKind {
+    /// Whether the image has a third axis: depth or layers.
+    pub fn has_slices(self) -> bool {
+        matches!(self, ImageKind::D1Array | ImageKind::D2Array | ImageKind::D3)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageFormat {
     pub order: ChannelOrder,
     pub channel_type: ChannelType,
@@ -142,9 +157,6 @@ impl ImageFormat {
         }
     }
 }
-
-/// The tallest NV12 image: its chroma must start below row 16,384.
-pub const MAX_PLANAR_HEIGHT: usize = 16380;
 
 /// A format that kernels can read, and what else they can do with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

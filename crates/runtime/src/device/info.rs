@@ -1,6 +1,7 @@
 //! A device's description and limits.
 
 use super::{FormatSupport, ImageFormat, ImageKind, ImageShape, SharedKind};
+use crate::{Error, Result, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
@@ -71,6 +72,8 @@ pub struct ImageLimits {
     pub formats: Vec<FormatSupport>,
     /// Width and height. The width also limits 1D images.
     pub max_2d: [usize; 2],
+    /// Of an NV12 image.
+    pub max_planar_height: usize,
     pub max_3d: [usize; 3],
     pub max_array_size: usize,
     pub max_buffer_size: usize,
@@ -88,6 +91,12 @@ pub struct ImageLimits {
 impl ImageLimits {
     pub(crate) fn support(&self, format: ImageFormat) -> Option<FormatSupport> {
         self.formats.iter().copied().find(|support| support.format == format)
+    }
+
+    /// What the device can do with images of this shape.
+    pub(crate) fn support_for(&self, shape: ImageShape) -> Result<FormatSupport> {
+        require(self.allow_size(shape), Error::InvalidImageSize)?;
+        self.support(shape.format).ok_or(Error::ImageFormatNotSupported)
     }
 
     pub(crate) fn allow_size(&self, shape: ImageShape) -> bool {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Failure, ImageFormat};
+use super::{Failure, ImageFormat, ImageKind};
 use crate::HostMemory;
 
 /// Where a block of rows lies in linear memory, in bytes. Its extent is given apart, as bytes, rows and slices.
@@ -92,20 +92,17 @@ pub trait DeviceBuffer: Any + Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ImageKind {
-    D1,
-    D1Buffer,
-    D1Array,
-    D2,
-    D2Array,
-    D3,
-}
+impl dyn DeviceBuffer + '_ {
+    /// Fills all of `to` with the bytes from `offset` on.
+    pub fn read_at(&self, offset: usize, to: &HostMemory) -> Result<(), Failure> {
+        let extent = [to.len(), 1, 1];
+        self.read(Layout::packed(offset, extent), to, Layout::packed(0, extent), extent)
+    }
 
-impl ImageKind {
-    /// Whether the image has a third axis: depth or layers.
-    pub fn has_slices(self) -> bool {
-        matches!(self, ImageKind::D1Array | ImageKind::D2Array | ImageKind::D3)
+    /// Copies all of `from` to the bytes from `offset` on.
+    pub fn write_at(&self, offset: usize, from: &HostMemory) -> Result<(), Failure> {
+        let extent = [from.len(), 1, 1];
+        self.write(Layout::packed(offset, extent), from, Layout::packed(0, extent), extent)
     }
 }
 

@@ -5,34 +5,36 @@
 //! its inputs ready, and returns when its work is done. Calls come from any thread, several at once. A device is only
 //! handed objects that it made: cast them to `&dyn Any` to get its own types back.
 
+mod failure;
 mod foreign;
 mod format;
 mod info;
 mod launch;
 mod memory;
 mod ranges;
+mod reclaim;
 mod sampler;
 mod shared;
 mod stream;
 
-use std::any::Any;
 use std::sync::Arc;
 
-use cruller_compiler::{Executable, Machine, panic_text};
-use cruller_guest::Process;
+use cruller_compiler::{Executable, Machine};
 
+pub use failure::Failure;
 pub use foreign::{ForeignImage, Importer};
-pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, MAX_PLANAR_HEIGHT};
+pub use format::{ChannelOrder, ChannelType, FormatSupport, ImageFormat, ImageKind};
 pub use info::{DeviceInfo, DeviceKind, ImageLimits, Topology};
 pub use launch::{Arg, BufferRange, DeviceKernel, DeviceProgram, Grant, KernelLimits, Launch, NdRange};
-pub use memory::{DeviceBuffer, DeviceImage, ImageKind, ImageShape, ImageStorage, Layout, Region, copy_rows};
+pub use memory::{DeviceBuffer, DeviceImage, ImageShape, ImageStorage, Layout, Region, copy_rows};
 pub use ranges::FreeRanges;
+pub(crate) use reclaim::on_shortage;
+pub use reclaim::reclaiming;
 pub use sampler::{Addressing, Filter, SamplerMode};
 pub use shared::{Resident, SharedKind};
 pub use stream::{Fence, Passed, Recording, Side, Started, Step, Stream, StreamLimits, Submission, Transfers};
 
 use crate::HostMemory;
-pub use crate::memory::reclaiming;
 
 pub trait Device: Send + Sync + 'static {
     fn info(&self) -> &DeviceInfo;
@@ -75,34 +77,4 @@ pub trait Device: Send + Sync + 'static {
 
     /// Makes a program's variables, which all its kernels share.
     fn load(&self, executable: &Arc<Executable>) -> Result<Box<dyn DeviceProgram>, Failure>;
-}
-
-/// Why a device could not do what it was asked. The text reaches the context's callback.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    #[error("out of host memory")]
-    OutOfHostMemory,
-    #[error("out of device memory")]
-    OutOfDeviceMemory,
-    /// The work needs more of something than the device has.
-    #[error("{0}")]
-    OutOfResources(String),
-    /// The work started and went wrong: a kernel faulted or hung, or the device was lost.
-    #[error("{0}")]
-    Fault(String),
-}
-
-impl Failure {
-    /// Refuses work in a child of the process that opened a GPU: the two would share its memory and its handles.
-    pub fn unless_in(opener: Process) -> Result<(), Failure> {
-        if opener.is_current() {
-            return Ok(());
-        }
-        Err(Failure::Fault("the GPU cannot be used in a child of the process that opened it".into()))
-    }
-
-    /// A caught panic, which is a bug in the driver.
-    pub fn from_panic(panic: &(dyn Any + Send)) -> Failure {
-        Failure::Fault(format!("internal error in Cruller: {}", panic_text(panic)))
-    }
 }

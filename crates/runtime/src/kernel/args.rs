@@ -76,7 +76,7 @@ impl Bindings {
             Some(_) => None,
             None => Some(None),
         });
-        objects.collect::<Option<_>>().ok_or_else(|| reasons::missing_args(kernel, &self.args))
+        objects.collect::<Option<_>>().ok_or_else(|| missing_args(kernel, &self.args))
     }
 
     /// Setting an argument asks only that some device of the context can use it.
@@ -203,4 +203,18 @@ fn allows(support: FormatSupport, access: ImageAccess) -> bool {
         ImageAccess::Write => support.write,
         ImageAccess::ReadWrite => support.read_write,
     }
+}
+
+/// For a launch with arguments that were never set, or whose memory is gone.
+fn missing_args(kernel: &KernelInfo, bindings: &[Option<Binding>]) -> Error {
+    let fault = |(index, binding): (usize, &Option<Binding>)| match binding {
+        None => Some(format!("{} was never set", reasons::title(kernel, index))),
+        Some(Binding::Buffer(memory) | Binding::Image(memory)) if memory.strong_count() == 0 => {
+            Some(format!("the memory object in {} has been released", reasons::title(kernel, index)))
+        }
+        Some(_) => None,
+    };
+    let faults: Vec<String> = bindings.iter().enumerate().filter_map(fault).collect();
+    let fix = "set each argument with clSetKernelArg, and keep its memory object until the launch is enqueued";
+    Error::InvalidKernelArgs.because(faults.join("; ")).fix(fix)
 }

@@ -9,9 +9,15 @@ use cruller_ir::{KernelInfo, Needs, ProgramData, Variant};
 use super::group_size::{Room, items};
 use super::pace::Pace;
 use super::reasons;
-use super::variants::Variants;
+use super::recent::Recent;
 use crate::device::{Device, DeviceKernel, Failure, KernelLimits};
 use crate::{Error, Result, ensure, require};
+
+/// How many variants a kernel keeps loaded.
+const MOST_VARIANTS: usize = 16;
+
+/// A variant, or why it could not be built, which is remembered too.
+pub(super) type Built = Result<Arc<Compiled>, Failure>;
 
 pub struct Compiled {
     device: Arc<dyn Device>,
@@ -22,7 +28,7 @@ pub struct Compiled {
     limits: KernelLimits,
     pub(crate) pace: Pace,
     largest_sub_group: usize,
-    pub(super) variants: Variants,
+    pub(super) variants: Recent<(Needs, Option<Variant>), Built, MOST_VARIANTS>,
     /// What it may enqueue. A variant leaves this to the usual code.
     pub(crate) blocks: Blocks,
 }
@@ -54,7 +60,7 @@ impl Compiled {
             largest_sub_group: code.largest_sub_group(),
             pace: Pace::default(),
             code,
-            variants: Variants::default(),
+            variants: Recent::new(),
             blocks: Blocks::default(),
         }
     }
@@ -133,7 +139,7 @@ impl Compiled {
     /// A local size that gives `count` whole sub-groups, if there is one.
     pub fn size_for_sub_groups(&self, count: usize) -> Option<[usize; 3]> {
         if let Some(size) = self.required_size() {
-            return (self.sub_group_count(size.into_iter().fold(1, usize::saturating_mul)) == count).then_some(size);
+            return (self.sub_group_count(items(size)) == count).then_some(size);
         }
         let items = count.checked_mul(self.limits.sub_group_size)?;
         let fits = (1..=self.limits.max_work_group_size).contains(&items) && self.sub_group_count(items) == count;

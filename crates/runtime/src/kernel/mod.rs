@@ -5,6 +5,7 @@ mod compiled;
 mod group_size;
 mod pace;
 mod reasons;
+mod recent;
 mod variants;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub(crate) use variants::Fitted;
 
 use crate::device::Device;
 use crate::object::objects;
+use crate::per_device::DeviceIndex;
 use crate::program::KernelToken;
 use crate::{Attachment, Error, Memory, Program, Result, SharedPointer, require};
 
@@ -37,7 +39,7 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
         let (compiled, token) = program.instantiate(name)?;
         let mut infos = compiled.iter().flatten().map(|compiled| compiled.info());
-        let first = infos.next().ok_or_else(|| reasons::unknown_name(program, name))?;
+        let first = infos.next().ok_or_else(|| unknown_name(program, name))?;
         let same_args =
             |other: &KernelInfo| other.args.iter().map(|arg| arg.kind).eq(first.args.iter().map(|arg| arg.kind));
         require(infos.all(same_args), Error::InvalidKernelDefinition)?;
@@ -74,8 +76,8 @@ impl Kernel {
         found.ok_or(Error::InvalidDevice)
     }
 
-    pub(crate) fn compiled_for(&self, device: usize) -> Result<&Arc<Compiled>> {
-        self.compiled.get(device).and_then(Option::as_ref).ok_or(Error::InvalidExecutable)
+    pub(crate) fn compiled_for(&self, device: DeviceIndex) -> Result<&Arc<Compiled>> {
+        self.compiled.get(device.0).and_then(Option::as_ref).ok_or(Error::InvalidExecutable)
     }
 
     pub fn arg(&self, index: usize) -> Result<&ArgInfo> {
@@ -123,5 +125,15 @@ impl Kernel {
 
     pub(crate) fn bindings(&self) -> Arc<Bindings> {
         self.bindings.lock().clone()
+    }
+}
+
+fn unknown_name(program: &Program, name: &str) -> Error {
+    let error = Error::InvalidKernelName.because(format!("the program has no kernel `{name}`"));
+    let names = program.kernel_names().unwrap_or_default();
+    let distance = |known: &&String| strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase());
+    match names.iter().min_by_key(distance) {
+        Some(nearest) => error.fix(format!("the nearest name is `{nearest}`")),
+        None => error.fix("it has no kernel at all: declare the function with `kernel`"),
     }
 }

@@ -4,21 +4,11 @@ use std::sync::Arc;
 
 use cruller_compiler::{Plan, Shape};
 use cruller_ir::{Needs, Variant};
-use parking_lot::Mutex;
 
 use super::Compiled;
+use super::compiled::Built;
 use super::group_size::items;
 use crate::device::{Failure, NdRange};
-
-/// How many variants a kernel keeps loaded.
-const MOST_VARIANTS: usize = 16;
-
-/// Those used last come last. One that could not be built is remembered too.
-#[derive(Default)]
-pub(super) struct Variants(Mutex<Vec<(Key, Built)>>);
-
-type Key = (Needs, Option<Variant>);
-type Built = Result<Arc<Compiled>, Failure>;
 
 /// What really runs.
 pub(crate) struct Fitted {
@@ -26,21 +16,6 @@ pub(crate) struct Fitted {
     pub range: NdRange,
     /// Bytes of local memory for each group.
     pub local_bytes: u64,
-}
-
-impl Variants {
-    fn get(&self, key: Key, build: impl FnOnce(&Key) -> Result<Compiled, Failure>) -> Built {
-        let mut known = self.0.lock();
-        let compiled = match known.iter().position(|(other, _)| *other == key) {
-            Some(index) => known.remove(index).1,
-            None => build(&key).map(Arc::new),
-        };
-        if known.len() == MOST_VARIANTS {
-            drop(known.remove(0));
-        }
-        known.push((key, compiled.clone()));
-        compiled
-    }
 }
 
 impl Compiled {
@@ -98,7 +73,8 @@ impl Compiled {
     }
 
     fn built(&self, needs: Needs, variant: Option<Variant>) -> Built {
-        self.variants.get((needs, variant), |(needs, variant)| self.build_variant(needs, *variant))
+        self.variants
+            .get_or_make((needs, variant), |(needs, variant)| self.build_variant(needs, *variant).map(Arc::new))
     }
 
     /// The launch of a variant, unless the device has no room for it. The usual code can always run instead.
@@ -117,26 +93,5 @@ impl Compiled {
         let fits = local_bytes <= self.device().info().local_memory_size
             && local.iter().product::<usize>() <= compiled.limits().max_work_group_size;
         fits.then_some(Fitted { compiled, range: NdRange { global, local, ..range }, local_bytes })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_variants_used_last_are_kept() {
-        let variants = Variants::default();
-        let is_built = |number: u16| {
-            let mut built = false;
-            let needs = Needs { large_buffers: vec![number], ..Needs::default() };
-            _ = variants.get((needs, None), |_| {
-                built = true;
-                Err(Failure::OutOfHostMemory)
-            });
-            built
-        };
-        assert!((0..MOST_VARIANTS as u16).all(is_built));
-        assert_eq!([0, 99, 0, 2, 1].map(is_built), [false, true, false, false, true]);
     }
 }

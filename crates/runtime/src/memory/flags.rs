@@ -2,7 +2,7 @@
 
 use opencl_sys as cl;
 
-use crate::{Error, Result, ensure};
+use crate::{Error, HostMemory, Result, ensure, require};
 
 const NO_ACCESS: u64 = cl::CL_MEM_NO_ACCESS_INTEL as u64;
 /// Objects made from this one may allow more than it does.
@@ -61,16 +61,24 @@ impl MemoryFlags {
     }
 
     /// A host pointer must be given exactly when a flag asks for one.
-    pub(crate) fn check_host_pointer(self, given: bool) -> Result<()> {
-        match (given, self.lacks(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR)) {
-            (true, true) => Err(Error::InvalidHostPointer
+    pub(crate) fn check_host_pointer(self, host: Option<&HostMemory>) -> Result<()> {
+        let is_wanted = !self.lacks(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
+        match host {
+            Some(_) if !is_wanted => Err(Error::InvalidHostPointer
                 .because("a host pointer is given, but no flag says what to do with it")
                 .fix("add CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR to the flags")),
-            (false, false) => {
+            None if is_wanted => {
                 Err(Error::InvalidHostPointer.because("the flags ask for a host pointer, but it is null"))
             }
             _ => Ok(()),
         }
+    }
+
+    /// The flags of a pipe, which kernels read and write and the host cannot reach.
+    pub(crate) fn of_pipe(self) -> Result<MemoryFlags> {
+        const PIPE: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_HOST_NO_ACCESS;
+        require(self.lacks(!PIPE), Error::InvalidValue)?;
+        Ok(if self == MemoryFlags::default() { MemoryFlags(PIPE) } else { self })
     }
 
     /// The flags of an object inside `parent`: it inherits what it leaves unsaid, and may not allow more.

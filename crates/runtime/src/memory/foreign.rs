@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::image::{check_format, check_size};
 use super::{ImageDescription, Memory, MemoryFlags, Storage};
 use crate::device::{ChannelOrder, ForeignImage, ImageKind, ImageShape, Importer};
+use crate::per_device::DeviceIndex;
 use crate::{Context, Error, Result, require};
 
 /// A second device would work on a copy, which the dma-buf's owner would never see.
@@ -30,9 +31,9 @@ impl Memory {
         require(self.start == 0 && self.pipe.is_none(), Error::InvalidMemory)?;
         self.storage.keep_from_pool();
         if self.is_buffer() {
-            device.export_buffer(&**self.storage.buffer(0)?)
+            device.export_buffer(&**self.storage.buffer(DeviceIndex::FIRST)?)
         } else {
-            device.export_image(&**self.device_image(0)?)
+            device.export_image(&**self.device_image(DeviceIndex::FIRST)?)
         }
     }
 
@@ -43,7 +44,7 @@ impl Memory {
         size: usize,
     ) -> Result<Arc<Memory>> {
         context.check_buffer_size(size)?;
-        flags.check_host_pointer(false)?;
+        flags.check_host_pointer(None)?;
         let storage = Storage::of_buffer(context.devices(), size, importer(context)?.buffer(descriptor, size)?);
         Ok(Arc::new(Memory::new(context, flags, size, storage)))
     }
@@ -59,7 +60,7 @@ impl Memory {
         let (layout, _) = ImageDescription { row_pitch: pixels.row_pitch, ..ImageDescription::new(shape) }.layout()?;
         check_size(context, shape)?;
         check_format(context, shape, flags)?;
-        flags.check_host_pointer(false)?;
+        flags.check_host_pointer(None)?;
         let image = importer(context)?.image(&shape, &ForeignImage { row_pitch: layout.row_pitch, ..*pixels })?;
         let memory =
             Memory::new(context, flags, layout.slice_pitch, Storage::of_image(context.devices(), shape, image));

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::storage::PerDevice;
 use crate::HostMemory;
 use crate::device::{BufferRange, Device, DeviceBuffer, Failure, FreeRanges, Resident, SharedKind};
+use crate::per_device::{DeviceIndex, PerDevice};
 
 /// Every allocation starts at a multiple of this. As much is left unused after a packed one, so that a pointer just
 /// outside it is not taken for one into its neighbour.
@@ -26,8 +26,8 @@ const PACKED_BLOCK_BYTES: Range<usize> = 256 << 10..256 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Class {
     pub kind: SharedKind,
-    /// The index of the device that they are for, unless they are for all.
-    pub device: Option<usize>,
+    /// The device that they are for, unless they are for all.
+    pub device: Option<DeviceIndex>,
 }
 
 pub(super) struct Block {
@@ -54,7 +54,7 @@ impl Block {
         Ok(Block { class, address, len, buffers, host, devices: devices.to_vec() })
     }
 
-    pub fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+    pub fn buffer(&self, device: DeviceIndex) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
         self.buffers.get_or_make(device, || match &self.host {
             Some(host) => self.devices[device].share(host),
             None => Err(Failure::Fault("the allocation lies in the memory of another device".into())),
@@ -62,7 +62,7 @@ impl Block {
     }
 
     /// Whether that device's kernels may follow pointers into it.
-    pub fn is_for(&self, device: usize) -> bool {
+    pub fn is_for(&self, device: DeviceIndex) -> bool {
         self.class.device.is_none_or(|own| own == device) && self.devices[device].info().offers(self.class.kind)
     }
 }
@@ -75,7 +75,7 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    pub fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
+    pub fn range(&self, device: DeviceIndex) -> Result<BufferRange<'_>, Failure> {
         Ok(BufferRange::new(&**self.block.buffer(device)?, self.bytes.start, self.bytes.len()))
     }
 }
@@ -148,7 +148,7 @@ impl Heap {
     }
 
     /// The whole of each block that is for this device.
-    pub fn blocks_for(&self, device: usize) -> Vec<Extent> {
+    pub fn blocks_for(&self, device: DeviceIndex) -> Vec<Extent> {
         let entries = self.0.lock();
         let blocks = entries.iter().map(|entry| &entry.block).filter(|block| block.is_for(device));
         blocks.map(|block| Extent { block: block.clone(), bytes: 0..block.len }).collect()

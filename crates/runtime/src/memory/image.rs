@@ -2,63 +2,13 @@
 
 use std::sync::Arc;
 
-use super::storage::PerDevice;
-use super::{Memory, MemoryFlags, Storage, planar};
+use super::{Image, ImageDescription, Memory, MemoryFlags, Storage, planar};
 use crate::device::{
     ChannelOrder, DeviceImage, DeviceInfo, Failure, FormatSupport, ImageFormat, ImageKind, ImageLimits, ImageShape,
     ImageStorage, Layout, Region,
 };
+use crate::per_device::{DeviceIndex, PerDevice};
 use crate::{Context, Error, HostMemory, Result, ensure, require};
-
-/// What makes a memory object an image.
-pub struct Image {
-    pub shape: ImageShape,
-    /// How the pixels lie in the application's memory or the parent buffer, and so in a mapping.
-    pub layout: Layout,
-    /// For an image over another object's storage.
-    views: PerDevice<Arc<dyn DeviceImage>>,
-}
-
-impl Image {
-    /// Where a pixel lies under [`Image::layout`].
-    pub(crate) fn offset_of(&self, [x, y, z]: [usize; 3]) -> usize {
-        self.layout.row(y, z) + x * self.shape.format.pixel_size()
-    }
-}
-
-/// An image as the application asks for it. A pitch of 0 means no gaps.
-pub struct ImageDescription {
-    pub shape: ImageShape,
-    pub row_pitch: usize,
-    pub slice_pitch: usize,
-    pub parent: Option<Arc<Memory>>,
-}
-
-impl ImageDescription {
-    pub fn new(shape: ImageShape) -> ImageDescription {
-        ImageDescription { shape, row_pitch: 0, slice_pitch: 0, parent: None }
-    }
-
-    /// How the pixels lie in the host memory or parent that comes with the description, and the bytes they span.
-    pub fn layout(&self) -> Result<(Layout, usize)> {
-        let ImageShape { kind, format, size } = self.shape;
-        require(format.is_valid(), Error::InvalidImageFormat)?;
-        require(!size.contains(&0), Error::InvalidImageSize)?;
-        let row = size[0].checked_mul(format.pixel_size()).ok_or(Error::InvalidImageSize)?;
-        let row_pitch = if self.row_pitch == 0 { row } else { self.row_pitch };
-        let slice = row_pitch.checked_mul(size[1]).ok_or(Error::InvalidImageSize)?;
-        let slice_pitch = if self.slice_pitch == 0 || !kind.has_slices() { slice } else { self.slice_pitch };
-        let rows_fit = row_pitch >= row && row_pitch.is_multiple_of(format.pixel_size());
-        let slices_fit = slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch);
-        require(rows_fit && slices_fit, Error::InvalidImageDescriptor)?;
-        slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageSize)?;
-        let layout = Layout { offset: 0, row_pitch, slice_pitch };
-        if format.order == ChannelOrder::Nv12 {
-            return Ok((layout, planar::both_planes(layout).ok_or(Error::InvalidImageSize)?));
-        }
-        Ok((layout, layout.span(format.extent(size)).end))
-    }
-}
 
 impl Memory {
     /// `host` holds the bytes that [`ImageDescription::layout`] counts, to copy or to use as `flags` say.
@@ -81,7 +31,7 @@ impl Memory {
             require(Arc::ptr_eq(&parent.context, context) && parent.pipe.is_none(), Error::InvalidImageDescriptor)?;
             over_parent(&parent, flags, shape, given)?
         } else {
-            flags.check_host_pointer(host.is_some())?;
+            flags.check_host_pointer(host.as_ref())?;
             let pitched = row_pitch != 0 || slice_pitch != 0 && shape.kind.has_slices();
             require(shape.kind != ImageKind::D1Buffer && (host.is_some() || !pitched), Error::InvalidImageDescriptor)?;
             let create = if shape.format.order == ChannelOrder::Nv12 { planar::create } else { with_own_storage };
@@ -96,7 +46,7 @@ impl Memory {
     pub(crate) fn image_support_on(&self, info: &DeviceInfo) -> Result<FormatSupport> {
         self.storage.check_on(info)?;
         require(self.start.is_multiple_of(info.images.offset_alignment), Error::MisalignedSubBuffer)?;
-        support_on(info, self.image.as_ref().ok_or(Error::InvalidMemory)?.shape)
+        info.images.support_for(self.image.as_ref().ok_or(Error::InvalidMemory)?.shape)
     }
 
     pub(super) fn with_image(self, shape: ImageShape, layout: Layout) -> Memory {
@@ -104,7 +54,7 @@ impl Memory {
         Memory { image: Some(Image { shape, layout, views }), ..self }
     }
 
-    pub(crate) fn device_image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
+    pub(crate) fn device_image(&self, device: DeviceIndex) -> Result<&Arc<dyn DeviceImage>, Failure> {
         let Image { shape, layout, views } = self.image.as_ref().expect("only an image is used as one");
         if self.parent.is_none() && !self.storage.is_linear() {
             return self.storage.image(device);
@@ -124,12 +74,6 @@ pub(super) fn check_size(context: &Context, shape: ImageShape) -> Result<()> {
     let [width, height, depth] = shape.size;
     let too_large = || Error::InvalidImageSize.because(format!("{width}x{height}x{depth} passes the device's limit"));
     context.first_to_pass(|info| ensure(info.images.allow_size(shape), too_large)).map(drop)
-}
-
-/// What one device can do with images of this shape.
-pub(super) fn support_on(info: &DeviceInfo, shape: ImageShape) -> Result<FormatSupport> {
-    require(info.images.allow_size(shape), Error::InvalidImageSize)?;
-    info.images.support(shape.format).ok_or(Error::ImageFormatNotSupported)
 }
 
 /// With the default flags any readable format will do: kernels are checked when the image is set as an argument.

@@ -1,10 +1,13 @@
 //! Memory objects: buffers, sub-buffers, images and pipes, and shared memory.
 
+mod allocation;
 mod color;
+mod description;
 mod flags;
 mod foreign;
 mod heap;
 mod image;
+mod mapping;
 mod pipe;
 mod planar;
 mod pool;
@@ -15,20 +18,19 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+pub use allocation::Allocation;
 pub(crate) use color::pack_color;
+pub use description::ImageDescription;
 pub use flags::MemoryFlags;
 pub(crate) use heap::Extent;
-pub use image::{Image, ImageDescription};
-pub use pipe::Pipe;
-pub(crate) use pool::PoolShare;
-pub use pool::reclaiming;
-pub(crate) use shared::SharedAllocations;
-pub use shared::{Allocation, SharedPointer, SharedRequest};
+pub(crate) use mapping::Mapping;
+pub use mapping::{MapAccess, Mapped};
+pub use shared::{SharedPointer, SharedRequest};
 pub(crate) use storage::{Storage, staging};
 
-use crate::command::Mapping;
-use crate::device::{BufferRange, Failure, Layout, SharedKind};
+use crate::device::{BufferRange, DeviceImage, Failure, ImageShape, Layout, SharedKind};
 use crate::object::{Destructors, objects};
+use crate::per_device::{DeviceIndex, PerDevice};
 use crate::{Attachment, Context, Error, HostMemory, Result, ensure, require};
 
 /// The size of `long16`, OpenCL's largest type. Sub-buffers start at multiples of it.
@@ -47,7 +49,6 @@ pub struct Memory {
     /// Where the object is mapped if neither the application nor the device gives it a place.
     shadow: OnceLock<HostMemory>,
     pub(crate) mappings: Mutex<Vec<Mapping>>,
-    properties: OnceLock<Vec<u64>>,
     attachment: Attachment,
     // An object's destructors run before those of its parent and its context.
     destructors: Destructors,
@@ -55,6 +56,29 @@ pub struct Memory {
     context: Arc<Context>,
 }
 objects!(Memory);
+
+/// What makes a memory object an image.
+pub struct Image {
+    pub shape: ImageShape,
+    /// How the pixels lie in the application's memory or the parent buffer, and so in a mapping.
+    pub layout: Layout,
+    /// For an image over another object's storage.
+    views: PerDevice<Arc<dyn DeviceImage>>,
+}
+
+impl Image {
+    /// Where a pixel lies under [`Image::layout`].
+    pub(crate) fn offset_of(&self, [x, y, z]: [usize; 3]) -> usize {
+        self.layout.row(y, z) + x * self.shape.format.pixel_size()
+    }
+}
+
+/// What makes a memory object a pipe.
+#[derive(Clone, Copy, Debug)]
+pub struct Pipe {
+    pub packet_size: u32,
+    pub max_packets: u32,
+}
 
 impl Memory {
     fn new(context: &Arc<Context>, flags: MemoryFlags, size: usize, storage: Arc<Storage>) -> Memory {
@@ -68,7 +92,6 @@ impl Memory {
             host: None,
             shadow: OnceLock::new(),
             mappings: Mutex::default(),
-            properties: OnceLock::new(),
             attachment: Attachment::new(),
             destructors: Destructors::default(),
             parent: None,
@@ -94,7 +117,7 @@ impl Memory {
         host: Option<HostMemory>,
     ) -> Result<Arc<Memory>> {
         context.check_buffer_size(size)?;
-        flags.check_host_pointer(host.is_some())?;
+        flags.check_host_pointer(host.as_ref())?;
         let used = host.clone().filter(|_| flags.uses_host());
         let in_place = match used.as_ref().map(|host| (host, context.find_shared(host.address()))) {
             Some((_, Some(shared))) => {
@@ -172,11 +195,6 @@ impl Memory {
         self.mappings.lock().len()
     }
 
-    /// The property list that the object was made with, which is only kept to be given back.
-    pub fn properties(&self) -> &OnceLock<Vec<u64>> {
-        &self.properties
-    }
-
     pub fn on_destroy(&self, call: impl FnOnce() + Send + 'static) {
         self.destructors.add(call);
     }
@@ -205,14 +223,14 @@ impl Memory {
         })
     }
 
-    pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
+    pub(crate) fn range(&self, device: DeviceIndex) -> Result<BufferRange<'_>, Failure> {
         Ok(BufferRange::new(&**self.storage.buffer(device)?, self.start, self.size))
     }
 
     /// Where the whole object appears when it is mapped, and whether that is the device's own view of it.
     pub(crate) fn map_target(&self) -> Result<(HostMemory, bool), Failure> {
         let reachable = self.storage.is_linear() && self.context.devices().len() == 1;
-        let view = || Ok(self.storage.buffer(0)?.host()?.slice(self.start, self.size));
+        let view = || Ok(self.storage.buffer(DeviceIndex::FIRST)?.host()?.slice(self.start, self.size));
         let view: Option<HostMemory> = reachable.then(view).transpose()?;
         match (&self.host, view, self.shadow.get()) {
             (Some(host), view, _) => Ok((host.clone(), view.is_some_and(|view| view.address() == host.address()))),
@@ -230,9 +248,8 @@ impl Memory {
 /// waits for its first command, by when those before it may have left one in the pool.
 fn allocate(context: &Context, size: usize, contents: Option<&HostMemory>) -> Result<Arc<Storage>> {
     let (storage, home) = Storage::bytes(context, size)?;
-    let (layout, extent) = (Layout::packed(0, [size, 1, 1]), [size, 1, 1]);
     let allocated = match contents {
-        Some(contents) => storage.buffer_to_write(home, size).and_then(|to| to.write(layout, contents, layout, extent)),
+        Some(contents) => storage.buffer_to_write(home, size).and_then(|to| to.write_at(0, &contents.slice(0, size))),
         None if size > pool::LARGEST => storage.buffer(home).map(drop),
         None => Ok(()),
     };

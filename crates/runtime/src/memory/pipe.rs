@@ -2,21 +2,13 @@
 
 use std::sync::Arc;
 
-use opencl_sys as cl;
-
-use super::{Memory, MemoryFlags, Storage};
-use crate::device::{Device, Layout};
+use super::{Memory, MemoryFlags, Pipe, Storage};
+use crate::device::Device;
 use crate::{Context, Error, HostMemory, Result, require};
 
 const HEADER_WORDS: usize = 32;
 /// The word that counts the packets which writers may still reserve.
 const ROOM: usize = 8;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Pipe {
-    pub packet_size: u32,
-    pub max_packets: u32,
-}
 
 impl Pipe {
     pub const MAX_PACKET_SIZE: u32 = 4096;
@@ -41,21 +33,17 @@ impl Pipe {
 }
 
 impl Memory {
-    pub fn pipe(context: &Arc<Context>, flags: u64, pipe: Pipe) -> Result<Arc<Memory>> {
-        const FLAGS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_HOST_NO_ACCESS;
+    pub fn pipe(context: &Arc<Context>, flags: MemoryFlags, pipe: Pipe) -> Result<Arc<Memory>> {
         require(context.devices().iter().any(|device| Pipe::is_offered_by(&**device)), Error::InvalidOperation)?;
-        require(flags & !FLAGS == 0, Error::InvalidValue)?;
+        let flags = flags.of_pipe()?;
         require((1..=Pipe::MAX_PACKET_SIZE).contains(&pipe.packet_size), Error::InvalidPipeSize)?;
         require((1..=Pipe::MAX_PACKETS).contains(&pipe.max_packets), Error::InvalidPipeSize)?;
 
         let header = HostMemory::copy_of(pipe.header().map(u32::to_le_bytes).as_flattened())?;
         let size = header.len() + pipe.slots() as usize * pipe.packet_size as usize;
         let (storage, home) = Storage::bytes(context, size)?;
-        let extent = [header.len(), 1, 1];
-        let layout = Layout::packed(0, extent);
-        let written = storage.buffer(home).and_then(|buffer| buffer.write(layout, &header, layout, extent));
+        let written = storage.buffer(home).and_then(|buffer| buffer.write_at(0, &header));
         written.map_err(|failure| context.report(failure))?;
-        let flags = MemoryFlags::new(if flags == 0 { FLAGS } else { flags })?;
         Ok(Arc::new(Memory { pipe: Some(pipe), ..Memory::new(context, flags, size, storage) }))
     }
 

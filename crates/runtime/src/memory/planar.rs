@@ -4,14 +4,10 @@
 
 use std::sync::Arc;
 
+use super::description::both_planes;
 use super::{Memory, MemoryFlags};
-use crate::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape, Layout, MAX_PLANAR_HEIGHT};
+use crate::device::{ChannelOrder, ChannelType, ImageFormat, ImageKind, ImageShape, Layout};
 use crate::{Context, Error, HostMemory, ImageDescription, Result, require};
-
-/// The bytes of both planes, given the layout of the luma.
-pub(super) fn both_planes(luma: Layout) -> Option<usize> {
-    luma.slice_pitch.checked_add(luma.slice_pitch / 2)
-}
 
 pub(super) fn create(
     context: &Arc<Context>,
@@ -23,7 +19,7 @@ pub(super) fn create(
     require(!flags.host_reads() && !flags.host_writes(), Error::InvalidValue)?;
     let whole_blocks = shape.size[..2].iter().chain([&layout.row_pitch]).all(|size| size.is_multiple_of(4));
     require(whole_blocks, Error::InvalidImageDescriptor)?;
-    require(shape.size[1] <= MAX_PLANAR_HEIGHT, Error::InvalidImageSize)?;
+    context.first_to_pass(|info| require(shape.size[1] <= info.images.max_planar_height, Error::InvalidImageSize))?;
     let bytes = Memory::buffer(context, flags, both_planes(layout).ok_or(Error::InvalidImageSize)?, host)?;
     Ok(Arc::into_inner(bytes).expect("nothing else has the new buffer").with_image(shape, layout))
 }

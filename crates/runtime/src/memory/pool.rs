@@ -6,15 +6,21 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::device::{DeviceBuffer, Failure};
+use crate::device::{DeviceBuffer, on_shortage};
+use crate::per_device::DeviceIndex;
 
 /// The largest buffer that is kept.
 pub(super) const LARGEST: usize = 32 << 20;
 const MOST_BYTES: usize = 256 << 20;
 const MOST_BUFFERS: usize = 128;
 
-/// What a buffer must have in common with the one that it stands in for: a share, a device's index and a size.
-type Kind = (u64, usize, usize);
+/// What a buffer must have in common with the one that it stands in for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Kind {
+    share: u64,
+    device: DeviceIndex,
+    size: usize,
+}
 
 struct Pool {
     /// The newest is last.
@@ -27,8 +33,8 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { buffers: VecDeque::new(), bytes: 0 
 
 impl Pool {
     fn remove(&mut self, index: usize) -> Option<Arc<dyn DeviceBuffer>> {
-        let ((.., size), buffer) = self.buffers.remove(index)?;
-        self.bytes -= size;
+        let (kind, buffer) = self.buffers.remove(index)?;
+        self.bytes -= kind.size;
         Some(buffer)
     }
 
@@ -38,24 +44,25 @@ impl Pool {
 }
 
 /// A context's part of the pool. No buffer passes to another context.
-pub(crate) struct PoolShare(u64);
+pub(super) struct PoolShare(u64);
 
 impl Default for PoolShare {
     fn default() -> PoolShare {
         static COUNT: AtomicU64 = AtomicU64::new(0);
+        on_shortage(free_all);
         PoolShare(COUNT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
 impl PoolShare {
     /// The newest, which the caches are likeliest to hold.
-    pub fn take(&self, device: usize, size: usize) -> Option<Arc<dyn DeviceBuffer>> {
+    pub fn take(&self, device: DeviceIndex, size: usize) -> Option<Arc<dyn DeviceBuffer>> {
         let mut pool = POOL.lock();
-        let index = pool.buffers.iter().rposition(|&(kind, _)| kind == (self.0, device, size))?;
+        let index = pool.buffers.iter().rposition(|&(kind, _)| kind == Kind { share: self.0, device, size })?;
         pool.remove(index)
     }
 
-    pub fn keep(&self, device: usize, size: usize, buffer: Arc<dyn DeviceBuffer>) {
+    pub fn keep(&self, device: DeviceIndex, size: usize, buffer: Arc<dyn DeviceBuffer>) {
         if size > LARGEST || Arc::strong_count(&buffer) > 1 {
             return;
         }
@@ -64,26 +71,18 @@ impl PoolShare {
             evicted.push(pool.remove(0));
         }
         pool.bytes += size;
-        pool.buffers.push_back(((self.0, device, size), buffer));
+        pool.buffers.push_back((Kind { share: self.0, device, size }, buffer));
     }
 }
 
 impl Drop for PoolShare {
     fn drop(&mut self) {
-        let _freed = POOL.lock().remove_all(|(share, ..)| share == self.0);
+        let _freed = POOL.lock().remove_all(|kind| kind.share == self.0);
     }
 }
 
-/// Makes an allocation. If memory is short, it frees the buffers that are kept for reuse, and tries again.
-pub fn reclaiming<T>(mut allocate: impl FnMut() -> Result<T, Failure>) -> Result<T, Failure> {
-    let first = allocate();
-    if !matches!(first, Err(Failure::OutOfHostMemory | Failure::OutOfDeviceMemory)) {
-        return first;
-    }
+/// Tells whether the pool held anything.
+fn free_all() -> bool {
     let freed = POOL.lock().remove_all(|_| true);
-    if freed.is_empty() {
-        return first;
-    }
-    drop(freed);
-    allocate()
+    !freed.is_empty()
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::heap::{Class, Extent, Heap, Slot};
-use super::{Memory, MemoryFlags, Storage};
-use crate::device::{BufferRange, Device, DeviceBuffer, DeviceInfo, Failure, Layout, SharedKind};
+use super::heap::{Class, Extent, Heap};
+use super::{Allocation, Memory, MemoryFlags, Storage};
+use crate::device::{BufferRange, Device, Failure, SharedKind};
+use crate::per_device::DeviceIndex;
 use crate::{Context, Error, HostMemory, Result, ensure};
 
 /// A context's allocations.
@@ -20,12 +21,12 @@ pub(crate) struct SharedAllocations {
 
 impl SharedAllocations {
     /// A short list that covers all that a device's kernels may reach through pointers that they load.
-    pub fn covering(&self, device: usize) -> Vec<Extent> {
+    pub fn covering(&self, device: DeviceIndex) -> Vec<Extent> {
         self.heap.blocks_for(device)
     }
 
     /// The same exactly, with an entry for each allocation.
-    pub fn each(&self, device: usize) -> Vec<Extent> {
+    pub fn each(&self, device: DeviceIndex) -> Vec<Extent> {
         let allocations = self.by_address.read();
         let extents = allocations.values().map(|pointer| &pointer.allocation().slot.extent);
         extents.filter(|extent| extent.block.is_for(device)).cloned().collect()
@@ -48,35 +49,6 @@ pub struct SharedRequest<'a> {
 impl SharedRequest<'_> {
     pub fn new(kind: SharedKind, size: usize) -> Self {
         SharedRequest { kind, device: None, size, align: 0, flags: 0 }
-    }
-}
-
-pub struct Allocation {
-    slot: Slot,
-    pub kind: SharedKind,
-    pub device: Option<Arc<dyn Device>>,
-    pub flags: u64,
-}
-
-impl Allocation {
-    pub fn address(&self) -> usize {
-        self.slot.extent.block.address + self.slot.extent.bytes.start
-    }
-
-    pub fn size(&self) -> usize {
-        self.slot.extent.bytes.len()
-    }
-
-    /// The whole of its block.
-    pub(super) fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
-        self.slot.extent.block.buffer(device)
-    }
-
-    pub(super) fn check_on(&self, info: &DeviceInfo) -> Result<()> {
-        let is_own = self.device.as_ref().is_some_and(|device| std::ptr::eq(device.info(), info));
-        ensure(info.offers(self.kind) && (is_own || self.slot.extent.block.host.is_some()), || {
-            Error::InvalidOperation.because(format!("the allocation at {:#x} is not for this device", self.address()))
-        })
     }
 }
 
@@ -111,13 +83,17 @@ impl SharedPointer {
         Some(self.extent().block.host.as_ref()?.slice(self.offset, self.rest()))
     }
 
-    pub(crate) fn range(&self, device: usize) -> Result<BufferRange<'_>, Failure> {
+    pub(crate) fn range(&self, device: DeviceIndex) -> Result<BufferRange<'_>, Failure> {
         let from_here = BufferRange::new(&**self.storage.buffer(device)?, self.offset, self.rest());
         Ok(BufferRange { before: self.offset - self.extent().bytes.start, ..from_here })
     }
 }
 
 impl Context {
+    pub(crate) fn shared(&self) -> &SharedAllocations {
+        self.state()
+    }
+
     /// Fails unless one of the devices has this kind of memory.
     pub fn require_shared(&self, kind: SharedKind) -> Result<()> {
         ensure(self.devices().iter().any(|device| device.info().offers(kind)), || not_offered(kind))
@@ -137,26 +113,26 @@ impl Context {
         ensure(align == 0 || align.is_power_of_two(), || {
             Error::InvalidValue.because(format!("the alignment {align} is not a power of two"))
         })?;
-        let slot = self.shared.heap.take(self.devices(), Class { kind, device: index }, size, align.max(1));
+        let slot = self.shared().heap.take(self.devices(), Class { kind, device: index }, size, align.max(1));
         let slot = slot.map_err(|failure| self.report(failure))?;
         let offset = slot.extent.bytes.start;
         let allocation = Allocation { slot, kind, device: device.cloned(), flags };
         let pointer = SharedPointer { storage: Storage::shared(self.devices(), allocation), offset };
-        self.shared.by_address.write().insert(pointer.address(), pointer.clone());
+        self.shared().by_address.write().insert(pointer.address(), pointer.clone());
         Ok(pointer)
     }
 
     /// Forgets the allocation that starts at `address`, if it is of one of these kinds. It lives on while the result,
     /// queued work or a kernel's argument refers to it.
     pub fn free_shared(&self, address: usize, kinds: &[SharedKind]) -> Option<SharedPointer> {
-        let mut allocations = self.shared.by_address.write();
+        let mut allocations = self.shared().by_address.write();
         allocations.get(&address).filter(|pointer| kinds.contains(&pointer.allocation().kind))?;
         allocations.remove(&address)
     }
 
     /// The allocation that holds `address`, or ends at it.
     pub fn find_shared(&self, address: usize) -> Option<SharedPointer> {
-        let allocations = self.shared.by_address.read();
+        let allocations = self.shared().by_address.read();
         let (start, whole) = allocations.range(..=address).next_back()?;
         let distance = address - start;
         (distance <= whole.rest())
@@ -182,7 +158,7 @@ impl Memory {
         host: Option<HostMemory>,
     ) -> Result<Arc<Memory>> {
         context.require_shared(SharedKind::Buffer)?;
-        flags.check_host_pointer(host.is_some())?;
+        flags.check_host_pointer(host.as_ref())?;
         let used = host.clone().filter(|_| flags.uses_host());
         if used.as_ref().is_some_and(|used| context.find_shared(used.address()).is_some()) {
             return Memory::buffer(context, flags, size, host);
@@ -195,9 +171,11 @@ impl Memory {
         let (owner, address) = (context.clone(), pointer.address());
         memory.on_destroy(move || drop(owner.free_shared(address, &[SharedKind::Buffer])));
         if let Some(contents) = host {
-            let (home, extent) = (context.first_to_pass(|info| pointer.storage.check_on(info))?, [size, 1, 1]);
-            let [to, from] = [pointer.offset, 0].map(|offset| Layout::packed(offset, extent));
-            let written = pointer.storage.buffer(home).and_then(|buffer| buffer.write(to, &contents, from, extent));
+            let home = context.first_to_pass(|info| pointer.storage.check_on(info))?;
+            let written = pointer
+                .storage
+                .buffer(home)
+                .and_then(|buffer| buffer.write_at(pointer.offset, &contents.slice(0, size)));
             written.map_err(|failure| context.report(failure))?;
         }
         Ok(Arc::new(memory))

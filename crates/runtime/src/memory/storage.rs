@@ -1,30 +1,15 @@
 //! The bytes behind memory objects, and their movement between the devices of a context.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::image::support_on;
-use super::{Allocation, PoolShare};
+use super::Allocation;
+use super::pool::PoolShare;
 use crate::device::{Device, DeviceBuffer, DeviceImage, DeviceInfo, Failure, ImageShape, Layout, Region};
+use crate::per_device::{DeviceIndex, PerDevice};
 use crate::{Context, HostMemory, Result, require};
-
-/// One value for each device of a context, made when that device first needs it.
-pub(crate) struct PerDevice<T>(Box<[OnceLock<T>]>);
-
-impl<T> PerDevice<T> {
-    pub fn new(devices: usize) -> PerDevice<T> {
-        PerDevice((0..devices).map(|_| OnceLock::new()).collect())
-    }
-
-    pub fn get_or_make(&self, device: usize, make: impl FnOnce() -> Result<T, Failure>) -> Result<&T, Failure> {
-        match self.0[device].get() {
-            Some(made) => Ok(made),
-            None => make().map(|made| self.0[device].get_or_init(|| made)),
-        }
-    }
-}
 
 enum Content {
     Bytes(usize, PerDevice<Arc<dyn DeviceBuffer>>),
@@ -39,7 +24,7 @@ impl Content {
             Content::Bytes(size, _) => *size,
             Content::Shared(allocation) => allocation.check_on(info).map(|()| allocation.size())?,
             Content::Pixels(shape, _) => {
-                support_on(info, *shape).map(|_| shape.format.extent(shape.size).iter().product())?
+                info.images.support_for(*shape).map(|_| shape.format.extent(shape.size).iter().product())?
             }
         };
         require(bytes as u64 <= info.max_allocation, Failure::OutOfDeviceMemory.into())
@@ -51,7 +36,7 @@ pub(crate) struct Storage {
     devices: Vec<Arc<dyn Device>>,
     content: Content,
     /// The device whose copy is current.
-    owner: Mutex<usize>,
+    owner: Mutex<DeviceIndex>,
     /// Where the buffers come from and go to, if they are the driver's own.
     pool: Option<Arc<PoolShare>>,
     /// Someone else may go on using the bytes, so they must not serve another buffer.
@@ -61,10 +46,8 @@ pub(crate) struct Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         let pool = self.pool.as_ref().filter(|_| !*self.is_exported.get_mut());
-        let (Some(pool), Content::Bytes(size, PerDevice(buffers))) = (pool, &mut self.content) else { return };
-        for (device, buffer) in buffers.iter_mut().enumerate() {
-            buffer.take().into_iter().for_each(|buffer| pool.keep(device, *size, buffer));
-        }
+        let (Some(pool), Content::Bytes(size, buffers)) = (pool, &mut self.content) else { return };
+        buffers.drain().for_each(|(device, buffer)| pool.keep(device, *size, buffer));
     }
 }
 
@@ -73,20 +56,20 @@ impl Storage {
         Arc::new(Storage {
             devices: devices.to_vec(),
             content,
-            owner: Mutex::new(0),
+            owner: Mutex::new(DeviceIndex::FIRST),
             pool: None,
             is_exported: false.into(),
         })
     }
 
     /// Storage that starts on the first device that allows it, and that device's index.
-    fn placed(context: &Context, content: Content) -> Result<(Arc<Storage>, usize)> {
+    fn placed(context: &Context, content: Content) -> Result<(Arc<Storage>, DeviceIndex)> {
         let home = context.first_to_pass(|info| content.check_on(info))?;
-        let (devices, pool) = (context.devices().to_vec(), Some(context.pool.clone()));
+        let (devices, pool) = (context.devices().to_vec(), Some(context.state::<Arc<PoolShare>>().clone()));
         Ok((Arc::new(Storage { devices, content, owner: Mutex::new(home), pool, is_exported: false.into() }), home))
     }
 
-    pub fn bytes(context: &Context, size: usize) -> Result<(Arc<Storage>, usize)> {
+    pub fn bytes(context: &Context, size: usize) -> Result<(Arc<Storage>, DeviceIndex)> {
         Storage::placed(context, Content::Bytes(size, PerDevice::new(context.devices().len())))
     }
 
@@ -98,18 +81,18 @@ impl Storage {
 
     /// Storage that the context's only device has made already.
     pub fn of_buffer(devices: &[Arc<dyn Device>], size: usize, buffer: Arc<dyn DeviceBuffer>) -> Arc<Storage> {
-        Storage::new(devices, Content::Bytes(size, PerDevice(Box::new([buffer.into()]))))
+        Storage::new(devices, Content::Bytes(size, PerDevice::only(buffer)))
     }
 
     pub fn of_image(devices: &[Arc<dyn Device>], shape: ImageShape, image: Arc<dyn DeviceImage>) -> Arc<Storage> {
-        Storage::new(devices, Content::Pixels(shape, PerDevice(Box::new([image.into()]))))
+        Storage::new(devices, Content::Pixels(shape, PerDevice::only(image)))
     }
 
     pub fn shared(devices: &[Arc<dyn Device>], allocation: Allocation) -> Arc<Storage> {
         Storage::new(devices, Content::Shared(allocation))
     }
 
-    pub fn pixels(context: &Context, shape: ImageShape) -> Result<(Arc<Storage>, usize)> {
+    pub fn pixels(context: &Context, shape: ImageShape) -> Result<(Arc<Storage>, DeviceIndex)> {
         Storage::placed(context, Content::Pixels(shape, PerDevice::new(context.devices().len())))
     }
 
@@ -130,12 +113,12 @@ impl Storage {
         if let Content::Shared(allocation) = &self.content { Some(allocation) } else { None }
     }
 
-    pub fn buffer(&self, device: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+    pub fn buffer(&self, device: DeviceIndex) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
         self.buffer_to_write(device, 0)
     }
 
     /// The same, for a caller that is about to write `written` of its bytes.
-    pub fn buffer_to_write(&self, device: usize, written: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
+    pub fn buffer_to_write(&self, device: DeviceIndex, written: usize) -> Result<&Arc<dyn DeviceBuffer>, Failure> {
         match &self.content {
             Content::Bytes(size, buffers) => buffers.get_or_make(device, || self.allocate(device, *size, written)),
             Content::Shared(allocation) => allocation.buffer(device),
@@ -143,7 +126,7 @@ impl Storage {
         }
     }
 
-    fn allocate(&self, device: usize, size: usize, written: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
+    fn allocate(&self, device: DeviceIndex, size: usize, written: usize) -> Result<Arc<dyn DeviceBuffer>, Failure> {
         let Some(used) = self.pool.as_ref().and_then(|pool| pool.take(device, size)) else {
             return self.devices[device].allocate(size);
         };
@@ -155,13 +138,13 @@ impl Storage {
         Ok(used)
     }
 
-    pub fn image(&self, device: usize) -> Result<&Arc<dyn DeviceImage>, Failure> {
+    pub fn image(&self, device: DeviceIndex) -> Result<&Arc<dyn DeviceImage>, Failure> {
         let Content::Pixels(shape, images) = &self.content else { unreachable!("linear storage holds no image") };
         images.get_or_make(device, || self.devices[device].create_image(shape, None))
     }
 
     /// Makes `device`'s copy the current one, and keeps it so while the guard lives.
-    pub fn lease(&self, device: usize) -> Result<Option<MutexGuard<'_, usize>>, Failure> {
+    pub fn lease(&self, device: DeviceIndex) -> Result<Option<MutexGuard<'_, DeviceIndex>>, Failure> {
         if self.devices.len() == 1 || self.allocation().is_some() {
             return Ok(None);
         }
@@ -173,13 +156,12 @@ impl Storage {
         Ok(Some(owner))
     }
 
-    fn transfer(&self, from: usize, to: usize) -> Result<(), Failure> {
+    fn transfer(&self, from: DeviceIndex, to: DeviceIndex) -> Result<(), Failure> {
         match self.content {
             Content::Bytes(size, _) => {
-                let (source, extent) = (self.buffer(from)?, [size, 1, 1]);
-                let layout = Layout::packed(0, extent);
+                let source = self.buffer(from)?;
                 source.sync_to_host(0..size)?;
-                self.buffer(to)?.write(layout, &source.host()?, layout, extent)
+                self.buffer(to)?.write_at(0, &source.host()?.slice(0, size))
             }
             Content::Pixels(shape, _) => {
                 let region = Region { origin: [0; 3], size: shape.size };

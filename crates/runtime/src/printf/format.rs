@@ -25,6 +25,12 @@ struct Specification {
     conversion: u8,
 }
 
+/// What fills a field up to its width, on the left.
+enum Padding {
+    Spaces,
+    Zeroes,
+}
+
 /// The first operand is the format. `data` is the program's. A specification that is malformed, too long or
 /// has no operand is printed as it stands.
 pub fn call(operands: impl Iterator<Item = Operand> + Clone, data: &[u8]) -> Vec<u8> {
@@ -122,12 +128,12 @@ impl Specification {
 
     fn convert(&self, (kind, value): Operand, strings: Strings) -> Vec<u8> {
         match self.conversion {
-            b'c' => self.pad("", &[value as u8], false),
+            b'c' => self.pad("", &[value as u8], Padding::Spaces),
             b's' => {
                 let text = strings.at((kind, value));
-                self.pad("", &text[..text.len().min(self.precision.unwrap_or(usize::MAX))], false)
+                self.pad("", &text[..text.len().min(self.precision.unwrap_or(usize::MAX))], Padding::Spaces)
             }
-            b'p' => self.pad("0x", format!("{value:x}").as_bytes(), false),
+            b'p' => self.pad("0x", format!("{value:x}").as_bytes(), Padding::Spaces),
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => self.integer(kind, value),
             _ => self.float(match kind {
                 PrintfOperand::Float { bits: 16 } => half::f16::from_bits(value as u16).to_f64(),
@@ -152,7 +158,8 @@ impl Specification {
         let digits = digits.trim_start_matches('0');
         let octal_zero = usize::from(self.alternate && self.conversion == b'o');
         let length = self.precision.unwrap_or(1).max(digits.len() + octal_zero);
-        self.pad(prefix, format!("{digits:0>length$}").as_bytes(), self.precision.is_none())
+        let padding = if self.zeroes && self.precision.is_none() { Padding::Zeroes } else { Padding::Spaces };
+        self.pad(prefix, format!("{digits:0>length$}").as_bytes(), padding)
     }
 
     fn float(&self, value: f64) -> Vec<u8> {
@@ -166,19 +173,20 @@ impl Specification {
             prefix.make_ascii_uppercase();
             digits.make_ascii_uppercase();
         }
-        self.pad(&prefix, digits.as_bytes(), value.is_finite())
+        let padding = if self.zeroes && value.is_finite() { Padding::Zeroes } else { Padding::Spaces };
+        self.pad(&prefix, digits.as_bytes(), padding)
     }
 
     fn sign(&self, negative: bool) -> &'static str {
         [(negative, "-"), (self.plus, "+"), (self.space, " ")].iter().find(|(on, _)| *on).map_or("", |(_, sign)| sign)
     }
 
-    fn pad(&self, prefix: &str, body: &[u8], zeroes_allowed: bool) -> Vec<u8> {
+    fn pad(&self, prefix: &str, body: &[u8], padding: Padding) -> Vec<u8> {
         let room = self.width.saturating_sub(prefix.len() + body.len());
-        match (self.left, self.zeroes && zeroes_allowed) {
-            (true, _) => [prefix.as_bytes(), body, &vec![b' '; room]].concat(),
-            (false, true) => [prefix.as_bytes(), &vec![b'0'; room], body].concat(),
-            (false, false) => [&vec![b' '; room], prefix.as_bytes(), body].concat(),
+        match padding {
+            _ if self.left => [prefix.as_bytes(), body, &vec![b' '; room]].concat(),
+            Padding::Zeroes => [prefix.as_bytes(), &vec![b'0'; room], body].concat(),
+            Padding::Spaces => [&vec![b' '; room], prefix.as_bytes(), body].concat(),
         }
     }
 }

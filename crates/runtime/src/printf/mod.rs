@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cruller_ir::{KernelInfo, ProgramData};
-use parking_lot::Mutex;
 
-use crate::device::{BufferRange, DeviceBuffer, Failure, Launch, Layout};
+use crate::device::{BufferRange, DeviceBuffer, Failure, Launch};
+use crate::per_device::{DeviceIndex, Spares};
 use crate::{Compiled, Context, HostMemory};
 
 /// Bytes of records that one launch can make. Only the pages that are used cost memory on the software GPU.
@@ -18,14 +18,13 @@ pub const PRINTF_BUFFER_SIZE: usize = 64 << 20;
 const HEADER: usize = 8;
 const END: usize = HEADER + PRINTF_BUFFER_SIZE;
 
-/// A context's idle buffers, each with its device's index. They hold no records.
-#[derive(Default)]
-pub(crate) struct PrintfBuffers(Mutex<Vec<(usize, Arc<dyn DeviceBuffer>)>>);
+/// A buffer that is not in use, and holds no records.
+struct Idle(Arc<dyn DeviceBuffer>);
 
 /// Runs a kernel to its end, and prints what it has to say.
 pub(crate) fn launch(
     context: &Context,
-    device: usize,
+    device: DeviceIndex,
     kernel: &Compiled,
     launch: &Launch<'_>,
 ) -> Result<Option<Duration>, Failure> {
@@ -36,15 +35,14 @@ pub(crate) fn launch(
 }
 
 /// Gives `launch` a buffer, and prints what it leaves there, even if it fails.
-pub(crate) fn around<T>(
+fn around<T>(
     context: &Context,
-    device: usize,
+    device: DeviceIndex,
     kernel: &Compiled,
     launch: impl FnOnce(BufferRange<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let (idle, info) = (&context.printf_buffers.0, kernel.info());
-    let kept = idle.lock().extract_if(.., |(owner, _)| *owner == device).next();
-    let buffer = kept.map_or_else(|| kernel.device().allocate(END), |(_, buffer)| Ok(buffer))?;
+    let (spares, info) = (context.state::<Spares<Idle>>(), kernel.info());
+    let buffer = spares.take(device).map_or_else(|| kernel.device().allocate(END), |Idle(buffer)| Ok(buffer))?;
     buffer.fill(0..HEADER, &((PRINTF_BUFFER_SIZE as u64) << 32).to_le_bytes())?;
     // A record that starts here may not fit, and must then read as unwritten.
     let longest = info.printf_sites.iter().map(|operands| 8 * (1 + operands.len())).max().unwrap_or(8);
@@ -61,7 +59,7 @@ pub(crate) fn around<T>(
     }
     let result = outcome?;
     claimed?;
-    idle.lock().push((device, buffer));
+    spares.keep(device, Idle(buffer));
     Ok(result)
 }
 
@@ -82,8 +80,8 @@ fn print(buffer: &dyn DeviceBuffer, info: &KernelInfo, data: &ProgramData) -> Re
 }
 
 fn words(buffer: &dyn DeviceBuffer, offset: usize, count: usize) -> Result<Vec<u64>, Failure> {
-    let (host, extent) = (HostMemory::allocate(count * 8, 1)?, [count * 8, 1, 1]);
-    buffer.read(Layout::packed(offset, extent), &host, Layout::packed(0, extent), extent)?;
+    let host = HostMemory::allocate(count * 8, 1)?;
+    buffer.read_at(offset, &host)?;
     let word = |index: usize| {
         let mut bytes = [0; 8];
         host.read(8 * index, &mut bytes);

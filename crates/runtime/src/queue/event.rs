@@ -1,56 +1,39 @@
 //! Events: the state of one command, or one that the application completes itself.
 
-use std::cell::Cell;
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use cruller_guest::allowing_forks;
-use opencl_sys as cl;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::Queue;
-use super::blockers::Blockers;
-use crate::command::Work;
+use super::blockers::{Blocker, Blockers, Route};
+use super::callback::{Callback, call};
+use super::failures::Failures;
+use super::{Profile, Status, timestamp};
 use crate::device::{Failure, Fence};
 use crate::object::objects;
+use crate::work::{Executor, Profiling, Work};
 use crate::{Attachment, Context, Error, Result, require};
 
-/// Nanoseconds on the clock that profiling uses. Never 0.
-pub fn timestamp() -> u64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_nanos() as u64 + 1
-}
+/// A queue as its commands see it. Events form a graph across queues, and wake their schedulers through this.
+pub(super) trait EventQueue: Any + Send + Sync {
+    fn executor(&self) -> &Executor;
 
-/// An execution status. It only ever falls, and a negative one is the code of an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Status(pub i32);
+    fn failures(&self) -> &Failures;
 
-impl Status {
-    pub const QUEUED: Status = Status(cl::CL_QUEUED);
-    pub const SUBMITTED: Status = Status(cl::CL_SUBMITTED);
-    pub const RUNNING: Status = Status(cl::CL_RUNNING);
-    pub const COMPLETE: Status = Status(cl::CL_COMPLETE);
+    /// Takes a command that can start.
+    fn make_ready(&self, event: Arc<Event>);
 
-    pub fn is_over(self) -> bool {
-        self <= Status::COMPLETE
-    }
+    /// Hears that a command which the device has may have become free to end.
+    fn reconsider(&self);
 
-    fn is_error(self) -> bool {
-        self < Status::COMPLETE
-    }
-}
-
-/// When a command reached each status, by [`timestamp`].
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Profile {
-    pub queued: u64,
-    pub submitted: u64,
-    pub started: u64,
-    pub ended: u64,
+    /// Runs commands, or waits for others to, until this one is over.
+    fn wait_for(&self, event: &Event);
 }
 
 /// How a command's start and end are known.
@@ -63,8 +46,6 @@ pub(super) enum Timing {
     /// It took this long, and started as soon as it had been submitted and those that it waited for had ended.
     FromEarliest(Duration),
 }
-
-type Callback = Box<dyn FnOnce(Status) + Send>;
 
 /// How a command depends on an earlier event.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,56 +73,48 @@ pub struct Event {
     state: Mutex<State>,
     /// Signalled when a user event ends. Those who wait for a command wait on its queue.
     ended: Condvar,
-    command_type: u32,
     /// The command's place in its queue.
     pub(super) number: u64,
     attachment: Attachment,
-    queue: Option<Arc<Queue>>,
+    /// A user event has none.
+    pub(super) queue: Option<Arc<dyn EventQueue>>,
     context: Arc<Context>,
 }
 objects!(Event);
 
-thread_local! {
-    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether this thread is inside an event's callback, and so must not wait for callbacks to end.
-pub(super) fn in_callback() -> bool {
-    IN_CALLBACK.get()
-}
-
 impl Event {
-    fn new(context: &Arc<Context>, command_type: u32, status: Status) -> Event {
+    fn new(context: &Arc<Context>, status: Status) -> Event {
         let (error, profile, work, fence, dependents, callbacks) = Default::default();
-        let blockers = Blockers::new(false);
+        let blockers = Blockers::new();
         let state = Mutex::new(State { status, error, profile, work, blockers, fence, dependents, callbacks });
         let (ended, attachment) = Default::default();
-        Event { state, ended, command_type, number: 0, attachment, queue: None, context: context.clone() }
+        Event { state, ended, number: 0, attachment, queue: None, context: context.clone() }
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Event> {
-        Arc::new(Event::new(context, cl::CL_COMMAND_USER, Status::SUBMITTED))
+        Arc::new(Event::new(context, Status::SUBMITTED))
     }
 
-    pub(super) fn command(queue: &Arc<Queue>, number: u64, command_type: u32, work: Option<Work>) -> Arc<Event> {
-        let mut event = Event::new(queue.context(), command_type, Status::QUEUED);
+    pub(super) fn command(
+        context: &Arc<Context>,
+        queue: Arc<dyn EventQueue>,
+        number: u64,
+        work: Option<Work>,
+    ) -> Arc<Event> {
+        let (mut event, executor) = (Event::new(context, Status::QUEUED), queue.executor());
         let state = event.state.get_mut();
-        state.blockers.streams = work.as_ref().is_some_and(|work| work.cost(queue).is_some());
-        (state.work, state.profile.queued) = (work, if queue.is_timed() { timestamp() } else { 0 });
-        Arc::new(Event { number, queue: Some(queue.clone()), ..event })
+        if work.as_ref().is_some_and(|work| work.cost(executor).is_some()) {
+            state.blockers.route = Route::Stream;
+        }
+        if executor.profiling() == Profiling::On {
+            state.profile.queued = timestamp();
+        }
+        state.work = work;
+        Arc::new(Event { number, queue: Some(queue), ..event })
     }
 
     pub fn context(&self) -> &Arc<Context> {
         &self.context
-    }
-
-    pub fn queue(&self) -> Option<&Arc<Queue>> {
-        self.queue.as_ref()
-    }
-
-    /// A `CL_COMMAND_` code.
-    pub fn command_type(&self) -> u32 {
-        self.command_type
     }
 
     pub fn status(&self) -> Status {
@@ -191,11 +164,11 @@ impl Event {
     /// takes that for a lack of memory and repeats the call, which would then succeed with stale data.
     pub fn wait(&self) -> Result<()> {
         if let Some(queue) = &self.queue {
-            queue.scheduler.wait_for(self);
+            queue.wait_for(self);
         }
         let mut state = self.state.lock();
         self.ended.wait_while(&mut state, |state| !state.status.is_over());
-        let unreported = self.queue.as_ref().and_then(|queue| queue.failures.take(self.number));
+        let unreported = self.queue.as_ref().and_then(|queue| queue.failures().take(self.number));
         let is_others = |(number, _)| number < self.number || !state.status.is_error();
         require(!unreported.is_some_and(is_others), Error::FailedEventInWaitList)?;
         require(!state.status.is_error(), state.error.clone().unwrap_or(Error::FailedEventInWaitList))
@@ -226,18 +199,18 @@ impl Event {
 
     /// A command that waits for another queue may use what a failure there left stale, so its own queue reports it too.
     fn inherit_failure(&self, earlier: &Event) {
-        let other = earlier.queue.as_deref().filter(|&other| !std::ptr::eq(other, self.own_queue()));
-        if let Some(failure) = other.and_then(|other| other.failures.first(earlier.number)) {
-            self.own_queue().failures.add(self.number, failure);
+        let other = earlier.queue.as_deref().filter(|&other| !std::ptr::addr_eq(other, self.own_queue()));
+        if let Some(failure) = other.and_then(|other| other.failures().first(earlier.number)) {
+            self.own_queue().failures().add(self.number, failure);
         }
     }
 
-    fn shares_queue(&self, other: &Event) -> bool {
-        other.queue.as_deref().is_some_and(|queue| std::ptr::eq(queue, self.own_queue()))
+    pub(super) fn shares_queue(&self, other: &Event) -> bool {
+        other.queue.as_deref().is_some_and(|queue| std::ptr::addr_eq(queue, self.own_queue()))
     }
 
     fn shares_device(&self, other: &Event) -> bool {
-        other.queue.as_ref().is_some_and(|queue| queue.device == self.own_queue().device)
+        other.queue.as_ref().is_some_and(|queue| queue.executor().device == self.executor().device)
     }
 
     fn note_under_way(&self, state: &mut State, earlier: &Event, fence: &Arc<dyn Fence>) {
@@ -247,16 +220,16 @@ impl Event {
     }
 
     /// Makes a command that was claimed fail when its turn comes. Tells whether that is now.
-    pub(super) fn doom(&self, failure: Failure) -> bool {
+    pub(super) fn fail_later(&self, failure: Failure) -> bool {
         let mut state = self.state.lock();
-        (state.error, state.blockers.streams) = (Some(failure.into()), false);
+        (state.error, state.blockers.route) = (Some(failure.into()), Route::Blocking);
         state.blockers.withdraw()
     }
 
     /// Ends its enqueueing, and tells whether the caller is to offer it.
     pub(super) fn admit(&self) -> bool {
         let mut state = self.state.lock();
-        state.blockers.remove(false);
+        state.blockers.remove(Blocker::Waiting);
         self.offer(&mut state)
     }
 
@@ -282,22 +255,26 @@ impl Event {
         if state.profile.queued == 0 { 0 } else { timestamp() }
     }
 
-    pub(super) fn own_queue(&self) -> &Queue {
-        self.queue.as_ref().expect("only a command is scheduled")
+    fn own_queue(&self) -> &dyn EventQueue {
+        self.queue.as_deref().expect("only a command is scheduled")
+    }
+
+    pub(super) fn executor(&self) -> &Executor {
+        self.own_queue().executor()
     }
 
     /// Runs a command that is no longer blocked, and leaves the callbacks for its end to the caller.
     pub(super) fn perform(&self) {
         let outcome = self.start().and_then(|work| {
             self.run_callbacks();
-            work.map_or(Ok(None), |work| allowing_forks(|| self.guarded(move || work.run(self.own_queue()))))
+            work.map_or(Ok(None), |work| allowing_forks(|| self.guarded(move || work.run(self.executor()))))
         });
         self.end(outcome.map(|time| time.map_or(Timing::Host, Timing::UntilNow)));
     }
 
     /// Asks something of the device, and tells the context of a failure or a panic.
     pub(super) fn guarded<T>(&self, call: impl FnOnce() -> Result<T, Failure>) -> Result<T> {
-        let call = || self.own_queue().device().check_process().and_then(|()| call());
+        let call = || self.context.devices()[self.executor().device].check_process().and_then(|()| call());
         let outcome = panic::catch_unwind(AssertUnwindSafe(call));
         outcome.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))).map_err(|why| self.context.report(why))
     }
@@ -306,8 +283,8 @@ impl Event {
     pub(super) fn cost(&self) -> Option<Duration> {
         let state = self.state.lock();
         let is_watched = state.callbacks.iter().any(|&(status, _)| !status.is_over());
-        let streams = state.blockers.streams && !is_watched && state.error.is_none();
-        state.work.as_ref().filter(|_| streams)?.cost(self.own_queue())
+        let streams = state.blockers.route == Route::Stream && !is_watched && state.error.is_none();
+        state.work.as_ref().filter(|_| streams)?.cost(self.executor())
     }
 
     /// Counts a link for each command that waits for this one. It refuses if a callback or another queue waits too,
@@ -337,15 +314,15 @@ impl Event {
         state.work.take().expect("a command with a cost has work")
     }
 
-    /// Gives a claimed command back to its queue, with its work if that was taken. It may go to the stream `again`.
-    pub(super) fn withdraw(self: Arc<Self>, work: Option<Work>, again: bool) {
+    /// Gives a claimed command back to its queue, with its work if that was taken.
+    pub(super) fn withdraw(self: Arc<Self>, work: Option<Work>, route: Route) {
         let mut state = self.state.lock();
         state.work = work.or(state.work.take());
-        state.blockers.streams = again;
+        state.blockers.route = route;
         let is_due = state.blockers.withdraw();
         drop(state);
         if is_due {
-            self.own_queue().scheduler.make_ready(self.clone());
+            self.own_queue().make_ready(self.clone());
         }
     }
 
@@ -360,14 +337,14 @@ impl Event {
         };
         let due: Vec<_> = state.dependents.iter().map(|(dependent, _)| dependent).filter(is_due).cloned().collect();
         drop(state);
-        due.into_iter().for_each(|event| event.own_queue().scheduler.make_ready(event.clone()));
+        due.into_iter().for_each(|event| event.own_queue().make_ready(event.clone()));
     }
 
     pub(super) fn note_running(&self) {
         self.state.lock().status = Status::RUNNING;
     }
 
-    /// The error is that of the wait list, or of [`Event::doom`].
+    /// The error is that of the wait list, or of [`Event::fail_later`].
     fn start(&self) -> Result<Option<Work>> {
         let mut state = self.state.lock();
         let (work, error) = (state.work.take(), state.error.clone());
@@ -381,7 +358,7 @@ impl Event {
 
     pub(super) fn end(&self, outcome: Result<Timing>) {
         if let Err(Error::Device(failure)) = &outcome {
-            self.own_queue().failures.add(self.number, failure.clone());
+            self.own_queue().failures().add(self.number, failure.clone());
         }
         let mut state = self.state.lock();
         let (started, now) = (state.profile.started, self.now(&state));
@@ -410,15 +387,15 @@ impl Event {
             if failed && link == Link::WaitList {
                 later.error = Some(Error::FailedEventInWaitList);
             }
-            later.blockers.remove(fence.is_some() && dependent.shares_device(self));
+            let was_under_way = fence.is_some() && dependent.shares_device(self);
+            later.blockers.remove(if was_under_way { Blocker::UnderWay } else { Blocker::Waiting });
             later.profile.started = later.profile.started.max(ended);
             let (is_due, is_free) = (dependent.offer(&mut later), later.blockers.is_free());
             drop(later);
-            let scheduler = &dependent.own_queue().scheduler;
             if is_due {
-                scheduler.make_ready(dependent.clone());
+                dependent.own_queue().make_ready(dependent.clone());
             } else if is_free && !dependent.shares_queue(self) {
-                scheduler.reconsider();
+                dependent.own_queue().reconsider();
             }
         }
     }
@@ -438,10 +415,4 @@ impl Event {
             call(callback, status, now);
         }
     }
-}
-
-fn call(callback: Callback, awaited: Status, now: Status) {
-    let outer = IN_CALLBACK.replace(true);
-    allowing_forks(|| callback(if now.is_error() { now } else { awaited }));
-    IN_CALLBACK.set(outer);
 }

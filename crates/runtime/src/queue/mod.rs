@@ -1,39 +1,50 @@
 //! Command queues: what each command has to wait for.
 
 mod blockers;
-mod crew;
+mod callback;
 mod event;
 mod failures;
 mod run;
 mod schedule;
 mod scheduler;
 mod settle;
+mod status;
+mod workers;
 
+use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use bitflags::bitflags;
 use opencl_sys as cl;
 
-use event::Link;
-pub use event::{Event, Profile, Status, timestamp};
+pub use event::Event;
+use event::{EventQueue, Link};
 use failures::Failures;
 use scheduler::{Scheduler, Start};
-pub(crate) use settle::Queues;
+use settle::Queues;
+pub use status::{Profile, Status, timestamp};
 
-use crate::command::Order;
-use crate::device::{Device, Stream, StreamLimits};
+use crate::device::Device;
 use crate::object::objects;
-use crate::{Attachment, Command, Context, Error, Result, require};
+use crate::per_device::DeviceIndex;
+use crate::work::{Executor, Profiling};
+use crate::{Attachment, Command, Context, Order, Result};
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct QueueFlags: u64 {
+        /// Only wait lists, markers and barriers order the commands.
+        const OUT_OF_ORDER = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        /// Each event has a [`Profile`].
+        const PROFILING = cl::CL_QUEUE_PROFILING_ENABLE;
+    }
+}
 
 pub struct Queue {
     context: Arc<Context>,
-    /// The device's index in the context.
-    pub(crate) device: usize,
-    flags: AtomicU64,
-    properties: Vec<u64>,
-    pub(crate) stream: Option<Box<dyn Stream>>,
-    /// Those of the stream.
-    pub(crate) limits: Option<StreamLimits>,
+    is_in_order: AtomicBool,
+    executor: Executor,
     scheduler: Arc<Scheduler>,
     failures: Failures,
     attachment: Attachment,
@@ -41,39 +52,25 @@ pub struct Queue {
 objects!(Queue);
 
 impl Queue {
-    /// The `CL_QUEUE_` flags that every device offers.
-    pub const FLAGS: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | Queue::PROFILING;
-    pub const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
-
     /// An in-order queue on the context's first device, with profiling.
     pub fn new(context: &Arc<Context>) -> Arc<Queue> {
-        Queue::with(context, &context.devices()[0], Queue::PROFILING, Vec::new()).expect("the arguments are valid")
+        Queue::with(context, &context.devices()[0], QueueFlags::PROFILING).expect("the arguments are valid")
     }
 
-    /// `properties` are only kept, to be given back.
-    pub fn with(
-        context: &Arc<Context>,
-        device: &Arc<dyn Device>,
-        flags: u64,
-        properties: Vec<u64>,
-    ) -> Result<Arc<Queue>> {
-        let index = context.index_of(device)?;
-        check_flags(flags)?;
-        let stream = device.stream().map_err(|failure| context.report(failure))?;
-        let limits = stream.as_ref().map(|stream| stream.limits());
-        let scheduler = Arc::new(Scheduler::new(limits.map_or(0, |limits| limits.in_flight)));
-        context.queues.add(&scheduler);
-        Ok(Arc::new(Queue {
+    pub fn with(context: &Arc<Context>, device: &Arc<dyn Device>, flags: QueueFlags) -> Result<Arc<Queue>> {
+        let executor =
+            Executor::new(&**device, context.index_of(device)?).map_err(|failure| context.report(failure))?;
+        let queue = Queue {
             context: context.clone(),
-            device: index,
-            flags: AtomicU64::new(flags),
-            properties,
-            stream,
-            limits,
-            scheduler,
+            is_in_order: AtomicBool::default(),
+            scheduler: Arc::new(Scheduler::new(executor.most_in_flight())),
+            executor,
             failures: Failures::default(),
             attachment: Attachment::new(),
-        }))
+        };
+        queue.store_flags(flags);
+        context.state::<Queues>().add(&queue.scheduler);
+        Ok(Arc::new(queue))
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -81,37 +78,41 @@ impl Queue {
     }
 
     pub fn device(&self) -> &Arc<dyn Device> {
-        &self.context.devices()[self.device]
+        &self.context.devices()[self.device_index()]
     }
 
-    pub fn flags(&self) -> u64 {
-        self.flags.load(Ordering::Relaxed)
+    pub(crate) fn device_index(&self) -> DeviceIndex {
+        self.executor.device
     }
 
-    pub fn properties(&self) -> &[u64] {
-        &self.properties
-    }
-
-    /// Turns flags on or off, once all earlier commands are over.
-    pub fn change_flags(&self, flags: u64, on: bool) -> Result<()> {
-        check_flags(flags)?;
-        self.finish()?;
-        self.flags.store(if on { self.flags() | flags } else { self.flags() & !flags }, Ordering::Relaxed);
-        Ok(())
+    pub(crate) fn executor(&self) -> &Executor {
+        &self.executor
     }
 
     pub fn is_in_order(&self) -> bool {
-        self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.is_in_order.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn is_timed(&self) -> bool {
-        self.flags() & Queue::PROFILING != 0
+    pub fn flags(&self) -> QueueFlags {
+        let mut flags = QueueFlags::empty();
+        flags.set(QueueFlags::OUT_OF_ORDER, !self.is_in_order());
+        flags.set(QueueFlags::PROFILING, self.executor.profiling() == Profiling::On);
+        flags
+    }
+
+    /// Changes the flags, once all earlier commands are over.
+    pub fn set_flags(&self, flags: QueueFlags) -> Result<()> {
+        self.finish().map(|()| self.store_flags(flags))
+    }
+
+    fn store_flags(&self, flags: QueueFlags) {
+        self.is_in_order.store(!flags.contains(QueueFlags::OUT_OF_ORDER), Ordering::Relaxed);
+        self.executor.set_profiling(if flags.contains(QueueFlags::PROFILING) { Profiling::On } else { Profiling::Off });
     }
 
     /// How many threads may each run a command of an out-of-order queue. A real GPU takes them from one stream.
     fn width(&self) -> usize {
-        let is_queued = self.limits.is_some_and(|limits| limits.in_flight != 0);
-        if is_queued { 1 } else { self.device().info().compute_units.max(2) as usize }
+        if self.executor.most_in_flight() != 0 { 1 } else { self.device().info().compute_units.max(2) as usize }
     }
 
     /// Adds a command that was made for this queue.
@@ -121,14 +122,14 @@ impl Queue {
         let in_order = self.is_in_order();
         let after_all = in_order || command.order != Order::Free && wait_list.is_empty();
 
-        let is_cheap = self.limits.is_some_and(|limits| limits.is_cheap) && command.is_launch();
+        let is_cheap = self.executor.limits.is_some_and(|limits| limits.is_cheap) && command.is_launch();
         let start = if is_cheap { Start::IfIdle } else { Start::Later };
 
         let mut schedule = self.scheduler.lock();
         let number = schedule.next_number();
         log::trace!("queue {:p}, command {number}: {command}", *self);
         schedule.width = if in_order { 1 } else { self.width() };
-        let event = Event::command(self, number, command.command_type, command.work);
+        let event = Event::command(&self.context, self.clone(), number, command.work);
         if after_all {
             for (_, earlier) in schedule.pending.range(schedule.last_after_all..) {
                 event.follow(earlier, Link::Order);
@@ -145,7 +146,10 @@ impl Queue {
 
         for earlier in wait_list {
             let waits = event.follow(earlier, Link::WaitList);
-            if let Some(other) = earlier.queue().filter(|&other| waits && !Arc::ptr_eq(other, self)) {
+            if waits
+                && !event.shares_queue(earlier)
+                && let Some(other) = earlier.queue()
+            {
                 other.flush();
             }
         }
@@ -170,8 +174,31 @@ impl Queue {
     }
 }
 
-fn check_flags(flags: u64) -> Result<()> {
-    let on_device = cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT;
-    require(flags & !(Queue::FLAGS | on_device) == 0, Error::InvalidValue)?;
-    require(flags & on_device == 0, Error::InvalidQueueProperties)
+impl EventQueue for Queue {
+    fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    fn failures(&self) -> &Failures {
+        &self.failures
+    }
+
+    fn make_ready(&self, event: Arc<Event>) {
+        self.scheduler.make_ready(event);
+    }
+
+    fn reconsider(&self) {
+        self.scheduler.reconsider();
+    }
+
+    fn wait_for(&self, event: &Event) {
+        self.scheduler.wait_for(event);
+    }
+}
+
+impl Event {
+    /// A user event has none.
+    pub fn queue(&self) -> Option<Arc<Queue>> {
+        (self.queue.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
 }

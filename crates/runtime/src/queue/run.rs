@@ -9,17 +9,18 @@ use cruller_guest::allowing_forks;
 use smallvec::{SmallVec, smallvec};
 
 use super::Event;
+use super::blockers::Route;
 use super::event::Timing;
-use crate::command::{MOST_STEPS, Submitted, Work};
 use crate::device::Passed;
+use crate::work::{MOST_STEPS, Submitted, Work};
 
 pub(super) type Events = SmallVec<[Arc<Event>; 1]>;
 
 /// Consecutive commands of one queue, which one thread has claimed.
 pub(super) struct Run {
     events: Events,
-    /// If not, there is one command, and blocking calls do its work.
-    streams: bool,
+    /// Only the stream takes more than one command.
+    route: Route,
 }
 
 /// A run that the device has started.
@@ -46,9 +47,9 @@ impl Run {
         following: impl Iterator<Item = &'a Arc<Event>>,
         ready: &mut VecDeque<Arc<Event>>,
     ) -> Run {
-        let (limits, cost) = (first.own_queue().limits, first.cost());
+        let (limits, cost) = (first.executor().limits, first.cost());
         let mut events: Events = smallvec![first];
-        let Some((limits, mut time)) = limits.zip(cost) else { return Run { events, streams: false } };
+        let Some((limits, mut time)) = limits.zip(cost) else { return Run { events, route: Route::Blocking } };
         // For each later command, how many of its blockers are in the run.
         let mut links = BTreeMap::new();
         for next in following.take(MOST_STEPS - 1) {
@@ -66,7 +67,7 @@ impl Run {
             }
             events.push(next.clone());
         }
-        Run { events, streams: true }
+        Run { events, route: Route::Stream }
     }
 
     pub fn numbers(&self) -> RangeInclusive<u64> {
@@ -75,29 +76,30 @@ impl Run {
 
     /// Leaves the callbacks for the commands' ends to the caller.
     pub fn start(self) -> Progress {
-        let Run { mut events, streams } = self;
-        if !streams {
+        let Run { mut events, route } = self;
+        if route == Route::Blocking {
             // It may have been offered early, and have lost its place on the stream since.
             if events[0].is_free() {
                 events[0].perform();
             } else {
-                events.remove(0).withdraw(None, false);
+                events.remove(0).withdraw(None, Route::Blocking);
             }
             return Progress::Ended(events);
         }
         let first = events[0].clone();
-        let (queue, after) = (first.own_queue(), first.fences());
+        let (executor, after) = (first.executor(), first.fences());
         let mut works: Vec<Work> = events.iter().map(|event| event.submit()).collect();
-        let is_queued = queue.limits.is_some_and(|limits| limits.in_flight != 0);
+        let is_queued = executor.most_in_flight() != 0;
         if !is_queued {
             first.note_running();
         }
-        let submit = || first.guarded(|| Ok(Submitted::new(&works, queue, &after, queue.is_timed())));
+        let submit = || first.guarded(|| Ok(Submitted::new(&works, executor, &after, executor.profiling())));
         let submitted = allowing_forks(submit).ok().flatten();
 
         let started = submitted.as_ref().map_or(0, |submitted| submitted.steps);
         for (index, (event, work)) in events.drain(started..).zip(works.drain(started..)).enumerate() {
-            event.withdraw(Some(work), started + index != 0);
+            // A blocking call can tell why the stream refuses the very first.
+            event.withdraw(Some(work), if started + index == 0 { Route::Blocking } else { Route::Stream });
         }
         let Some(submitted) = submitted else { return Progress::Ended(events) };
         if !is_queued {
@@ -122,8 +124,8 @@ impl Flight {
     /// Waits for the device, and ends the commands. It leaves their callbacks to the caller.
     pub fn land(self) -> Events {
         let Flight { events, works, submitted } = self;
-        let (first, queue) = (&events[0], events[0].own_queue());
-        let limits = queue.limits.expect("only a stream makes a flight");
+        let first = &events[0];
+        let limits = first.executor().limits.expect("only a stream makes a flight");
         first.note_running();
         let Passed { times, failure } = match allowing_forks(|| first.guarded(|| Ok(submitted.wait(&works, &limits)))) {
             Ok(passed) => passed,
@@ -133,7 +135,7 @@ impl Flight {
             }
         };
         drop(works);
-        let failure = failure.map(|(step, failure)| (step, queue.context().report(failure)));
+        let failure = failure.map(|(step, failure)| (step, first.context().report(failure)));
         for (index, event) in events.iter().enumerate() {
             event.end(match &failure {
                 Some((step, error)) if *step <= index => Err(error.clone()),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use cruller_guest::Process;
 
 use super::Event;
-use super::crew::When;
 use super::run::{Flight, Run};
-use crate::command::MOST_STEPS;
+use super::workers::When;
 use crate::device::Failure;
+use crate::work::MOST_STEPS;
 
 /// With more commands pending than this, enqueueing waits for half of them. That bounds the memory of a long chain.
 const BACKLOG: usize = 4096;
@@ -20,13 +20,13 @@ pub(super) enum Task {
     Land(Flight),
 }
 
-/// What the crew is doing about a queue.
+/// What the worker threads are doing about a queue.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Help {
     #[default]
     None,
-    Called(When),
-    /// One of its threads is in a callback, and looks for more afterwards. So callbacks keep their order.
+    Requested(When),
+    /// One of them is in a callback, and looks for more afterwards. So callbacks keep their order.
     InCallback,
 }
 
@@ -55,9 +55,9 @@ pub(super) struct Schedule {
     /// How many runs have left `pending`.
     pub ended: u64,
     pub help: Help,
-    /// Counts the calls to the crew. Only the last is answered.
-    pub calls: u64,
-    /// Whether the crew is to skip its grace period.
+    /// Counts the requests for a worker. Only the last is served.
+    pub requests: u64,
+    /// Whether a worker is to skip its grace period.
     pub flushed: bool,
     /// How often [`BACKLOG`] has doubled since the queue was last empty.
     pub doublings: u32,
@@ -130,7 +130,7 @@ impl Schedule {
         (self.starting, self.landing) = (0, false);
         self.flights.clear();
         for event in self.claimed.drain(..).flatten().rev().filter_map(|number| self.pending.get(&number)) {
-            if event.doom(Failure::Fault("the process forked while the command ran".into())) {
+            if event.fail_later(Failure::Fault("the process forked while the command ran".into())) {
                 self.ready.push_front(event.clone());
             }
         }

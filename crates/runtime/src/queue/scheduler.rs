@@ -2,19 +2,20 @@
 //!
 //! There are two tasks: to start a run of commands, and to wait for a flight that the device has started and end
 //! its commands. A thread that waits for the queue does them itself, which saves waking one thread to start the work and
-//! another to report its end. Work that nobody waits for goes to the [`crew`]. A thread that only enqueues ends
+//! another to report its end. Work that nobody waits for goes to a [`WorkerPool`]. A thread that only enqueues ends
 //! nothing, since it may hold a lock that a callback wants.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cruller_guest::PerProcess;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Event;
-use super::crew::{self, When};
-use super::event::in_callback;
+use super::callback::in_callback;
 use super::run::Progress;
 use super::schedule::{Help, Schedule, Task};
+use super::workers::{Job, When, WorkerPool};
 
 /// If no command ends in this time, the queue may be waiting for the thread that enqueues, so the backlog may double.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -32,12 +33,12 @@ pub(super) enum Start {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Thread {
     Application,
-    Crew,
+    Worker,
 }
 
 type Locked<'a> = MutexGuard<'a, Schedule>;
 
-/// It is apart from its queue so that a call to the crew keeps neither the queue nor its context alive.
+/// It is apart from its queue so that a request for a worker keeps neither the queue nor its context alive.
 pub(super) struct Scheduler {
     schedule: Mutex<Schedule>,
     /// Signalled for threads that wait for commands, when one ends or becomes ready.
@@ -47,7 +48,7 @@ pub(super) struct Scheduler {
 }
 
 /// A queue's request for a thread.
-pub(super) struct Call {
+struct Request {
     scheduler: Arc<Scheduler>,
     number: u64,
     /// The newest command at that time.
@@ -56,12 +57,14 @@ pub(super) struct Call {
     since: Instant,
 }
 
-impl Call {
+static WORKERS: PerProcess<WorkerPool<Request>> = PerProcess::new();
+
+impl Job for Request {
     /// Runs the commands that are due. While more keep coming it asks for another visit, which spares them a wake-up.
-    pub fn answer(self) -> Option<Call> {
+    fn run(self) -> Option<Request> {
         let scheduler = &self.scheduler;
         let mut schedule = scheduler.lock();
-        if schedule.calls != self.number {
+        if schedule.requests != self.number {
             return None;
         }
         schedule.help = Help::None;
@@ -76,7 +79,7 @@ impl Call {
             }
             let Some(task) = run.or_else(|| schedule.claim_flight(last)) else { break };
             // A thread that was waiting takes over, so that it is not woken again after every command.
-            if scheduler.execute(&mut schedule, task, Thread::Crew) {
+            if scheduler.execute(&mut schedule, task, Thread::Worker) {
                 break;
             }
             last = schedule.newest;
@@ -88,7 +91,7 @@ impl Call {
         // A thread that waits for the device looks for more work afterwards.
         let is_lively = schedule.newest != self.seen || schedule.has_work() && !schedule.landing;
         let since = if schedule.has_work() { since } else { Instant::now() };
-        is_lively.then(|| Call { since, ..scheduler.call(&mut schedule, When::AfterGrace) })
+        is_lively.then(|| Request { since, ..scheduler.request(&mut schedule, When::AfterGrace) })
     }
 }
 
@@ -107,7 +110,7 @@ impl Scheduler {
     }
 
     pub fn flush(self: &Arc<Self>) {
-        self.rouse(&mut self.lock(), When::Now);
+        self.call_worker(&mut self.lock(), When::Now);
     }
 
     /// Gives the number of the last command that it waited for.
@@ -158,7 +161,7 @@ impl Scheduler {
         {
             self.execute(&mut schedule, task, Thread::Application);
         }
-        self.rouse(&mut schedule, When::AfterGrace);
+        self.call_worker(&mut schedule, When::AfterGrace);
         if schedule.pending.len() > schedule.backlog() && !in_callback() {
             self.wait_for_room(&mut schedule);
         }
@@ -166,7 +169,7 @@ impl Scheduler {
 
     fn wait_for_room(self: &Arc<Self>, schedule: &mut Locked) {
         while !schedule.has_room() {
-            self.rouse(schedule, When::Now);
+            self.call_worker(schedule, When::Now);
             let ended = schedule.ended;
             if self.room.wait_for(schedule, PATIENCE).timed_out() && schedule.ended == ended {
                 if !schedule.has_room() {
@@ -194,7 +197,7 @@ impl Scheduler {
             self.progress.notify_all();
             // A thread that is at work here looks for more when it is done, which is usually soon.
             let is_attended = schedule.starting != 0 || schedule.landing;
-            self.rouse(schedule, if is_attended { When::AfterGrace } else { When::Now });
+            self.call_worker(schedule, if is_attended { When::AfterGrace } else { When::Now });
         }
     }
 
@@ -204,35 +207,35 @@ impl Scheduler {
             match schedule.claim_run(last, last).or_else(|| schedule.claim_flight(last)) {
                 Some(task) => drop(self.execute(schedule, task, Thread::Application)),
                 None => {
-                    self.rouse(schedule, When::Now);
+                    self.call_worker(schedule, When::Now);
                     self.progress.wait(schedule);
                 }
             }
         }
-        self.rouse(schedule, When::Now);
+        self.call_worker(schedule, When::Now);
     }
 
-    /// Sees to it that the crew will find any ready command.
-    fn rouse(self: &Arc<Self>, schedule: &mut Schedule, when: When) {
+    /// Sees to it that a worker will find any ready command.
+    fn call_worker(self: &Arc<Self>, schedule: &mut Schedule, when: When) {
         if !schedule.has_work() {
             return;
         }
         schedule.flushed |= when == When::Now;
-        if matches!((schedule.help, when), (Help::None, _) | (Help::Called(When::AfterGrace), When::Now)) {
-            crew::post(self.call(schedule, when), when);
+        if matches!((schedule.help, when), (Help::None, _) | (Help::Requested(When::AfterGrace), When::Now)) {
+            WORKERS.get().post(self.request(schedule, when), when);
         }
     }
 
-    fn call(self: &Arc<Self>, schedule: &mut Schedule, when: When) -> Call {
-        schedule.help = Help::Called(when);
-        schedule.calls += 1;
-        Call { scheduler: self.clone(), number: schedule.calls, seen: schedule.newest, since: Instant::now() }
+    fn request(self: &Arc<Self>, schedule: &mut Schedule, when: When) -> Request {
+        schedule.help = Help::Requested(when);
+        schedule.requests += 1;
+        Request { scheduler: self.clone(), number: schedule.requests, seen: schedule.newest, since: Instant::now() }
     }
 
     /// Does a task, then the callbacks of the commands that it ended. Tells whether it woke a thread that waits for one.
     fn execute(self: &Arc<Self>, schedule: &mut Locked, task: Task, thread: Thread) -> bool {
         // The task may take long, and the rest need not wait for it.
-        self.rouse(schedule, When::AfterGrace);
+        self.call_worker(schedule, When::AfterGrace);
         let (numbers, progress) = match task {
             Task::Start(run) => {
                 let outcome = (run.numbers(), MutexGuard::unlocked(schedule, || run.start()));
@@ -263,12 +266,12 @@ impl Scheduler {
         for event in events {
             if event.has_callbacks() {
                 self.progress.notify_all();
-                if thread == Thread::Crew {
-                    (schedule.help, schedule.calls) = (Help::InCallback, schedule.calls + 1);
+                if thread == Thread::Worker {
+                    (schedule.help, schedule.requests) = (Help::InCallback, schedule.requests + 1);
                 }
-                self.rouse(schedule, When::AfterGrace);
+                self.call_worker(schedule, When::AfterGrace);
                 MutexGuard::unlocked(schedule, || event.run_callbacks());
-                if thread == Thread::Crew && schedule.help == Help::InCallback {
+                if thread == Thread::Worker && schedule.help == Help::InCallback {
                     schedule.help = Help::None;
                 }
             }

@@ -4,12 +4,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::event::in_callback;
+use super::callback::in_callback;
 use super::scheduler::Scheduler;
 use crate::Context;
 
 #[derive(Default)]
-pub(crate) struct Queues(Mutex<Vec<Weak<Scheduler>>>);
+pub(super) struct Queues(Mutex<Vec<Weak<Scheduler>>>);
 
 impl Queues {
     pub(super) fn add(&self, scheduler: &Arc<Scheduler>) {
@@ -28,7 +28,7 @@ impl Context {
         if in_callback() {
             return;
         }
-        let queues: Vec<_> = self.queues.0.lock().iter().filter_map(Weak::upgrade).collect();
+        let queues: Vec<_> = self.state::<Queues>().0.lock().iter().filter_map(Weak::upgrade).collect();
         let newest: Vec<_> = queues.iter().map(|queue| queue.newest()).collect();
         // A command that ends may set free one of a queue that was passed already.
         while queues.iter().zip(&newest).filter(|&(queue, &last)| queue.settle(last)).count() != 0 {}

@@ -26,13 +26,9 @@ use self::group::{Group, Reference};
 use self::object::{Contents, INVALID_OBJECT, Level, Object};
 use self::window::WindowSystem;
 use super::notes::Notes;
-use super::{access_flags, drm_image_format, property, synchronises};
-use crate::entry::{created, status};
-use crate::handle::Handle;
-use crate::info::{Info, reply};
-use crate::platform::{device_handle, devices_of_type};
-use crate::pointer::{In, Out};
-use crate::queue::{Events, enqueue_or_run};
+use super::{access_flags, drm_image_format, synchronises};
+use crate::ffi::{Events, Handle, In, Info, Out, PropertyList, created, enqueue_or_run, kept, reply, status};
+use crate::roots::{device_handle, devices_of_type};
 
 const INVALID_SHARE_GROUP: Error = Error::Extension(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
 const CONTEXT: cl_context_properties = CL_GL_CONTEXT_KHR as _;
@@ -51,8 +47,8 @@ static GROUPS: Notes<Arc<Group>> = Notes::new();
 static OBJECTS: Notes<Shared> = Notes::new();
 
 /// The OpenGL context that the properties name, if any.
-fn reference(properties: &[cl_context_properties]) -> Result<Option<Reference>> {
-    let [context, egl, glx] = PROPERTIES.map(|name| property(properties, name) as usize);
+fn reference(properties: &PropertyList<cl_context_properties>) -> Result<Option<Reference>> {
+    let [context, egl, glx] = PROPERTIES.map(|name| properties.get(name).unwrap_or(0) as usize);
     let (system, display): (Option<&'static dyn WindowSystem>, _) = match (context, egl, glx) {
         (0, ..) => return Ok(None),
         (_, 0, 0) => return Err(INVALID_SHARE_GROUP),
@@ -65,7 +61,7 @@ fn reference(properties: &[cl_context_properties]) -> Result<Option<Reference>> 
 
 /// Joins a new context to the share group that its properties name, if any.
 pub fn join(context: &Arc<Context>) -> Result<()> {
-    if let Some(reference) = reference(context.properties())? {
+    if let Some(reference) = reference(kept(context))? {
         let group = Group::join(reference).ok_or(INVALID_SHARE_GROUP)?;
         context.on_destroy(GROUPS.add(context, Arc::new(group)));
     }
@@ -221,7 +217,11 @@ fn hand_over(
     let application = queue.get().ok().filter(|queue| synchronises(queue.context()));
     let application = application.and_then(|queue| Some(GROUPS.get(queue.context())?.reference));
     let blocking = handover == Handover::Release && application.is_some_and(Reference::is_current);
-    enqueue_or_run(queue, blocking.into(), events, |queue| {
+    let command_type = match handover {
+        Handover::Acquire => CL_COMMAND_ACQUIRE_GL_OBJECTS,
+        Handover::Release => CL_COMMAND_RELEASE_GL_OBJECTS,
+    };
+    enqueue_or_run(queue, command_type, blocking.into(), events, |queue| {
         group_of(queue.context())?;
         let mut pairs = Vec::new();
         for memory in objects.optional_list(count)? {
@@ -230,14 +230,10 @@ fn hand_over(
             require(Arc::ptr_eq(memory.context(), queue.context()), Error::InvalidContext)?;
             pairs.extend(original.map(|original| (memory, original)));
         }
-        let command_type = match handover {
-            Handover::Acquire => {
-                application.into_iter().for_each(Reference::finish);
-                CL_COMMAND_ACQUIRE_GL_OBJECTS
-            }
-            Handover::Release => CL_COMMAND_RELEASE_GL_OBJECTS,
-        };
-        Command::hand_over(queue, command_type, handover, pairs)
+        if handover == Handover::Acquire {
+            application.into_iter().for_each(Reference::finish);
+        }
+        Command::hand_over(queue, handover, pairs)
     })
 }
 

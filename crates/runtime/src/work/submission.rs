@@ -1,16 +1,16 @@
 //! Hands works to a device's stream as steps, and learns from the time that they take.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
-use super::launch::{Operands, Prepared};
-use super::place::{Resolved, Site};
-use super::{Action, Place, Work};
-use crate::Queue;
-use crate::device::{Fence, Passed, Side, Started, Step, StreamLimits, Submission, Transfers};
+use super::launch::Operands;
+use super::{Action, Executor, Place, Prepared, Profiling, Resolved, Sequence, Site, Work};
+use crate::device::{Fence, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers};
 use crate::memory::Extent;
+use crate::per_device::DeviceIndex;
 
 /// The most works in one submission.
 pub(crate) const MOST_STEPS: usize = 128;
@@ -30,12 +30,16 @@ type Reachable = SmallVec<[Vec<Extent>; 1]>;
 
 impl Work {
     /// About how long it takes, if the queue's stream can take it as a step.
-    pub fn cost(&self, queue: &Queue) -> Option<Duration> {
-        let limits = queue.limits.filter(|limits| self.uses.is_empty() && (limits.times_steps || !queue.is_timed()))?;
+    pub fn cost(&self, executor: &Executor) -> Option<Duration> {
+        let limits = executor.limits.filter(|limits| limits.times_steps || executor.profiling() == Profiling::Off)?;
         self.cost_within(&limits)
     }
 
     pub(super) fn cost_within(&self, limits: &StreamLimits) -> Option<Duration> {
+        // Memory that must first be brought from another device needs the host.
+        if !self.uses.is_empty() {
+            return None;
+        }
         let is_buffer = |place: &Place| matches!(place.site, Site::Linear(..));
         let is_host = |place: &Place| matches!(place.site, Site::Host(..));
         let (target, kind) = match &self.action {
@@ -54,10 +58,6 @@ impl Work {
         (kind <= limits.transfers).then(|| Duration::from_nanos(target.bytes_covered() as u64 / BYTES_PER_NANOSECOND))
     }
 
-    pub(super) fn as_launch(&self) -> Option<&Prepared> {
-        if let Action::Launch(launch) = &self.action { Some(launch) } else { None }
-    }
-
     /// The launch whose operands must be on the device for this step.
     fn needs_operands_of(&self) -> Option<&Prepared> {
         if let Action::Sequence(sequence) = &self.action { sequence.pointer_follower() } else { self.as_launch() }
@@ -66,8 +66,8 @@ impl Work {
     /// `operands` has those that it needs next.
     fn step<'a, 'b: 'a>(
         &'a self,
-        device: usize,
-        timed: bool,
+        device: DeviceIndex,
+        profiling: Profiling,
         operands: &mut impl Iterator<Item = &'a Operands<'b>>,
     ) -> Option<Step<'a>> {
         let side = |resolved| match resolved {
@@ -76,7 +76,7 @@ impl Work {
             _ => None,
         };
         Some(match &self.action {
-            Action::Launch(launch) => Step::Launch(launch.code(), launch.with(operands.next()?, timed)),
+            Action::Launch(launch) => Step::Launch(launch.code(), launch.with(operands.next()?, profiling)),
             Action::Copy { to, from } => Step::Copy {
                 to: side(to.resolve_target(device))?,
                 from: side(from.resolve(device))?,
@@ -97,11 +97,42 @@ impl Work {
     }
 }
 
+impl Sequence {
+    /// Has the device record it the second time: one that is changed before each run would never repay that.
+    pub fn note_enqueue(&self, executor: &Executor) {
+        if self.was_enqueued.swap(true, Ordering::Relaxed) {
+            self.recording.get_or_init(|| self.record(executor));
+        }
+    }
+
+    fn record(&self, executor: &Executor) -> Option<(Box<dyn Recording>, Duration)> {
+        let (stream, limits) = (executor.stream.as_deref()?, executor.limits?);
+        let time = self.works.iter().map(|work| work.cost_within(&limits)).sum::<Option<Duration>>()?;
+        let (recording, _) = as_steps(&self.works, executor.device, Profiling::Off, |steps| {
+            (steps.len() == self.works.len()).then(|| stream.record(steps))?
+        });
+        Some((recording?, time))
+    }
+
+    /// One of its launches that may reach all shared memory, and so stands for the others.
+    fn pointer_follower(&self) -> Option<&Prepared> {
+        self.works.iter().filter_map(Work::as_launch).find(|launch| launch.code().follows_pointers())
+    }
+
+    fn recording(&self) -> Option<&dyn Recording> {
+        self.recording.get()?.as_ref().map(|(recording, _)| &**recording)
+    }
+
+    fn expected(&self, limits: &StreamLimits) -> Duration {
+        self.recording.get().and_then(Option::as_ref).map_or(limits.run_time, |&(_, time)| time)
+    }
+}
+
 /// Shows `then` works that all have a [cost](Work::cost) as steps, up to the first that cannot get its memory.
-pub(super) fn as_steps<T>(
+fn as_steps<T>(
     works: &[Work],
-    device: usize,
-    timed: bool,
+    device: DeviceIndex,
+    profiling: Profiling,
     then: impl FnOnce(&[Step]) -> T,
 ) -> (T, Reachable) {
     let launches = || works.iter().filter_map(Work::needs_operands_of);
@@ -110,7 +141,8 @@ pub(super) fn as_steps<T>(
         let operands = launches().zip(&reachable).map_while(|(launch, all)| launch.operands(device, all).ok());
         let operands: SmallVec<[_; 1]> = operands.collect();
         let mut unused = operands.iter();
-        let steps: SmallVec<[_; 2]> = works.iter().map_while(|work| work.step(device, timed, &mut unused)).collect();
+        let steps: SmallVec<[_; 2]> =
+            works.iter().map_while(|work| work.step(device, profiling, &mut unused)).collect();
         then(&steps)
     };
     (result, reachable)
@@ -118,10 +150,16 @@ pub(super) fn as_steps<T>(
 
 impl Submitted {
     /// Starts works that all have a [cost](Work::cost), or as many of the first as the device takes.
-    pub fn new(works: &[Work], queue: &Queue, after: &[Arc<dyn Fence>], timed: bool) -> Option<Submitted> {
-        let (stream, since) = (queue.stream.as_deref()?, Instant::now());
-        let (started, reachable) = as_steps(works, queue.device, timed, |steps| {
-            (!steps.is_empty()).then(|| stream.submit(&Submission { steps, after, timed }))?
+    pub fn new(
+        works: &[Work],
+        executor: &Executor,
+        after: &[Arc<dyn Fence>],
+        profiling: Profiling,
+    ) -> Option<Submitted> {
+        let (stream, since) = (executor.stream.as_deref()?, Instant::now());
+        let (started, reachable) = as_steps(works, executor.device, profiling, |steps| {
+            (!steps.is_empty())
+                .then(|| stream.submit(&Submission { steps, after, timed: profiling == Profiling::On }))?
         });
         started.map(|Started { steps, fence }| Submitted { steps, fence, since, _reachable: reachable })
     }

@@ -4,9 +4,7 @@ use cruller_runtime::{Error, Result, ensure};
 use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_int, cl_version};
 use smallvec::SmallVec;
 
-use crate::entry::status;
-use crate::handle::Handle;
-use crate::pointer::Out;
+use super::{Handle, Out, PropertyList, status};
 
 /// An answer's bytes. The Rust type that it is made from must have the size of the query's C type.
 #[derive(Default)]
@@ -52,6 +50,12 @@ impl<T> From<Handle<T>> for Info {
 impl From<&str> for Info {
     fn from(text: &str) -> Info {
         Info::string(text.as_bytes())
+    }
+}
+
+impl<T: Copy + Into<Info>> From<&PropertyList<T>> for Info {
+    fn from(list: &PropertyList<T>) -> Info {
+        Info::list(list.0.iter().copied())
     }
 }
 

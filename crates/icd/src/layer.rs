@@ -9,9 +9,7 @@ use opencl_sys::cl_int;
 use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100};
 
 use crate::dispatch::DISPATCH;
-use crate::entry::status;
-use crate::info::reply;
-use crate::pointer::Out;
+use crate::ffi::{Out, reply, status};
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetLayerInfo(name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {

@@ -13,11 +13,18 @@ use cruller_runtime::{
     Sampler, ensure,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{cl_command_type, cl_context_properties};
 use parking_lot::Mutex;
 
-use crate::dispatch::DISPATCH;
-use crate::platform::{Platform, RootDevice};
+use super::PropertyList;
 use crate::watch;
+
+// SAFETY: `dispatch.rs` defines it, with this type, and it never changes.
+unsafe extern "C" {
+    /// The table names every entry point, and they all use handles. So the linker finds it, and not an import.
+    #[link_name = "cruller_icd_dispatch"]
+    safe static DISPATCH: cl_icd_dispatch;
+}
 
 #[repr(C)]
 struct Slot {
@@ -40,10 +47,13 @@ const FIRST_CHUNK: usize = 1024;
 static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
 
 /// An object's hold on its slot.
-struct Tenancy(&'static Slot);
+struct Tenancy<T: Kind> {
+    slot: &'static Slot,
+    kept: T::Kept,
+}
 
-impl Tenancy {
-    fn new(object: Weak<dyn Any + Send + Sync>) -> Tenancy {
+impl<T: Kind> Tenancy<T> {
+    fn new(object: Weak<T>, kept: T::Kept) -> Tenancy<T> {
         let mut free = FREE.lock();
         if free.is_empty() {
             let index = CHUNKS.iter().take_while(|chunk| chunk.get().is_some()).count();
@@ -52,14 +62,20 @@ impl Tenancy {
         }
         let slot = free.pop_front().expect("a chunk was just added");
         slot.entry.lock().object = Some(object);
-        Tenancy(slot)
+        Tenancy { slot, kept }
+    }
+
+    /// An object gets its slot when it first needs one.
+    fn of(object: &Arc<T>, kept: impl FnOnce() -> T::Kept) -> &Tenancy<T> {
+        let tenancy = object.attachment().get_or_init(|| Box::new(Tenancy::new(Arc::downgrade(object), kept())));
+        tenancy.downcast_ref().expect("only this module attaches anything")
     }
 }
 
-impl Drop for Tenancy {
+impl<T: Kind> Drop for Tenancy<T> {
     fn drop(&mut self) {
-        self.0.entry.lock().object = None;
-        FREE.lock().push_back(self.0);
+        self.slot.entry.lock().object = None;
+        FREE.lock().push_back(self.slot);
     }
 }
 
@@ -68,30 +84,31 @@ pub trait Kind: Object {
     const INVALID: Error;
     /// What messages call it.
     const NOUN: &str;
+    /// What only the C interface knows of it, and gives back when it is asked.
+    type Kept: Default + Send + Sync;
 }
 
 macro_rules! kinds {
-    ($($object:ty => $error:ident $noun:literal,)*) => {
+    ($($object:ty => $error:ident $noun:literal keeps $kept:ty,)*) => {
         $(impl Kind for $object {
             const INVALID: Error = Error::$error;
             const NOUN: &str = $noun;
+            type Kept = $kept;
         })*
     };
 }
 
 kinds! {
-    Platform => InvalidPlatform "platform",
-    RootDevice => InvalidDevice "device",
-    Context => InvalidContext "context",
-    Queue => InvalidQueue "queue",
-    DeviceQueue => InvalidQueue "device queue",
-    Memory => InvalidMemory "memory object",
-    Sampler => InvalidSampler "sampler",
-    Program => InvalidProgram "program",
-    Kernel => InvalidKernel "kernel",
-    Event => InvalidEvent "event",
-    CommandBuffer => InvalidCommandBuffer "command buffer",
-    MutableLaunch => InvalidMutableCommand "mutable command",
+    Context => InvalidContext "context" keeps PropertyList<cl_context_properties>,
+    Queue => InvalidQueue "queue" keeps PropertyList,
+    DeviceQueue => InvalidQueue "device queue" keeps PropertyList,
+    Memory => InvalidMemory "memory object" keeps PropertyList,
+    Sampler => InvalidSampler "sampler" keeps PropertyList,
+    Program => InvalidProgram "program" keeps (),
+    Kernel => InvalidKernel "kernel" keeps (),
+    Event => InvalidEvent "event" keeps cl_command_type,
+    CommandBuffer => InvalidCommandBuffer "command buffer" keeps PropertyList,
+    MutableLaunch => InvalidMutableCommand "mutable command" keeps PropertyList,
 }
 
 /// A `cl_context`, a `cl_mem` and so on.
@@ -138,12 +155,21 @@ impl<T> Handle<T> {
     }
 }
 
-fn slot_of<T: Object>(object: &Arc<T>) -> &'static Slot {
-    let tenancy = object.attachment().get_or_init(|| Box::new(Tenancy::new(Arc::downgrade(object) as Weak<_>)));
-    tenancy.downcast_ref::<Tenancy>().expect("only this module attaches anything").0
+fn slot_of<T: Kind>(object: &Arc<T>) -> &'static Slot {
+    Tenancy::of(object, T::Kept::default).slot
 }
 
-impl<T: Object> Handle<T> {
+/// Keeps something with a new object. One that has a handle already stays as it is.
+pub fn keep<T: Kind>(object: Arc<T>, kept: T::Kept) -> Arc<T> {
+    Tenancy::of(&object, || kept);
+    object
+}
+
+pub fn kept<T: Kind>(object: &Arc<T>) -> &T::Kept {
+    &Tenancy::of(object, T::Kept::default).kept
+}
+
+impl<T: Kind> Handle<T> {
     /// The object's handle, with no new reference.
     pub fn of(object: &Arc<T>) -> Handle<T> {
         Handle::at(std::ptr::from_ref(slot_of(object)).expose_provenance())
@@ -152,9 +178,7 @@ impl<T: Object> Handle<T> {
     pub fn references(object: &Arc<T>) -> u32 {
         slot_of(object).entry.lock().references
     }
-}
 
-impl<T: Kind> Handle<T> {
     /// The object's handle, with a new reference for the application.
     pub fn give(object: &Arc<T>) -> Handle<T> {
         let (handle, mut entry) = (Handle::of(object), slot_of(object).entry.lock());
@@ -205,19 +229,3 @@ impl<T: Kind> Handle<T> {
         Ok(())
     }
 }
-
-/// Defines an object's pair of `clRetain` and `clRelease` functions.
-macro_rules! counted {
-    ($object:ty, $retain:ident, $release:ident) => {
-        #[unsafe(no_mangle)]
-        pub extern "C" fn $retain(handle: Handle<$object>) -> cl_int {
-            status(|| handle.retain())
-        }
-
-        #[unsafe(no_mangle)]
-        pub extern "C" fn $release(handle: Handle<$object>) -> cl_int {
-            status(|| handle.release())
-        }
-    };
-}
-pub(crate) use counted;

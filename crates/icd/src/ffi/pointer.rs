@@ -9,6 +9,8 @@ use std::{ptr, slice};
 
 use cruller_runtime::{Error, HostMemory, Result, ensure, require};
 
+use super::PropertyList;
+
 fn null_pointer() -> Error {
     Error::InvalidValue.because("a pointer that the call needs is null")
 }
@@ -65,7 +67,7 @@ impl<T: Copy> In<T> {
 
 impl<T: Copy + Default + PartialEq> In<T> {
     /// Names and values up to a name of 0, which is included. Null gives nothing. No name may come twice.
-    pub fn properties(self, repeated: Error) -> Result<Vec<T>> {
+    pub fn properties(self, repeated: Error) -> Result<PropertyList<T>> {
         let mut list = Vec::new();
         while let Some(name) = self.at(list.len()) {
             require(!list.iter().step_by(2).any(|&earlier| earlier == name), repeated.clone())?;
@@ -75,7 +77,7 @@ impl<T: Copy + Default + PartialEq> In<T> {
             }
             list.extend(self.at(list.len()));
         }
-        Ok(list)
+        Ok(PropertyList(list))
     }
 }
 
@@ -146,6 +148,11 @@ impl<T: Copy> Out<T> {
     pub fn as_input<U>(self) -> In<U> {
         In(self.0.cast())
     }
+}
+
+/// A call that lists things must be asked for the list, with room for some, or else for their number.
+pub fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
+    require(if list.is_null() { !count.is_null() } else { room != 0 }, Error::InvalidValue)
 }
 
 /// Memory that a command or a memory object uses after the call has returned.

@@ -11,8 +11,7 @@ use cruller_runtime::Result;
 use cruller_runtime::device::Failure;
 use opencl_sys::{CL_SUCCESS, cl_int};
 
-use crate::handle::{Handle, Kind};
-use crate::pointer::Out;
+use super::{Handle, Kind, Out};
 use crate::watch;
 
 /// Under `cruller check` a failure is reported. The call goes by the name of the function that `body` is written in.
@@ -47,3 +46,19 @@ pub fn pointed(error: Out<cl_int>, body: impl FnOnce() -> Result<*mut u8>) -> *m
     error.set(code(&result));
     result.unwrap_or(ptr::null_mut()).cast()
 }
+
+/// Defines an object's pair of `clRetain` and `clRelease` functions.
+macro_rules! counted {
+    ($object:ty, $retain:ident, $release:ident) => {
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $retain(handle: Handle<$object>) -> cl_int {
+            $crate::ffi::status(|| handle.retain())
+        }
+
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $release(handle: Handle<$object>) -> cl_int {
+            $crate::ffi::status(|| handle.release())
+        }
+    };
+}
+pub(crate) use counted;

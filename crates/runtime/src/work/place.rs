@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::device::{DeviceBuffer, DeviceImage, Failure, ImageFormat, Layout, Region};
 use crate::memory::Storage;
-use crate::{Context, Error, HostMemory, Memory, Result, SharedPointer, ensure, require};
+use crate::per_device::DeviceIndex;
+use crate::{Context, Error, HostMemory, Mapped, Memory, Result, SharedPointer, ensure, require};
 
 /// A block of rows as the application describes it: an origin in bytes, rows and slices, and pitches or 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,14 +45,14 @@ impl Rectangle {
 /// A block of rows that is known to lie inside host memory, a buffer or an image.
 #[derive(Clone)]
 pub struct Place {
-    pub(super) site: Site,
+    pub(crate) site: Site,
     /// In bytes, rows and slices.
-    pub(super) extent: [usize; 3],
-    pub(super) memory: Option<Arc<Memory>>,
+    pub(crate) extent: [usize; 3],
+    pub(crate) memory: Option<Arc<Memory>>,
 }
 
 #[derive(Clone)]
-pub(super) enum Site {
+pub(crate) enum Site {
     Host(HostMemory, Layout),
     Linear(Arc<Storage>, Layout),
     Pixels(Arc<Storage>, Region),
@@ -59,7 +60,7 @@ pub(super) enum Site {
 
 /// A site on one device.
 #[derive(Clone, Copy)]
-pub(super) enum Resolved<'a> {
+pub(crate) enum Resolved<'a> {
     Host(&'a HostMemory, Layout),
     Buffer(&'a dyn DeviceBuffer, Layout),
     Image(&'a dyn DeviceImage, Region),
@@ -133,27 +134,34 @@ impl Place {
         place.expect("an object lies inside itself")
     }
 
+    pub(crate) fn mapped(memory: &Arc<Memory>, part: Mapped) -> Result<Place> {
+        match part {
+            Mapped::Bytes { offset, size } => Place::bytes(memory, offset, size),
+            Mapped::Pixels(region) => Place::pixels(memory, region),
+        }
+    }
+
     /// In bytes, rows and slices.
     pub fn extent(&self) -> [usize; 3] {
         self.extent
     }
 
-    pub(super) fn format(&self) -> Option<ImageFormat> {
+    pub(crate) fn format(&self) -> Option<ImageFormat> {
         Some(self.memory.as_ref()?.as_image()?.shape.format)
     }
 
-    pub(super) fn check_context(&self, context: &Context) -> Result<()> {
+    pub(crate) fn check_context(&self, context: &Context) -> Result<()> {
         self.memory.as_ref().map_or(Ok(()), |memory| context.require_same(memory.context()))
     }
 
-    pub(super) fn storage(&self) -> Option<&Arc<Storage>> {
+    pub(crate) fn storage(&self) -> Option<&Arc<Storage>> {
         match &self.site {
             Site::Host(..) => None,
             Site::Linear(storage, _) | Site::Pixels(storage, _) => Some(storage),
         }
     }
 
-    pub(super) fn resolve(&self, device: usize) -> Result<Resolved<'_>, Failure> {
+    pub(crate) fn resolve(&self, device: DeviceIndex) -> Result<Resolved<'_>, Failure> {
         Ok(match &self.site {
             Site::Host(memory, layout) => Resolved::Host(memory, *layout),
             Site::Linear(storage, layout) => Resolved::Buffer(&**storage.buffer(device)?, *layout),
@@ -162,17 +170,17 @@ impl Place {
     }
 
     /// The same, for a command that writes all of the place.
-    pub(super) fn resolve_target(&self, device: usize) -> Result<Resolved<'_>, Failure> {
+    pub(crate) fn resolve_target(&self, device: DeviceIndex) -> Result<Resolved<'_>, Failure> {
         let Site::Linear(storage, layout) = &self.site else { return self.resolve(device) };
         Ok(Resolved::Buffer(&**storage.buffer_to_write(device, self.bytes_covered())?, *layout))
     }
 
-    pub(super) fn bytes_covered(&self) -> usize {
+    pub(crate) fn bytes_covered(&self) -> usize {
         self.extent.iter().product()
     }
 
     /// Whether two places of one extent have a byte in common.
-    pub(super) fn overlaps(&self, other: &Place) -> bool {
+    pub(crate) fn overlaps(&self, other: &Place) -> bool {
         match (&self.site, &other.site) {
             (Site::Host(a, first), Site::Host(b, second)) => {
                 let absolute =
