@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::library;
-use crate::operator::BinaryOp;
+use crate::operator::{BinaryOp, UnaryOp};
 use crate::source::Loc;
 use crate::symbol::Symbol;
 use crate::types::{Qualified, Qualifiers, RecordId, Type, Types};
@@ -21,6 +21,7 @@ macro_rules! ids {
 ids!(ExprId, StmtId, VarId, FunctionId, LabelId, BuiltinId);
 
 pub(crate) type ExprList = EntityList<ExprId>;
+pub(crate) type Arguments = SmallVec<[ExprId; 8]>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Expr {
@@ -28,7 +29,7 @@ pub(crate) struct Expr {
     pub(crate) ty: Type,
     /// Of the object that an lvalue names.
     pub(crate) qualifiers: Qualifiers,
-    pub(crate) is_lvalue: bool,
+    pub(crate) category: Category,
     /// The height of its tree.
     pub(crate) depth: u16,
     pub(crate) loc: Loc,
@@ -38,13 +39,31 @@ impl Expr {
     pub(crate) fn qualified(&self) -> Qualified {
         self.ty.with(self.qualifiers)
     }
+
+    pub(crate) fn is_lvalue(&self) -> bool {
+        self.category == Category::Lvalue
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum UnaryOp {
-    Negate,
-    Complement,
-    Not,
+pub(crate) enum Category {
+    /// It names an object, which has an address.
+    Lvalue,
+    Rvalue,
+}
+
+/// Whether a sum may fuse with a product, as `#pragma FP_CONTRACT` says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contraction {
+    Allowed,
+    Forbidden,
+}
+
+/// Which value of its target an update has: `x++` has the old one, and `++x` and `x += 1` the new.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Yields {
+    Old,
+    New,
 }
 
 /// Up to 16 lane numbers of four bits each. The expression's type says how many.
@@ -68,7 +87,7 @@ impl FromIterator<usize> for Swizzle {
 /// Using an expression that names an object reads the object.
 #[derive(Clone, Copy)]
 pub(crate) enum ExprKind {
-    /// A scalar's bits, as [`fold`](crate::fold) keeps them. Also an address, a sampler or a null event.
+    /// A scalar's bits, as `fold.rs` keeps them. Also an address, a sampler or a null event.
     Const(u64),
     Var(VarId),
     /// A compound literal in a function: the variable, initialised afresh.
@@ -87,12 +106,12 @@ pub(crate) enum ExprKind {
     Reinterpret(ExprId),
     Unary(UnaryOp, ExprId),
     /// Both operands have one type, except that a shift count has its own and that `&&` and `||` on scalars take
-    /// two `bool`s. `contract` lets a sum fuse with a product.
+    /// two `bool`s.
     Binary {
         op: BinaryOp,
         left: ExprId,
         right: ExprId,
-        contract: bool,
+        contraction: Contraction,
     },
     /// A pointer, and a `ptrdiff_t` count of elements.
     Offset(ExprId, ExprId),
@@ -101,7 +120,7 @@ pub(crate) enum ExprKind {
     Update {
         target: ExprId,
         value: ExprId,
-        yields_old: bool,
+        yields: Yields,
     },
     /// The target of the innermost [`ExprKind::Update`].
     Updated,
@@ -267,10 +286,10 @@ pub(crate) struct Builtin {
 pub(crate) struct Unit {
     pub(crate) types: Types,
     pub(crate) exprs: PrimaryMap<ExprId, Expr>,
-    pub(crate) expr_lists: ListPool<ExprId>,
+    expr_lists: ListPool<ExprId>,
     pub(crate) stmts: PrimaryMap<StmtId, Stmt>,
-    pub(crate) stmt_lists: ListPool<StmtId>,
-    pub(crate) labels: PrimaryMap<LabelId, ()>,
+    stmt_lists: ListPool<StmtId>,
+    labels: PrimaryMap<LabelId, ()>,
     pub(crate) vars: PrimaryMap<VarId, Var>,
     pub(crate) functions: PrimaryMap<FunctionId, Function>,
     pub(crate) builtins: PrimaryMap<BuiltinId, Builtin>,
@@ -298,6 +317,34 @@ impl Unit {
 
     pub(crate) fn list(&self, list: ExprList) -> &[ExprId] {
         list.as_slice(&self.expr_lists)
+    }
+
+    pub(crate) fn statements(&self, list: EntityList<StmtId>) -> &[StmtId] {
+        list.as_slice(&self.stmt_lists)
+    }
+
+    pub(crate) fn add_list(&mut self, exprs: &[ExprId]) -> ExprList {
+        ExprList::from_slice(exprs, &mut self.expr_lists)
+    }
+
+    pub(crate) fn add_block(&mut self, statements: &[StmtId]) -> StmtId {
+        self.stmts.push(Stmt::Block(EntityList::from_slice(statements, &mut self.stmt_lists)))
+    }
+
+    /// One statement that runs these in order.
+    pub(crate) fn sequence(&mut self, statements: &[StmtId]) -> StmtId {
+        if let [only] = statements { *only } else { self.add_block(statements) }
+    }
+
+    pub(crate) fn add_label(&mut self) -> LabelId {
+        self.labels.push(())
+    }
+
+    pub(crate) fn as_const(&self, expr: ExprId) -> Option<u64> {
+        match self[expr].kind {
+            ExprKind::Const(bits) => Some(bits),
+            _ => None,
+        }
     }
 
     /// The function of the block that has this type, if a block does.

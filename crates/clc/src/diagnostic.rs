@@ -1,10 +1,12 @@
 //! Errors and warnings, and the build log made of them.
 
+use std::collections::BTreeSet;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::lexer;
 use crate::limits;
-use crate::lint::{Lint, Lints};
+use crate::lint::Lint;
 use crate::options::Warnings;
 use crate::source::{Loc, Pos, Sources};
 use crate::symbol::Names;
@@ -15,9 +17,15 @@ pub(crate) struct Reported(());
 
 pub(crate) type Result<T> = std::result::Result<T, Reported>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Severity {
+    Error,
+    Warning,
+}
+
 #[derive(Clone)]
 struct Diagnostic {
-    is_error: bool,
+    severity: Severity,
     loc: Loc,
     message: String,
     notes: Vec<(Loc, String)>,
@@ -28,7 +36,7 @@ pub(crate) struct Diagnostics {
     list: Vec<Diagnostic>,
     errors: usize,
     warnings: Warnings,
-    pub(crate) silenced: Lints,
+    silenced: BTreeSet<Lint>,
     stopped: bool,
     /// Whether the last report was kept, so that its notes are too.
     last_kept: bool,
@@ -45,7 +53,7 @@ impl Diagnostics {
             list: Vec::new(),
             errors: 0,
             warnings,
-            silenced: Lints::default(),
+            silenced: BTreeSet::new(),
             stopped: false,
             last_kept: false,
         }
@@ -54,10 +62,10 @@ impl Diagnostics {
     #[cold]
     pub(crate) fn error(&mut self, loc: Loc, message: impl Into<String>) -> Reported {
         if self.errors == limits::ERRORS {
-            self.push(true, Loc::NONE, "too many errors, stopping".into());
+            self.push(Severity::Error, Loc::NONE, "too many errors, stopping".into());
             self.stopped = true;
         }
-        self.push(true, loc, message.into());
+        self.push(Severity::Error, loc, message.into());
         self.errors += 1;
         Reported(())
     }
@@ -73,13 +81,13 @@ impl Diagnostics {
     #[cold]
     pub(crate) fn warning(&mut self, lint: Lint, loc: Loc, message: impl Into<String>) {
         self.last_kept = false;
-        if self.warnings == Warnings::Hidden || self.silenced.contains(lint) {
+        if self.warnings == Warnings::Hidden || self.silenced.contains(&lint) {
             return;
         }
         if self.warnings == Warnings::AsErrors && lint != Lint::Remark {
             self.error(loc, message);
         } else if self.list.len().saturating_sub(self.errors) < limits::WARNINGS {
-            self.push(false, loc, message.into());
+            self.push(Severity::Warning, loc, message.into());
         }
     }
 
@@ -91,15 +99,30 @@ impl Diagnostics {
         }
     }
 
-    fn push(&mut self, is_error: bool, loc: Loc, message: String) {
+    fn push(&mut self, severity: Severity, loc: Loc, message: String) {
         self.last_kept = !self.stopped;
         if self.last_kept {
-            self.list.push(Diagnostic { is_error, loc, message, notes: Vec::new() });
+            self.list.push(Diagnostic { severity, loc, message, notes: Vec::new() });
         }
     }
 
     pub(crate) fn stopped(&self) -> bool {
         self.stopped
+    }
+
+    /// Fails once a fatal error has ended the build.
+    #[inline]
+    pub(crate) fn check_not_stopped(&self) -> Result<()> {
+        if self.stopped { Err(Reported(())) } else { Ok(()) }
+    }
+
+    /// Hides the warnings that `-Wno-NAME` does.
+    pub(crate) fn silence(&mut self, name: &str) {
+        self.silenced.extend(Lint::covered_by(name));
+    }
+
+    pub(crate) fn silenced(&self) -> impl Iterator<Item = Lint> {
+        self.silenced.iter().copied()
     }
 
     pub(crate) fn error_count(&self) -> usize {
@@ -115,7 +138,7 @@ impl Diagnostics {
         let renderer = Renderer::plain();
         let mut log = String::new();
         for diagnostic in &self.list {
-            let level = if diagnostic.is_error { Level::ERROR } else { Level::WARNING };
+            let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
             let group = |level, message: &str, pos| excerpt(level, message, pos, sources, names);
             let mut groups = vec![group(level, &diagnostic.message, sources.origin(diagnostic.loc))];
             for (pos, message) in macro_trail(diagnostic.loc, sources, names) {

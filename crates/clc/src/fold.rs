@@ -4,9 +4,8 @@ use cruller_ir::Scalar;
 use rustc_apfloat::ieee::{Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
-use crate::ast::UnaryOp;
-use crate::operator::BinaryOp;
-use crate::types::is_float;
+use crate::operator::{BinaryOp, UnaryOp};
+use crate::types::{Sign, is_float};
 
 /// Cuts `bits` to the type's width, and extends them again.
 pub(crate) fn narrow(scalar: Scalar, bits: u64) -> u64 {
@@ -74,7 +73,7 @@ pub(crate) fn unary(op: UnaryOp, scalar: Scalar, bits: u64) -> u64 {
 pub(crate) fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     if !is_float(scalar) {
         let [a, b] = [a, b].map(|bits| integer_value(scalar, bits) as u128);
-        return Some(narrow(scalar, op.on_integers(a, b, scalar.ty().bits(), scalar.is_signed_int())? as u64));
+        return Some(narrow(scalar, op.on_integers(a, b, scalar.ty().bits(), Sign::of(scalar))? as u64));
     }
     // An `f64` has over twice the digits of the narrower types, so rounding twice does no harm.
     let (x, y) = (to_f64(scalar, a), to_f64(scalar, b));

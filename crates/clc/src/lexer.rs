@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use memchr::{memchr, memchr_iter};
+
 use crate::source::{ExpansionId, Loc, Pos, Text};
 use crate::symbol::{Names, Symbol, sym};
 
@@ -46,6 +48,11 @@ impl Token {
 
     pub(crate) fn is(&self, punctuator: Symbol) -> bool {
         self.symbol == punctuator && self.kind == Kind::Punct
+    }
+
+    /// Whether it is a name, but no keyword.
+    pub(crate) fn is_identifier(&self) -> bool {
+        self.kind == Kind::Name && !self.symbol.is_keyword()
     }
 
     pub(crate) fn ends_line(&self) -> bool {
@@ -153,8 +160,8 @@ fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
     loop {
         at += match &bytes[at..] {
             [b' ' | b'\t' | 0x0b | 0x0c | 0, ..] => 1,
-            [b'/', b'/', rest @ ..] => 2 + rest.iter().take_while(|&&byte| byte != b'\n').count(),
-            [b'/', b'*', rest @ ..] => match rest.windows(2).position(|pair| pair == b"*/") {
+            [b'/', b'/', rest @ ..] => 2 + memchr(b'\n', rest).unwrap_or(rest.len()),
+            [b'/', b'*', rest @ ..] => match comment_length(rest) {
                 Some(length) => length + 4,
                 None => return at,
             },
@@ -164,6 +171,11 @@ fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
             _ => return at,
         };
     }
+}
+
+/// How many bytes come before the first `*/`.
+fn comment_length(bytes: &[u8]) -> Option<usize> {
+    memchr_iter(b'/', bytes).filter_map(|slash| slash.checked_sub(1)).find(|&before| bytes[before] == b'*')
 }
 
 /// The kind and length of the token that starts `bytes`, and its symbol where that needs no look-up.

@@ -3,14 +3,27 @@
 //! [`preprocess`] turns source into tokens. [`Preprocessed::compile`] parses and checks them in one pass, then lowers
 //! what the kernels reach. Built-ins are compiled from the library as they are called.
 //!
+//! | stage | its job |
+//! |---|---|
+//! | `source`, `lexer` | bytes to tokens, and the way back to a file and line |
+//! | `preprocess` | directives and macros |
+//! | `parse` | the grammar: it reads the tokens, and hands each construct to `check` |
+//! | `check` | the rules: names, types and conversions. It builds the tree of `ast`, and reads no tokens |
+//! | `fold`, `constant` | the values of constant expressions |
+//! | `lower` | the tree to IR |
+//! | `library` | the overloads of built-ins, and their bodies |
+//!
 //! Every entry point needs a stack of [`STACK_BYTES`].
 
 #![forbid(unsafe_code)]
 
 mod ast;
+mod attribute;
+mod check;
 mod constant;
 mod diagnostic;
 mod fold;
+mod intrinsic;
 mod lexer;
 mod library;
 mod limits;
@@ -32,7 +45,6 @@ use cruller_ir::{BuiltinKey, Module, Target};
 pub use options::{Header, MacroOption, Options, Version, Warnings};
 use session::Session;
 pub use stack::STACK_BYTES;
-use stack::with_enough_stack;
 
 /// A program that is wrong.
 #[derive(Clone, Debug)]
@@ -69,7 +81,7 @@ pub fn preprocess<'a>(source: &[u8], options: &'a Options, target: &'a Target) -
         session.sources = source::Sources::default();
         preprocess::user_tokens(session, source)
     };
-    match with_enough_stack(&mut session, read) {
+    match session.with_enough_stack(read) {
         Ok(tokens) => Ok(Preprocessed { session, tokens }),
         Err(_) => Err(Error { log: session.log() }),
     }
@@ -90,11 +102,11 @@ impl Preprocessed<'_> {
     pub fn compile(self) -> Result<Compiled, Error> {
         let Preprocessed { mut session, tokens } = self;
         let translate = |session: &mut Session| {
-            let (mut unit, dialect) = (ast::Unit::new(session.target, tokens.len()), session.user_dialect());
-            parse::parse(session, &mut unit, &tokens, dialect)?;
+            let mut unit = ast::Unit::new(session.target, tokens.len());
+            parse::program(session, &mut unit, &tokens)?;
             lower::program(session, &mut unit)
         };
-        match with_enough_stack(&mut session, translate) {
+        match session.with_enough_stack(translate) {
             Ok(module) => Ok(Compiled { module, log: session.log() }),
             Err(_) => Err(Error { log: session.log() }),
         }

@@ -2,7 +2,7 @@
 //!
 //! `-Werror` must pass whatever Clang passes, so a warning is given only where Clang gives one too.
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lint {
     ArrayBounds,
     AssignedCondition,
@@ -51,24 +51,15 @@ const NAMES: &[(Lint, &str)] = &[
     (Lint::Remark, "#pragma-messages"),
 ];
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Lints(u32);
-
-impl Lints {
-    /// Adds the kinds that `name` covers. Clang has many more names, and those cover none.
-    pub(crate) fn add(&mut self, name: &str) {
-        for &(lint, names) in NAMES {
-            if name == "everything" || names.split(' ').any(|known| known == name) {
-                self.0 |= 1 << lint as u32;
-            }
-        }
+impl Lint {
+    /// The kinds that `name` covers. Clang has many more names, and those cover none.
+    pub(crate) fn covered_by(name: &str) -> impl Iterator<Item = Lint> {
+        let covers = move |names: &str| name == "everything" || names.split(' ').any(|known| known == name);
+        NAMES.iter().filter(move |(_, names)| covers(names)).map(|&(lint, _)| lint)
     }
 
-    pub(crate) fn contains(self, lint: Lint) -> bool {
-        self.0 >> lint as u32 & 1 != 0
-    }
-
-    pub(crate) fn names(self) -> impl Iterator<Item = &'static str> {
-        NAMES.iter().filter(move |(lint, _)| self.contains(*lint)).filter_map(|(_, names)| names.split(' ').next())
+    pub(crate) fn name(self) -> &'static str {
+        let (_, names) = NAMES.iter().find(|&&(lint, _)| lint == self).expect("every kind has a name");
+        names.split_once(' ').map_or(names, |(own, _)| own)
     }
 }

@@ -1,11 +1,19 @@
-//! C's binary operators, as the preprocessor and the parser share them.
+//! C's operators, as the preprocessor and the parser share them.
 
 use std::cmp::Ordering;
 
 use crate::symbol::{Symbol, sym};
+use crate::types::Sign;
 
 /// Higher binds tighter.
 pub(crate) type Precedence = u8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnaryOp {
+    Negate,
+    Complement,
+    Not,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum BinaryOp {
@@ -105,8 +113,8 @@ impl BinaryOp {
 
     /// Works on integers of `width` bits, extended to 128 by their sign. The caller narrows the result.
     /// Shift counts wrap, as OpenCL says. `None` is a division by zero.
-    pub(crate) fn on_integers(self, a: u128, b: u128, width: u32, signed: bool) -> Option<u128> {
-        let count = b as u32 & (width - 1);
+    pub(crate) fn on_integers(self, a: u128, b: u128, width: u32, sign: Sign) -> Option<u128> {
+        let (count, signed) = (b as u32 & (width - 1), sign == Sign::Signed);
         Some(match self {
             Add => a.wrapping_add(b),
             Sub => a.wrapping_sub(b),

@@ -2,11 +2,13 @@
 
 use cruller_ir::Target;
 
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostics, Reported, Result};
+use crate::lexer::Token;
+use crate::limits;
 use crate::options::{Options, Version};
-use crate::source::Sources;
-use crate::stack::Stack;
-use crate::symbol::Names;
+use crate::source::{Loc, Sources};
+use crate::stack::{Stack, on_deep_stack};
+use crate::symbol::{Names, Symbol};
 
 pub(crate) struct Session<'a> {
     pub(crate) options: &'a Options,
@@ -14,18 +16,66 @@ pub(crate) struct Session<'a> {
     pub(crate) names: Names,
     pub(crate) sources: Sources,
     pub(crate) diagnostics: Diagnostics,
-    pub(crate) stack: Stack,
+    stack: Stack,
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(options: &'a Options, target: &'a Target) -> Self {
         let mut diagnostics = Diagnostics::new(options.warnings);
-        options.silenced.iter().for_each(|name| diagnostics.silenced.add(name));
+        options.silenced.iter().for_each(|name| diagnostics.silence(name));
         Session { options, target, names: Names::new(), sources: Sources::default(), diagnostics, stack: Stack::Usual }
     }
 
     pub(crate) fn log(&self) -> String {
         self.diagnostics.render(&self.sources, &self.names)
+    }
+
+    pub(crate) fn text(&self, symbol: Symbol) -> &str {
+        self.names.get(symbol)
+    }
+
+    pub(crate) fn error(&mut self, loc: Loc, message: impl Into<String>) -> Reported {
+        self.diagnostics.error(loc, message)
+    }
+
+    /// An error about a name, with a note at its earlier declaration.
+    #[cold]
+    pub(crate) fn conflict(&mut self, name: Token, problem: &str, earlier: Loc) -> Reported {
+        let reported = self.error(name.loc, format!("`{}` {problem}", self.text(name.symbol)));
+        self.diagnostics.note(earlier, "the earlier one is here");
+        reported
+    }
+
+    /// Whether a recursion must stop at `depth`. The caller then reports a fatal error.
+    #[inline]
+    pub(crate) fn is_too_deep(&mut self, depth: u32, limit: u32) -> bool {
+        self.stack.stops_at(depth, limit)
+    }
+
+    /// Fails if `what`, which is `depth` levels deep, can have no more.
+    #[inline]
+    pub(crate) fn check_nesting(&mut self, depth: u32, what: &str, loc: Loc) -> Result<()> {
+        if self.is_too_deep(depth, limits::NESTING) { Err(self.nests_too_deep(what, loc)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn nests_too_deep(&mut self, what: &str, loc: Loc) -> Reported {
+        self.diagnostics.fatal(loc, format!("{what} nests beyond the limit of {} levels", limits::NESTING))
+    }
+
+    /// Runs a stage here, and again on a deep stack if it outgrows this one.
+    pub(crate) fn with_enough_stack<T: Send>(&mut self, stage: impl Fn(&mut Session) -> Result<T> + Sync) -> Result<T> {
+        let earlier = self.diagnostics.clone();
+        self.stack = Stack::Usual;
+        let result = stage(self);
+        if self.stack != Stack::Outgrown {
+            return result;
+        }
+        drop(result);
+        (self.diagnostics, self.stack) = (earlier, Stack::Deep);
+        on_deep_stack(|| stage(self)).unwrap_or_else(|error| {
+            Err(self.diagnostics.fatal(Loc::NONE, format!("no stack for so deep a program: {error}")))
+        })
     }
 
     pub(crate) fn user_dialect(&self) -> Dialect {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use memchr::{memchr_iter, memchr3};
+
 use crate::symbol::Symbol;
 
 /// A byte of source. Each inclusion of a file has its own range of positions.
@@ -55,13 +57,20 @@ impl Text {
             rest = head;
         }
         let mut text = Text { bytes: Vec::with_capacity(rest.len() + 1), line_starts: vec![0] };
-        while let Some(at) = find_special(rest) {
-            text.bytes.extend_from_slice(&rest[..at]);
+        while let Some(at) = memchr3(b'\r', b'\\', b'?', rest) {
+            text.append(&rest[..at]);
             rest = text.translate(&rest[at..]);
         }
-        text.bytes.extend_from_slice(rest);
+        text.append(rest);
         text.bytes.push(b'\n');
         text
+    }
+
+    /// Adds bytes that need no translation.
+    fn append(&mut self, plain: &[u8]) {
+        let start = self.bytes.len();
+        self.line_starts.extend(memchr_iter(b'\n', plain).map(|at| (start + at + 1) as u32));
+        self.bytes.extend_from_slice(plain);
     }
 
     /// Takes the line ending, continuation or trigraph at the start of `input`, and returns what follows.
@@ -93,22 +102,6 @@ impl Text {
     fn line_range(&self, index: usize) -> Range<u32> {
         self.line_starts[index]..self.line_starts.get(index + 1).copied().unwrap_or(self.bytes.len() as u32 + 1)
     }
-}
-
-/// The first byte that [`Text::translate`] must see. Looks at eight at a time.
-fn find_special(bytes: &[u8]) -> Option<usize> {
-    const SPECIAL: [u8; 4] = [b'\n', b'\r', b'\\', b'?'];
-    const ONES: u64 = u64::MAX / 255;
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let zero_bytes = |x: u64| x.wrapping_sub(ONES) & !x & (ONES << 7);
-        let found = SPECIAL.iter().fold(0, |found, &byte| found | zero_bytes(word ^ (ONES * u64::from(byte))));
-        if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
-        }
-    }
-    tail.iter().position(|byte| SPECIAL.contains(byte)).map(|at| words.len() * 8 + at)
 }
 
 fn strip_newline(bytes: &[u8]) -> Option<&[u8]> {

@@ -1,11 +1,7 @@
 //! Gives a deeply nested program a large stack, and spares every other build the address space.
 
 use std::sync::{Mutex, PoisonError};
-use std::{panic, thread};
-
-use crate::diagnostic::Result;
-use crate::session::Session;
-use crate::source::Loc;
+use std::{io, panic, thread};
 
 /// The stack that every entry point must be called on.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -35,25 +31,13 @@ impl Stack {
     }
 }
 
-/// Runs a stage here, and again on a deep stack if it outgrows this one.
-pub(crate) fn with_enough_stack<T: Send>(
-    session: &mut Session,
-    stage: impl Fn(&mut Session) -> Result<T> + Sync,
-) -> Result<T> {
+/// Runs `work` on a thread with the deep stack.
+pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     /// However many builds there are, the process has one deep stack.
     static TURN: Mutex<()> = Mutex::new(());
 
-    let earlier = session.diagnostics.clone();
-    session.stack = Stack::Usual;
-    match stage(session) {
-        _ if session.stack == Stack::Outgrown => (session.diagnostics, session.stack) = (earlier, Stack::Deep),
-        result => return result,
-    }
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let builder = thread::Builder::new().name("cruller-deep".into()).stack_size(STACK_BYTES * DEEP_FACTOR as usize);
-    let joined = thread::scope(|scope| builder.spawn_scoped(scope, || stage(session)).map(|handle| handle.join()));
-    match joined {
-        Ok(result) => result.unwrap_or_else(|payload| panic::resume_unwind(payload)),
-        Err(error) => Err(session.diagnostics.fatal(Loc::NONE, format!("no stack for so deep a program: {error}"))),
-    }
+    let joined = thread::scope(|scope| builder.spawn_scoped(scope, work).map(|handle| handle.join()))?;
+    Ok(joined.unwrap_or_else(|payload| panic::resume_unwind(payload)))
 }

@@ -1,8 +1,10 @@
 //! Interned spellings. Every token has one, so the parser compares and indexes by number.
 
 use std::hash::Hasher;
+use std::ops::Range;
 
 use cranelift_entity::entity_impl;
+use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 
 /// The spelling of a token.
@@ -16,7 +18,7 @@ macro_rules! symbols {
         pub(crate) mod sym {
             #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
             enum Index { $($name),* }
-            $(pub(crate) const $name: super::Symbol = super::Symbol(Index::$name as u32);)*
+            $(pub(crate) const $name: crate::symbol::Symbol = crate::symbol::Symbol(Index::$name as u32);)*
         }
         const KNOWN: &[&str] = &[$($text),*];
     };
@@ -62,6 +64,10 @@ symbols! {
 }
 
 impl Symbol {
+    pub(crate) fn is_assignment_operator(self) -> bool {
+        (sym::ASSIGN..=sym::SHR_ASSIGN).contains(&self)
+    }
+
     pub(crate) fn is_keyword(self) -> bool {
         (sym::VOID..=sym::LABEL).contains(&self)
     }
@@ -71,25 +77,18 @@ impl Symbol {
     }
 }
 
-/// The interner: all spellings end to end, and an open-addressed index into them.
+/// The interner: all spellings end to end, and an index into them.
 pub(crate) struct Names {
     text: String,
     /// Symbol `n` is `text[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<u32>,
-    slots: Vec<Slot>,
+    index: HashTable<Symbol>,
 }
-
-#[derive(Clone, Copy)]
-struct Slot {
-    hash: u32,
-    symbol: u32,
-}
-
-const VACANT: Slot = Slot { hash: 0, symbol: u32::MAX };
 
 impl Names {
     pub(crate) fn new() -> Self {
-        let mut names = Names { text: String::with_capacity(4096), bounds: vec![0], slots: vec![VACANT; 1024] };
+        let mut names =
+            Names { text: String::with_capacity(4096), bounds: vec![0], index: HashTable::with_capacity(512) };
         for text in KNOWN {
             names.intern(text);
         }
@@ -97,15 +96,11 @@ impl Names {
     }
 
     pub(crate) fn get(&self, symbol: Symbol) -> &str {
-        &self.text[self.range(symbol.0)]
+        &self.text[range(&self.bounds, symbol)]
     }
 
     pub(crate) fn len_of(&self, symbol: Symbol) -> usize {
-        self.range(symbol.0).len()
-    }
-
-    fn range(&self, symbol: u32) -> std::ops::Range<usize> {
-        self.bounds[symbol as usize] as usize..self.bounds[symbol as usize + 1] as usize
+        range(&self.bounds, symbol).len()
     }
 
     pub(crate) fn intern(&mut self, text: &str) -> Symbol {
@@ -114,49 +109,31 @@ impl Names {
 
     /// Bytes that are not UTF-8 become octal escapes, which mean the same inside a literal.
     pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> Symbol {
-        let mut hasher = FxHasher::default();
-        hasher.write(bytes);
-        let hash = hasher.finish() as u32;
-        let mask = self.slots.len() - 1;
-        let mut at = hash as usize & mask;
-        loop {
-            let slot = self.slots[at];
-            if slot.symbol == VACANT.symbol {
-                return self.insert(bytes, hash, at);
-            }
-            if slot.hash == hash && &self.text.as_bytes()[self.range(slot.symbol)] == bytes {
-                return Symbol(slot.symbol);
-            }
-            at = (at + 1) & mask;
-        }
+        let hash = hash_of(bytes);
+        let found = self.index.find(hash, |&known| &self.text.as_bytes()[range(&self.bounds, known)] == bytes);
+        found.copied().unwrap_or_else(|| self.insert(bytes, hash))
     }
 
-    fn insert(&mut self, bytes: &[u8], hash: u32, at: usize) -> Symbol {
+    fn insert(&mut self, bytes: &[u8], hash: u64) -> Symbol {
         let Ok(text) = std::str::from_utf8(bytes) else {
             return self.intern(&escape_invalid(bytes));
         };
-        let symbol = self.bounds.len() as u32 - 1;
+        let symbol = Symbol(self.bounds.len() as u32 - 1);
         self.text.push_str(text);
         self.bounds.push(self.text.len() as u32);
-        self.slots[at] = Slot { hash, symbol };
-        if self.bounds.len() * 2 > self.slots.len() {
-            self.grow();
-        }
-        Symbol(symbol)
+        self.index.insert_unique(hash, symbol, |&known| hash_of(&self.text.as_bytes()[range(&self.bounds, known)]));
+        symbol
     }
+}
 
-    fn grow(&mut self) {
-        let mut slots = vec![VACANT; self.slots.len() * 4];
-        let mask = slots.len() - 1;
-        for slot in self.slots.iter().filter(|slot| slot.symbol != VACANT.symbol) {
-            let mut at = slot.hash as usize & mask;
-            while slots[at].symbol != VACANT.symbol {
-                at = (at + 1) & mask;
-            }
-            slots[at] = *slot;
-        }
-        self.slots = slots;
-    }
+fn range(bounds: &[u32], Symbol(index): Symbol) -> Range<usize> {
+    bounds[index as usize] as usize..bounds[index as usize + 1] as usize
+}
+
+fn hash_of(bytes: &[u8]) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 fn escape_invalid(bytes: &[u8]) -> String {

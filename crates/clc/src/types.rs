@@ -55,6 +55,23 @@ impl Opaque {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    pub(crate) fn of(integer: Scalar) -> Sign {
+        if integer.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
+    }
+
+    /// That of the usual arithmetic conversions, for two integers of one width.
+    pub(crate) fn common(self, other: Sign) -> Sign {
+        if self == other { self } else { Sign::Unsigned }
+    }
+}
+
 /// A type without qualifiers. Equal types compare equal. An enumeration is the integer type that holds it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -62,9 +79,7 @@ pub(crate) enum Type {
     /// A scalar, or a vector of this many lanes.
     Number(Scalar, u8),
     /// `long long`, which has 128 bits as in Clang. It is carried as two `ulong`s, the low one first.
-    Wide {
-        signed: bool,
-    },
+    Wide(Sign),
     Pointer(PointerId),
     Array(ArrayId),
     Record(RecordId),
@@ -90,6 +105,8 @@ impl Type {
     pub(crate) const BOOL: Type = Type::Number(Scalar::Bool, 1);
     pub(crate) const CHAR: Type = Type::Number(Scalar::Char, 1);
     pub(crate) const INT: Type = Type::Number(Scalar::Int, 1);
+    pub(crate) const UINT: Type = Type::Number(Scalar::UInt, 1);
+    pub(crate) const ULONG: Type = Type::Number(Scalar::ULong, 1);
 
     pub(crate) fn scalar(self) -> Option<Scalar> {
         match self {
@@ -98,17 +115,36 @@ impl Type {
         }
     }
 
+    /// The scalar, if it is an integer of up to 64 bits.
+    pub(crate) fn integer(self) -> Option<Scalar> {
+        self.scalar().filter(|&scalar| !is_float(scalar))
+    }
+
     pub(crate) fn is_integer(self) -> bool {
-        self.scalar().is_some_and(|scalar| !is_float(scalar))
+        self.integer().is_some()
+    }
+
+    /// Of an integer, or of a vector's lanes. All else counts as unsigned.
+    pub(crate) fn sign(self) -> Sign {
+        match self {
+            Type::Number(scalar, _) => Sign::of(scalar),
+            Type::Wide(sign) => sign,
+            _ => Sign::Unsigned,
+        }
+    }
+
+    /// The `long` or `ulong` of a wide type's sign. Any other type stays as it is.
+    pub(crate) fn narrowed(self) -> Type {
+        if let Type::Wide(sign) = self { Type::Number(integer(8, sign), 1) } else { self }
     }
 
     pub(crate) fn is_wide(self) -> bool {
-        matches!(self, Type::Wide { .. })
+        matches!(self, Type::Wide(_))
     }
 
     /// Whether it is one number, of any width.
     pub(crate) fn is_arithmetic(self) -> bool {
-        matches!(self, Type::Number(_, 1) | Type::Wide { .. })
+        matches!(self, Type::Number(_, 1) | Type::Wide(_))
     }
 
     pub(crate) fn is_vector(self) -> bool {
@@ -132,7 +168,7 @@ impl Type {
     pub(crate) fn lanes(self) -> usize {
         match self {
             Type::Number(_, lanes) => lanes.into(),
-            Type::Wide { .. } => 2,
+            Type::Wide(_) => 2,
             Type::Opaque(opaque) => opaque.carrier().lanes(),
             Type::Void | Type::Array(_) | Type::Record(_) => 0,
             _ => 1,
@@ -153,10 +189,24 @@ pub(crate) fn scalar_size(scalar: Scalar) -> u32 {
 }
 
 /// The integer type of this many bytes.
-pub(crate) fn integer(bytes: u32, signed: bool) -> Scalar {
+pub(crate) fn integer(bytes: u32, sign: Sign) -> Scalar {
     use Scalar::*;
-    [[UChar, Char], [UShort, Short], [UInt, Int], [ULong, Long]][bytes.ilog2() as usize][usize::from(signed)]
+    let by_size = if sign == Sign::Signed { [Char, Short, Int, Long] } else { [UChar, UShort, UInt, ULong] };
+    by_size[bytes.ilog2() as usize]
 }
+
+/// C's integer promotion.
+pub(crate) fn promote(scalar: Scalar) -> Scalar {
+    scalar.max(Scalar::Int)
+}
+
+/// Whether a pointer to `from` converts to a pointer to `to` without a cast.
+pub(crate) fn encloses(to: Space, from: Space) -> bool {
+    to == from || (to == Space::Generic && from != Space::Constant)
+}
+
+/// The alignment of `long16`, which is the largest that a type has unasked.
+pub(crate) const WIDEST_ALIGNMENT: u32 = 128;
 
 pub(crate) fn is_vector_width(lanes: u64) -> bool {
     matches!(lanes, 2 | 3 | 4 | 8 | 16)
@@ -222,18 +272,32 @@ pub(crate) struct Array {
     depth: u32,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RecordKind {
+    Struct,
+    Union,
+}
+
 pub(crate) struct Record {
     pub(crate) tag: Option<Symbol>,
     /// The first typedef of it, which messages use if it has no tag.
     pub(crate) typedef_name: Option<Symbol>,
     pub(crate) loc: Loc,
-    pub(crate) is_union: bool,
+    pub(crate) kind: RecordKind,
     pub(crate) fields: Vec<Field>,
     /// Each member's name, to the field that is it or, being anonymous, holds it.
     pub(crate) members: FxHashMap<Symbol, usize>,
     /// `None` until the closing brace.
     pub(crate) layout: Option<Layout>,
     pub(crate) depth: u32,
+}
+
+impl Record {
+    /// An incomplete one.
+    pub(crate) fn new(kind: RecordKind, tag: Option<Symbol>, loc: Loc) -> Record {
+        let (fields, members) = Default::default();
+        Record { tag, typedef_name: None, loc, kind, fields, members, layout: None, depth: 0 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -270,11 +334,11 @@ impl Types {
     }
 
     pub(crate) fn size_t(&self) -> Type {
-        Type::Number(integer(self.pointer_bytes, false), 1)
+        Type::Number(integer(self.pointer_bytes, Sign::Unsigned), 1)
     }
 
     pub(crate) fn ptrdiff_t(&self) -> Type {
-        Type::Number(integer(self.pointer_bytes, true), 1)
+        Type::Number(integer(self.pointer_bytes, Sign::Signed), 1)
     }
 
     pub(crate) fn pointer_to(&mut self, mut pointee: Qualified) -> Type {
@@ -332,7 +396,7 @@ impl Types {
             Type::Void | Type::Block(_) => return None,
             Type::Opaque(opaque) => return Some(Layout { size: self.size(opaque.carrier()), align: 8 }),
             Type::Number(scalar, lanes) => scalar_size(scalar) * u32::from(lanes).next_power_of_two(),
-            Type::Wide { .. } => 16,
+            Type::Wide(_) => 16,
             Type::Atomic(scalar) => scalar_size(scalar),
             Type::Pointer(_) | Type::Event | Type::Pipe { .. } => self.pointer_bytes,
             Type::Image { .. } | Type::Sampler => 4,
@@ -398,12 +462,34 @@ impl Types {
         }
     }
 
+    /// The type as a built-in's signature has it, if one that a program can declare does.
+    pub(crate) fn export(&self, ty: Type) -> Option<SourceType> {
+        Some(match ty {
+            Type::Void => SourceType::Void,
+            Type::Number(scalar, lanes) => SourceType::Number(scalar, lanes),
+            Type::Image { dim, access, depth } => SourceType::Image { dim, access, depth },
+            Type::Sampler => SourceType::Sampler,
+            Type::Event => SourceType::Event,
+            _ => {
+                let pointee = self.pointee(ty)?;
+                let to = match pointee.ty {
+                    Type::Void => Pointee::Void,
+                    Type::Number(scalar, lanes) => Pointee::Number(scalar, lanes),
+                    Type::Atomic(scalar) => Pointee::Atomic(scalar),
+                    _ => return None,
+                };
+                SourceType::Pointer(pointee.space(), to)
+            }
+        })
+    }
+
     /// The type as a message shows it.
     pub(crate) fn display(&self, ty: Type, names: &Names) -> String {
         match ty {
             Type::Void => "void".into(),
             Type::Number(scalar, lanes) => SourceType::Number(scalar, lanes).to_string(),
-            Type::Wide { signed } => if signed { "long long" } else { "unsigned long long" }.into(),
+            Type::Wide(Sign::Signed) => "long long".into(),
+            Type::Wide(Sign::Unsigned) => "unsigned long long".into(),
             Type::Atomic(scalar) => Pointee::Atomic(scalar).to_string(),
             Type::Image { dim, access, depth } => SourceType::Image { dim, access, depth }.to_string(),
             Type::Sampler => SourceType::Sampler.to_string(),
@@ -419,7 +505,7 @@ impl Types {
             }
             Type::Record(id) => {
                 let record = &self.records[id];
-                let keyword = if record.is_union { "union" } else { "struct" };
+                let keyword = if record.kind == RecordKind::Union { "union" } else { "struct" };
                 match (record.tag, record.typedef_name) {
                     (None, Some(name)) => names.get(name).into(),
                     (tag, _) => format!("{keyword} {}", tag.map_or("(unnamed)", |tag| names.get(tag))),

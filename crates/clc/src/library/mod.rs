@@ -135,7 +135,7 @@ impl Overload {
         bindings.0.extend(Bindings::new(template.header, self.row.combination()).0);
         let text = bindings.substitute(template.text);
         match text.strip_suffix(';').and_then(|declaration| declaration.split_once(") = ")) {
-            Some((_, words)) => Body::Primitive(Primitive::parse(words, self)),
+            Some((_, words)) => Body::Primitive(Primitive::parse(words, &self.params, self.result)),
             None => Body::Source(text),
         }
     }

@@ -5,8 +5,6 @@ use cruller_ir::{
     Target, Type, Value, Values,
 };
 
-use super::Overload;
-
 /// `CLK_LOCAL_MEM_FENCE`, `CLK_GLOBAL_MEM_FENCE` and `CLK_IMAGE_MEM_FENCE`.
 const FENCE_FLAGS: [u64; 3] = [1, 2, 4];
 /// By the value of a `memory_scope`: work-item, work-group, device, all devices, sub-group.
@@ -43,9 +41,9 @@ pub(crate) struct Primitive {
 
 impl Primitive {
     /// Reads the words after the `=` of a library declaration.
-    pub(super) fn parse(words: &str, overload: &Overload) -> Primitive {
-        let action = Action::parse(words, overload).unwrap_or_else(|| panic!("`{words}` is no primitive"));
-        Primitive { action, result: overload.result }
+    pub(super) fn parse(words: &str, params: &[SourceType], result: SourceType) -> Primitive {
+        let action = Action::parse(words, params).unwrap_or_else(|| panic!("`{words}` is no primitive"));
+        Primitive { action, result }
     }
 
     /// `args` and the result are flattened as [`SourceType::flatten`] says. Adds no block.
@@ -97,9 +95,9 @@ impl Primitive {
 }
 
 impl Action {
-    fn parse(words: &str, overload: &Overload) -> Option<Action> {
+    fn parse(words: &str, params: &[SourceType]) -> Option<Action> {
         let (name, detail) = words.split_once(' ').unwrap_or((words, ""));
-        let dim = match overload.params.first() {
+        let dim = match params.first() {
             Some(&SourceType::Image { dim, .. }) => Some(dim),
             _ => None,
         };

@@ -1,78 +1,88 @@
 //! Inline assembly. Only the empty kind is accepted, which programs use to hold the optimiser back.
 
-use cruller_ir::Scalar;
-
-use super::Parser;
-use crate::ast::{ExprId, ExprKind, Stmt, StmtId};
-use crate::diagnostic::{Reported, Result};
+use super::expression::expression;
+use super::parser::Parser;
+use crate::ast::{ExprId, Stmt, StmtId};
+use crate::check::checker::Checker;
+use crate::check::conversion::cast;
+use crate::check::operation::assign;
+use crate::check::value::{call_helper, check_assignable, value_of};
+use crate::diagnostic::Result;
 use crate::lexer::Kind;
 use crate::source::Loc;
 use crate::symbol::sym;
 use crate::types::Type;
 
-impl Parser<'_, '_> {
-    pub(super) fn assembly_unsupported(&mut self, loc: Loc) -> Reported {
-        self.error(loc, "Cruller does not support inline assembly, unless it is empty")
-    }
+pub(super) const UNSUPPORTED: &str = "Cruller does not support inline assembly, unless it is empty";
 
-    /// `asm` qualifier* `(` string (`:` operands (`:` operands (`:` string,*)?)?)? `)` `;`
-    pub(super) fn assembly_statement(&mut self) -> Result<StmtId> {
-        let loc = self.take().loc;
-        while self.peek().symbol.is_specifier_keyword() {
-            self.take();
-        }
-        let effects = self.parenthesized(|parser| parser.assembly_effects(loc))?;
-        self.expect_semicolon()?;
-        let statements: Vec<_> = effects.into_iter().map(|expr| self.unit.stmts.push(Stmt::Expr(expr))).collect();
-        Ok(self.sequence(&statements))
-    }
+struct Operand {
+    constraint: String,
+    expr: ExprId,
+}
 
-    fn assembly_effects(&mut self, loc: Loc) -> Result<Vec<ExprId>> {
-        if !self.string_bytes()?.trim_ascii().is_empty() {
-            return Err(self.assembly_unsupported(loc));
+/// `asm` qualifier* `(` string (operands (operands (`:` string,*)?)?)? `)` `;`
+pub(super) fn statement(parser: &mut Parser) -> Result<StmtId> {
+    let loc = parser.tokens.take().loc;
+    while parser.tokens.peek().symbol.is_specifier_keyword() {
+        parser.tokens.take();
+    }
+    let effects = parser.parenthesized(|parser| effects(parser, loc))?;
+    parser.expect_semicolon()?;
+    let unit = &mut *parser.checker.unit;
+    let statements: Vec<_> = effects.into_iter().map(|expr| unit.stmts.push(Stmt::Expr(expr))).collect();
+    Ok(unit.sequence(&statements))
+}
+
+fn effects(parser: &mut Parser, loc: Loc) -> Result<Vec<ExprId>> {
+    if !parser.expect_string()?.trim_ascii().is_empty() {
+        return Err(parser.error(loc, UNSUPPORTED));
+    }
+    let (outputs, inputs) = (operands(parser)?, operands(parser)?);
+    let mut effects = operand_effects(&mut parser.checker, &outputs, &inputs, loc)?;
+    let mut more = parser.tokens.eat(sym::COLON) && parser.tokens.peek().kind == Kind::String;
+    while more {
+        if parser.expect_string()? == b"memory" {
+            // A fence of no memory takes no instruction, but no access moves across it.
+            let flags = parser.checker.constant(0, Type::UINT, loc);
+            effects.push(call_helper(&mut parser.checker, "mem_fence", &[flags], loc));
         }
-        let (outputs, inputs) = (self.assembly_operands()?, self.assembly_operands()?);
-        let mut effects = Vec::new();
-        for (constraint, input) in inputs {
-            // A number puts the input where that output is taken from.
-            let tied = constraint.parse().ok().and_then(|index: usize| outputs.get(index));
-            effects.push(match tied {
-                Some(&(_, output)) => {
-                    let value = self.explicit_cast(input, self.ty(output), loc)?;
-                    self.assign(output, value, loc)?
-                }
-                None => self.value(input)?,
-            });
+        more = parser.tokens.eat(sym::COMMA);
+    }
+    Ok(effects)
+}
+
+/// operands: `:` ((`[` name `]`)? string `(` expression `)`),*
+fn operands(parser: &mut Parser) -> Result<Vec<Operand>> {
+    let mut operands = Vec::new();
+    let mut more = parser.tokens.eat(sym::COLON) && !parser.tokens.at(sym::COLON) && !parser.tokens.at(sym::RPAREN);
+    while more {
+        if parser.tokens.eat(sym::LBRACKET) {
+            parser.expect_identifier()?;
+            parser.expect(sym::RBRACKET)?;
         }
-        for (constraint, output) in outputs {
-            self.check_assignable(output, loc)?;
-            effects.extend(constraint.starts_with('+').then_some(output));
-        }
-        let mut more = self.eat(sym::COLON) && self.peek().kind == Kind::String;
-        while more {
-            if self.string_bytes()? == b"memory" {
-                // A fence of no memory takes no instruction, but no access moves across it.
-                let flags = self.node(ExprKind::Const(0), Type::Number(Scalar::UInt, 1), loc);
-                effects.push(self.call_helper("mem_fence", [flags].into_iter().collect(), loc));
+        let constraint = String::from_utf8_lossy(&parser.expect_string()?).into_owned();
+        operands.push(Operand { constraint, expr: parser.parenthesized(expression)? });
+        more = parser.tokens.eat(sym::COMMA);
+    }
+    Ok(operands)
+}
+
+/// What evaluating the operands does, when no instruction stands between the inputs and the outputs.
+fn operand_effects(checker: &mut Checker, outputs: &[Operand], inputs: &[Operand], loc: Loc) -> Result<Vec<ExprId>> {
+    let mut effects = Vec::new();
+    for input in inputs {
+        // A number puts the input where that output is taken from.
+        effects.push(match input.constraint.parse().ok().and_then(|index: usize| outputs.get(index)) {
+            Some(output) => {
+                let value = cast(checker, input.expr, checker.ty(output.expr), loc)?;
+                assign(checker, output.expr, value, loc)?
             }
-            more = self.eat(sym::COMMA);
-        }
-        Ok(effects)
+            None => value_of(checker, input.expr)?,
+        });
     }
-
-    /// `:` ((`[` name `]`)? string `(` expression `)`),*
-    fn assembly_operands(&mut self) -> Result<Vec<(String, ExprId)>> {
-        let mut operands = Vec::new();
-        let mut more = self.eat(sym::COLON) && !self.at(sym::COLON) && !self.at(sym::RPAREN);
-        while more {
-            if self.eat(sym::LBRACKET) {
-                self.identifier()?;
-                self.expect(sym::RBRACKET)?;
-            }
-            let constraint = String::from_utf8_lossy(&self.string_bytes()?).into_owned();
-            operands.push((constraint, self.parenthesized(Self::expression)?));
-            more = self.eat(sym::COMMA);
-        }
-        Ok(operands)
+    for output in outputs {
+        check_assignable(checker, output.expr, loc)?;
+        effects.extend(output.constraint.starts_with('+').then_some(output.expr));
     }
+    Ok(effects)
 }

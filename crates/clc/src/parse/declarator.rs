@@ -1,19 +1,28 @@
 //! Declarators: the pointers, arrays and parameters around a name.
 
 use cruller_ir::Space;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::attribute::Attributes;
-use super::parameter::Parameter;
-use super::specifier::{Specifiers, Storage};
-use super::{Parser, block, is_identifier};
+use super::attribute::{attributes, eat_qualifier};
+use super::expression::assignment_value;
+use super::parser::Parser;
+use crate::check::declarator::{Declarator, Derivation, Parameter};
+use crate::check::predeclared::{DEVICE_ENQUEUE, report_feature_off};
+use crate::check::scope::{Entity, NameKind};
+use crate::check::specifier::{PrototypeId, Specifiers};
+use crate::check::types::checked_size;
+use crate::constant;
 use crate::diagnostic::Result;
-use crate::lexer::Token;
-use crate::limits;
+use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
-use crate::types::{Layout, Qualified, Qualifiers, Signature, Type};
+use crate::types::{Qualifiers, Type};
 
+const VOID_PARAMETER: &str = "a parameter cannot be `void`";
+pub(super) const NO_VARIADICS: &str = "OpenCL C has no variadic functions";
+
+/// Whether a declarator has a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Naming {
     Required,
@@ -21,180 +30,191 @@ pub(super) enum Naming {
     Absent,
 }
 
-pub(super) struct Declarator {
-    pub(super) name: Option<Token>,
-    /// Of the name, or of where it would be.
-    pub(super) loc: Loc,
-    /// For a function, its result.
-    pub(super) ty: Qualified,
-    pub(super) parameters: Option<Vec<Parameter>>,
-    /// Its own and the specifiers'.
-    pub(super) attributes: Attributes,
-    /// The qualifiers in the outermost `[]`, which a parameter gives to its pointer.
-    pub(super) bracket_qualifiers: Qualifiers,
-}
-
-enum Derivation {
-    Pointer(Qualifiers),
-    Block(Qualifiers),
-    Array(Option<u32>, Qualifiers),
-    Function(Vec<Parameter>),
-}
-
 /// From the name outwards.
 type Derivations = SmallVec<[(Derivation, Loc); 2]>;
 
-impl Parser<'_, '_> {
-    /// type name: specifiers, and a declarator without a name
-    pub(super) fn type_name(&mut self) -> Result<Qualified> {
-        if !self.at_type() && !is_identifier(self.peek()) {
-            return Err(self.expected("a type"));
-        }
-        let specifiers = self.specifiers()?;
-        if self.at(sym::RPAREN) && specifiers.signature.is_none() {
-            return Ok(specifiers.base);
-        }
-        let declarator = self.declarator(&specifiers, Naming::Absent)?;
-        match declarator.parameters {
-            Some(_) => Err(self.error(declarator.loc, "a function type cannot be used here")),
-            None => Ok(declarator.ty),
-        }
+pub(super) fn declarator(parser: &mut Parser, specifiers: &Specifiers, naming: Naming) -> Result<Declarator> {
+    let mut declarator = Declarator {
+        name: None,
+        loc: parser.tokens.loc(),
+        ty: specifiers.base,
+        parameters: specifiers.prototype.map(|prototype| typedef_parameters(parser, prototype)).transpose()?,
+        attributes: specifiers.attributes.clone(),
+        bracket_qualifiers: Qualifiers::default(),
+    };
+    let result = read_and_derive(parser, &mut declarator, naming);
+    if let (Err(reported), Some(name)) = (result, declarator.name) {
+        parser.scopes.mark_broken(name, NameKind::declared_with(specifiers.storage), reported);
     }
+    result.map(|()| declarator)
+}
 
-    pub(super) fn declarator(&mut self, specifiers: &Specifiers, naming: Naming) -> Result<Declarator> {
-        let mut declarator = Declarator {
-            name: None,
-            loc: self.peek().loc,
-            ty: specifiers.base,
-            parameters: specifiers.signature.map(|signature| self.typedef_parameters(signature)).transpose()?,
-            attributes: specifiers.attributes.clone(),
-            bracket_qualifiers: Qualifiers::default(),
-        };
-        let mut derivations = Derivations::new();
-        let result = self.derivations(&mut declarator, naming, &mut derivations).and_then(|()| {
-            declarator.ty = self.apply_vector_attribute(specifiers.base, &mut declarator.attributes)?;
-            derivations
-                .into_iter()
-                .rev()
-                .try_for_each(|(derivation, loc)| self.derive(&mut declarator, derivation, loc))
-        });
-        if let (Err(reported), Some(name)) = (result, declarator.name) {
-            self.mark_broken(name, specifiers.storage == Storage::Typedef, reported);
-        }
-        result.map(|()| declarator)
-    }
+fn typedef_parameters(parser: &mut Parser, prototype: PrototypeId) -> Result<Vec<Parameter>> {
+    let (parameters, loc) = (parser.scopes.prototype(prototype), parser.tokens.loc());
+    parser.budget.spend_copies(parser.checker.session, parameters.len(), "typedefs of function types", loc)?;
+    Ok(parameters.to_vec())
+}
 
-    /// declarator: ((`*` | `^`) qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | parameters)*
-    fn derivations(&mut self, declarator: &mut Declarator, naming: Naming, out: &mut Derivations) -> Result<()> {
-        self.attributes(&mut declarator.attributes)?;
-        let token = self.peek();
-        if self.eat(sym::STAR) || token.is(sym::CARET) {
-            let derivation = if token.is(sym::STAR) {
-                Derivation::Pointer
-            } else {
-                block::caret(self).and(Ok(Derivation::Block))?
-            };
-            let mut qualifiers = Qualifiers::default();
-            while self.attributes(&mut declarator.attributes).and_then(|()| self.qualifier(&mut qualifiers))? {}
-            self.nested(|parser| parser.derivations(declarator, naming, out))?;
-            out.push((derivation(qualifiers), token.loc));
-            return Ok(());
-        }
-        declarator.loc = token.loc;
-        if naming != Naming::Absent && is_identifier(token) {
-            declarator.name = Some(self.take());
-        } else if token.is(sym::LPAREN) && (naming == Naming::Required || !self.at_parameters()) {
-            self.parenthesized(|parser| parser.derivations(declarator, naming, out))?;
-        } else if naming == Naming::Required {
-            return Err(self.expected("a name"));
-        }
-        loop {
-            let loc = self.peek().loc;
-            match self.peek().symbol {
-                sym::LBRACKET => out.push((self.array_suffix()?, loc)),
-                sym::LPAREN => out.push((Derivation::Function(self.parameters()?), loc)),
-                _ => return self.attributes(&mut declarator.attributes),
-            }
-        }
-    }
+/// The type is built from the specifiers inwards, so only once the whole declarator has been read.
+fn read_and_derive(parser: &mut Parser, declarator: &mut Declarator, naming: Naming) -> Result<()> {
+    let mut steps = Derivations::new();
+    derivations(parser, declarator, naming, &mut steps)?;
+    declarator.ty = declarator.attributes.apply_vector(&mut parser.checker, declarator.ty)?;
+    steps.into_iter().rev().try_for_each(|(step, loc)| declarator.derive(&mut parser.checker, step, loc))
+}
 
-    fn at_parameters(&mut self) -> bool {
-        self.peek_ahead(1).is(sym::RPAREN) || self.starts_type(1)
-    }
-
-    fn array_suffix(&mut self) -> Result<Derivation> {
-        self.take();
+/// declarator: ((`*` | `^`) qualifier*)* (name | `(` declarator `)`)? (array suffix | parameters)*
+fn derivations(parser: &mut Parser, declarator: &mut Declarator, naming: Naming, out: &mut Derivations) -> Result<()> {
+    attributes(parser, &mut declarator.attributes)?;
+    let token = parser.tokens.peek();
+    if parser.tokens.eat(sym::STAR) || eat_caret(parser)? {
         let mut qualifiers = Qualifiers::default();
-        while self.eat(sym::STATIC) || self.qualifier(&mut qualifiers)? {}
-        if self.eat(sym::RBRACKET) {
-            return Ok(Derivation::Array(None, qualifiers));
+        attributes(parser, &mut declarator.attributes)?;
+        while eat_qualifier(parser, &mut qualifiers)? {
+            attributes(parser, &mut declarator.attributes)?;
         }
-        let loc = self.peek().loc;
-        let length = self.nested(Self::assignment)?;
-        let Some(length) = self.integer_value(length)? else {
-            return Err(self
-                .error(loc, "an array's length must be an integer constant: OpenCL C has no variable-length arrays"));
-        };
-        let length = u128::try_from(length).map_err(|_| self.error(loc, "an array's length cannot be negative"))?;
-        let length = self.checked_size(length, loc)?;
-        self.expect(sym::RBRACKET).map(|()| Derivation::Array(Some(length), qualifiers))
+        parser.nested(|parser| derivations(parser, declarator, naming, out))?;
+        let step = if token.is(sym::STAR) { Derivation::Pointer(qualifiers) } else { Derivation::Block(qualifiers) };
+        out.push((step, token.loc));
+        return Ok(());
     }
-
-    fn derive(&mut self, declarator: &mut Declarator, derivation: Derivation, loc: Loc) -> Result<()> {
-        let inner = declarator.ty;
-        if declarator.parameters.is_some() && !matches!(derivation, Derivation::Block(_)) {
-            return Err(self.error(loc, "OpenCL C has no function pointers"));
-        }
-        if self.session.stack.stops_at(self.unit.types.depth(inner.ty), limits::NESTING) {
-            return Err(self.too_deep(loc, "this type"));
-        }
-        match derivation {
-            Derivation::Pointer(_) | Derivation::Array(..)
-                if matches!(inner.ty, Type::Image { .. } | Type::Sampler | Type::Pipe { .. } | Type::Block(_)) =>
-            {
-                return Err(
-                    self.error(loc, format!("there are no pointers to, or arrays of, `{}`", self.show(inner.ty)))
-                );
-            }
-            Derivation::Pointer(qualifiers) => declarator.ty = self.pointer_to(inner).with(qualifiers),
-            Derivation::Block(qualifiers) => {
-                let parameters =
-                    declarator.parameters.take().ok_or_else(|| self.error(loc, "a block needs parameters"))?;
-                let parameters = parameters.iter().map(|parameter| parameter.ty.ty).collect();
-                declarator.ty = self.unit.types.block_of(Signature { parameters, result: inner.ty }).with(qualifiers);
-            }
-            Derivation::Array(length, qualifiers) => {
-                declarator.ty = self.array_of(inner.ty, length, loc)?.with(inner.qualifiers);
-                declarator.bracket_qualifiers = qualifiers;
-            }
-            Derivation::Function(_) if matches!(inner.ty, Type::Array(_)) => {
-                return Err(self.error(loc, "a function cannot return an array"));
-            }
-            Derivation::Function(parameters) => declarator.parameters = Some(parameters),
-        }
-        Ok(())
+    declarator.loc = token.loc;
+    if naming != Naming::Absent && token.is_identifier() {
+        declarator.name = Some(parser.tokens.take());
+    } else if token.is(sym::LPAREN) && (naming == Naming::Required || !at_parameters(parser)) {
+        parser.parenthesized(|parser| derivations(parser, declarator, naming, out))?;
+    } else if naming == Naming::Required {
+        return Err(parser.expected("a name"));
     }
+    loop {
+        let suffix = parser.tokens.peek();
+        match suffix.symbol {
+            sym::LBRACKET => out.push((array_suffix(parser)?, suffix.loc)),
+            sym::LPAREN => out.push((Derivation::Function(parameters(parser)?), suffix.loc)),
+            _ => return attributes(parser, &mut declarator.attributes),
+        }
+    }
+}
 
-    /// A pointer as the source spells it: without an address space, it points to the default one.
-    pub(super) fn pointer_to(&mut self, mut pointee: Qualified) -> Type {
-        pointee.qualifiers.space.get_or_insert(if self.dialect.generic_space {
-            Space::Generic
-        } else {
-            Space::Private
+/// Takes the `^` of a block, if there is one. The dialect must have blocks.
+pub(super) fn eat_caret(parser: &mut Parser) -> Result<bool> {
+    let loc = parser.tokens.loc();
+    let found = parser.tokens.eat(sym::CARET);
+    if found && !parser.checker.dialect.device_enqueue {
+        return Err(report_feature_off(parser.checker.session, "a block", DEVICE_ENQUEUE, loc));
+    }
+    Ok(found)
+}
+
+/// array suffix: `[` (`static` | qualifier)* assignment? `]`
+fn array_suffix(parser: &mut Parser) -> Result<Derivation> {
+    parser.tokens.take();
+    let mut qualifiers = Qualifiers::default();
+    while parser.tokens.eat(sym::STATIC) || eat_qualifier(parser, &mut qualifiers)? {}
+    let length = if parser.tokens.at(sym::RBRACKET) { None } else { Some(array_length(parser)?) };
+    parser.expect(sym::RBRACKET)?;
+    Ok(Derivation::Array(length, qualifiers))
+}
+
+fn array_length(parser: &mut Parser) -> Result<u32> {
+    let (loc, length) = (parser.tokens.loc(), parser.nested(assignment_value)?);
+    let problem = match constant::integer(parser.checker.unit, length) {
+        Some(length @ 0..) => return checked_size(parser.checker.session, length as u128, loc),
+        Some(_) => "an array's length cannot be negative",
+        None => "an array's length must be an integer constant: OpenCL C has no variable-length arrays",
+    };
+    Err(parser.error(loc, problem))
+}
+
+/// Whether the `(` here opens parameters, rather than a declarator.
+fn at_parameters(parser: &mut Parser) -> bool {
+    parser.tokens.peek_ahead(1).is(sym::RPAREN) || parser.starts_type(1)
+}
+
+/// parameters: `(` parameter,* `)` | old-style parameters
+pub(super) fn parameters(parser: &mut Parser) -> Result<Vec<Parameter>> {
+    if at_old_style_parameters(parser) { parser.nested(old_style_parameters) } else { parser.parenthesized(prototype) }
+}
+
+/// A `...`, which only `printf` may have, becomes a last parameter of type `void`.
+fn prototype(parser: &mut Parser) -> Result<Vec<Parameter>> {
+    let mut parameters: Vec<Parameter> = Vec::new();
+    let mut more = !parser.tokens.at(sym::RPAREN);
+    while more {
+        if parser.tokens.at(sym::ELLIPSIS) {
+            // Programs written before `printf` was built in declare it themselves.
+            let is_text = |ty| parser.checker.unit.types.pointee(ty).is_some_and(|pointee| pointee.ty == Type::CHAR);
+            if !matches!(parameters[..], [format] if is_text(format.ty.ty)) {
+                return Err(parser.error(parser.tokens.loc(), NO_VARIADICS));
+            }
+            parser.tokens.take();
+            parameters.push(Parameter { ty: Type::Void.into(), name: None, ..parameters[0] });
+            break;
+        }
+        let parameter = parameter(parser)?;
+        if parameter.ty.ty != Type::Void {
+            parameters.push(parameter);
+        } else if !(parameters.is_empty() && parameter.name.is_none() && parser.tokens.at(sym::RPAREN)) {
+            return Err(parser.error(parameter.loc, VOID_PARAMETER));
+        }
+        more = parser.tokens.eat(sym::COMMA);
+    }
+    Ok(parameters)
+}
+
+/// parameter: specifiers declarator
+fn parameter(parser: &mut Parser) -> Result<Parameter> {
+    let start = parser.tokens.peek();
+    if start.is_identifier() && !parser.at_type() {
+        return Err(match parser.lookup(start.symbol) {
+            Some(Entity::Broken(_, reported)) => reported,
+            _ => parser.undeclared(start, "type"),
         });
-        self.unit.types.pointer_to(pointee)
     }
+    let specifiers = parser.specifiers()?;
+    declarator(parser, &specifiers, Naming::Optional)?.to_parameter(&mut parser.checker, &specifiers)
+}
 
-    pub(super) fn array_of(&mut self, element: Type, length: Option<u32>, loc: Loc) -> Result<Type> {
-        let layout = self.complete(element, loc)?;
-        self.checked_size(u128::from(length.unwrap_or(0)) * u128::from(layout.size), loc)?;
-        Ok(self.unit.types.array_of(element, layout, length))
+/// Whether a list of plain names opens here, with a body or the names' declarations after it.
+fn at_old_style_parameters(parser: &mut Parser) -> bool {
+    let mut ahead = 1;
+    while parser.tokens.peek_ahead(ahead).is_identifier() && !parser.starts_type(ahead) {
+        match parser.tokens.peek_ahead(ahead + 1).symbol {
+            sym::COMMA => ahead += 2,
+            sym::RPAREN => return parser.tokens.peek_ahead(ahead + 2).is(sym::LBRACE) || parser.starts_type(ahead + 2),
+            _ => break,
+        }
     }
+    false
+}
 
-    pub(super) fn complete(&mut self, ty: Type, loc: Loc) -> Result<Layout> {
-        self.unit.types.layout(ty).ok_or_else(|| match ty {
-            Type::Block(_) => self.error(loc, "only a variable can be a block"),
-            _ => self.error(loc, format!("the type `{}` is incomplete", self.show(ty))),
-        })
+/// old-style parameters: `(` name,+ `)` (specifiers declarator,+ `;`)*
+///
+/// Those of a K&R definition, which then serves as a prototype. A name that is not declared is an `int`.
+fn old_style_parameters(parser: &mut Parser) -> Result<Vec<Parameter>> {
+    let loc = parser.tokens.loc();
+    parser.checker.warning(Lint::OldStyleDefinition, loc, "a definition without a prototype is deprecated");
+    let ty = Type::INT.with(Qualifiers::in_space(Space::Private));
+    let (mut parameters, mut undeclared) = (Vec::new(), FxHashMap::default());
+    while !parser.tokens.take().is(sym::RPAREN) {
+        let name = parser.tokens.take();
+        undeclared.insert(name.symbol, parameters.len());
+        parameters.push(Parameter { name: Some(name), loc: name.loc, ty, spelling: None, base: ty.ty });
     }
+    while !parser.tokens.at(sym::LBRACE) {
+        let specifiers = parser.specifiers()?;
+        let mut more = true;
+        while more {
+            let parameter =
+                declarator(parser, &specifiers, Naming::Required)?.to_parameter(&mut parser.checker, &specifiers)?;
+            match parameter.name.and_then(|name| undeclared.remove(&name.symbol)) {
+                _ if parameter.ty.ty == Type::Void => _ = parser.error(parameter.loc, VOID_PARAMETER),
+                Some(index) => parameters[index] = parameter,
+                None => _ = parser.error(parameter.loc, "this name is not a parameter, or is already declared"),
+            }
+            more = parser.tokens.eat(sym::COMMA);
+        }
+        parser.expect_semicolon()?;
+    }
+    Ok(parameters)
 }

@@ -1,378 +1,215 @@
-//! Initialisers: braces, designators and elided braces, flattened to offsets.
+//! Initialisers and compound literals.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
+use cruller_ir::Space;
 use smallvec::SmallVec;
 
-use super::Parser;
-use crate::ast::{ExprId, ExprKind, Initializer};
+use super::expression::{assignment, constant_range};
+use super::parser::Parser;
+use crate::ast::{Category, ExprId, ExprKind, Initializer, Var};
+use crate::check::initializer::{Cursor, Draft, Subobject, fills_whole};
+use crate::check::types::{array_of, require_complete};
+use crate::check::{literal, variable};
 use crate::diagnostic::Result;
 use crate::lexer::Kind;
-use crate::limits;
 use crate::lint::Lint;
 use crate::source::Loc;
 use crate::symbol::sym;
-use crate::types::Type;
+use crate::types::{Qualified, Type};
 
-/// An aggregate being filled, and which of its elements is next.
-#[derive(Clone, Copy)]
-struct Frame {
-    ty: Type,
-    offset: u32,
-    index: u32,
+const EXCESS_ELEMENTS: &str = "this initialiser has more elements than its object";
+
+/// Reads the initialiser of a `ty`. Returns the type too, with its length if it was an array without one.
+pub(super) fn initializer(parser: &mut Parser, mut ty: Type) -> Result<(Type, Initializer)> {
+    let loc = parser.tokens.loc();
+    if !matches!(ty, Type::Array(_)) {
+        require_complete(&mut parser.checker, ty, loc)?;
+    }
+    let mut draft = Draft::default();
+    let length = fill(parser, &mut draft, Subobject { ty, offset: 0 })?;
+    let checker = &mut parser.checker;
+    if let Type::Array(id) = ty
+        && checker.unit.types.layout(ty).is_none()
+    {
+        ty = array_of(checker, checker.unit.types.arrays[id].element, Some(length), loc)?;
+    }
+    Ok((ty, draft.finish(checker.unit, ty)))
 }
 
-/// The aggregate of the innermost brace, then those entered without one.
-type Cursor = SmallVec<[Frame; 4]>;
-
-/// An initialiser that is being read.
-#[derive(Default)]
-struct Draft {
-    parts: SmallVec<[(u32, ExprId); 1]>,
-    has_designators: bool,
-    /// Braces start an object afresh: each entry is how many parts came before, and the object's bytes.
-    restarts: Vec<(usize, Range<u32>)>,
+/// Reads the braces after `(ty)`.
+pub(super) fn compound_literal(parser: &mut Parser, mut ty: Qualified, loc: Loc) -> Result<ExprId> {
+    let value;
+    (ty.ty, value) = initializer(parser, ty.ty)?;
+    let is_static = parser.function.is_none() || ty.space() == Space::Constant;
+    ty.qualifiers.space = Some(if is_static { Space::Constant } else { Space::Private });
+    let checker = &mut parser.checker;
+    let var = checker.unit.vars.push(Var::new(sym::EMPTY, loc, ty, checker.unit.types.align(ty)));
+    variable::define(checker, &mut parser.budget, var, value)?;
+    Ok(checker.expr(if is_static { ExprKind::Var(var) } else { ExprKind::Literal(var) }, ty, Category::Lvalue, loc))
 }
 
-impl Draft {
-    /// Drops the parts that later braces replace.
-    fn finish(mut self) -> Initializer {
-        // Disjoint ranges, from start to end.
-        let mut replaced = BTreeMap::<u32, u32>::new();
-        let mut kept = SmallVec::new();
-        for (index, part) in self.parts.into_iter().enumerate().rev() {
-            while let Some((_, Range { mut start, mut end })) = self.restarts.pop_if(|(before, _)| *before > index) {
-                while let Some((&from, &to)) = replaced.range(..=end).next_back().filter(|&(_, &to)| to >= start) {
-                    replaced.remove(&from);
-                    (start, end) = (start.min(from), end.max(to));
-                }
-                replaced.insert(start, end);
-            }
-            if replaced.range(..=part.0).next_back().is_none_or(|(_, &end)| end <= part.0) {
-                kept.push(part);
-            }
-        }
-        kept.reverse();
-        Initializer { parts: kept, has_gaps: self.has_designators }
+/// initialiser: assignment | `{` element,* `}`
+///
+/// Returns how many elements of the object it reached.
+fn fill(parser: &mut Parser, draft: &mut Draft, object: Subobject) -> Result<u32> {
+    if parser.tokens.eat(sym::LBRACE) {
+        let length = parser.nested(|parser| inside_braces(parser, draft, object))?;
+        parser.expect(sym::RBRACE)?;
+        return Ok(length);
     }
+    let (expr, checker) = (assignment(parser)?, &mut parser.checker);
+    if matches!(object.ty, Type::Array(_)) && !fills_whole(checker.unit, object.ty, expr) {
+        return Err(checker.error(checker.loc(expr), "an array's initialiser needs braces"));
+    }
+    draft.place(checker, object, expr)
 }
 
-impl Parser<'_, '_> {
-    /// Returns the type too, with its length if it was an array without one.
-    pub(super) fn initializer(&mut self, ty: Type) -> Result<(Type, Initializer)> {
-        let loc = self.peek().loc;
-        let mut draft = Draft::default();
-        if !matches!(ty, Type::Array(_)) {
-            self.complete(ty, loc)?;
-        }
-        let length = self.fill(ty, 0, &mut draft)?;
-        let mut initializer = draft.finish();
-        let ty = match ty {
-            Type::Array(id) if self.unit.types.layout(ty).is_none() => {
-                self.array_of(self.unit.types.arrays[id].element, Some(length), loc)?
-            }
-            _ => ty,
-        };
-        let covered: u64 =
-            initializer.parts.iter().map(|&(_, part)| u64::from(self.unit.types.size(self.ty(part)))).sum();
-        initializer.has_gaps |= covered < self.unit.types.size(ty).into();
-        Ok((ty, initializer))
+fn inside_braces(parser: &mut Parser, draft: &mut Draft, object: Subobject) -> Result<u32> {
+    if parser.tokens.at(sym::RBRACE) {
+        return Ok(0);
     }
-
-    /// Reads the initialiser of one object. Returns how many elements it reached.
-    fn fill(&mut self, ty: Type, offset: u32, out: &mut Draft) -> Result<u32> {
-        if self.eat(sym::LBRACE) {
-            let length = self.nested(|parser| parser.braced(ty, offset, out))?;
-            return self.expect(sym::RBRACE).map(|()| length);
-        }
-        let expr = self.assignment()?;
-        if matches!(ty, Type::Array(_)) && !self.fills_whole(ty, expr) {
-            return Err(self.error(self.loc(expr), "an array's initialiser needs braces"));
-        }
-        self.place_part(ty, offset, expr, out)
+    if object.ty.is_vector() {
+        draft.place_vector(object.offset, vector_components(parser, object.ty)?);
+        return Ok(1);
     }
-
-    /// Whether `expr` initialises all of an object, rather than its first element.
-    fn fills_whole(&self, ty: Type, expr: ExprId) -> bool {
-        match ty {
-            Type::Array(id) => {
-                let element = self.unit.types.arrays[id].element;
-                let is_text =
-                    element.is_integer() && self.unit.types.size(element) == 1 && self.string_data(expr).is_some();
-                is_text || (self.ty(expr) == ty && self.is_unnamed_object(expr))
-            }
-            Type::Record(_) => self.ty(expr) == ty,
-            _ => true,
+    let is_lone_string = parser.tokens.peek().kind == Kind::String
+        && !parser.tokens.peek_ahead(1).is(sym::LBRACKET)
+        && matches!(object.ty, Type::Array(id) if parser.checker.unit.types.arrays[id].element.is_integer());
+    if !object.ty.is_aggregate() || is_lone_string {
+        let length = fill(parser, draft, object)?;
+        if parser.tokens.eat(sym::COMMA) && !parser.tokens.at(sym::RBRACE) {
+            excess_elements(parser)?;
         }
+        return Ok(length);
     }
-
-    fn is_unnamed_object(&self, expr: ExprId) -> bool {
-        matches!(self.unit[expr].kind, ExprKind::Var(var) | ExprKind::Literal(var) if self.unit.vars[var].name == sym::EMPTY)
-    }
-
-    fn place_part(&mut self, ty: Type, offset: u32, expr: ExprId, out: &mut Draft) -> Result<u32> {
-        let Type::Array(id) = ty else {
-            out.parts.push((offset, self.assigned(expr, ty)?));
-            return Ok(1);
-        };
-        let (room, loc) = (self.unit.types.arrays[id].length, self.loc(expr));
-        let Some(text) = self.string_data(expr).map(<[u8]>::to_vec) else {
-            out.parts.push((offset, expr));
-            return Ok(room.unwrap_or(0));
-        };
-        let room = room.unwrap_or(text.len() as u32);
-        if text.len() > room as usize + 1 {
-            self.warning(Lint::ExcessInitializers, loc, "this string is too long for the array");
-        }
-        for (index, &byte) in (0..room).zip(&text) {
-            out.parts.push((offset + index, self.node(ExprKind::Const(byte as i8 as u64), Type::CHAR, loc)));
-        }
-        Ok(room)
-    }
-
-    /// Reads what is inside a pair of braces.
-    fn braced(&mut self, ty: Type, offset: u32, out: &mut Draft) -> Result<u32> {
-        if self.at(sym::RBRACE) {
-            return Ok(0);
-        }
-        let is_lone_string = self.peek().kind == Kind::String
-            && matches!(ty, Type::Array(id) if self.unit.types.arrays[id].element.is_integer());
-        if ty.is_vector() {
-            let vector = self.vector_in_braces(ty)?;
-            out.parts.push((offset, vector));
-            return Ok(1);
-        }
-        if !ty.is_aggregate() || (is_lone_string && !self.peek_ahead(1).is(sym::LBRACKET)) {
-            let length = self.fill(ty, offset, out)?;
-            if self.eat(sym::COMMA) && !self.at(sym::RBRACE) {
-                self.excess_elements()?;
-            }
-            return Ok(length);
-        }
-        let mut cursor: Cursor = [Frame { ty, offset, index: 0 }].into_iter().collect();
-        let mut length = 0;
-        while !self.at(sym::RBRACE) {
-            self.element(&mut cursor, out)?;
-            length = length.max(cursor[0].index + u32::from(cursor.len() > 1));
-            if !self.eat(sym::COMMA) {
-                break;
-            }
-        }
-        Ok(length)
-    }
-
-    fn vector_in_braces(&mut self, ty: Type) -> Result<ExprId> {
-        let loc = self.peek().loc;
-        let mut parts = SmallVec::<[ExprId; 16]>::new();
-        while !self.at(sym::RBRACE) {
-            let is_braced = self.eat(sym::LBRACE);
-            parts.push(self.assignment()?);
-            if is_braced {
-                self.expect(sym::RBRACE)?;
-            }
-            if !self.eat(sym::COMMA) {
-                break;
-            }
-        }
-        self.vector_literal(ty, &parts, loc)
-    }
-
-    /// Skips to the closing brace. As in Clang, not even a designator brings the list back to its object.
-    fn excess_elements(&mut self) -> Result<()> {
-        self.warning(Lint::ExcessInitializers, self.peek().loc, "this initialiser has more elements than its object");
-        self.skip_elements()
-    }
-
-    fn skip_elements(&mut self) -> Result<()> {
-        while !self.at(sym::RBRACE) {
-            self.skip_designators()?;
-            if self.eat(sym::LBRACE) {
-                self.nested(Self::skip_elements)?;
-                self.expect(sym::RBRACE)?;
-            } else {
-                self.assignment()?;
-            }
-            if !self.eat(sym::COMMA) {
-                break;
-            }
-        }
+    let (mut cursor, mut length) = (Cursor::new(object), 0);
+    each_element(parser, |parser| {
+        element(parser, draft, &mut cursor)?;
+        length = length.max(cursor.elements_reached());
         Ok(())
-    }
+    })?;
+    Ok(length)
+}
 
-    fn skip_designators(&mut self) -> Result<()> {
-        loop {
-            if self.eat(sym::DOT) {
-                self.identifier()?;
-            } else if self.eat(sym::LBRACKET) {
-                self.index_range()?;
-            } else {
-                self.eat(sym::ASSIGN);
-                return Ok(());
-            }
+/// Reads a list, which may end with a comma, up to its `}`.
+fn each_element(parser: &mut Parser, mut rule: impl FnMut(&mut Parser) -> Result<()>) -> Result<()> {
+    while !parser.tokens.at(sym::RBRACE) {
+        rule(parser)?;
+        if !parser.tokens.eat(sym::COMMA) {
+            break;
         }
     }
+    Ok(())
+}
 
-    /// constant (`...` constant)? `]`
-    fn index_range(&mut self) -> Result<(i128, i128)> {
-        let first = self.nested(Self::integer_constant)?;
-        let last = if self.eat(sym::ELLIPSIS) { self.nested(Self::integer_constant)? } else { first };
-        self.expect(sym::RBRACKET).map(|()| (first, last))
+/// (assignment | `{` assignment `}`),*
+fn vector_components(parser: &mut Parser, ty: Type) -> Result<ExprId> {
+    let (loc, mut parts) = (parser.tokens.loc(), SmallVec::<[ExprId; 16]>::new());
+    each_element(parser, |parser| {
+        let is_braced = parser.tokens.eat(sym::LBRACE);
+        parts.push(assignment(parser)?);
+        if is_braced { parser.expect(sym::RBRACE) } else { Ok(()) }
+    })?;
+    literal::vector(&mut parser.checker, ty, &parts, loc)
+}
+
+/// element: designators? initialiser
+fn element(parser: &mut Parser, draft: &mut Draft, cursor: &mut Cursor) -> Result<()> {
+    let loc = parser.tokens.loc();
+    let mut repeats = 0;
+    if at_designator(parser) || parser.tokens.peek_ahead(1).is(sym::COLON) {
+        draft.note_designator();
+        repeats = designators(parser, cursor)?;
     }
-
-    /// The type and offset of a frame's next element, unless it is full.
-    fn next_element(&self, frame: Frame) -> Option<(Type, u32)> {
-        match frame.ty {
-            Type::Array(id) => {
-                let array = self.unit.types.arrays[id];
-                let most = array.length.unwrap_or(limits::OBJECT_BYTES as u32 / array.stride.max(1));
-                (frame.index < most).then(|| (array.element, frame.offset + frame.index * array.stride))
-            }
-            Type::Record(id) => {
-                let field = self.unit.types.records[id].fields.get(frame.index as usize)?;
-                self.unit.types.layout(field.ty.ty).map(|_| (field.ty.ty, frame.offset + field.offset))
-            }
-            _ => None,
+    let types = &parser.checker.unit.types;
+    let Some(element) = cursor.next_element(types) else {
+        if cursor.is_at_flexible_member(types) {
+            return Err(parser.error(loc, "an array member without a length cannot be initialised"));
         }
-    }
-
-    fn is_at_flexible_member(&self, frame: Frame) -> bool {
-        matches!(frame.ty, Type::Record(id) if (frame.index as usize) < self.unit.types.records[id].fields.len())
-    }
-
-    fn advance(&self, cursor: &mut Cursor) {
-        let top = cursor.len() - 1;
-        cursor[top].index = match cursor[top].ty {
-            Type::Record(id) if self.unit.types.records[id].is_union => self.unit.types.records[id].fields.len() as u32,
-            _ => cursor[top].index + 1,
-        };
-    }
-
-    /// Leaves the aggregates that are full, and returns the next element if there is one.
-    fn settle(&self, cursor: &mut Cursor) -> Option<(Type, u32)> {
-        loop {
-            match self.next_element(cursor[cursor.len() - 1]) {
-                None if cursor.len() > 1 => cursor.pop(),
-                element => return element,
-            };
-            self.advance(cursor);
-        }
-    }
-
-    /// element: (designator+ `=`)? initialiser
-    fn element(&mut self, cursor: &mut Cursor, out: &mut Draft) -> Result<()> {
-        let loc = self.peek().loc;
-        let designated = matches!(self.peek().symbol, sym::DOT | sym::LBRACKET) || self.peek_ahead(1).is(sym::COLON);
-        out.has_designators |= designated;
-        let repeats = if designated { self.designators(cursor)? } else { 0 };
-        let Some((ty, offset)) = self.settle(cursor) else {
-            if self.is_at_flexible_member(cursor[0]) {
-                return Err(self.error(loc, "an array member without a length cannot be initialised"));
-            }
-            return self.excess_elements();
-        };
-        let (first, level) = (out.parts.len(), cursor.len() - 1);
-        if self.at(sym::LBRACE) {
-            if out.has_designators {
-                out.restarts.push((first, offset..offset + (repeats + 1) * self.unit.types.size(ty)));
-            }
-            self.fill(ty, offset, out)?;
-            self.repeat_parts(first, repeats, ty, out, loc)?;
-        } else {
-            let expr = self.assignment()?;
-            let Some((inner, offset)) = self.descend(cursor, expr) else {
-                self.warning(Lint::ExcessInitializers, loc, "this initialiser has more elements than its object");
-                return Ok(());
-            };
-            self.place_part(inner, offset, expr, out)?;
-            self.repeat_parts(first, repeats, ty, out, loc)?;
-        }
-        if let Some(frame) = cursor.get_mut(level) {
-            frame.index += repeats;
-        }
-        self.advance(cursor);
-        Ok(())
-    }
-
-    /// Enters aggregates, whose braces are elided, until `expr` fits the next element.
-    fn descend(&self, cursor: &mut Cursor, expr: ExprId) -> Option<(Type, u32)> {
-        loop {
-            let (ty, offset) = self.settle(cursor)?;
-            if self.fills_whole(ty, expr) {
-                return Some((ty, offset));
-            }
-            if self.unit.types.size(ty) == 0 {
-                self.advance(cursor);
-                return None;
-            }
-            cursor.push(Frame { ty, offset, index: 0 });
-        }
-    }
-
-    /// Copies the parts from `first` on to the next `repeats` elements, for `[a ... b]`.
-    fn repeat_parts(&mut self, first: usize, repeats: u32, element: Type, out: &mut Draft, loc: Loc) -> Result<()> {
-        let (end, stride) = (out.parts.len(), self.unit.types.size(element));
-        if repeats == 0 || end == first {
+        return excess_elements(parser);
+    };
+    let (first_part, depth) = (draft.part_count(), cursor.depth());
+    if parser.tokens.at(sym::LBRACE) {
+        draft.restart(types, element, repeats + 1);
+        fill(parser, draft, element)?;
+    } else {
+        let expr = assignment(parser)?;
+        let Some(innermost) = cursor.descend(parser.checker.unit, expr) else {
+            parser.checker.warning(Lint::ExcessInitializers, loc, EXCESS_ELEMENTS);
             return Ok(());
-        }
-        self.count_copies((end - first) * repeats as usize, "ranges in initialisers", loc)?;
-        for index in first..end {
-            let (offset, mut expr) = out.parts[index];
-            if self.unit.evaluate(&Initializer::of(expr)).is_err() {
-                (out.parts[index].1, expr) = self.evaluated_once(expr)?;
-            }
-            out.parts.extend((1..=repeats).map(|copy| (offset + copy * stride, expr)));
-        }
-        Ok(())
+        };
+        draft.place(&mut parser.checker, innermost, expr)?;
     }
+    draft.repeat(&mut parser.checker, &mut parser.budget, first_part, repeats, element.ty, loc)?;
+    cursor.skip(depth, repeats);
+    cursor.advance(&parser.checker.unit.types);
+    Ok(())
+}
 
-    /// Points the cursor at the designated element. Returns how many more elements a closing range covers.
-    fn designators(&mut self, cursor: &mut Cursor) -> Result<u32> {
-        cursor.truncate(1);
-        if self.peek_ahead(1).is(sym::COLON) {
-            return self.designate_member(cursor).and_then(|()| self.expect(sym::COLON)).map(|()| 0);
-        }
-        loop {
-            let repeats = if self.eat(sym::DOT) {
-                self.designate_member(cursor).map(|()| 0)
-            } else {
-                self.designate_index(cursor)
-            }?;
-            if !matches!(self.peek().symbol, sym::DOT | sym::LBRACKET) {
-                self.eat(sym::ASSIGN);
-                return Ok(repeats);
-            }
-            match self.next_element(cursor[cursor.len() - 1]) {
-                Some((ty, offset)) if repeats == 0 => cursor.push(Frame { ty, offset, index: 0 }),
-                _ => return Err(self.expected("`=`")),
-            }
-        }
-    }
+fn at_designator(parser: &Parser) -> bool {
+    parser.tokens.at(sym::DOT) || parser.tokens.at(sym::LBRACKET)
+}
 
-    fn designate_member(&mut self, cursor: &mut Cursor) -> Result<()> {
-        let name = self.identifier()?;
-        loop {
-            let top = cursor.len() - 1;
-            let (index, field) = self.field_holding(cursor[top].ty, name)?;
-            cursor[top].index = index as u32;
-            if field.name.is_some() {
-                return Ok(());
-            }
-            cursor.push(Frame { ty: field.ty.ty, offset: cursor[top].offset + field.offset, index: 0 });
+/// designators: (`.` name | `[` range `]`)+ `=`? | name `:`
+///
+/// Points the cursor at the designated element. Returns how many more elements a closing range covers.
+fn designators(parser: &mut Parser, cursor: &mut Cursor) -> Result<u32> {
+    cursor.leave_all();
+    if parser.tokens.peek_ahead(1).is(sym::COLON) {
+        member_designator(parser, cursor)?;
+        parser.expect(sym::COLON)?;
+        return Ok(0);
+    }
+    loop {
+        let (introducer, mut repeats) = (parser.tokens.take(), 0);
+        if introducer.is(sym::DOT) {
+            member_designator(parser, cursor)?;
+        } else {
+            let range = index_range(parser)?;
+            repeats = cursor.designate_range(&mut parser.checker, range, introducer.loc)?;
+        }
+        if !at_designator(parser) {
+            parser.tokens.eat(sym::ASSIGN);
+            return Ok(repeats);
+        }
+        match cursor.element(&parser.checker.unit.types) {
+            Some(element) if repeats == 0 => cursor.enter(element),
+            _ => return Err(parser.expected("`=`")),
         }
     }
+}
 
-    fn designate_index(&mut self, cursor: &mut Cursor) -> Result<u32> {
-        let bracket = self.take();
-        let (first, last) = self.index_range()?;
-        let top = cursor.len() - 1;
-        let frame = cursor[top];
-        let exists =
-            |index: i128| u32::try_from(index).is_ok_and(|index| self.next_element(Frame { index, ..frame }).is_some());
-        if !matches!(frame.ty, Type::Array(_)) || !exists(first) || !exists(last) || last < first {
-            return Err(self.error(bracket.loc, format!("`{}` has no such element", self.show(frame.ty))));
+fn member_designator(parser: &mut Parser, cursor: &mut Cursor) -> Result<()> {
+    let name = parser.expect_identifier()?;
+    cursor.designate_member(&mut parser.checker, name)
+}
+
+/// range `]`
+fn index_range(parser: &mut Parser) -> Result<RangeInclusive<i128>> {
+    let range = parser.nested(constant_range)?;
+    parser.expect(sym::RBRACKET)?;
+    Ok(range)
+}
+
+/// Skips to the closing brace. As in Clang, not even a designator brings the list back to its object.
+fn excess_elements(parser: &mut Parser) -> Result<()> {
+    parser.checker.warning(Lint::ExcessInitializers, parser.tokens.loc(), EXCESS_ELEMENTS);
+    each_element(parser, skip_element)
+}
+
+fn skip_element(parser: &mut Parser) -> Result<()> {
+    while at_designator(parser) {
+        if parser.tokens.take().is(sym::DOT) {
+            parser.expect_identifier()?;
+        } else {
+            index_range(parser)?;
         }
-        cursor[top].index = first as u32;
-        Ok((last - first) as u32)
     }
+    parser.tokens.eat(sym::ASSIGN);
+    if !parser.tokens.eat(sym::LBRACE) {
+        return assignment(parser).map(drop);
+    }
+    parser.nested(|parser| each_element(parser, skip_element))?;
+    parser.expect(sym::RBRACE)
 }

@@ -1,49 +1,45 @@
 //! The expression of an `#if`.
 
-use super::Preprocessor;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
+use crate::literal;
 use crate::operator::{BinaryOp, Precedence};
+use crate::session::Session;
 use crate::symbol::{Symbol, sym};
-use crate::{limits, literal};
+use crate::types::Sign;
 
-/// An `intmax_t`, which is a `long long`.
+/// An `intmax_t` or a `uintmax_t`, which are `long long`s.
 #[derive(Clone, Copy)]
 struct Number {
     bits: u128,
-    unsigned: bool,
+    sign: Sign,
 }
 
 impl From<bool> for Number {
     fn from(truth: bool) -> Number {
-        Number { bits: truth.into(), unsigned: false }
+        Number { bits: truth.into(), sign: Sign::Signed }
     }
 }
 
-impl Preprocessor<'_, '_> {
-    pub(super) fn condition(&mut self, line: &[Token], directive: Token) -> Result<bool> {
-        let mut tokens = Vec::with_capacity(line.len() + 1);
-        self.in_condition = true;
-        let expanded = self.expand_into(line, &mut tokens);
-        self.in_condition = false;
-        expanded?;
-        tokens.push(Token::new(Kind::End, sym::EMPTY, line.last().unwrap_or(&directive).loc));
-        let mut reader = Reader { preprocessor: self, tokens: &tokens, depth: 0 };
-        let value = reader.expression(true)?;
-        reader.expect(sym::EMPTY, "expected an operator in this condition")?;
-        Ok(value.bits != 0)
-    }
+/// Evaluates tokens whose macros have been replaced. They end with an `End`.
+pub(super) fn holds(session: &mut Session, tokens: &[Token]) -> Result<bool> {
+    let mut reader = Reader { session, tokens, depth: 0, is_live: true };
+    let value = reader.expression()?;
+    reader.expect(sym::EMPTY, "expected an operator in this condition")?;
+    Ok(value.bits != 0)
 }
 
-/// Evaluates as it parses. `live` is false in an operand that C does not evaluate.
-struct Reader<'r, 's, 'a> {
-    preprocessor: &'r mut Preprocessor<'s, 'a>,
-    /// Ends with an `End`, which is never taken.
+/// Evaluates as it parses.
+struct Reader<'r, 'a> {
+    session: &'r mut Session<'a>,
+    /// Those that are left. The `End` is never taken.
     tokens: &'r [Token],
     depth: u32,
+    /// False in an operand that C does not evaluate.
+    is_live: bool,
 }
 
-impl Reader<'_, '_, '_> {
+impl Reader<'_, '_> {
     fn take(&mut self) -> Token {
         let token = self.tokens[0];
         self.tokens = &self.tokens[usize::from(self.tokens.len() > 1)..];
@@ -55,75 +51,79 @@ impl Reader<'_, '_, '_> {
     }
 
     fn expect(&mut self, symbol: Symbol, message: &str) -> Result<()> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.preprocessor.error(self.tokens[0].loc, message)) }
+        if self.eat(symbol) { Ok(()) } else { Err(self.session.error(self.tokens[0].loc, message)) }
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Number>) -> Result<Number> {
-        if self.preprocessor.session.stack.stops_at(self.depth, limits::NESTING) {
-            let message = format!("this condition nests beyond the limit of {} levels", limits::NESTING);
-            return Err(self.preprocessor.fatal(self.tokens[0].loc, message));
-        }
+        self.session.check_nesting(self.depth, "this condition", self.tokens[0].loc)?;
         self.depth += 1;
         let value = read(self);
         self.depth -= 1;
         value
     }
 
-    fn expression(&mut self, live: bool) -> Result<Number> {
-        let mut value = self.conditional(live)?;
+    fn skipped_if(&mut self, is_skipped: bool, read: impl FnOnce(&mut Self) -> Result<Number>) -> Result<Number> {
+        let was_live = self.is_live;
+        self.is_live &= !is_skipped;
+        let value = read(self);
+        self.is_live = was_live;
+        value
+    }
+
+    fn expression(&mut self) -> Result<Number> {
+        let mut value = self.conditional()?;
         while self.eat(sym::COMMA) {
-            value = self.conditional(live)?;
+            value = self.conditional()?;
         }
         Ok(value)
     }
 
-    fn conditional(&mut self, live: bool) -> Result<Number> {
-        let condition = self.binary(0, live)?;
+    fn conditional(&mut self) -> Result<Number> {
+        let condition = self.binary(0)?;
         if !self.eat(sym::QUESTION) {
             return Ok(condition);
         }
         let holds = condition.bits != 0;
-        let then = self.nested(|reader| reader.expression(live && holds))?;
+        let then = self.skipped_if(!holds, |reader| reader.nested(Self::expression))?;
         self.expect(sym::COLON, "expected `:` in this condition")?;
-        let otherwise = self.nested(|reader| reader.conditional(live && !holds))?;
-        Ok(Number {
-            bits: if holds { then.bits } else { otherwise.bits },
-            unsigned: then.unsigned || otherwise.unsigned,
-        })
+        let otherwise = self.skipped_if(holds, |reader| reader.nested(Self::conditional))?;
+        Ok(Number { bits: if holds { then.bits } else { otherwise.bits }, sign: then.sign.common(otherwise.sign) })
     }
 
-    fn binary(&mut self, above: Precedence, live: bool) -> Result<Number> {
-        let mut left = self.unary(live)?;
-        while let Some((op, precedence)) = BinaryOp::infix(self.tokens[0].symbol).filter(|found| found.1 > above) {
+    fn binary(&mut self, above: Precedence) -> Result<Number> {
+        let mut left = self.unary()?;
+        while let Some((op, precedence)) = BinaryOp::infix(self.tokens[0].symbol)
+            && precedence > above
+        {
             let loc = self.take().loc;
-            let decided = (op == BinaryOp::And && left.bits == 0) || (op == BinaryOp::Or && left.bits != 0);
-            let right = self.binary(precedence, live && !decided)?;
-            let unsigned = left.unsigned || (right.unsigned && !op.is_shift());
-            left = match op.on_integers(left.bits, right.bits, u128::BITS, !unsigned) {
-                None if live => return Err(self.preprocessor.error(loc, "division by zero in a condition")),
-                bits => Number { bits: bits.unwrap_or(0), unsigned: unsigned && !op.gives_truth() },
+            let is_decided = (op == BinaryOp::And && left.bits == 0) || (op == BinaryOp::Or && left.bits != 0);
+            let right = self.skipped_if(is_decided, |reader| reader.binary(precedence))?;
+            let sign = if op.is_shift() { left.sign } else { left.sign.common(right.sign) };
+            left = match op.on_integers(left.bits, right.bits, u128::BITS, sign) {
+                None if self.is_live => return Err(self.session.error(loc, "division by zero in a condition")),
+                bits => Number { bits: bits.unwrap_or(0), sign: if op.gives_truth() { Sign::Signed } else { sign } },
             };
         }
         Ok(left)
     }
 
-    fn unary(&mut self, live: bool) -> Result<Number> {
+    fn unary(&mut self) -> Result<Number> {
         let token = self.take();
-        let text = self.preprocessor.spelling(token);
+        let text = self.session.text(token.symbol);
         let value = match (token.kind, token.symbol) {
             (Kind::Name, name) => Ok((name == sym::TRUE).into()),
             (Kind::Number, _) if literal::is_float(text) => Err("a condition cannot use a floating constant".into()),
-            (Kind::Number, _) => literal::integer(text).map(|integer| Number {
-                bits: integer.value,
-                unsigned: integer.unsigned || (integer.value as i128) < 0,
+            (Kind::Number, _) => literal::integer(text).map(|integer| {
+                let is_signed = !integer.unsigned && i128::try_from(integer.value).is_ok();
+                Number { bits: integer.value, sign: if is_signed { Sign::Signed } else { Sign::Unsigned } }
             }),
-            (Kind::Char, _) => literal::character(text).map(|value| Number { bits: value as u128, unsigned: false }),
+            (Kind::Char, _) => literal::character(text).map(|value| Number { bits: value as u128, sign: Sign::Signed }),
             (_, sym::LPAREN) => {
-                let value = self.nested(|reader| reader.expression(live))?;
+                let value = self.nested(Self::expression)?;
                 return self.expect(sym::RPAREN, "expected `)` in this condition").map(|()| value);
             }
             (_, sym::PLUS | sym::MINUS | sym::TILDE | sym::BANG) => {
-                let operand = self.nested(|reader| reader.unary(live))?;
+                let operand = self.nested(Self::unary)?;
                 Ok(match token.symbol {
                     sym::MINUS => Number { bits: operand.bits.wrapping_neg(), ..operand },
                     sym::TILDE => Number { bits: !operand.bits, ..operand },
@@ -133,6 +133,6 @@ impl Reader<'_, '_, '_> {
             }
             _ => Err("expected a value in this condition".into()),
         };
-        value.map_err(|message| self.preprocessor.error(token.loc, message))
+        value.map_err(|message| self.session.error(token.loc, message))
     }
 }

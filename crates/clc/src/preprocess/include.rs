@@ -1,4 +1,4 @@
-//! Finding and opening headers.
+//! Finding and reading headers.
 
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Preprocessor;
+use super::spelling::spell;
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
 use crate::limits;
+use crate::options::Options;
+use crate::session::Session;
 use crate::source::{Loc, Text};
 use crate::symbol::sym;
 
@@ -21,6 +23,24 @@ pub(super) enum Place {
     Disk(PathBuf),
 }
 
+impl Place {
+    pub(super) fn path<'p>(&'p self, options: &'p Options) -> &'p Path {
+        match self {
+            Place::Memory(index) => Path::new(&options.headers[*index].name),
+            Place::Disk(path) => path,
+        }
+    }
+
+    /// The same for every path to one file.
+    fn identity(&self) -> Place {
+        match self {
+            Place::Disk(path) => Place::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            Place::Memory(_) => self.clone(),
+        }
+    }
+}
+
+/// How an open file was found, which bears on what it includes.
 pub(super) struct Origin {
     place: Option<Place>,
     /// The first include directory that `#include_next` tries.
@@ -31,34 +51,69 @@ impl Origin {
     pub(super) fn main(path: Option<PathBuf>) -> Origin {
         Origin { place: path.map(Place::Disk), next_dir: 0 }
     }
+
+    pub(super) fn place(&self) -> Option<&Place> {
+        self.place.as_ref()
+    }
+}
+
+/// Where the search for a header starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Search {
+    FromStart,
+    /// After the directory of the including file, for `#include_next`.
+    FromNext,
 }
 
 pub(super) struct HeaderName {
-    name: String,
+    pub(super) name: String,
     quoted: bool,
 }
 
 impl HeaderName {
+    pub(super) fn angled(name: String) -> HeaderName {
+        HeaderName { name, quoted: false }
+    }
+
+    /// Reads `"name"` or `<name>`.
+    pub(super) fn read(session: &mut Session, tokens: &[Token], loc: Loc) -> Result<HeaderName> {
+        match tokens {
+            [name, ..] if name.kind == Kind::String => {
+                let text = session.text(name.symbol);
+                Ok(HeaderName { name: text[1..text.len() - 1].to_owned(), quoted: true })
+            }
+            [open, name @ .., close] if open.is(sym::LT) && close.is(sym::GT) => {
+                Ok(HeaderName::angled(spell(&session.names, name)))
+            }
+            _ => Err(session.error(loc, "expected a header name, in quotes or angle brackets")),
+        }
+    }
+
     /// Whether it is one of Clang's headers, which declare only what every program has already.
     pub(super) fn is_standard(&self) -> bool {
         matches!(self.name.as_str(), "opencl-c.h" | "opencl-c-base.h")
     }
-}
 
-#[derive(Default)]
-pub(super) struct Includes {
-    texts: FxHashMap<Place, Arc<Text>>,
-    once: FxHashSet<Place>,
-    count: usize,
-}
-
-impl Place {
-    /// The same for every path to one file.
-    fn identity(&self) -> Place {
-        match self {
-            Place::Disk(path) => Place::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
-            Place::Memory(_) => self.clone(),
+    /// Looks among the in-memory headers, beside the including file, in the `-I` directories and last in the working
+    /// directory.
+    pub(super) fn find(&self, options: &Options, includer: &Origin, search: Search) -> Option<Origin> {
+        let name = Path::new(&self.name);
+        let folder = includer.place().filter(|_| self.quoted).and_then(|place| place.path(options).parent());
+        let beside = folder.map(|folder| folder.join(name));
+        let in_memory = |path: &Path| {
+            let path = normalize(path);
+            options.headers.iter().position(|header| normalize(Path::new(&header.name)) == path).map(Place::Memory)
+        };
+        let on_disk = |path: PathBuf| path.is_file().then_some(Place::Disk(path));
+        if search == Search::FromStart {
+            let found = beside.as_deref().and_then(in_memory).or_else(|| in_memory(name));
+            if let place @ Some(_) = found.or_else(|| beside.and_then(on_disk)) {
+                return Some(Origin { place, next_dir: 0 });
+            }
         }
+        let dirs = options.include_dirs.iter().map(PathBuf::as_path).chain([Path::new("")]).enumerate();
+        dirs.skip(if search == Search::FromNext { includer.next_dir } else { 0 })
+            .find_map(|(index, dir)| Some(Origin { place: Some(on_disk(dir.join(name))?), next_dir: index + 1 }))
     }
 }
 
@@ -75,114 +130,45 @@ fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-impl Preprocessor<'_, '_> {
-    pub(super) fn include(&mut self, directive: Token) -> Result<()> {
-        let angled = self.file.lexer.angled_header();
-        let line = self.read_line().0;
-        let loc = line.first().unwrap_or(&directive).loc;
-        let header = match angled {
-            Some(name) => HeaderName { name, quoted: false },
-            None => self.header_name(&line, loc)?,
-        };
-        let Some((place, next_dir)) = self.find_header(&header, directive.symbol == sym::INCLUDE_NEXT) else {
-            if header.is_standard() {
-                return Ok(());
-            }
-            return Err(self.fatal(loc, format!("cannot find the header `{}`", header.name)));
-        };
-        if !self.includes.once.is_empty() && self.includes.once.contains(&place.identity()) {
-            return Ok(());
-        }
-        self.includes.count += 1;
-        if self.suspended.len() > limits::INCLUDE_DEPTH {
-            return Err(self.fatal(loc, format!("includes nest beyond the limit of {} levels", limits::INCLUDE_DEPTH)));
-        }
-        if self.includes.count > limits::INCLUDES {
-            return Err(self.fatal(loc, format!("the program exceeds the limit of {} includes", limits::INCLUDES)));
-        }
-        let name = self.path_of(&place).to_string_lossy().into_owned();
-        let text = self.load(&place).map_err(|error| self.fatal(loc, format!("cannot read `{name}`: {error}")))?;
-        if self.session.sources.end().0 as usize + text.bytes.len() > limits::SOURCE_BYTES {
-            return Err(self.source_too_large(loc));
-        }
-        self.open(&name, text, Origin { place: Some(place), next_dir });
-        Ok(())
+/// The headers that have been read.
+#[derive(Default)]
+pub(super) struct Headers {
+    texts: FxHashMap<Place, Arc<Text>>,
+    /// Those with `#pragma once`.
+    once: FxHashSet<Place>,
+}
+
+impl Headers {
+    pub(super) fn mark_once(&mut self, place: &Place) {
+        self.once.insert(place.identity());
     }
 
-    pub(super) fn include_once(&mut self) {
-        self.includes.once.extend(self.file.origin.place.as_ref().map(Place::identity));
+    pub(super) fn is_marked_once(&self, place: &Place) -> bool {
+        !self.once.is_empty() && self.once.contains(&place.identity())
     }
 
-    /// Reads `"name"` or `<name>`, which macros may spell.
-    pub(super) fn header_name(&mut self, tokens: &[Token], loc: Loc) -> Result<HeaderName> {
-        let mut expanded = Vec::new();
-        if tokens.first().is_some_and(|first| first.is(sym::LT)) {
-            expanded.extend_from_slice(tokens);
-        } else {
-            self.expand_into(tokens, &mut expanded)?;
-        }
-        match &expanded[..] {
-            [name, ..] if name.kind == Kind::String => {
-                let text = self.spelling(*name);
-                Ok(HeaderName { name: text[1..text.len() - 1].to_owned(), quoted: true })
-            }
-            [open, name @ .., close] if open.is(sym::LT) && close.is(sym::GT) => {
-                Ok(HeaderName { name: self.spell(name), quoted: false })
-            }
-            _ => Err(self.error(loc, "expected a header name, in quotes or angle brackets")),
-        }
-    }
-
-    fn path_of<'p>(&'p self, place: &'p Place) -> &'p Path {
-        match place {
-            Place::Memory(index) => Path::new(&self.session.options.headers[*index].name),
-            Place::Disk(path) => path,
-        }
-    }
-
-    /// Looks among the in-memory headers, beside the including file, in the `-I` directories and last in the working
-    /// directory. Also returns where an `#include_next` in that header would go on.
-    pub(super) fn find_header(&self, header: &HeaderName, next: bool) -> Option<(Place, usize)> {
-        let options = self.session.options;
-        let name = Path::new(&header.name);
-        let includer = self.file.origin.place.as_ref().filter(|_| header.quoted);
-        let beside = includer.and_then(|place| self.path_of(place).parent()).map(|dir| dir.join(name));
-        let in_memory = |path: &Path| {
-            let path = normalize(path);
-            options.headers.iter().position(|header| normalize(Path::new(&header.name)) == path).map(Place::Memory)
-        };
-        let on_disk = |path: PathBuf| path.is_file().then_some(Place::Disk(path));
-        if !next {
-            let found = beside.as_deref().and_then(in_memory).or_else(|| in_memory(name));
-            if let Some(place) = found.or_else(|| beside.and_then(on_disk)) {
-                return Some((place, 0));
-            }
-        }
-        let dirs = options.include_dirs.iter().map(PathBuf::as_path).chain([Path::new("")]).enumerate();
-        dirs.skip(if next { self.file.origin.next_dir } else { 0 })
-            .find_map(|(index, dir)| Some((on_disk(dir.join(name))?, index + 1)))
-    }
-
-    fn load(&mut self, place: &Place) -> std::io::Result<Arc<Text>> {
-        if let Some(text) = self.includes.texts.get(place) {
+    pub(super) fn load(&mut self, options: &Options, place: &Place) -> std::io::Result<Arc<Text>> {
+        if let Some(text) = self.texts.get(place) {
             return Ok(text.clone());
         }
         let text = Arc::new(match place {
-            Place::Memory(index) => Text::new(&self.session.options.headers[*index].source),
-            Place::Disk(path) => {
-                let file = std::fs::File::open(path)?;
-                let most = limits::SOURCE_BYTES as u64 + 1;
-                let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
-                file.take(most).read_to_end(&mut bytes)?;
-                // What was read may shrink as text, and so pass for the whole file.
-                if bytes.len() > limits::SOURCE_BYTES {
-                    let message = format!("it exceeds the limit of {} MiB", limits::SOURCE_BYTES >> 20);
-                    return Err(std::io::Error::other(message));
-                }
-                Text::new(&bytes)
-            }
+            Place::Memory(index) => Text::new(&options.headers[*index].source),
+            Place::Disk(path) => Text::new(&read_bounded(path)?),
         });
-        self.includes.texts.insert(place.clone(), text.clone());
+        self.texts.insert(place.clone(), text.clone());
         Ok(text)
     }
+}
+
+fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    let most = limits::SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
+    file.take(most).read_to_end(&mut bytes)?;
+    // What was read may shrink as text, and so pass for the whole file.
+    if bytes.len() > limits::SOURCE_BYTES {
+        let message = format!("it exceeds the limit of {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(std::io::Error::other(message));
+    }
+    Ok(bytes)
 }

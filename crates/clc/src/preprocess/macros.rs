@@ -5,11 +5,12 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use super::predefined;
 use super::special::Special;
-use super::{Preprocessor, predefined};
 use crate::diagnostic::Result;
 use crate::lexer::{Kind, Lexer, Token};
 use crate::lint::Lint;
+use crate::session::{Dialect, Session};
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
 
@@ -23,7 +24,7 @@ pub(super) struct Macro {
     /// How many parameters a function-like macro has, `...` included.
     pub(super) parameters: Option<usize>,
     pub(super) variadic: bool,
-    /// Its tokens in [`Macros::bodies`].
+    /// The indices of its tokens, for [`Macros::body_token`].
     pub(super) body: Range<usize>,
     active: bool,
 }
@@ -38,18 +39,34 @@ pub(super) enum Binding {
     Special(Special),
 }
 
-#[derive(Default)]
 pub(super) struct Macros {
-    pub(super) bindings: SecondaryMap<Symbol, Binding>,
-    pub(super) definitions: PrimaryMap<MacroId, Macro>,
-    pub(super) bodies: Vec<Token>,
+    /// It decides which macros are predefined.
+    dialect: Dialect,
+    bindings: SecondaryMap<Symbol, Binding>,
+    definitions: PrimaryMap<MacroId, Macro>,
+    /// The tokens of all definitions, end to end.
+    bodies: Vec<Token>,
     /// What `#pragma push_macro` saved.
-    pub(super) saved: FxHashMap<Symbol, Vec<Binding>>,
+    saved: FxHashMap<Symbol, Vec<Binding>>,
     /// Set for text that has been preprocessed already.
     disabled: bool,
 }
 
 impl Macros {
+    pub(super) fn new(dialect: Dialect) -> Macros {
+        let (bindings, definitions, bodies, saved) = Default::default();
+        Macros { dialect, bindings, definitions, bodies, saved, disabled: false }
+    }
+
+    pub(super) fn definition(&self, id: MacroId) -> &Macro {
+        &self.definitions[id]
+    }
+
+    /// The token at an index within [`Macro::body`].
+    pub(super) fn body_token(&self, index: usize) -> Token {
+        self.bodies[index]
+    }
+
     pub(super) fn is_active(&self, name: Symbol) -> bool {
         matches!(self.bindings[name], Binding::Macro(id) if self.definitions[id].active)
     }
@@ -69,112 +86,129 @@ impl Macros {
         self.disabled = true;
     }
 
-    fn same(&self, old: &Macro, new: &Macro) -> bool {
+    #[inline]
+    pub(super) fn binding(&mut self, session: &mut Session, name: Symbol) -> Binding {
+        match self.bindings[name] {
+            Binding::Unknown => self.bind_predefined(session, name),
+            binding => binding,
+        }
+    }
+
+    fn bind_predefined(&mut self, session: &mut Session, name: Symbol) -> Binding {
+        let text = session.text(name);
+        let binding = if self.disabled {
+            Binding::Undefined
+        } else if let Some(special) = Special::named(text) {
+            Binding::Special(special)
+        } else if let Some(rest) = predefined::definition(text, session, self.dialect) {
+            let tokens = Lexer::tokenize(rest.as_bytes(), &mut session.names);
+            let definition = self.read_definition(session, Token::new(Kind::Name, name, Loc::NONE), &tokens);
+            definition.map_or(Binding::Undefined, |definition| Binding::Macro(self.definitions.push(definition)))
+        } else {
+            Binding::Undefined
+        };
+        self.bindings[name] = binding;
+        binding
+    }
+
+    pub(super) fn is_defined(&mut self, session: &mut Session, name: Symbol) -> bool {
+        self.binding(session, name) != Binding::Undefined
+    }
+
+    pub(super) fn undefine(&mut self, name: Symbol) {
+        self.bindings[name] = Binding::Undefined;
+    }
+
+    /// `#pragma push_macro`
+    pub(super) fn save(&mut self, session: &mut Session, name: Symbol) {
+        let binding = self.binding(session, name);
+        self.saved.entry(name).or_default().push(binding);
+    }
+
+    /// `#pragma pop_macro`
+    pub(super) fn restore(&mut self, name: Symbol) {
+        if let Some(binding) = self.saved.get_mut(&name).and_then(Vec::pop) {
+            self.bindings[name] = binding;
+        }
+    }
+
+    /// `rest` is what follows the name.
+    pub(super) fn define(&mut self, session: &mut Session, name: Token, rest: &[Token]) -> Result<()> {
+        let new = self.read_definition(session, name, rest)?;
+        if let Binding::Macro(old) = self.binding(session, name.symbol)
+            && !self.are_same(&self.definitions[old], &new)
+        {
+            let previous = self.definitions[old].name.loc;
+            let message = format!("macro `{}` is redefined", session.text(name.symbol));
+            if previous == Loc::NONE {
+                // Clang may spell a predefined macro as this program does.
+                session.diagnostics.warning(Lint::Remark, name.loc, message);
+            } else {
+                session.diagnostics.warning(Lint::RedefinedMacro, name.loc, message);
+                session.diagnostics.note(previous, "it was defined here");
+            }
+        }
+        self.bindings[name.symbol] = Binding::Macro(self.definitions.push(new));
+        Ok(())
+    }
+
+    fn are_same(&self, old: &Macro, new: &Macro) -> bool {
         let spelled = |definition: &Macro| {
             let body = self.bodies[definition.body.clone()].iter().enumerate();
             body.map(|(at, token)| (token.kind, token.symbol, token.spaced && at > 0))
         };
         (old.parameters, old.variadic) == (new.parameters, new.variadic) && spelled(old).eq(spelled(new))
     }
-}
 
-impl Preprocessor<'_, '_> {
-    #[inline]
-    pub(super) fn binding(&mut self, name: Symbol) -> Binding {
-        match self.macros.bindings[name] {
-            Binding::Unknown => self.bind_predefined(name),
-            binding => binding,
-        }
-    }
-
-    fn bind_predefined(&mut self, name: Symbol) -> Binding {
-        let text = self.session.names.get(name);
-        let binding = if self.macros.disabled {
-            Binding::Undefined
-        } else if let Some(special) = Special::named(text) {
-            Binding::Special(special)
-        } else if let Some(rest) = predefined::definition(text, self.session, self.dialect) {
-            let tokens = Lexer::tokenize(rest.as_bytes(), &mut self.session.names);
-            let definition = self.read_definition(Token::new(Kind::Name, name, Loc::NONE), &tokens);
-            definition.map_or(Binding::Undefined, |definition| Binding::Macro(self.macros.definitions.push(definition)))
-        } else {
-            Binding::Undefined
-        };
-        self.macros.bindings[name] = binding;
-        binding
-    }
-
-    pub(super) fn is_defined(&mut self, name: Symbol) -> bool {
-        self.binding(name) != Binding::Undefined
-    }
-
-    pub(super) fn define(&mut self, name: Token, rest: &[Token]) -> Result<()> {
-        let new = self.read_definition(name, rest)?;
-        if let Binding::Macro(old) = self.binding(name.symbol) {
-            let old = &self.macros.definitions[old];
-            if !self.macros.same(old, &new) {
-                let previous = old.name.loc;
-                // Clang may spell a predefined macro as this program does.
-                let lint = if previous == Loc::NONE { Lint::Remark } else { Lint::RedefinedMacro };
-                self.warning(lint, name.loc, format!("macro `{}` is redefined", self.spelling(name)));
-                if previous != Loc::NONE {
-                    self.session.diagnostics.note(previous, "it was defined here");
-                }
-            }
-        }
-        self.macros.bindings[name.symbol] = Binding::Macro(self.macros.definitions.push(new));
-        Ok(())
-    }
-
-    fn read_definition(&mut self, name: Token, rest: &[Token]) -> Result<Macro> {
-        let mut parameters = FxHashMap::default();
+    fn read_definition(&mut self, session: &mut Session, name: Token, rest: &[Token]) -> Result<Macro> {
         let function_like = rest.first().is_some_and(|token| token.is(sym::LPAREN) && !token.spaced);
-        let (variadic, body) = if function_like { self.read_parameters(rest, &mut parameters)? } else { (false, rest) };
+        let (Parameters { indices, variadic }, body) =
+            if function_like { read_parameters(session, rest)? } else { (Parameters::default(), rest) };
         if let Some(edge) = body.first().into_iter().chain(body.last()).find(|token| token.is(sym::HASH_HASH)) {
-            return Err(self.error(edge.loc, "`##` cannot be at either end of a macro"));
+            return Err(session.error(edge.loc, "`##` cannot be at either end of a macro"));
         }
-        let start = self.macros.bodies.len();
+        let start = self.bodies.len();
         for (at, &token) in body.iter().enumerate() {
-            let names_parameter = |next: &Token| parameters.contains_key(&next.symbol);
+            let names_parameter = |next: &Token| indices.contains_key(&next.symbol);
             if function_like && token.is(sym::HASH) && !body.get(at + 1).is_some_and(names_parameter) {
-                return Err(self.error(token.loc, "`#` is not followed by a macro parameter"));
+                return Err(session.error(token.loc, "`#` is not followed by a macro parameter"));
             }
-            self.macros.bodies.push(match parameters.get(&token.symbol) {
+            self.bodies.push(match indices.get(&token.symbol) {
                 Some(&index) => Token { kind: Kind::Parameter, symbol: Symbol::new(index), ..token },
                 None => token,
             });
         }
-        let body = start..self.macros.bodies.len();
-        Ok(Macro { name, parameters: function_like.then_some(parameters.len()), variadic, body, active: false })
+        let body = start..self.bodies.len();
+        Ok(Macro { name, parameters: function_like.then_some(indices.len()), variadic, body, active: false })
     }
+}
 
-    /// Reads `(a, b, ...)`. Returns whether the macro is variadic, and its body.
-    fn read_parameters<'t>(
-        &mut self,
-        tokens: &'t [Token],
-        parameters: &mut FxHashMap<Symbol, usize>,
-    ) -> Result<(bool, &'t [Token])> {
-        let mut rest = &tokens[1..];
-        if rest.first().is_some_and(|token| token.is(sym::RPAREN)) {
-            return Ok((false, &rest[1..]));
+#[derive(Default)]
+struct Parameters {
+    indices: FxHashMap<Symbol, usize>,
+    variadic: bool,
+}
+
+/// Reads `(a, b, ...)`, and also returns the body after it.
+fn read_parameters<'t>(session: &mut Session, tokens: &'t [Token]) -> Result<(Parameters, &'t [Token])> {
+    let (mut indices, mut rest) = (FxHashMap::default(), &tokens[1..]);
+    if rest.first().is_some_and(|token| token.is(sym::RPAREN)) {
+        return Ok((Parameters::default(), &rest[1..]));
+    }
+    loop {
+        let (name, variadic, after) = match rest {
+            [dots, after @ ..] if dots.is(sym::ELLIPSIS) => (sym::VA_ARGS, true, after),
+            [name, dots, after @ ..] if name.kind == Kind::Name && dots.is(sym::ELLIPSIS) => (name.symbol, true, after),
+            [name, after @ ..] if name.kind == Kind::Name => (name.symbol, false, after),
+            _ => return Err(session.error(rest.first().unwrap_or(&tokens[0]).loc, "expected a parameter name")),
+        };
+        if indices.insert(name, indices.len()).is_some() {
+            return Err(session.error(rest[0].loc, "this macro parameter is repeated"));
         }
-        loop {
-            let (name, variadic, after) = match rest {
-                [dots, after @ ..] if dots.is(sym::ELLIPSIS) => (sym::VA_ARGS, true, after),
-                [name, dots, after @ ..] if name.kind == Kind::Name && dots.is(sym::ELLIPSIS) => {
-                    (name.symbol, true, after)
-                }
-                [name, after @ ..] if name.kind == Kind::Name => (name.symbol, false, after),
-                _ => return Err(self.error(rest.first().unwrap_or(&tokens[0]).loc, "expected a parameter name")),
-            };
-            if parameters.insert(name, parameters.len()).is_some() {
-                return Err(self.error(rest[0].loc, "this macro parameter is repeated"));
-            }
-            match after {
-                [close, body @ ..] if close.is(sym::RPAREN) => return Ok((variadic, body)),
-                [comma, more @ ..] if comma.is(sym::COMMA) && !variadic => rest = more,
-                _ => return Err(self.error(after.first().unwrap_or(&rest[0]).loc, "expected `)` after the parameters")),
-            }
+        match after {
+            [close, body @ ..] if close.is(sym::RPAREN) => return Ok((Parameters { indices, variadic }, body)),
+            [comma, more @ ..] if comma.is(sym::COMMA) && !variadic => rest = more,
+            _ => return Err(session.error(after.first().unwrap_or(&rest[0]).loc, "expected `)` after the parameters")),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::pragma::PREPROCESSED;
 use crate::lexer::{Kind, Token};
+use crate::lint::Lint;
 use crate::literal;
 use crate::session::Session;
 use crate::source::{ExpansionId, Line, Pos};
@@ -14,7 +15,7 @@ const BLANK_LINES: u32 = 8;
 pub(crate) fn write_text(session: &Session, tokens: &[Token]) -> String {
     let mut text = String::with_capacity(tokens.len() * 5);
     text.push_str(PREPROCESSED);
-    for name in session.diagnostics.silenced.names() {
+    for name in session.diagnostics.silenced().map(Lint::name) {
         let _ = writeln!(text, "#pragma clang diagnostic ignored \"-W{name}\"");
     }
     let mut line: Option<Line> = None;

@@ -1,9 +1,65 @@
-//! The table of Clang's `__builtin_` functions.
+//! The table of the functions that no signature describes, most of which are Clang's `__builtin_` ones.
 
-use cruller_ir::Scalar;
+pub(crate) mod opaque;
 
-use super::intrinsic::Intrinsic;
+use cruller_ir::{Scalar, Space};
+
 use crate::operator::BinaryOp;
+use crate::session::Dialect;
+use crate::types::Type;
+use opaque::Form;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Intrinsic {
+    /// `as_float` and the like.
+    As(Type),
+    Printf,
+    /// `to_global`, `to_local` and `to_private`.
+    ToSpace(Space),
+    /// A built-in of pipes or of device-side enqueue.
+    Opaque(Form),
+    /// The library's function of this name, with every floating argument converted to this type, if one is given.
+    Library(&'static str, Option<Scalar>),
+    /// A function written in OpenCL C, with any overloads before it. Reading it makes the name an ordinary one.
+    Source(&'static str),
+    Constant(Scalar, f64),
+    /// Gives its first argument, as this type if there is one.
+    Expect(Option<Scalar>),
+    /// `__builtin_add_overflow` and its kin.
+    Overflow(BinaryOp),
+    /// `__builtin_uaddl_overflow` and its kin, which first convert their operands to the result's type.
+    TypedOverflow(BinaryOp),
+    Unreachable,
+    /// A hint that is checked, then dropped.
+    Ignore,
+    /// A load through a pointer or, with a value before the pointer, a store.
+    NonTemporal,
+    IsConstant,
+    AsType,
+    /// The same, with the type first.
+    BitCast,
+    ConvertVector,
+    ShuffleVector,
+    OffsetOf,
+    TypesCompatible,
+    ChooseExpr,
+}
+
+impl Intrinsic {
+    pub(crate) fn named(name: &str, dialect: Dialect) -> Option<Intrinsic> {
+        match name {
+            "printf" => Some(Intrinsic::Printf),
+            "to_global" | "to_local" | "to_private" if dialect.generic_space => {
+                Space::from_name(name.strip_prefix("to_")?).map(Intrinsic::ToSpace)
+            }
+            _ if let Some(form) = Form::named(name, dialect) => Some(Intrinsic::Opaque(form)),
+            _ => clang_builtin(
+                name.strip_prefix("__builtin_")?,
+                if dialect.double { Scalar::Double } else { Scalar::Float },
+            ),
+        }
+    }
+}
 
 /// Functions of C's library that OpenCL has under the same name. With an `f` at the end they take `float`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 \
@@ -38,7 +94,7 @@ macro_rules! memory_function {
 }
 
 /// `name` is without its prefix. `double` is the type of the functions that C has on doubles.
-pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
+fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
     use Intrinsic::*;
     Some(match name {
         "inff" | "huge_valf" => Constant(Scalar::Float, f64::INFINITY),
@@ -119,12 +175,14 @@ pub(super) fn clang_builtin(name: &str, double: Scalar) -> Option<Intrinsic> {
 /// `add`, or a typed form such as `uaddl`.
 fn overflow(name: &str) -> Option<Intrinsic> {
     [("add", BinaryOp::Add), ("sub", BinaryOp::Sub), ("mul", BinaryOp::Mul)].into_iter().find_map(|(known, op)| {
-        let around = name.split_once(known)?;
-        let is_typed = matches!(around, ("s" | "u", "" | "l" | "ll"));
-        (is_typed || around == ("", "")).then_some(Intrinsic::Overflow { op, is_typed })
+        match name.split_once(known)? {
+            ("", "") => Some(Intrinsic::Overflow(op)),
+            ("s" | "u", "" | "l" | "ll") => Some(Intrinsic::TypedOverflow(op)),
+            _ => None,
+        }
     })
 }
 
-pub(crate) fn is_known_intrinsic(name: &str) -> bool {
+pub(crate) fn is_clang_builtin(name: &str) -> bool {
     name.strip_prefix("__builtin_").and_then(|name| clang_builtin(name, Scalar::Double)).is_some()
 }

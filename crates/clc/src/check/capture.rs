@@ -6,16 +6,16 @@
 use cruller_ir::Space;
 use rustc_hash::FxHashMap;
 
-use crate::ast::{Expr, ExprId, ExprKind, Initializer, Unit, Var, VarId};
+use crate::ast::{Category, Expr, ExprId, ExprKind, Initializer, Unit, Var, VarId};
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
-use crate::types::{Field, Layout, Qualified, Qualifiers, Record, RecordId, Type};
+use crate::types::{Field, Layout, Qualified, Qualifiers, Record, RecordId, RecordKind, Type};
 
 /// The blocks whose bodies are being read, the outermost first.
 #[derive(Default)]
-pub(super) struct Captures(Vec<Closure>);
+pub(crate) struct Captures(Vec<Closure>);
 
-pub(super) struct Closure {
+pub(crate) struct Closure {
     pub(super) record: RecordId,
     /// The function's first parameter. Every older variable is outside the block.
     pub(super) parameter: VarId,
@@ -33,22 +33,14 @@ pub(super) struct Closure {
 const WORD: u32 = 4;
 
 fn expr(unit: &mut Unit, kind: ExprKind, ty: Qualified, loc: Loc) -> ExprId {
-    unit.exprs.push(Expr { kind, ty: ty.ty, qualifiers: ty.qualifiers, is_lvalue: false, depth: 2, loc })
+    unit.exprs.push(Expr { kind, ty: ty.ty, qualifiers: ty.qualifiers, category: Category::Rvalue, depth: 2, loc })
 }
 
 impl Captures {
     /// Starts a block. Messages call its type `name`.
     pub(super) fn open(&mut self, unit: &mut Unit, name: Symbol, loc: Loc) -> Type {
-        let record = unit.types.records.push(Record {
-            tag: None,
-            typedef_name: Some(name),
-            loc,
-            is_union: false,
-            fields: Vec::new(),
-            members: FxHashMap::default(),
-            layout: None,
-            depth: 0,
-        });
+        let record = Record { typedef_name: Some(name), ..Record::new(RecordKind::Struct, None, loc) };
+        let record = unit.types.records.push(record);
         let ty = Type::Record(record);
         let parameter = unit.vars.push(Var::new(sym::EMPTY, loc, ty.with(Qualifiers::in_space(Space::Private)), WORD));
         let (copies, value, copy_of) = Default::default();
@@ -57,7 +49,7 @@ impl Captures {
     }
 
     /// Ends the innermost block, whose record is then complete.
-    pub(super) fn close(&mut self, unit: &mut Unit) -> Closure {
+    pub(crate) fn close(&mut self, unit: &mut Unit) -> Closure {
         let closure = self.0.pop().expect("a block is open");
         let size = closure.size.max(WORD).checked_next_multiple_of(closure.align).unwrap_or(u32::MAX);
         unit.types.records[closure.record].layout = Some(Layout { size, align: closure.align });
@@ -66,7 +58,7 @@ impl Captures {
 
     /// The variable that a name means here, given the one that it was declared as.
     #[inline]
-    pub(super) fn resolve(&mut self, unit: &mut Unit, var: VarId, loc: Loc) -> VarId {
+    pub(crate) fn resolve(&mut self, unit: &mut Unit, var: VarId, loc: Loc) -> VarId {
         if self.0.is_empty() || unit.vars[var].ty.space() != Space::Private {
             return var;
         }
