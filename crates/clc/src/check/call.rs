@@ -11,7 +11,7 @@ use crate::diagnostic::{Reported, Result};
 use crate::lexer::{Kind, Token};
 use crate::session::Session;
 use crate::source::Loc;
-use crate::types::Type;
+use crate::types::{Type, Types, scalar_size};
 use crate::{constant, library};
 
 /// How many overloads an error lists.
@@ -60,7 +60,11 @@ fn overloaded(checker: &mut Checker, name: Token, last: Option<FunctionId>, argu
         return chosen(checker, exact, name, arguments);
     }
     let candidates: Vec<Candidate> = candidates.collect();
-    let best = overload::best(unit, &candidates, &arguments);
+    let mut best = overload::best(unit, &candidates, &arguments);
+    // In Clang these take their width from the pointer, so a pointer to another width is no mere warning.
+    if checker.text(name.symbol).starts_with("__sync_") {
+        best.retain(|each| !each.is_builtin() || point_to_like_integers(&unit.types, each.parameters(unit), &types));
+    }
     // The library's atomics would take such a pointer with a warning, and then update half of the number.
     let is_library = best.iter().all(|candidate| candidate.is_builtin());
     if is_library && let Some(extension) = missing_extension(checker, name, &types) {
@@ -73,6 +77,12 @@ fn overloaded(checker: &mut Checker, name: Token, last: Option<FunctionId>, argu
         [only] => chosen(checker, only, name, arguments),
         _ => Err(no_overload(checker, name, &types, "is ambiguous for", &best)),
     }
+}
+
+/// Whether the first types of both lists point to integers of one size.
+fn point_to_like_integers(types: &Types, a: &[Type], b: &[Type]) -> bool {
+    let size = |list: &[Type]| types.pointee(*list.first()?)?.ty.integer().map(scalar_size);
+    size(a).is_some() && size(a) == size(b)
 }
 
 fn missing_extension(checker: &Checker, name: Token, given: &[Type]) -> Option<&'static str> {
