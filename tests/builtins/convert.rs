@@ -18,7 +18,7 @@ enum Destination {
 }
 
 impl Destination {
-    fn accepts(&self, exact: &Float, mode: Round, got: u64) -> bool {
+    fn accepts(&self, gpu: &Gpu, exact: &Float, mode: Round, got: u64) -> bool {
         match *self {
             Destination::Saturated(ty) if exact.is_nan() => ty.value(got) == 0,
             Destination::Saturated(ty) => {
@@ -26,7 +26,11 @@ impl Destination {
                 whole == ty.value(got)
             }
             Destination::Float(format) if exact.is_nan() => format.value(got).is_nan(),
-            Destination::Float(format) => format.value(got).to_bits() == format.round(exact, mode).to_bits(),
+            Destination::Float(format) => {
+                let (got, rounded) = (format.value(got), format.round(exact, mode));
+                let may_be_zero = gpu.flushes(format) && rounded.abs() < format.min_normal();
+                got.to_bits() == rounded.to_bits() || may_be_zero && got == 0.0
+            }
         }
     }
 }
@@ -51,7 +55,11 @@ fn check_from(gpu: &Gpu, source: &'static str, inputs: Vec<u64>, value: impl Fn(
     let rows: Vec<[u64; 3]> = inputs.iter().map(|&bits| [bits, 0, 0]).collect();
     for (exact, results) in inputs.into_iter().map(value).zip(gpu.evaluate([source; 3], &expressions, "", &rows)) {
         for ((expression, destination, mode), got) in conversions.iter().zip(results) {
-            assert!(destination.accepts(&exact, *mode, got), "{} of {source} {exact} gave {got:#x}", expression.text);
+            assert!(
+                destination.accepts(gpu, &exact, *mode, got),
+                "{} of {source} {exact} gave {got:#x}",
+                expression.text
+            );
         }
     }
 }
@@ -67,6 +75,8 @@ fn check(gpu: &Gpu) {
         inputs.extend((0..128).map(|_| format.sample(&mut random)));
         inputs.extend((0..128).map(|i| format.encode(INTS[i % 8].value(INTS[i % 8].sample(&mut random)) as f64)));
         for narrow in FORMATS.into_iter().filter(|narrow| narrow.bits < format.bits) {
+            let denormals = [1, 2, narrow.encode(narrow.min_normal()) - 1];
+            inputs.extend(denormals.into_iter().flat_map(|bits| around_a_tie(format, narrow, bits)));
             inputs.extend((0..64).flat_map(|_| around_a_tie(format, narrow, narrow.sample(&mut random))));
         }
         let flushed = |&bits: &u64| gpu.flushes(format) && format.value(bits).abs() < format.min_normal();

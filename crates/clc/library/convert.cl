@@ -44,6 +44,9 @@ $T convert_$T$N$R($S x) {
 $T convert_$T$N$R($S x) {
     $T nearest = ($T)x;
 #if $bitsS > $bitsT
+    // A target that flushes has no nearest denormal to move from, so a tiny result is counted in denormals' steps.
+    if (fabs(x) < FLT_MIN)
+        return as_float(as_uint(nearest) & 0x80000000 | abs(convert_int$R(x * 0x1p149)));
     return as_$T(__round$R(as_$uT(nearest), nearest > x, nearest < x));
 #else
     return nearest;
