@@ -11,7 +11,7 @@ use cruller_eu::dispatch::Dispatch;
 use cruller_eu::interp::Counts;
 
 /// Instructions to interpret in a kernel's first launch. Its nth launch adds an nth of this.
-const BUDGET: i64 = 4_000_000;
+const BUDGET: i64 = 1_000_000;
 /// How many groups of a first launch are followed, whatever they cost.
 const FEWEST_AT_FIRST: u64 = 8;
 
