@@ -52,10 +52,12 @@ fn location(party: &Party) -> Option<Value> {
         let before = &text[..text.floor_char_boundary(usize::from(place.column).saturating_sub(1))];
         region["startColumn"] = (before.chars().count() + 1).into();
     }
-    Some(json!({
-        "physicalLocation": { "artifactLocation": { "uri": uri(&place.file) }, "region": region },
-        "message": message(&doing(party)),
-    }))
+    let mut physical = json!({ "artifactLocation": { "uri": uri(&place.file) }, "region": region });
+    // A program's source is often a string, which no tool can open.
+    if let Some(text) = &place.text {
+        physical["contextRegion"] = json!({ "startLine": place.line, "snippet": { "text": text } });
+    }
+    Some(json!({ "physicalLocation": physical, "message": message(&doing(party)) }))
 }
 
 fn uri(path: &str) -> String {

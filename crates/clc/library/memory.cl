@@ -39,8 +39,18 @@ event_t async_work_group_copy($A $T$N *to, const $B $T$N *from, size_t count, ev
     return async_work_group_strided_copy(to, from, count, (size_t)1, event);
 }
 
+// A checking build marks this for the checker.
+@
+void __note_awaited(event_t event) {}
+
 @ A: private generic
-void wait_group_events(int count, $A event_t *events) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+void wait_group_events(int count, $A event_t *events) {
+#ifdef cl_cruller_checks
+    for (int i = 0; i < count; i++)
+        __note_awaited(events[i]);
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
 
 @ T: numbers; N: widths
 void prefetch(const global $T$N *p, size_t count) {}

@@ -4,12 +4,15 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
 
 use crate::{Finding, Journal};
 
 const PAGE_BYTES: usize = 4096;
+/// Stands for no value while the host has a buffer mapped. It is long, so that no data is taken for it by chance.
+const BLANK: [u8; 8] = 0xffc5_a17e_ffd3_9b42_u64.to_le_bytes();
 
 /// What one byte holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,16 +38,23 @@ pub struct Contents {
     is_all_set: AtomicBool,
     /// Something writes the bytes unseen, so they count as set for good.
     is_abandoned: AtomicBool,
+    has_blanks: AtomicBool,
     copies: Mutex<Vec<Finding>>,
     journal: Arc<Journal>,
+}
+
+/// The aligned stretches within `bytes` that a blank would fill.
+fn words(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let size = BLANK.len();
+    (bytes.start.div_ceil(size)..bytes.end / size).map(move |index| index * size..(index + 1) * size)
 }
 
 impl Contents {
     pub fn new(size: usize, journal: Arc<Journal>) -> Contents {
         let page = |_| Page { all: Byte::UNSET.0.into(), each: OnceLock::new() };
         let pages = (0..size.div_ceil(PAGE_BYTES)).map(page).collect();
-        let (is_all_set, is_abandoned, copies) = Default::default();
-        Contents { size, pages, is_all_set, is_abandoned, copies, journal }
+        let (is_all_set, is_abandoned, has_blanks, copies) = Default::default();
+        Contents { size, pages, is_all_set, is_abandoned, has_blanks, copies, journal }
     }
 
     pub fn set(&self, bytes: Range<usize>) {
@@ -55,14 +65,43 @@ impl Contents {
         }
     }
 
+    /// The bytes lose their values.
+    pub fn unset(&self, bytes: Range<usize>) {
+        self.fill(bytes, Byte::UNSET);
+    }
+
+    /// The host is about to write some of these bytes of `memory`, unseen. Blanks show later which it has left out.
+    pub fn lend(&self, memory: &HostMemory, bytes: Range<usize>) {
+        for part in self.parts(bytes).filter(|part| !self.are_set(part.clone())) {
+            let is_unset = |word: &Range<usize>| word.clone().all(|at| self.byte(at) != Byte::SET);
+            let is_uniform = self.pages[part.start / PAGE_BYTES].each.get().is_none();
+            words(part).filter(|word| is_uniform || is_unset(word)).for_each(|word| memory.write(word.start, &BLANK));
+            self.has_blanks.store(true, Relaxed);
+        }
+    }
+
+    /// The host has finished writing these bytes of `memory`.
+    pub fn take_back(&self, memory: &HostMemory, bytes: Range<usize>) {
+        self.set(bytes.clone());
+        if !self.has_blanks.load(Relaxed) {
+            return;
+        }
+        let is_blank = |word: &Range<usize>| {
+            let mut held = [0; BLANK.len()];
+            memory.read(word.start, &mut held);
+            held == BLANK
+        };
+        words(bytes).filter(is_blank).for_each(|word| self.unset(word));
+    }
+
     /// The memory goes to a new buffer.
     pub fn forget(&self) {
         self.is_abandoned.store(false, Relaxed);
         self.copies.lock().clear();
-        self.fill(0..self.size, Byte::UNSET);
+        self.unset(0..self.size);
     }
 
-    /// For a buffer under an image, whose texels are not followed.
+    /// For an image, or a buffer under one. Single texels are not followed.
     pub fn abandon(&self) {
         self.set(0..self.size);
         self.is_abandoned.store(true, Relaxed);

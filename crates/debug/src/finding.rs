@@ -27,6 +27,7 @@ classes! {
     Misaligned = "misaligned" "An access whose offset does not suit its type",
     ReadOnly = "read-only" "A write to a read-only buffer",
     WriteOnly = "write-only" "A read of a write-only buffer",
+    Image = "image" "A read or a write that does not suit its image or its sampler",
     Barrier = "barrier" "A barrier that only part of a work-group reaches",
     Race = "race" "Conflicting accesses by two work-items, with nothing to order them",
     Uninitialised = "uninitialised" "A value that was never set decides a branch, an address or a result",

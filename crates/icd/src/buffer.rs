@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cruller_runtime::device::Layout;
 use cruller_runtime::{
     BASE_ALIGNMENT, Command, Context, Error, Event, Mapped, Memory, MemoryFlags, Place, Queue, Rectangle, Result,
-    require,
+    ensure, require,
 };
 use opencl_sys::*;
 
@@ -40,7 +40,11 @@ pub fn host_rows(host: HostPointer, layout: Layout, extent: [usize; 3]) -> Resul
 
 /// A fill's pattern. One that is too long is not read.
 pub fn pattern_of(pattern: &Bytes, size: usize) -> Result<&[u8]> {
-    require(size <= BASE_ALIGNMENT, Error::InvalidValue)?;
+    ensure(size <= BASE_ALIGNMENT, || {
+        Error::InvalidValue
+            .because(format!("the pattern has {size} bytes, and the most is {BASE_ALIGNMENT}"))
+            .fix("pass the size of one element, and not that of the whole fill")
+    })?;
     pattern.get(size).ok_or(Error::InvalidValue)
 }
 

@@ -48,7 +48,7 @@ pub extern "C" fn clSetEventCallback(
 ) -> cl_int {
     status(|| {
         let (object, callback) = (event.get()?, callback.ok_or(Error::InvalidValue)?);
-        let watched = Arc::downgrade(&object);
+        let (event, watched) = (Handle::of(&object), Arc::downgrade(&object));
         object.on(Status(awaited), move |reached| {
             callback(event, watched.upgrade().map_or(reached.0, |object| told(&object, reached)), data);
         })
@@ -97,7 +97,7 @@ pub extern "C" fn clGetEventProfilingInfo(
     reply(room, value, size, || {
         let event = event.get()?;
         let profile =
-            event.profile().inspect(|_| watch::note_end(&event)).map_err(|error| why_no_profile(&event, error));
+            event.profile().inspect(|_| watch::note_profiled(&event)).map_err(|error| why_no_profile(&event, error));
         Ok(match name {
             CL_PROFILING_COMMAND_QUEUED => profile?.queued.into(),
             CL_PROFILING_COMMAND_SUBMIT => profile?.submitted.into(),

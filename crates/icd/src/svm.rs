@@ -130,8 +130,7 @@ pub extern "C" fn clEnqueueSVMMap(
 ) -> cl_int {
     enqueue_or_run(queue, CL_COMMAND_SVM_MAP, blocking, Events(waits, wait_list, event), |queue| {
         let pointer = find(queue, pointer)?;
-        MapAccess::new(flags)?;
-        Command::map_shared(pointer, size)
+        Command::map_shared(pointer, size, MapAccess::new(flags)?)
     })
 }
 

@@ -47,7 +47,7 @@ impl DeviceBuffer for Buffer {
     }
 
     fn sync_to_device(&self, range: Range<usize>) -> Result<(), Failure> {
-        self.contents.iter().for_each(|contents| contents.set(range.clone()));
+        self.contents.iter().for_each(|contents| contents.take_back(&self.object.host, range.clone()));
         self.sync(DmaBuf::end_host_access)
     }
 
@@ -87,6 +87,14 @@ impl DeviceBuffer for Buffer {
         self.sync(DmaBuf::begin_host_access)?;
         self.host()?.slice(range.start, range.len()).fill(pattern);
         self.sync_to_device(range)
+    }
+
+    fn discard(&self, bytes: Range<usize>) {
+        self.contents.iter().for_each(|contents| contents.unset(bytes.clone()));
+    }
+
+    fn lend(&self, bytes: Range<usize>) {
+        self.contents.iter().for_each(|contents| contents.lend(&self.object.host, bytes.clone()));
     }
 
     fn forget(&self) {

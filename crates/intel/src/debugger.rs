@@ -141,7 +141,13 @@ fn argument(arg: Arg<'_>, Grant { readable, writable, local_size }: Grant, share
         Arg::Local(offset) => Argument::Local(offset.into()..u64::from(offset) + u64::from(local_size)),
         Arg::Image(image) => {
             let (realm, image) = (Realm::of_image(image), Image::of(image));
-            Argument::Image { address: image.object().address() + image.state.address, realm, size: image.shape.size }
+            Argument::Image {
+                address: image.object().address() + image.state.address,
+                realm,
+                size: image.shape.size,
+                channel_type: image.shape.format.channel_type,
+                contents: image.contents.clone(),
+            }
         }
     }
 }

@@ -166,7 +166,10 @@ impl Device for GenDevice {
     }
 
     fn create_image(&self, shape: &ImageShape, storage: Option<ImageStorage>) -> Result<Arc<dyn DeviceImage>, Failure> {
-        Ok(Arc::new(Image::new(&self.gpu, shape, storage)?))
+        let debugger = self.launcher.debugger.as_ref().filter(|_| storage.is_none());
+        let mut image = Image::new(&self.gpu, shape, storage)?;
+        image.contents = debugger.and_then(|debugger| debugger.contents(1));
+        Ok(Arc::new(image))
     }
 
     fn importer(&self) -> Option<&dyn Importer> {

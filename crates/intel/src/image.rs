@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use cruller_debug::Contents;
 use cruller_hw::Gen;
 use cruller_hw::abi::ImageProperty;
 use cruller_hw::i915::swizzle;
@@ -31,6 +32,8 @@ pub(crate) struct Image {
     generation: Gen,
     /// As in [`Foreign`].
     swizzle: u64,
+    /// Under `cruller check`, one byte that says whether anything has written the image.
+    pub contents: Option<Arc<Contents>>,
 }
 
 impl Image {
@@ -47,7 +50,7 @@ impl Image {
             let tiling = if gpu.capabilities.tiles_images && !is_flat { Tiling::Y } else { Tiling::Linear };
             let state = lay_out(generation, shape, formats::surface_format(shape.format)?, tiling);
             let buffer = Arc::new(gpu.allocate_buffer(padded_size(generation, &state))?);
-            return Ok(Image { buffer, state, shape: *shape, generation, swizzle: 0 });
+            return Ok(Image { buffer, state, shape: *shape, generation, swizzle: 0, contents: None });
         };
         Buffer::of(&*storage.buffer).contents.iter().for_each(|contents| contents.abandon());
         let mut state = lay_out(generation, shape, formats::surface_format(shape.format)?, Tiling::Linear);
@@ -62,7 +65,7 @@ impl Image {
         if state.format == Format::Planar420 {
             state.chroma_row = state.height;
         }
-        Ok(Image { buffer: storage.buffer, state, shape: *shape, generation, swizzle: 0 })
+        Ok(Image { buffer: storage.buffer, state, shape: *shape, generation, swizzle: 0, contents: None })
     }
 
     /// A 2D image that is known to fit in its dma-buf.
@@ -128,6 +131,7 @@ impl DeviceImage for Image {
 
     fn write(&self, region: Region, from: &HostMemory, from_layout: Layout) -> Result<(), Failure> {
         let pixels = &self.object().host;
+        self.contents.iter().for_each(|contents| contents.abandon());
         self.transfer(region, from_layout, |inside, outside, len| pixels.copy_from(inside, from, outside, len))
     }
 

@@ -65,4 +65,6 @@ pub use text::ParseError;
 pub use types::{Space, Type};
 pub use variant::{Arrangement, Habits, Needs, Variant};
 pub use verify::{VerifyError, verify};
-pub use watch::{AccessKind, Checks, Event, Sameness, Site, SyncKind, Taint, Undefined, Use, Variable};
+pub use watch::{
+    AccessKind, Checks, Event, Numbers, Sameness, Site, SyncKind, Taint, TexelAccess, Undefined, Use, Variable,
+};

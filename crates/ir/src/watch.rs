@@ -22,7 +22,7 @@ pub enum Event {
     Subscript { length: u32 },
     /// Takes an image's handle with a sampler's bits in its high half, then x, y and the depth or layer, as `i32` bits.
     /// A write also takes its channels.
-    Texel { writes: bool, floats: bool },
+    Texel(TexelAccess),
     /// A fence may take its `memory_order`.
     Sync(SyncKind, Fence),
     /// Takes the pointer to a private variable, which has no value from here on.
@@ -47,6 +47,24 @@ pub enum Event {
     BeforeAtomic,
     /// Takes an atomic's result. There is a probe only if the kernel uses it, since otherwise it learns nothing.
     AfterAtomic { acquires: bool },
+    /// Takes the event of the asynchronous copy that has just been made.
+    CopyEvent,
+    /// Takes an event that the following wait names.
+    Awaited,
+    /// Takes the pointer to a vector of which only some lanes are accessed. All of it must lie in its object.
+    Vector { size: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TexelAccess {
+    /// A read or a write.
+    pub kind: AccessKind,
+    pub coordinates: Numbers,
+    pub colour: Numbers,
+}
+
+named_enum! {
+    Numbers { Integers = "integers", Floats = "floats", }
 }
 
 named_enum! {

@@ -49,7 +49,7 @@ mod sampler;
 mod type_map;
 mod work;
 
-pub use command::{Direction, Handover, Original, Reach, Realm, Role, WorkSize};
+pub use command::{Backing, Direction, Handover, Original, Reach, Realm, Role, WorkSize};
 pub use command_buffer::{BufferState, CommandBuffer, Dispatch, MutableLaunch};
 pub use context::{Context, Listener};
 pub use device_queue::DeviceQueue;

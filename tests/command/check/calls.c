@@ -2,11 +2,13 @@
  * ignore what calls return. A comment marks each line that must be reported, with the class and words of the report.
  */
 
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { N = 64, BYTES = N * sizeof(float) };
 
@@ -267,6 +269,92 @@ CASE(read_never_waited_for) {
     clEnqueueReadBuffer(new_queue(0), x, !bug, 0, BYTES, answer, 0, NULL, NULL); // host-pointer never waits
 }
 
+CASE(waits_for_a_released_event) {
+    cl_event gate = clCreateUserEvent(context, NULL), event;
+    clEnqueueMarkerWithWaitList(queue, 1, &gate, &event);
+    if (bug)
+        clReleaseEvent(event);
+    clEnqueueBarrierWithWaitList(queue, 1, &event, NULL); // api released its last reference to the event
+    clSetUserEventStatus(gate, CL_COMPLETE);
+}
+
+CASE(times_before_the_wait) {
+    cl_event event;
+    cl_ulong time;
+    cl_command_queue timed = new_queue(CL_QUEUE_PROFILING_ENABLE);
+    clEnqueueNDRangeKernel(timed, scale, 1, NULL, &n, NULL, 0, NULL, &event);
+    if (!bug)
+        clWaitForEvents(1, &event);
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL); // api call clWaitForEvents
+    clFinish(timed);
+}
+
+CASE(pattern_of_three_floats) {
+    clEnqueueFillBuffer(queue, x, data, bug ? 12 : 16, 0, 48, 0, NULL, NULL); // api the pattern has 12 bytes
+}
+
+static float *map(cl_mem buffer, cl_map_flags flags) {
+    return clEnqueueMapBuffer(queue, buffer, CL_TRUE, flags, 0, BYTES, 0, NULL, NULL, NULL);
+}
+
+CASE(written_through_a_map_for_reading) {
+    float *mapped = map(x, bug ? CL_MAP_READ : CL_MAP_WRITE);
+    mapped[1] = 9;
+    clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL); // mapped only for reading
+}
+
+CASE(written_after_the_unmap) {
+    float *mapped = map(x, CL_MAP_WRITE);
+    clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL);
+    clFinish(queue);
+    if (bug)
+        mapped[1] = 7;
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // mapped a map that it has undone
+}
+
+CASE(mapped_twice_for_writing) {
+    for (size_t half = 0; half < 2; half++)
+        clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_WRITE, bug ? 0 : half * BYTES / 2, BYTES / 2, 0, NULL, NULL, NULL); // mapped already
+}
+
+CASE(map_used_before_it_is_done) {
+    float *mapped = clEnqueueMapBuffer(queue, x, !bug, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL); // host-pointer of a map
+    mapped[0] = 4;
+    clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL);
+}
+
+CASE(shared_memory_still_mapped) {
+    float *shared = clSVMAlloc(context, 0, BYTES, 0);
+    clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, shared, BYTES, 0, NULL, NULL);
+    memset(shared, 0, BYTES);
+    if (!bug)
+        clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL);
+    clSetKernelArgSVMPointer(scale, 0, shared);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // mapped `x`, which is mapped for writing
+}
+
+CASE(given_array_changed_without_a_map) {
+    static _Alignas(4096) float array[N];
+    cl_mem y = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, array, NULL);
+    clSetKernelArg(scale, 0, sizeof y, &y);
+    for (int step = 0; step < 2; step++) {
+        array[0] = 3;
+        if (!bug)
+            clEnqueueWriteBuffer(queue, y, CL_TRUE, 0, BYTES, array, 0, NULL, NULL);
+        clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // host-pointer without mapping it
+        clFinish(queue);
+    }
+}
+
+CASE(given_array_freed) {
+    // So large that no later mapping reaches its start.
+    char *pages = mmap(NULL, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    cl_mem y = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, pages, NULL);
+    if (bug)
+        munmap(pages, 1 << 30);
+    clEnqueueReadBuffer(queue, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // host-pointer has been freed
+}
+
 /* Orders that come by way of the host, and one array for several transfers. */
 CASE(sound_uses_of_two_queues) {
     cl_command_queue other = new_queue(0);
@@ -285,6 +373,37 @@ CASE(sound_uses_of_two_queues) {
     clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
 }
 
+/* These are found in a kernel, which takes its line from this file. */
+#define QUOTED(number) #number
+#define TEXT_OF(number) QUOTED(number)
+#define LINE TEXT_OF(__LINE__)
+
+static void run_in_kernel(const char *text, cl_mem input) {
+    cl_program other = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    clBuildProgram(other, 0, NULL, "", NULL, NULL);
+    cl_kernel kernel = clCreateKernel(other, "k", NULL);
+    clSetKernelArg(kernel, 0, sizeof x, &x);
+    clSetKernelArg(kernel, 1, sizeof input, &input);
+    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &n, NULL, 0, NULL, NULL);
+}
+
+CASE(map_filled_in_elements) {
+    cl_mem y = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, BYTES, NULL, NULL);
+    float *mapped = map(y, CL_MAP_WRITE);
+    memset(mapped, 0, bug ? N : BYTES);
+    clEnqueueUnmapMemObject(queue, y, mapped, 0, NULL, NULL);
+    run_in_kernel("#line " LINE "\nkernel void k(global int *x, global int *y) { x[get_global_id(0)] = y[get_global_id(0)] + 1; }", y); // uninitialised at offset 64
+}
+
+CASE(image_never_uploaded) {
+    cl_image_format format = {CL_R, CL_FLOAT};
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = N};
+    cl_mem y = clCreateImage(context, 0, &format, &shape, NULL, NULL);
+    if (!bug)
+        clEnqueueWriteImage(queue, y, CL_TRUE, (size_t[3]){0}, (size_t[3]){N, 1, 1}, 0, 0, data, 0, NULL, NULL);
+    run_in_kernel("#line " LINE "\nkernel void k(global float *x, image1d_t y) { x[get_global_id(0)] = read_imagef(y, 0).x; }", y); // uninitialised never been written
+}
+
 /* Failures that only tell a program what it may use. */
 CASE(probes) {
     char answer[256];
@@ -292,6 +411,8 @@ CASE(probes) {
     clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ACCELERATOR, 0, NULL, &count);
     clCreateContextFromType(NULL, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, NULL);
     clGetDeviceInfo(device, 0x4038, sizeof answer, answer, NULL);
+    clCreateKernel(program, "_source", NULL);
+    clGetMemObjectInfo(x, 0x5001, sizeof answer, answer, NULL);
     clGetKernelArgInfo(scale, 0, CL_KERNEL_ARG_NAME, sizeof answer, answer, NULL);
 }
 

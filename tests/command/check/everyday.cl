@@ -306,3 +306,77 @@ kernel void first_to_arrive_sums(global atomic_int *arrived, global int *out, lo
 }
 
 #endif
+
+//! loaded_before_the_guard 16 16 b16 b12 i12
+kernel void loaded_before_the_guard(global int *out, global const int *in, int n) {
+    int value = BUG || ID < n ? in[ID] : 0; // out-of-bounds in
+    if (ID < n)
+        out[ID] = value;
+}
+
+//! select_reads_both_sides 16 16 b16 b12
+kernel void select_reads_both_sides(global int *out, global const int *in) {
+    out[ID] = select(0, in[BUG ? ID : min(ID, 11)], ID < 12); // out-of-bounds in
+}
+
+//! global_id_for_a_tile 32 16 b32
+kernel void global_id_for_a_tile(global int *out) {
+    local int tile[16];
+    tile[BUG ? ID : ME] = out[ID]; // out-of-bounds tile
+}
+
+//! offset_in_elements 4 4 b16
+kernel void offset_in_elements(global int *out) {
+    vstore4((int4)ID, BUG ? 4 * ID : ID, out); // out-of-bounds out
+}
+
+//! switch_without_default 4 4 b4
+kernel void switch_without_default(global float *out) {
+    float weight; // uninitialised weight
+    switch (BUG ? ID : ID & 1) {
+    case 0: weight = 1; break;
+    case 1: weight = 2; break;
+    }
+    out[ID] = sqrt(weight); // uninitialised weight
+}
+
+//! all_clear_the_counter 16 16 b16
+kernel void all_clear_the_counter(global int *out) {
+    local int count;
+    count = 0; // race count
+    if (!BUG)
+        barrier(CLK_LOCAL_MEM_FENCE);
+    out[ID] = atomic_inc(&count); // race count
+}
+
+//! waits_for_one_of_two 16 16 b16 l16 l16
+kernel void waits_for_one_of_two(global int *data, local int *a, local int *b) {
+    event_t copies[2];
+    copies[0] = async_work_group_copy(a, data, 16, 0);
+    copies[1] = async_work_group_copy(b, data, 16, 0); // barrier
+    wait_group_events(BUG ? 1 : 2, copies);
+}
+
+//! reads_the_tile_in_flight 16 16 b16 b64 l32
+kernel void reads_the_tile_in_flight(global int *out, global const int *in, local int *tiles) {
+    event_t next = async_work_group_copy(tiles, in, 16, 0);
+    for (int k = 0; k < 3; k++) {
+        event_t current = next;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        next = async_work_group_copy(tiles + 16 * (~k & 1), in + 16 * (k + 1), 16, 0); // race tiles
+        wait_group_events(1, &current);
+        out[ID] += tiles[16 * (k + BUG & 1) + ME]; // race tiles
+    }
+    wait_group_events(1, &next);
+}
+
+//! fenced_after_the_barrier 16 16 b16 b1
+kernel void fenced_after_the_barrier(global int *out, global int *shared) {
+    if (ME == 0)
+        *shared = 7; // race shared
+    if (!BUG)
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    out[ID] = *shared; // race shared
+}

@@ -81,6 +81,10 @@ fn exactly_the_marked_faults_are_found() {
             assert_as_marked(file, &ran, &findings);
         }
     }
+    let (_, races) = check(&here, "skl", "races.cl", "");
+    let help = |kernel: &str| races.iter().find(|race| race.kernel.as_deref() == Some(kernel))?.help.clone();
+    assert!(help("local_fence_for_global").unwrap().contains("lacks CLK_GLOBAL_MEM_FENCE"));
+    assert_eq!(help("plain_increment"), None);
     let (ran, findings) = check(&here, "skl", "modern.cl", "-cl-std=CL3.0");
     assert_as_marked("modern.cl", &ran, &findings);
 }
@@ -89,10 +93,12 @@ fn exactly_the_marked_faults_are_found() {
 fn everyday_bugs_are_found_and_their_twins_pass() {
     let here = with_host();
     for (model, options) in [("skl", "-cl-std=CL3.0"), ("bdw", "-cl-std=CL3.0 -cl-opt-disable")] {
-        let (ran, findings) = check(&here, model, "everyday.cl", &format!("{options} -DBUG=1"));
-        assert_as_marked("everyday.cl", &ran, &findings);
-        let (ran, _) = check(&here, model, "everyday.cl", &format!("{options} -DBUG=0"));
-        ran.succeeds();
+        for file in ["everyday.cl", "images.cl"] {
+            let (ran, findings) = check(&here, model, file, &format!("{options} -DBUG=1"));
+            assert_as_marked(file, &ran, &findings);
+            let (ran, _) = check(&here, model, file, &format!("{options} -DBUG=0"));
+            ran.succeeds();
+        }
     }
 }
 
@@ -113,6 +119,24 @@ fn a_program_from_a_binary_has_the_same_faults() {
         let from_binary = summary(faults(&here));
         assert_eq!(from_binary, summary(check(&here, "skl", file, "").1));
     }
+}
+
+#[test]
+fn the_waits_in_clangs_spirv_end_the_copies_that_they_name() {
+    let here = Sandbox::with_driver();
+    let source = "kernel void k(global int *data, int count) {
+        local int a[16], b[16];
+        event_t copies[] = {async_work_group_copy(a, data, 16, 0), async_work_group_copy(b, data, 16, 0)};
+        wait_group_events(count, copies);
+    }";
+    here.write("k.cl", source);
+    finish(here.command("clang-15").args("-c -emit-llvm -target spir64 -cl-std=CL1.2 k.cl".split(' '))).succeeds();
+    finish(here.command("llvm-spirv-15").arg("k.bc")).succeeds();
+    let classes = |count| -> Vec<Class> {
+        let (_, findings) = findings_of(&here, &["bin/cruller", "run", "k.spv", "zeros=16", count, "--local", "16"]);
+        findings.iter().map(|finding| finding.class).collect()
+    };
+    assert_eq!((classes("1"), classes("2")), (vec![Class::Barrier], vec![]));
 }
 
 #[test]

@@ -38,6 +38,18 @@ pub(super) fn check_subscript(at: &Arrival, length: u32) {
     }
 }
 
+/// A vector that is wholly outside is left to the access of its lanes.
+pub(super) fn check_vector(at: &Arrival, size: u32) {
+    for (lane, item) in items(at.probe) {
+        let (root, distance) = pointer(at.probe, lane);
+        let Some((index, offset)) = at.launch.objects.find(root, distance, size) else { continue };
+        let object = &at.launch.objects.all[index];
+        if object.holds(offset, 1) && !object.holds(offset, size) {
+            at.report(Problem::Outside { offset }, Some(index), item);
+        }
+    }
+}
+
 #[inline]
 fn forbidden(object: &Object, kind: AccessKind) -> Option<fn(i64) -> Problem> {
     match () {

@@ -7,7 +7,7 @@ use cruller_ir::{Undefined, Use};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::stamp::Actor;
+use super::stamp::{Actor, Domain};
 use super::taints::Source;
 
 /// Offsets count from the first byte of the object.
@@ -25,6 +25,11 @@ pub(super) enum Problem {
     Texel {
         at: [i64; 3],
     },
+    /// The function is for integers and the image has floats, or the other way round.
+    WrongColour,
+    /// What the sampler and the read do not agree on.
+    WrongSampler(&'static str),
+    UnsetImage,
     Misaligned {
         offset: i64,
     },
@@ -53,6 +58,8 @@ pub(super) enum Problem {
     Timeout(Duration),
     Race {
         offset: i64,
+        /// The memory, if a barrier that does not name it lies between the two.
+        unfenced: Option<Domain>,
     },
     Barrier {
         arrived: usize,

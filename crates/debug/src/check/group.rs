@@ -62,8 +62,8 @@ impl Group {
             if let Event::Sync(kind, fence) = launch.site(site).event {
                 self.order.pass_barrier(timeline, fence);
                 if kind == SyncKind::Wait {
-                    self.order.end_copies();
                     self.copies.wait().into_iter().for_each(|fault| faults.report(fault));
+                    self.order.end_copies(self.copies.times_left_out());
                 }
             }
         }
@@ -90,11 +90,12 @@ impl Group {
             Event::Sync(SyncKind::SubGroupBarrier, fence) => {
                 order.pass_sub_group_barrier(timeline, items.next().unwrap_or(0), fence);
             }
-            _ if !timeline.atomics_order => {}
             Event::Sync(SyncKind::Fence, fence) => {
                 let directions = probe.each_lane().map(|lane| Directions::of(probe.channels[0][lane]));
                 order.pass_fence(timeline, items.zip(directions), fence);
             }
+            Event::GroupCopy => order.begin_copy(timeline),
+            _ if !timeline.atomics_order => {}
             Event::Access { kind: AccessKind::AtomicRead, .. } => order.note_atomic_reads(timeline, items),
             Event::Access { kind: AccessKind::AtomicWrite | AccessKind::AtomicUpdate, .. } => {
                 order.note_atomic_writes(timeline, items);
@@ -105,7 +106,7 @@ impl Group {
                     order.acquire(timeline, probe.each_lane().map(|lane| item_of(probe, lane)));
                 }
             }
-            Event::Access { .. } | Event::Texel { .. } => order.end_turn(),
+            Event::Access { .. } | Event::Texel(_) => order.end_turn(),
             _ => {}
         }
     }

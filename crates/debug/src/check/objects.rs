@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cruller_ir::{ArgKind, Checks, KernelInfo, Space};
+use cruller_ir::{ArgKind, Checks, KernelInfo, Numbers, Space};
 use cruller_runtime::Realm;
+use cruller_runtime::device::ChannelType;
 
 use super::scene::{Argument, Scene};
 use super::stamp::Domain;
@@ -57,6 +58,8 @@ pub(super) struct Object {
     is_variable: bool,
     /// An image's width, height, and depth or layers.
     pub texels: [usize; 3],
+    /// What an image's channels are read as.
+    pub colour: Numbers,
     /// Only what work-items share and may change has one.
     pub history: Option<History>,
     pub values: Values,
@@ -77,6 +80,7 @@ impl Object {
             writable: true,
             is_variable: false,
             texels: [0; 3],
+            colour: Numbers::Floats,
             history: None,
             values: Values::Unfollowed,
             home: None,
@@ -110,6 +114,14 @@ pub(super) struct Objects {
 
 /// A texel's history is that of a dword.
 pub(super) const TEXEL_BYTES: u32 = 4;
+
+fn colour_of(channel_type: ChannelType) -> Numbers {
+    use ChannelType::{Sint8, Sint16, Sint32, Uint8, Uint16, Uint32};
+    match channel_type {
+        Sint8 | Sint16 | Sint32 | Uint8 | Uint16 | Uint32 => Numbers::Integers,
+        _ => Numbers::Floats,
+    }
+}
 
 impl Objects {
     pub fn new(info: &KernelInfo, checks: &Checks, scene: &Scene) -> Objects {
@@ -188,10 +200,18 @@ impl Objects {
                     (self.local_history(size), Object::new(name, "local buffer".into(), start, size));
                 Object { history: Some(history), values: Values::Local(history.offset), ..object }
             }
-            (&Argument::Image { address, realm, size: texels }, _) => {
+            (&Argument::Image { address, realm, size: texels, channel_type, ref contents }, _) => {
                 let size = texels.iter().product::<usize>() as u64 * u64::from(TEXEL_BYTES);
                 let history = Some(self.shared_history(Domain::Image, Some(!address), size));
-                Object { texels, history, home: Some((realm, 0)), ..Object::new(name, "image".into(), None, size) }
+                let values = contents.clone().map_or(Values::Unfollowed, |contents| Values::Global(contents, 0));
+                Object {
+                    texels,
+                    colour: colour_of(channel_type),
+                    values,
+                    history,
+                    home: Some((realm, 0)),
+                    ..Object::new(name, "image".into(), None, size)
+                }
             }
             (_, ArgKind::Aggregate { size, .. }) => Object::new(name, "by-value argument".into(), None, size.into()),
             _ => Object::new(name, "null pointer".into(), None, 0),

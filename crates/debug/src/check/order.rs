@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use cruller_ir::{Checks, Event, Fence, Site};
+use cruller_ir::{Checks, Event, Fence, Site, SyncKind};
 use parking_lot::Mutex;
 
 use super::links::{Atomic, Links, Spot};
@@ -31,12 +31,14 @@ pub(super) struct Timeline {
     links: Mutex<Links>,
     /// Only in a kernel that has both atomics and fences.
     pub atomics_order: bool,
+    has_fences: bool,
 }
 
 impl Timeline {
     pub fn new(sites: &[Site]) -> Timeline {
         let atomics_order = sites.iter().any(|site| site.event == Event::BeforeAtomic);
-        Timeline { atomics_order, ..Timeline::default() }
+        let has_fences = sites.iter().any(|site| matches!(site.event, Event::Sync(SyncKind::Fence, _)));
+        Timeline { atomics_order, has_fences, ..Timeline::default() }
     }
 }
 
@@ -45,6 +47,8 @@ impl Timeline {
 struct Member {
     /// As of its latest releasing fence.
     released: Option<View>,
+    /// What it had released when the group last met at a barrier, whichever memories that named.
+    shared: Times,
     latest: Option<Atomic>,
 }
 
@@ -57,8 +61,12 @@ pub(super) struct Order {
     barrier: Times,
     /// When it last waited for its asynchronous copies. No other barrier orders those.
     waited: u32,
+    /// The times of the copies that it has left out of its waits.
+    left_out: Vec<u32>,
+    /// When it last met at a barrier.
+    met: u32,
     sub_group_barriers: Vec<Times>,
-    /// For each work-item, if atomics order anything.
+    /// For each work-item, if the kernel has fences.
     members: Vec<Member>,
     /// As [`Atomic::turn`], with the spot of that turn's atomics if it has had any.
     turn: (u32, Option<Spot>),
@@ -72,8 +80,10 @@ impl Order {
             sub_group_bits: sub_group_size.ilog2(),
             barrier: [0; _],
             waited: 0,
+            left_out: Vec::new(),
+            met: 0,
             sub_group_barriers: Vec::new(),
-            members: vec![Member::default(); if timeline.atomics_order { items } else { 0 }],
+            members: vec![Member::default(); if timeline.has_fences { items } else { 0 }],
             turn: (0, None),
         }
     }
@@ -101,12 +111,21 @@ impl Order {
     pub fn pass_barrier(&mut self, timeline: &Timeline, fence: Fence) {
         let now = self.tick(timeline);
         advance(&mut self.barrier, fence, now);
+        self.met = now;
+        for member in &mut self.members {
+            member.shared = member.released.map_or([0; _], |view| view.own);
+        }
         self.end_turn();
     }
 
-    /// The barrier that it has just passed was a wait.
-    pub fn end_copies(&mut self) {
-        self.waited = self.now;
+    /// A copy's accesses get a time of their own, by which a wait can tell them from another's.
+    pub fn begin_copy(&mut self, timeline: &Timeline) {
+        self.tick(timeline);
+    }
+
+    /// The barrier that it has just passed was a wait, for all copies but those of some times.
+    pub fn end_copies(&mut self, left_out: Vec<u32>) {
+        (self.waited, self.left_out) = (self.now, left_out);
     }
 
     pub fn pass_sub_group_barrier(&mut self, timeline: &Timeline, item: u16, fence: Fence) {
@@ -179,7 +198,7 @@ impl Order {
             return domain == Domain::Local;
         }
         if usize::from(earlier.item) >= MOST_ITEMS {
-            return earlier.time < self.waited;
+            return earlier.time < self.waited && !self.left_out.contains(&earlier.time);
         }
         earlier.time < self.barrier[domain as usize]
             || !self.sub_group_barriers.is_empty()
@@ -190,9 +209,16 @@ impl Order {
                     .is_some_and(|at| earlier.time < at[domain as usize])
     }
 
-    /// Whether an earlier access was handed on to `item` through atomics.
+    /// Whether an earlier access was handed on to `item` by a fence, and then through a barrier or through atomics.
     pub fn was_released(&self, timeline: &Timeline, earlier: Stamp, item: u16, domain: Domain) -> bool {
-        timeline.atomics_order && timeline.links.lock().lead(earlier, domain, self.view(item, [u32::MAX; _]))
+        let member = self.members.get(usize::from(earlier.item)).filter(|_| earlier.group == self.group);
+        member.is_some_and(|member| earlier.time < member.shared[domain as usize])
+            || timeline.atomics_order && timeline.links.lock().lead(earlier, domain, self.view(item, [u32::MAX; _]))
+    }
+
+    /// Whether the group has met at a barrier of any kind since an access.
+    pub fn has_met_since(&self, earlier: Stamp) -> bool {
+        earlier.group == self.group && earlier.time < self.met
     }
 
     /// How much it takes to order two accesses: nothing, a sub-group's barrier, a group's, or more.

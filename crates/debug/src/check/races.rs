@@ -88,7 +88,8 @@ impl<'a> Recorder<'a> {
             Domain::Global | Domain::Image => &shared[history.shadow],
         };
         self.cursor.visit(shadow, order, visit, |earlier, offset| {
-            let problem = Problem::Race { offset: (offset - history.offset) as i64 };
+            let unfenced = order.has_met_since(earlier.stamp).then_some(visit.domain);
+            let problem = Problem::Race { offset: (offset - history.offset) as i64, unfenced };
             let fault = Fault { other: Some(earlier), ..Fault::new(problem, Some(object), visit.actor) };
             // A search that fails is long, so none is made for a race that is known.
             let is_known = timeline.atomics_order && at.faults.has(&fault);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cruller_runtime::Realm;
-use cruller_runtime::device::NdRange;
+use cruller_runtime::device::{ChannelType, NdRange};
 
 use crate::Contents;
 
@@ -41,5 +41,8 @@ pub enum Argument {
         address: u64,
         realm: Realm,
         size: [usize; 3],
+        channel_type: ChannelType,
+        /// If it is followed. An image is set as a whole, by its first write.
+        contents: Option<Arc<Contents>>,
     },
 }

@@ -1,6 +1,6 @@
 //! Takes each probe of one host thread through the checks.
 
-use cruller_ir::{AccessKind, Checks, Event, Taint};
+use cruller_ir::{AccessKind, Checks, Event, Taint, TexelAccess};
 use cruller_softgpu::Probe;
 
 use super::bounds;
@@ -14,7 +14,7 @@ use super::races::{Histories, Recorder};
 use super::shadow::Kind;
 use super::staged::Staged;
 use super::stamp::{Actor, Domain};
-use super::texels::{self, Coordinates, Texel};
+use super::texels::{self, Texel};
 use super::values::Unset;
 
 /// What one host thread is doing. It sees one group after another.
@@ -44,10 +44,12 @@ impl Seat {
             Event::Access { kind, size, align } => self.memory(at, histories, kind, size, align),
             Event::BeforeAtomic => self.before_atomic(at, &histories.timeline),
             Event::Subscript { length } => bounds::check_subscript(at, length),
-            Event::Texel { writes, floats } => {
-                let kind = if writes { Kind::Write } else { Kind::Read };
-                self.texel(at, histories, kind, if floats { Coordinates::Floats } else { Coordinates::Integers });
+            Event::Vector { size } => bounds::check_vector(at, size),
+            Event::Texel(access) => self.texel(at, histories, access),
+            Event::CopyEvent => {
+                items(probe).for_each(|(lane, item)| self.group.copies.name(item, probe.channels[0][lane]))
             }
+            Event::Awaited => self.group.copies.note_awaited(probe.channels[0][first_lane]),
             Event::GroupCopy => self.group_copy(at),
             Event::Declare => self.unset.declare(at),
             Event::Use(purpose) => {
@@ -137,12 +139,12 @@ impl Seat {
         }
     }
 
-    fn texel(&mut self, at: &Arrival, histories: &Histories, kind: Kind, coordinates: Coordinates) {
+    fn texel(&mut self, at: &Arrival, histories: &Histories, access: TexelAccess) {
         let mut recorder = Recorder::new(histories, self.index, &self.group.order);
         for (lane, item) in items(at.probe) {
-            match texels::find(at, lane, coordinates) {
+            match texels::find(at, lane, access) {
                 Some((image, Texel::At(offset))) => {
-                    recorder.remember_texel(at, kind, item, (image, offset), &self.staged)
+                    recorder.remember_texel(at, Kind::of(access.kind), item, (image, offset), &self.staged)
                 }
                 Some((image, Texel::Any)) => self.reads.add(image, 0..at.launch.objects.all[image].size as i64),
                 None => {}

@@ -1,6 +1,6 @@
 //! A fault in words, with its places in the source.
 
-use cruller_ir::{AccessKind, Event, Loc, Undefined, Use};
+use cruller_ir::{AccessKind, Event, Loc, Numbers, Undefined, Use};
 
 use super::fault::{Fault, Origin, Problem};
 use super::launch::Launch;
@@ -20,8 +20,9 @@ fn words(event: Event) -> (&'static str, &'static str) {
             AccessKind::AtomicWrite => ("atomic write", "writes atomically"),
             AccessKind::AtomicUpdate => ("atomic update", "updates atomically"),
         },
-        Event::Texel { writes: true, .. } => ("write", "writes"),
-        Event::Texel { writes: false, .. } => ("read", "reads"),
+        Event::Texel(access) if access.kind.writes() => ("write", "writes"),
+        Event::Texel(_) => ("read", "reads"),
+        Event::Vector { .. } => ("vector", "uses part of it"),
         Event::Subscript { .. } => ("index", "indexes"),
         Event::Sync(..) => ("barrier", "waits"),
         Event::Use(_) => ("use", "uses it"),
@@ -97,7 +98,7 @@ pub(super) fn describe(launch: &Launch, fault: &Fault) -> Finding {
         kernel: Some(launch.subject.info().name.clone()),
         name: name.filter(|name| !name.is_empty()),
         message,
-        help: None,
+        help: help(launch, fault).map(str::to_owned),
         log: None,
         parties: actors.chain(origin).collect(),
     }
@@ -134,6 +135,7 @@ fn message(launch: &Launch, fault: &Fault, object: Option<&Object>) -> (Class, S
             let size = object.map_or(size, |object| object.room_for(size, align));
             (format!("{noun} of {}", bytes(size.into())), align.into())
         }
+        Event::Vector { size } => (format!("{noun} of {}", bytes(size.into())), 0),
         Event::Subscript { length } => (noun.to_owned(), length),
         _ => (noun.to_owned(), 0),
     };
@@ -155,6 +157,12 @@ fn message(launch: &Launch, fault: &Fault, object: Option<&Object>) -> (Class, S
             let (at, size) = (tuple(at, ", "), tuple(texels, "x"));
             (Class::OutOfBounds, format!("{access} at ({at}) of {title}, whose size is {size}"))
         }
+        Problem::WrongColour => match object.map(|image| image.colour) {
+            Some(Numbers::Integers) => (Class::Image, format!("{noun} of floats, but {title} holds integers")),
+            _ => (Class::Image, format!("{noun} of integers, but {title} holds floats or normalised values")),
+        },
+        Problem::WrongSampler(clash) => (Class::Image, format!("{title} is read {clash}")),
+        Problem::UnsetImage => (Class::Uninitialised, format!("read of {title}, which has never been written")),
         Problem::Misaligned { offset } => {
             (Class::Misaligned, format!("{access} at {}, where its type needs a multiple of {limit}", spot(offset)))
         }
@@ -183,7 +191,7 @@ fn message(launch: &Launch, fault: &Fault, object: Option<&Object>) -> (Class, S
         }
         Problem::CopyNotAwaited => (Class::Barrier, "the group ends without waiting for an asynchronous copy".into()),
         Problem::Timeout(limit) => (Class::Timeout, format!("the launch has not ended after {limit:?}")),
-        Problem::Race { offset } => {
+        Problem::Race { offset, .. } => {
             let other = fault.other.unwrap_or(fault.actor);
             let rival = words(launch.site(other.site).event).0;
             let apart = if other.stamp.group == fault.actor.stamp.group { "" } else { ", between work-groups" };
@@ -193,6 +201,24 @@ fn message(launch: &Launch, fault: &Fault, object: Option<&Object>) -> (Class, S
             (Class::Barrier, format!("divergent barrier: only {arrived} of the group's {items} work-items reach it"))
         }
     }
+}
+
+/// What to do, where the cause is not plain from the two places.
+fn help(launch: &Launch, fault: &Fault) -> Option<&'static str> {
+    let is_copy = |actor: &Actor| usize::from(actor.stamp.item) >= MOST_ITEMS;
+    Some(match fault.problem {
+        Problem::Race { .. } if fault.other?.stamp.group != fault.actor.stamp.group => {
+            "no barrier orders two work-groups: use atomics, or a second launch"
+        }
+        Problem::Race { .. } if is_copy(&fault.other?) => "first pass the copy's event to wait_group_events",
+        Problem::Race { unfenced: Some(Domain::Local), .. } => "the barrier between the two lacks CLK_LOCAL_MEM_FENCE",
+        Problem::Race { unfenced: Some(_), .. } => "the barrier between the two lacks CLK_GLOBAL_MEM_FENCE",
+        Problem::WrongColour => match launch.objects.all[fault.object?].colour {
+            Numbers::Integers => "use the function that ends in `i` or `ui`, or a CL_UNORM_ channel type",
+            Numbers::Floats => "use the function that ends in `f`, or an integer channel type",
+        },
+        _ => return None,
+    })
 }
 
 fn party(launch: &Launch, Actor { site, stamp }: Actor) -> Party {

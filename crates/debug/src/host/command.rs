@@ -1,6 +1,7 @@
 //! One command, and its conflicts with others and with the host's maps. They are judged once it has run, since only
 //! then is it known which bytes a kernel touches.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -8,7 +9,7 @@ use cruller_runtime::{Reach, Realm, Role};
 use parking_lot::Mutex;
 
 use super::past::Ticket;
-use crate::touch::Touch;
+use crate::touch::{Touch, overlap};
 use crate::{Class, Finding, Frame, Party};
 
 /// Gives the callers of an entry point, which takes time.
@@ -55,6 +56,14 @@ impl Node {
         self.touches.get().into_iter().flatten()
     }
 
+    /// From the first byte of a reach that it has touched to the last.
+    pub fn touched_within(&self, reach: &Reach) -> Option<Range<usize>> {
+        let whole = reach.span();
+        let spans = self.touches().filter(|(_, touch)| touch.realm == reach.realm).map(|(_, touch)| touch.span());
+        let all = spans.filter(|span| overlap(span, &whole)).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
+        Some(all.start.max(whole.start)..all.end.min(whole.end))
+    }
+
     fn reach_at(&self, realm: Realm, at: usize) -> Option<&Reach> {
         self.reaches.iter().find(|reach| reach.realm == realm && reach.span().contains(&at))
     }
@@ -85,7 +94,10 @@ impl Node {
         let is_unordered = |rival: &&Arc<Node>| !(self.is_gated && rival.is_seen.load(Relaxed));
         let with_earlier = ended.iter().filter(is_unordered).filter_map(|rival| self.race_with(rival));
         let with_later = later.iter().filter(is_unordered).filter_map(|rival| rival.race_with(self));
-        with_earlier.chain(with_later).chain(holds.iter().filter_map(|hold| self.use_of(hold))).collect()
+        with_earlier
+            .chain(with_later)
+            .chain(holds.iter().filter_map(|hold| self.use_of(hold).or_else(|| self.second_map(hold))))
+            .collect()
     }
 
     fn race_with(&self, earlier: &Node) -> Option<Finding> {
@@ -110,6 +122,14 @@ impl Node {
         let access = if hold.reach.writes { "writing" } else { "reading" };
         let message = format!("{}, which is mapped for {access}", self.deed(*role, touch));
         let finding = Finding::of_host(Class::Mapped, &self.title, message, vec![self.party(), hold.map.party()]);
-        Some(Finding { help: Some("call clEnqueueUnmapMemObject first".into()), ..finding })
+        Some(Finding { help: Some("unmap it first".into()), ..finding })
+    }
+
+    fn second_map(&self, hold: &Hold) -> Option<Finding> {
+        let map = self.reaches.iter().find(|reach| reach.role == Role::Map && reach.writes)?;
+        Touch::of(map).conflict(&Touch::of(&hold.reach)).filter(|_| hold.reach.writes && !hold.reach.is_freed())?;
+        let message = "the map is for writing bytes that are mapped for writing already".into();
+        let finding = Finding::of_host(Class::Mapped, &self.title, message, vec![self.party(), hold.map.party()]);
+        Some(Finding { help: Some("undo the first map, or map parts that do not overlap".into()), ..finding })
     }
 }

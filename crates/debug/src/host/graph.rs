@@ -64,6 +64,11 @@ impl Graph {
         self.open.values().flatten().filter(|node| !past.has(node.ticket)).cloned().collect()
     }
 
+    /// Whether the host has yet to see one of these commands end.
+    pub fn has_open(&self, past: &Past) -> bool {
+        self.open.values().flatten().any(|node| past.has(node.ticket))
+    }
+
     pub fn open(&mut self, node: Arc<Node>) {
         let open = self.open.entry(node.ticket.queue).or_default();
         if open.len() == WINDOW {

@@ -1,42 +1,25 @@
-//! Host memory that is lent to transfers that do not block. The program must leave it alone until it has seen them end.
+//! Host memory that is lent to transfers and maps that do not block. The program must leave it alone until it has
+//! seen them end.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::hash::Hasher;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use cruller_runtime::device::Failure;
 use cruller_runtime::{Reach, Realm, Role};
-use rustc_hash::FxHasher;
 
 use super::command::Node;
+use super::digest::digest;
 use super::past::Past;
 use crate::touch::{Deed, Touch, overlap};
 use crate::{Class, Finding};
 
 const MOST_LOANS: usize = 1024;
-const CHUNK_BYTES: usize = 64 << 10;
 
 struct Loan {
     node: Arc<Node>,
     bytes: Touch,
     /// `None` once another command may have written the bytes.
     digest: Option<u64>,
-}
-
-/// `None` if the memory is gone. Reading it by way of the system cannot crash.
-fn digest(bytes: &Touch) -> Option<u64> {
-    let (memory, mut hasher) = (File::open("/proc/self/mem").ok()?, FxHasher::default());
-    let mut chunk = vec![0; bytes.span().len().min(CHUNK_BYTES)];
-    for row in bytes.rows() {
-        for start in row.clone().step_by(CHUNK_BYTES) {
-            let part = &mut chunk[..CHUNK_BYTES.min(row.end - start)];
-            memory.read_exact_at(part, start as u64).ok()?;
-            hasher.write(part);
-        }
-    }
-    Some(hasher.finish())
 }
 
 impl Loan {
@@ -49,7 +32,7 @@ impl Loan {
     /// Reports the memory if it has changed, and says whether it is still there.
     fn inspect(&mut self, findings: &mut Vec<Finding>) -> bool {
         let Some(before) = self.digest.take() else { return true };
-        let now = digest(&self.bytes);
+        let now = digest(self.bytes.rows());
         match now {
             Some(now) if now == before => {}
             Some(_) => findings.push(self.finding("is changed or freed before the program has waited for it")),
@@ -70,16 +53,22 @@ pub(super) struct Loans(VecDeque<Loan>);
 
 impl Loans {
     pub fn lend(&mut self, node: &Arc<Node>) {
-        for bytes in node.reaches.iter().filter(|reach| reach.role == Role::Host).map(Touch::of) {
+        for bytes in node.reaches.iter().filter(|reach| matches!(reach.role, Role::Host | Role::Map)).map(Touch::of) {
             if self.0.len() == MOST_LOANS {
                 self.0.pop_front();
             }
-            self.0.push_back(Loan { node: node.clone(), digest: digest(&bytes), bytes });
+            self.0.push_back(Loan { node: node.clone(), digest: digest(bytes.rows()), bytes });
         }
+    }
+
+    /// A memory object that is gone takes its maps along.
+    fn forget_freed_maps(&mut self) {
+        self.0.retain(|loan| !loan.node.reaches.iter().any(|reach| reach.role == Role::Map && reach.is_freed()));
     }
 
     /// A command is about to run. It must not if its memory is gone.
     pub fn begin(&mut self, node: &Arc<Node>, findings: &mut Vec<Finding>) -> Result<(), Failure> {
+        self.forget_freed_maps();
         let mut is_there = true;
         for loan in &mut self.0 {
             let (is_own, is_written) = (Arc::ptr_eq(&loan.node, node), loan.may_be_written_by(node));
@@ -93,7 +82,7 @@ impl Loans {
 
     pub fn end(&mut self, node: &Arc<Node>) {
         for loan in self.0.iter_mut().filter(|loan| loan.may_be_written_by(node)) {
-            loan.digest = Arc::ptr_eq(&loan.node, node).then(|| digest(&loan.bytes)).flatten();
+            loan.digest = Arc::ptr_eq(&loan.node, node).then(|| digest(loan.bytes.rows())).flatten();
         }
     }
 
@@ -113,7 +102,9 @@ impl Loans {
     pub fn unawaited(&self) -> Vec<Finding> {
         self.0
             .iter()
-            .filter(|loan| loan.bytes.deed == Deed::Write)
+            .filter(|loan| {
+                loan.bytes.deed == Deed::Write && loan.node.reaches.iter().any(|reach| reach.role == Role::Host)
+            })
             .map(|loan| loan.finding("may not be filled in time, since the program never waits for it"))
             .collect()
     }

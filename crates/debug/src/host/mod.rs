@@ -1,15 +1,17 @@
 //! Finds the faults in how the host orders its commands. It judges by their dependencies, not by when they ran.
 
 mod command;
+mod digest;
 mod graph;
 mod loans;
 mod past;
+mod seals;
 
 use std::sync::Arc;
 
 use cruller_guest::delaying_forks;
 use cruller_runtime::device::Failure;
-use cruller_runtime::{Command, Event, Queue, Result, Role};
+use cruller_runtime::{Backing, Command, Event, Queue, Result, Role};
 use parking_lot::Mutex;
 
 use crate::touch::gathering;
@@ -19,6 +21,7 @@ use command::{Hold, Node, Rivals};
 use graph::Graph;
 use loans::Loans;
 use past::Past;
+use seals::Seals;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Blocking {
@@ -30,6 +33,7 @@ pub enum Blocking {
 struct State {
     graph: Graph,
     loans: Loans,
+    seals: Seals,
     holds: Vec<Hold>,
 }
 
@@ -80,11 +84,15 @@ impl HostChecker {
     }
 
     fn run(&self, node: &Arc<Node>, work: &dyn Fn() -> Result<(), Failure>) -> Result<(), Failure> {
-        self.with_state(|state, findings| state.loans.begin(node, findings))?;
+        self.with_state(|state, findings| {
+            state.loans.begin(node, findings)?;
+            state.seals.begin(node, findings)
+        })?;
         let (outcome, launched) = gathering(work);
         self.with_state(|state, findings| {
             state.loans.end(node);
             findings.extend(node.finish(launched));
+            state.seals.end(node, &state.holds);
         });
         outcome
     }
@@ -92,6 +100,11 @@ impl HostChecker {
     /// The host learns that an event is over.
     pub fn note_end(&self, event: &Event) {
         self.with_state(|state, findings| state.close(&state.graph.past_of(event), findings));
+    }
+
+    /// Whether the host has reason to know that an event is over.
+    pub fn has_seen_end(&self, event: &Event) -> bool {
+        self.with_state(|state, _| !state.graph.has_open(&state.graph.past_of(event)))
     }
 
     /// `finish` waits for all that is in a queue now, or with `None` in every queue.
@@ -115,8 +128,13 @@ impl State {
         }
         self.holds.retain(|hold| !hold.reach.is_freed());
         for reach in &node.reaches {
-            let is_undone = |hold: &Hold| {
-                (hold.reach.realm, hold.reach.span(), hold.reach.writes) == (reach.realm, reach.span(), reach.writes)
+            let is_undone = |hold: &Hold| match reach.backing {
+                // The unmap of shared virtual memory names only its start.
+                Backing::Shared => hold.reach.span().start == reach.span().start,
+                _ => {
+                    (hold.reach.realm, hold.reach.span(), hold.reach.writes)
+                        == (reach.realm, reach.span(), reach.writes)
+                }
             };
             match (reach.role, self.holds.iter().rposition(is_undone)) {
                 (Role::Map, _) => self.holds.push(Hold { reach: reach.clone(), map: node.clone() }),

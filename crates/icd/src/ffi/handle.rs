@@ -38,6 +38,16 @@ struct Entry {
     /// The application's references. With none, the handle still works while other objects keep this one alive.
     references: u32,
     held: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whether a query or a callback gives the application the handle with no reference, so that it may use it so.
+    is_lent: bool,
+}
+
+/// Whether the application may use the handle of an object that is alive.
+#[derive(PartialEq, Eq)]
+enum Standing {
+    Usable,
+    /// Only other objects keep it alive, and for a time that the application cannot know.
+    Released,
 }
 
 /// Each chunk is twice as long as the one before.
@@ -74,7 +84,7 @@ impl<T: Kind> Tenancy<T> {
 
 impl<T: Kind> Drop for Tenancy<T> {
     fn drop(&mut self) {
-        self.slot.entry.lock().object = None;
+        *self.slot.entry.lock() = Entry::default();
         FREE.lock().push_back(self.slot);
     }
 }
@@ -172,7 +182,12 @@ pub fn kept<T: Kind>(object: &Arc<T>) -> &T::Kept {
 impl<T: Kind> Handle<T> {
     /// The object's handle, with no new reference.
     pub fn of(object: &Arc<T>) -> Handle<T> {
-        Handle::at(std::ptr::from_ref(slot_of(object)).expose_provenance())
+        slot_of(object).entry.lock().is_lent = true;
+        Handle::for_slot(slot_of(object))
+    }
+
+    fn for_slot(slot: &'static Slot) -> Handle<T> {
+        Handle::at(std::ptr::from_ref(slot).expose_provenance())
     }
 
     pub fn references(object: &Arc<T>) -> u32 {
@@ -181,7 +196,7 @@ impl<T: Kind> Handle<T> {
 
     /// The object's handle, with a new reference for the application.
     pub fn give(object: &Arc<T>) -> Handle<T> {
-        let (handle, mut entry) = (Handle::of(object), slot_of(object).entry.lock());
+        let (handle, mut entry) = (Handle::for_slot(slot_of(object)), slot_of(object).entry.lock());
         entry.references = entry.references.saturating_add(1);
         if entry.held.is_none() {
             entry.held = Some(object.clone());
@@ -191,8 +206,20 @@ impl<T: Kind> Handle<T> {
     }
 
     pub fn get(self) -> Result<Arc<T>> {
-        let object = self.slot().and_then(|slot| slot.entry.lock().object.as_ref()?.upgrade());
-        object.and_then(|object| object.downcast().ok()).ok_or_else(|| self.refusal())
+        let (object, standing) = self.find().ok_or_else(|| self.refusal())?;
+        if standing == Standing::Released {
+            watch::report_released(T::NOUN);
+        }
+        Ok(object)
+    }
+
+    fn find(self) -> Option<(Arc<T>, Standing)> {
+        let entry = self.slot()?.entry.lock();
+        let standing = if entry.references == 0 && !entry.is_lent { Standing::Released } else { Standing::Usable };
+        let object = entry.object.as_ref()?.upgrade();
+        // An object of another kind may be destroyed here, which locks its slot.
+        drop(entry);
+        Some((object?.downcast().ok()?, standing))
     }
 
     #[cold]
@@ -218,7 +245,7 @@ impl<T: Kind> Handle<T> {
 
     pub fn release(self) -> Result<()> {
         // Holding the object here puts off its destruction until the slot is unlocked.
-        let object = self.get()?;
+        let (object, _) = self.find().ok_or_else(|| self.refusal())?;
         let mut entry = slot_of(&object).entry.lock();
         ensure(entry.references != 0, Self::released)?;
         entry.references -= 1;

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 use cruller_debug::{Blocking, Tracer};
 use cruller_runtime::{Command, Event, Queue, Result};
 
-use super::WATCH;
 use super::stack::Stack;
+use super::{WATCH, misuse};
 
 static TRACER: LazyLock<Option<Tracer>> = LazyLock::new(Tracer::from_env);
 
@@ -48,6 +48,21 @@ pub fn note_end(event: &Event) {
     if let Some(watch) = &*WATCH {
         watch.host.note_end(event);
     }
+}
+
+/// The application is about to get the times of an event, which has happened to end.
+pub fn note_profiled(event: &Event) {
+    if let Some(watch) = WATCH.as_ref().filter(|watch| !watch.host.has_seen_end(event)) {
+        let call = "clGetEventProfilingInfo";
+        let message = format!("{call} asks for the times of a command that the program has not waited for");
+        watch.report(misuse::by_luck(
+            call,
+            message,
+            "call clWaitForEvents or clFinish first",
+            Stack::capture().frames(),
+        ));
+    }
+    note_end(event);
 }
 
 /// `wait` does not return before all that is in the queue is over.

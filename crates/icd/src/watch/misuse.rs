@@ -1,4 +1,4 @@
-//! A failed call as a finding.
+//! A call that fails, or that might have, as a finding.
 
 use cruller_debug::{Class, Finding, Frame, Party};
 use cruller_runtime::Error;
@@ -12,13 +12,18 @@ pub fn call_in(path: &str) -> &str {
 
 /// Whether the program is to blame for a failure.
 fn is_fault(call: &str, error: &Error) -> bool {
+    let is_query = call.starts_with("clGet") && call.contains("Info");
     match error {
+        // The object does not have what is asked for.
+        _ if is_query && matches!(error.plain(), Error::InvalidOperation) => false,
+        // A name that gets no reason is one that a binding tries for its own ends.
+        Error::InvalidKernelName => false,
         // This is how a program finds out which devices there are.
         Error::DeviceNotFound => false,
         // These pass on the end of a command, which is reported by itself, or which the program chose.
         Error::FailedEventInWaitList | Error::Device(Failure::Fault(_)) => false,
         // A query for what the driver does not have gives no reason. One with a bad handle or too little room does.
-        _ => error.explanation().is_some() || !(call.starts_with("clGet") && call.contains("Info")),
+        _ => error.explanation().is_some() || !is_query,
     }
 }
 
@@ -77,6 +82,15 @@ pub fn describe(call: &str, error: &Error, stack: impl FnOnce() -> Vec<Frame>) -
         (_, Some(reason)) => format!("{call} fails with {error}: {reason}"),
         (_, None) => format!("{call} fails with {error}"),
     };
-    let finding = Finding::of_host(Class::Api, call, message, vec![Party::host("the call is made here", stack())]);
+    let finding = Finding::of_host(Class::Api, call, message, vec![caller(stack())]);
     Some(Finding { help: fix.map(str::to_owned), log: log.map(str::to_owned), ..finding })
+}
+
+/// A call that has worked in this run, and need not in the next.
+pub fn by_luck(name: &str, message: String, fix: &str, stack: Vec<Frame>) -> Finding {
+    Finding { help: Some(fix.into()), ..Finding::of_host(Class::Api, name, message, vec![caller(stack)]) }
+}
+
+fn caller(stack: Vec<Frame>) -> Party {
+    Party::host("the call is made here", stack)
 }

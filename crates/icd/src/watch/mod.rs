@@ -13,7 +13,7 @@ use cruller_intel::Tool;
 use cruller_runtime::Error;
 use parking_lot::Mutex;
 
-pub use commands::{enqueue, finish, finish_all, note_end, wait};
+pub use commands::{enqueue, finish, finish_all, note_end, note_profiled, wait};
 use stack::Stack;
 
 struct Watch {
@@ -45,6 +45,15 @@ pub fn report_failure(body: &str, error: &Error) {
         && let Some(finding) = misuse::describe(misuse::call_in(body), error, || Stack::capture().frames())
     {
         watch.report(finding);
+    }
+}
+
+/// A call works only because the driver still holds an object that the application has let go.
+#[cold]
+pub fn report_released(noun: &str) {
+    if let Some(watch) = &*WATCH {
+        let message = format!("the program has released its last reference to the {noun} that it passes");
+        watch.report(misuse::by_luck(noun, message, "release it after its last use", Stack::capture().frames()));
     }
 }
 

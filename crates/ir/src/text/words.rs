@@ -3,8 +3,8 @@
 use cranelift_entity::EntityRef;
 
 use crate::{
-    Access, AccessKind, AtomicOp, Event, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Op, Query, Scope, Space,
-    Surface, SyncKind, Type, Undefined, Use,
+    Access, AccessKind, AtomicOp, Event, Fence, FloatCond, ImageDim, ImageProperty, IntCond, Numbers, Op, Query, Scope,
+    Space, Surface, SyncKind, TexelAccess, Type, Undefined, Use,
 };
 
 type Spelling<T, N> = (&'static str, fn(N) -> T);
@@ -105,7 +105,7 @@ fn event_words(event: Event) -> String {
     match event {
         Event::Access { kind, size, align } => format!("{kind} {size} align {align}"),
         Event::Subscript { length } => format!("subscript {length}"),
-        Event::Texel { writes, floats } => format!("texel {writes} {floats}"),
+        Event::Texel(TexelAccess { kind, coordinates, colour }) => format!("texel {kind} {colour} at {coordinates}"),
         Event::Sync(kind, fence) => format!("{kind} {}", fence_words(fence)),
         Event::Start => "start".into(),
         Event::Data(sameness) => format!("data {sameness}"),
@@ -117,6 +117,9 @@ fn event_words(event: Event) -> String {
         Event::Taints { first, size } => format!("taints {first} {size}"),
         Event::AfterAtomic { acquires } => format!("after_atomic {acquires}"),
         Event::BeforeAtomic => "before_atomic".into(),
+        Event::CopyEvent => "copy_event".into(),
+        Event::Awaited => "awaited".into(),
+        Event::Vector { size } => format!("vector {size}"),
     }
 }
 
@@ -132,7 +135,14 @@ fn parse_event(words: &[&str]) -> Option<Event> {
         ["use", purpose] => Event::Use(Use::from_name(purpose)?),
         ["undefined", kind] => Event::Undefined(Undefined::from_name(kind)?),
         ["subscript", length] => Event::Subscript { length: length.parse().ok()? },
-        ["texel", writes, floats] => Event::Texel { writes: writes.parse().ok()?, floats: floats.parse().ok()? },
+        ["texel", kind, colour, "at", coordinates] => Event::Texel(TexelAccess {
+            kind: AccessKind::from_name(kind)?,
+            coordinates: Numbers::from_name(coordinates)?,
+            colour: Numbers::from_name(colour)?,
+        }),
+        ["copy_event"] => Event::CopyEvent,
+        ["awaited"] => Event::Awaited,
+        ["vector", size] => Event::Vector { size: size.parse().ok()? },
         _ => Event::Sync(SyncKind::from_name(words.first()?)?, parse_fence(&words[1..])?),
     })
 }

@@ -2,8 +2,8 @@
 
 use cranelift_entity::PrimaryMap;
 use cruller_ir::{
-    AccessKind, AtomicOp, Builder, BuiltinKey, Event, FuncId, Function, ImageDim, InstData, IntCond, Linkage, Op,
-    SourceType, SyncKind, Terminator, Type, Undefined, Use, Value, Values,
+    AccessKind, AtomicOp, Builder, BuiltinKey, Event, FuncId, Function, ImageDim, InstData, IntCond, Linkage, Numbers,
+    Op, SourceType, SyncKind, Terminator, TexelAccess, Type, Undefined, Use, Value, Values,
 };
 use smallvec::smallvec;
 
@@ -31,8 +31,16 @@ pub fn watch(func: &mut Function, functions: &PrimaryMap<FuncId, Function>, env:
         is_c11: is_named(|name| name.ends_with("_explicit") || name.starts_with("__atomic")),
         order: is_named(|name| name == "atomic_work_item_fence").then(|| func[Function::ENTRY].params[1]),
     };
+    let event_rule: Option<fn(&mut Function)> = match name {
+        Some("async_work_group_strided_copy") => Some(give_event),
+        Some("__note_awaited") => Some(mark_awaited),
+        _ => None,
+    };
     if watcher.is_users {
         declare_unnamed(func);
+    }
+    if let Some(rule) = event_rule {
+        rule(func);
     }
     expand_all(func, &mut watcher, Watcher::inst, Watcher::terminator);
     expand_copies_with(func, env, &|builder, kind, size, args| {
@@ -62,6 +70,34 @@ fn declare_unnamed(func: &mut Function) {
             let address = builder.slot_addr(slot);
             mark(builder, Event::Declare, &[address]);
         }
+    });
+}
+
+/// In other builds a copy returns the event that it is given, even 0. Here a new event is known by the destination.
+fn give_event(func: &mut Function) {
+    let params = func[Function::ENTRY].params.clone();
+    let (destination, given) = (params[0], params[params.len() - 1]);
+    let mut event = given;
+    prepend(func, |builder| {
+        let address = builder.typed(Op::PtrToInt, &[destination], builder.ty(given));
+        let new = builder.op_const(Op::Add, address, 1);
+        let is_new = builder.op_const(Op::ICmp(IntCond::Eq), given, 0);
+        event = builder.op(Op::Select, &[is_new, new, given]);
+        let number = builder.zext_or_trunc(event, Type::I32);
+        mark(builder, Event::CopyEvent, &[number]);
+    });
+    for block in func.blocks.values_mut() {
+        if let Terminator::Return(results) = &mut block.terminator {
+            results[0] = event;
+        }
+    }
+}
+
+fn mark_awaited(func: &mut Function) {
+    let event = func[Function::ENTRY].params[0];
+    prepend(func, |builder| {
+        let number = builder.zext_or_trunc(event, Type::I32);
+        mark(builder, Event::Awaited, &[number]);
     });
 }
 
@@ -193,7 +229,11 @@ fn texel(builder: &mut Builder, key: &BuiltinKey, args: &[Value]) -> Option<()> 
     words.extend_from_slice(channels);
     mark(builder, Event::Use(Use::Address), &words[1..4]);
     mark(builder, Event::Use(Use::Texel), channels);
-    mark(builder, Event::Texel { writes, floats }, &words);
+    let kind = if writes { AccessKind::Write } else { AccessKind::Read };
+    let coordinates = if floats { Numbers::Floats } else { Numbers::Integers };
+    // The names end in `i` or `ui`, and in `f` or `h`.
+    let colour = if key.name.ends_with('i') { Numbers::Integers } else { Numbers::Floats };
+    mark(builder, Event::Texel(TexelAccess { kind, coordinates, colour }), &words);
     Some(())
 }
 

@@ -6,9 +6,7 @@ use super::uses;
 use crate::device::Layout;
 use crate::memory::Mapping;
 use crate::work::{Action, Uses};
-use crate::{
-    Command, Error, HostMemory, MapAccess, Mapped, Memory, Place, Queue, Result, SharedPointer, ensure, require,
-};
+use crate::{Command, Error, HostMemory, MapAccess, Mapped, Memory, Place, Queue, Result, SharedPointer, ensure};
 
 impl Command {
     /// Also gives the mapped bytes, which are valid once the command is complete. An image's rows lie at the pitches of
@@ -16,7 +14,7 @@ impl Command {
     pub fn map(queue: &Queue, memory: &Arc<Memory>, part: Mapped, access: MapAccess) -> Result<(Command, HostMemory)> {
         queue.context().require_same(memory.context())?;
         let place = Place::mapped(memory, part)?;
-        require(place.extent[0] != 0, Error::InvalidValue)?;
+        ensure(place.extent[0] != 0, || Error::InvalidValue.because("the size is 0 bytes"))?;
         ensure(access.is_allowed_by(memory.flags()), || {
             Error::InvalidOperation.because("the object's CL_MEM_HOST_ flag forbids this map")
         })?;
@@ -44,9 +42,12 @@ impl Command {
         Ok(Command::doing(uses, Action::Unmap(mapping, place)))
     }
 
-    pub fn map_shared(pointer: SharedPointer, size: usize) -> Result<Command> {
-        require(size != 0 && size <= pointer.rest(), Error::InvalidValue)?;
-        Ok(Command::doing(Uses::new(), Action::MapShared(pointer, size)))
+    pub fn map_shared(pointer: SharedPointer, size: usize, access: MapAccess) -> Result<Command> {
+        ensure(size != 0 && size <= pointer.rest(), || {
+            Error::InvalidValue
+                .because(format!("the size is {size} bytes, and the allocation has {} from there", pointer.rest()))
+        })?;
+        Ok(Command::doing(Uses::new(), Action::MapShared(pointer, size, access)))
     }
 
     pub fn unmap_shared(pointer: SharedPointer) -> Command {

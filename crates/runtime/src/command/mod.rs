@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use launch::WorkSize;
 pub use mirror::{Handover, Original};
-pub use reach::{Reach, Realm, Role};
+pub use reach::{Backing, Reach, Realm, Role};
 
 use crate::memory::Storage;
 use crate::work::{Action, Uses};

@@ -36,6 +36,16 @@ pub enum Role {
     Unmap,
 }
 
+/// Whose memory a reach lies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backing {
+    Driver,
+    /// An array that it has given to a buffer, and that kernels use in place.
+    Application,
+    /// An allocation that the application knows by its address.
+    Shared,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Access {
     Read,
@@ -54,6 +64,7 @@ pub struct Reach {
     pub role: Role,
     /// For a map or an unmap, whether the host may write meanwhile.
     pub writes: bool,
+    pub backing: Backing,
     pub realm: Realm,
     pub layout: Layout,
     pub extent: [usize; 3],
@@ -85,7 +96,15 @@ impl Reach {
             }
         };
         let owner = place.storage().map(|storage| Arc::downgrade(storage) as Weak<_>);
-        Some(Reach { role, writes: access == Access::Write, realm, layout, extent, owner })
+        let given = place.memory.as_ref().and_then(|memory| memory.host());
+        let backing = if place.storage().is_some_and(|storage| storage.allocation().is_some()) {
+            Backing::Shared
+        } else if given.is_some_and(|host| (host.address()..host.address() + host.len()).contains(&layout.offset)) {
+            Backing::Application
+        } else {
+            Backing::Driver
+        };
+        Some(Reach { role, writes: access == Access::Write, backing, realm, layout, extent, owner })
     }
 }
 
@@ -105,6 +124,12 @@ impl Work {
             Action::Fill { place, .. } => add(place, Role::Object, Access::Write),
             Action::Map(mapping, place) => add(place, Role::Map, mapping.access.into()),
             Action::Unmap(mapping, place) => add(place, Role::Unmap, mapping.access.into()),
+            Action::MapShared(pointer, size, access) => {
+                Place::shared(pointer.clone(), *size).iter().for_each(|place| add(place, Role::Map, (*access).into()));
+            }
+            Action::UnmapShared(pointer) => {
+                Place::shared(pointer.clone(), 1).iter().for_each(|place| add(place, Role::Unmap, Access::Read));
+            }
             Action::Sequence(sequence) => sequence.works.iter().for_each(|work| work.add_reaches(device, all)),
             _ => {}
         }

@@ -39,7 +39,11 @@ impl Command {
             _ => return Err(Error::InvalidMemory),
         };
         let [size, 1, 1] = place.extent else { return Err(Error::InvalidValue) };
-        require(pattern.len().is_power_of_two() && pattern.len() <= BASE_ALIGNMENT, Error::InvalidValue)?;
+        ensure(pattern.len().is_power_of_two() && pattern.len() <= BASE_ALIGNMENT, || {
+            let reason =
+                format!("the pattern has {} bytes, which is no power of two up to {BASE_ALIGNMENT}", pattern.len());
+            Error::InvalidValue.because(reason)
+        })?;
         ensure(start.is_multiple_of(pattern.len()) && size.is_multiple_of(pattern.len()), || {
             Error::InvalidValue
                 .because(format!("the offset and the size must be multiples of the pattern's {} bytes", pattern.len()))

@@ -60,6 +60,12 @@ pub trait DeviceBuffer: Any + Send + Sync {
     /// The memory goes to a new buffer, so nothing in it counts as written. Only a checker cares.
     fn forget(&self) {}
 
+    /// The application gives up what these bytes hold. Only a checker cares.
+    fn discard(&self, _bytes: Range<usize>) {}
+
+    /// The host may write any of these bytes until it publishes them. Only a checker cares.
+    fn lend(&self, _bytes: Range<usize>) {}
+
     fn read(&self, layout: Layout, to: &HostMemory, to_layout: Layout, extent: [usize; 3]) -> Result<(), Failure> {
         self.sync_to_host(layout.span(extent))?;
         copy_rows(to, to_layout, &self.host()?, layout, extent);

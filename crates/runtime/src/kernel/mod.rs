@@ -129,8 +129,12 @@ impl Kernel {
 }
 
 fn unknown_name(program: &Program, name: &str) -> Error {
-    let error = Error::InvalidKernelName.because(format!("the program has no kernel `{name}`"));
     let names = program.kernel_names().unwrap_or_default();
+    // C reserves such names. Bindings that show kernels as attributes look for them when asked for private ones.
+    if name.starts_with('_') && !names.iter().any(|known| known.starts_with('_')) {
+        return Error::InvalidKernelName;
+    }
+    let error = Error::InvalidKernelName.because(format!("the program has no kernel `{name}`"));
     let distance = |known: &&String| strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase());
     match names.iter().min_by_key(distance) {
         Some(nearest) => error.fix(format!("the nearest name is `{nearest}`")),

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Place, Prepared};
+use crate::MapAccess;
 use crate::SharedPointer;
 use crate::device::{Failure, Recording};
 use crate::memory::{Mapping, Storage};
@@ -39,7 +40,7 @@ pub(crate) enum Action {
     Map(Mapping, Place),
     Unmap(Mapping, Place),
     /// Of this many bytes.
-    MapShared(SharedPointer, usize),
+    MapShared(SharedPointer, usize, MapAccess),
     UnmapShared(SharedPointer),
     /// Only brings [`Work::uses`] to the device.
     Migrate,
@@ -77,7 +78,7 @@ impl fmt::Display for Work {
             Action::Fill { place, pattern } => write!(f, "fill {place} with {pattern:02x?}"),
             Action::Map(_, place) => write!(f, "map {place}"),
             Action::Unmap(_, place) => write!(f, "unmap {place}"),
-            Action::MapShared(pointer, size) => write!(f, "map {size} bytes at {:#x}", pointer.address()),
+            Action::MapShared(pointer, size, _) => write!(f, "map {size} bytes at {:#x}", pointer.address()),
             Action::UnmapShared(pointer) => write!(f, "unmap {:#x}", pointer.address()),
             Action::Migrate => write!(f, "migrate {} objects", self.uses.len()),
             Action::Sequence(sequence) => write!(f, "replay {sequence}"),

@@ -23,7 +23,7 @@ impl Work {
             },
             Action::Map(mapping, place) => fetch(mapping, place, device),
             Action::Unmap(mapping, place) => publish(mapping, place, device),
-            Action::MapShared(pointer, size) => {
+            Action::MapShared(pointer, size, _) => {
                 pointer.storage.buffer(device)?.sync_to_host(pointer.offset..pointer.offset + size)
             }
             Action::UnmapShared(pointer) => {

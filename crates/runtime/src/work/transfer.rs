@@ -36,7 +36,17 @@ pub(super) fn repeat(to: Resolved, extent: [usize; 3], pattern: &[u8]) -> Result
 /// Shows the host what is in a place that it has mapped.
 pub(super) fn fetch(mapping: &Mapping, place: &Place, device: DeviceIndex) -> Result<(), Failure> {
     match place.resolve(device)? {
-        Resolved::Buffer(buffer, layout) if mapping.direct => buffer.sync_to_host(layout.span(place.extent)),
+        Resolved::Buffer(buffer, layout) if mapping.direct => {
+            let bytes = layout.span(place.extent);
+            buffer.sync_to_host(bytes.clone())?;
+            if !mapping.access.keeps_contents() {
+                buffer.discard(bytes.clone());
+            }
+            if mapping.access.writes() {
+                buffer.lend(bytes);
+            }
+            Ok(())
+        }
         _ if !mapping.access.keeps_contents() => Ok(()),
         source => copy(Resolved::Host(&mapping.target, mapping.layout), source, place.extent),
     }

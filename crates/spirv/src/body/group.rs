@@ -1,6 +1,9 @@
 //! Barriers, and what the work-items of a group or sub-group do together.
 
-use cruller_ir::{Event, Fence, Op as Ir, Scope, SyncKind, Target, Type, Value, Values};
+use cruller_ir::{
+    BuiltinKey, Event, Fence, Op as Ir, Pointee, Scalar, Scope, SourceType, Space, SyncKind, Target, Type, Value,
+    Values,
+};
 use smallvec::smallvec;
 use spirv::{GroupOperation, MemorySemantics as Semantics, Op};
 
@@ -81,6 +84,9 @@ fn block_access(verb: &str, data: &Ty) -> Result<String> {
 impl Body<'_, '_> {
     pub(super) fn barrier(&mut self, op: Op, mut words: Words) -> Result<()> {
         let waits = op != Op::MemoryBarrier && self.scope(words.word()?) != Scope::SubGroup;
+        if op == Op::GroupWaitEvents && self.module.target.has(Target::CHECKS) {
+            return self.checked_wait(words);
+        }
         let fence = if op == Op::GroupWaitEvents {
             // An asynchronous copy is done at once, by all the work-items.
             Fence { local: true, global: true, image: false, scope: Scope::WorkGroup }
@@ -96,6 +102,20 @@ impl Body<'_, '_> {
         }
         let within_sub_group = if op == Op::MemoryBarrier { Ir::Fence } else { Ir::SubGroupBarrier };
         self.ir.inst(if waits { Ir::Barrier(fence) } else { within_sub_group(fence) }, &[], &[]);
+        Ok(())
+    }
+
+    /// The library's wait tells the checker which copies it ends.
+    fn checked_wait(&mut self, mut words: Words) -> Result<()> {
+        let [count, events] = self.operands(&mut words)?;
+        let count = self.resize(count.scalar()?, Type::I32, false)?;
+        let events = self.cast_pointer(events.scalar()?, Type::Ptr(Space::Private))?;
+        let params = [SourceType::Number(Scalar::Int, 1), SourceType::Pointer(Space::Private, Pointee::Event)];
+        self.call_builtin(
+            BuiltinKey { name: "wait_group_events".into(), params: params.into_iter().collect() },
+            &[count, events],
+            &[],
+        );
         Ok(())
     }
 

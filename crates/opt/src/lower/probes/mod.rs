@@ -286,7 +286,11 @@ impl Expansion<'_, '_> {
 
     fn probe(&mut self, builder: &mut Builder, event: Event, args: &[Value]) {
         let (head, written): (Values, &[Value]) = match event {
-            Event::Access { .. } | Event::BeforeAtomic | Event::Subscript { .. } | Event::Declare => {
+            Event::Access { .. }
+            | Event::BeforeAtomic
+            | Event::Subscript { .. }
+            | Event::Declare
+            | Event::Vector { .. } => {
                 let [root, offset] = self.trail(builder, args[0]);
                 let may_be_global = !matches!(builder.ty(args[0]), Type::Ptr(Space::Private | Space::Local));
                 if may_be_global && matches!(event, Event::Access { kind, .. } if kind.writes()) {
@@ -297,14 +301,16 @@ impl Expansion<'_, '_> {
                 let number = builder.sext_or_trunc(number, Type::I64);
                 (self.dwords(builder, &[root, number]), written)
             }
-            Event::Texel { .. } => (Values::from_slice(&args[..DWORDS_IN_PROBE]), &args[DWORDS_IN_PROBE..]),
+            Event::Texel(_) => (Values::from_slice(&args[..DWORDS_IN_PROBE]), &args[DWORDS_IN_PROBE..]),
             Event::GroupCopy => {
                 (args.iter().take(DWORDS_IN_PROBE).map(|&arg| self.digest(builder, arg)).collect(), &[])
             }
             Event::Sync(..) if args.is_empty() => {
                 (Values::from_slice(&[builder.constant(Type::I32, Checks::ACQUIRE_RELEASE.into())]), &[])
             }
-            Event::Sync(..) | Event::Use(_) | Event::Taints { .. } => (Values::from_slice(args), &[]),
+            Event::Sync(..) | Event::Use(_) | Event::Taints { .. } | Event::CopyEvent | Event::Awaited => {
+                (Values::from_slice(args), &[])
+            }
             _ => (Values::from_slice(&[self.item]), &[]),
         };
         // Values only serve to tell harmless races, and private memory has none.
