@@ -9,8 +9,9 @@ use cruller_runtime::{
     self as runtime, ArgValue, HostMemory, ImageDescription, Kernel, Memory, MemoryFlags, Queue, Sampler,
 };
 
-use super::array::{Array, Flavour, Format, Shape};
+use super::array::{Array, Flavour, Shape};
 use super::element::{Element, Scalar};
+use super::format::Format;
 use super::picture;
 use crate::error::{Context, Error, Result, fail};
 use crate::output::Staged;

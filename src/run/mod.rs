@@ -3,6 +3,7 @@
 mod argument;
 mod array;
 mod element;
+mod format;
 mod npy;
 mod picture;
 

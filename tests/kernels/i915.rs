@@ -13,7 +13,8 @@ use cruller_runtime::{
 use cruller_testkit::paths::{built, in_checkout};
 use cruller_testkit::{Engine, Model, Program, Setup};
 
-use crate::{files, graphs, images, sizes, unified};
+use crate::corpus::files;
+use crate::{graphs, images, sizes, unified};
 
 /// Set in the process that has the virtual device.
 const INSIDE: &str = "CRULLER_TEST_INSIDE";

@@ -2,6 +2,7 @@
 //!
 //! `KERNELS=text` runs only the files with that text in their names.
 
+mod corpus;
 mod graphs;
 mod i915;
 mod image_limits;
@@ -15,21 +16,8 @@ mod spirv;
 mod unified;
 mod video;
 
-use std::path::PathBuf;
-
 use cruller_testkit::file::KernelFile;
-use cruller_testkit::{Engine, Model, Setup, paths};
-
-fn files() -> Vec<(String, KernelFile)> {
-    let filter = std::env::var("KERNELS").unwrap_or_default();
-    let parse = |path: PathBuf| {
-        let name = path.file_name().unwrap().display().to_string();
-        name.contains(&filter).then(|| (name.clone(), KernelFile::parse(&name, &paths::text(path)).unwrap()))
-    };
-    let files: Vec<_> = paths::listed("tests/kernels", "cl").into_iter().filter_map(parse).collect();
-    assert!(!files.is_empty(), "no kernel file matches `{filter}`");
-    files
-}
+use cruller_testkit::{Engine, Model, Setup};
 
 /// What goes wrong when a file is built once and run on each engine.
 fn failures(file: &KernelFile, setup: Setup) -> Vec<String> {
@@ -48,7 +36,7 @@ fn failures(file: &KernelFile, setup: Setup) -> Vec<String> {
 fn check(model: Model) {
     let base = Setup::new(model, Engine::Interpret);
     let mut report = Vec::new();
-    for (name, file) in files().iter().filter(|(_, file)| file.suits(base)) {
+    for (name, file) in corpus::files().iter().filter(|(_, file)| file.suits(base)) {
         let widths = if model.has_simd32() { &[8, 16, 32][..] } else { &[8, 16] };
         for setup in widths.iter().map(|&width| base.simd(width)).chain([base.unoptimised()]) {
             report.extend(failures(file, setup).iter().map(|failure| format!("{name}: {failure}")));

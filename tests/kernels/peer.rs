@@ -73,7 +73,7 @@ fn another_driver_runs_our_spirv() -> Result<()> {
     let peer = Peer { queue: CommandQueue::create_default(&context, 0)?, context };
     let (mut right, mut wrong) = (0, 0);
     // Only Cruller keeps a stray access inside its buffer.
-    for (name, file) in crate::files().into_iter().filter(|(_, file)| !file.needs("surfaces")) {
+    for (name, file) in crate::corpus::files().into_iter().filter(|(_, file)| !file.needs("surfaces")) {
         let program = peer.build(&file).map_err(|error| error.to_string());
         let from_source = std::cell::LazyCell::new(|| {
             Program::create_and_build_from_source(&peer.context, file.source(), file.options())

@@ -4,7 +4,8 @@ use cruller_compiler::{Compiler, Input, Options, Stage};
 use cruller_testkit::file::KernelFile;
 use cruller_testkit::{Engine, Model, Program, Route, Setup, rebuilt};
 
-use crate::{files, images};
+use crate::corpus::files;
+use crate::images;
 
 fn compiler(model: Model) -> Compiler {
     let mut compiler = Compiler::new(cruller_intel::machine(model));

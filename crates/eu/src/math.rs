@@ -165,28 +165,34 @@ pub fn pow<L: Lanes>(l: &mut L, x: L::V, y: L::V) -> L::V {
 }
 
 pub fn sin<L: Lanes>(l: &mut L, x: L::V) -> L::V {
-    sine(l, x, false)
+    sinusoid(l, x, Wave::Sine)
 }
 
 pub fn cos<L: Lanes>(l: &mut L, x: L::V) -> L::V {
-    sine(l, x, true)
+    sinusoid(l, x, Wave::Cosine)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wave {
+    Sine,
+    Cosine,
 }
 
 /// Takes away the nearest zero of the function, which leaves a sine between -pi/2 and pi/2.
 /// Like hardware it loses accuracy for large angles, but it stays within -1 and 1.
-fn sine<L: Lanes>(l: &mut L, x: L::V, cosine: bool) -> L::V {
+fn sinusoid<L: Lanes>(l: &mut L, x: L::V, wave: Wave) -> L::V {
     const MINUS_PI: [f32; 3] = [-std::f32::consts::PI, 8.742278e-8, 3.430249e-15];
     /// sin(r) / r - 1, over r squared, in powers of r squared.
     const SERIES: &[f32] = &[-2.5524342e-8, 2.7627862e-6, -1.9843101e-4, 8.3333505e-3, -1.6666667e-1];
     let (per_turn, rounder, half) = (l.float(std::f32::consts::FRAC_1_PI), l.float(ROUNDER), l.float(0.5));
-    let shifted = if cosine {
+    let shifted = if wave == Wave::Cosine {
         let turns = l.fma(x, per_turn, half);
         l.fadd(turns, rounder)
     } else {
         l.fma(x, per_turn, rounder)
     };
     let whole = l.fsub(shifted, rounder);
-    let turns = if cosine { l.fsub(whole, half) } else { whole };
+    let turns = if wave == Wave::Cosine { l.fsub(whole, half) } else { whole };
     let reduced = MINUS_PI.into_iter().fold(x, |rest, part| {
         let part = l.float(part);
         l.fma(turns, part, rest)
@@ -199,7 +205,7 @@ fn sine<L: Lanes>(l: &mut L, x: L::V, cosine: bool) -> L::V {
     let result = clamp(l, result, -1.0, 1.0);
     let sign = l.shl(shifted, 31);
     let result = l.xor(result, sign);
-    if cosine {
+    if wave == Wave::Cosine {
         return result;
     }
     let zero = l.float(0.0);

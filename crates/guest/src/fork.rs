@@ -16,7 +16,14 @@ static FORKING: AtomicU32 = AtomicU32::new(0);
 static DELAYING: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
-    static IS_DELAYING: Cell<bool> = const { Cell::new(false) };
+    static FORKS: Cell<Forks> = const { Cell::new(Forks::Allowed) };
+}
+
+/// What a thread asks of the others. As a number, it is the thread's share of [`DELAYING`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Forks {
+    Allowed = 0,
+    Delayed = 1,
 }
 
 /// Tells a process from its ancestors, without a system call.
@@ -47,7 +54,7 @@ extern "C" fn prepare() {
     const PATIENCE: Duration = Duration::from_secs(1);
     FORKING.fetch_add(1, SeqCst);
     let start = Instant::now();
-    while DELAYING.load(SeqCst) > IS_DELAYING.get().into() && start.elapsed() < PATIENCE {
+    while DELAYING.load(SeqCst) > FORKS.get() as u32 && start.elapsed() < PATIENCE {
         thread::yield_now();
     }
 }
@@ -59,44 +66,45 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     DEPTH.fetch_add(1, SeqCst);
     FORKING.store(0, SeqCst);
-    DELAYING.store(IS_DELAYING.get().into(), SeqCst);
+    DELAYING.store(FORKS.get() as u32, SeqCst);
 }
 
-fn set_delaying(on: bool) -> bool {
-    let before = IS_DELAYING.replace(on);
-    if on && !before {
+/// Gives what the thread asked before.
+fn ask(forks: Forks) -> Forks {
+    let before = FORKS.replace(forks);
+    if (before, forks) == (Forks::Allowed, Forks::Delayed) {
         DELAYING.fetch_add(1, SeqCst);
         while FORKING.load(SeqCst) != 0 {
             DELAYING.fetch_sub(1, SeqCst);
             thread::sleep(Duration::from_micros(100));
             DELAYING.fetch_add(1, SeqCst);
         }
-    } else if before && !on {
+    } else if (before, forks) == (Forks::Delayed, Forks::Allowed) {
         DELAYING.fetch_sub(1, SeqCst);
     }
     before
 }
 
-fn while_set<T>(on: bool, work: impl FnOnce() -> T) -> T {
-    struct Restore(bool);
+fn asking<T>(forks: Forks, work: impl FnOnce() -> T) -> T {
+    struct Restore(Forks);
     impl Drop for Restore {
         fn drop(&mut self) {
-            set_delaying(self.0);
+            ask(self.0);
         }
     }
-    let _restore = Restore(set_delaying(on));
+    let _restore = Restore(ask(forks));
     work()
 }
 
 /// Has forks wait for `work`, so that no child finds its locks held. It is for the brief bookkeeping that a thread of
 /// the driver's may still do when the application thinks it idle.
 pub fn delaying_forks<T>(work: impl FnOnce() -> T) -> T {
-    while_set(true, work)
+    asking(Forks::Delayed, work)
 }
 
 /// Lifts [`delaying_forks`] for work that may take long.
 pub fn allowing_forks<T>(work: impl FnOnce() -> T) -> T {
-    while_set(false, work)
+    asking(Forks::Allowed, work)
 }
 
 /// A value that starts afresh in each child.

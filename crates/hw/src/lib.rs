@@ -18,5 +18,5 @@ pub mod state;
 pub mod timing;
 
 pub use layout::{Layout, LayoutError};
-pub use model::{Gen, Model, UnknownModel};
-pub use part::Part;
+pub use model::{Gen, Model};
+pub use part::{Part, UnknownModel};

@@ -1,11 +1,8 @@
 //! The GPU models and their generations.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-
-use crate::Part;
 
 /// A generation of the architecture. Later generations compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -104,31 +101,10 @@ impl Model {
     pub const fn local_memory_bytes(self) -> u32 {
         64 << 10
     }
-
-    /// The part that the software GPU plays when only the model is named.
-    pub fn default_part(self) -> Part {
-        let pci_id = [0x0162, 0x0f31, 0x0412, 0x1616, 0x22b0, 0x1912, 0x5a84, 0x8a52, 0x4571][self as usize];
-        Part::from_pci_id(pci_id).expect("every model's default part is in the table")
-    }
 }
 
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-/// A name that is neither a model nor the PCI id of a supported GPU.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "unknown GPU model `{0}`: expected ivb, byt, hsw, bdw, chv, skl, bxt, icl, ehl, kbl, cfl, glk, jsl or a PCI id such as 0x1912"
-)]
-pub struct UnknownModel(pub(crate) String);
-
-impl FromStr for Model {
-    type Err = UnknownModel;
-
-    fn from_str(text: &str) -> Result<Self, UnknownModel> {
-        text.parse::<Part>().map(|part| part.model)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
+use crate::Gen;
 use crate::Model::{self, Bdw, Bxt, Byt, Chv, Ehl, Hsw, Icl, Ivb, Skl};
 use crate::abi::THREAD_ID_MASK;
 use crate::isa::rules;
-use crate::{Gen, UnknownModel};
 
 /// One GPU as sold. From Haswell on, a unit may have execution units fused off; only the kernel knows which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -199,6 +199,21 @@ impl Part {
     }
 }
 
+impl Model {
+    /// The part that the software GPU plays when only the model is named.
+    pub fn default_part(self) -> Part {
+        let pci_id = [0x0162, 0x0f31, 0x0412, 0x1616, 0x22b0, 0x1912, 0x5a84, 0x8a52, 0x4571][self as usize];
+        Part::from_pci_id(pci_id).expect("every model's default part is in the table")
+    }
+}
+
+/// A name that is neither a model nor the PCI id of a supported GPU.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "unknown GPU model `{0}`: expected ivb, byt, hsw, bdw, chv, skl, bxt, icl, ehl, kbl, cfl, glk, jsl or a PCI id such as 0x1912"
+)]
+pub struct UnknownModel(String);
+
 impl FromStr for Part {
     type Err = UnknownModel;
 
@@ -213,6 +228,14 @@ impl FromStr for Part {
             .or_else(|| u16::from_str_radix(name.strip_prefix("0x").unwrap_or(&name), 16).ok())
             .and_then(Part::from_pci_id)
             .ok_or_else(|| UnknownModel(text.to_owned()))
+    }
+}
+
+impl FromStr for Model {
+    type Err = UnknownModel;
+
+    fn from_str(text: &str) -> Result<Self, UnknownModel> {
+        text.parse::<Part>().map(|part| part.model)
     }
 }
 

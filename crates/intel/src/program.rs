@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cruller_compiler::{Code, Executable};
 use cruller_hw::abi;
+use cruller_hw::isa::rules::PREFETCH_BYTES;
 use cruller_ir::{KernelInfo, ProgramData};
 use cruller_runtime::device::Failure;
 use parking_lot::Mutex;
@@ -12,9 +13,6 @@ use crate::buffer::Buffer;
 use crate::gpu::Gpu;
 use crate::pace::Pace;
 use crate::transport::{Object, Purpose};
-
-/// The EU fetches up to eight instructions past the last, so they must be mapped (Beignet, commit ed3e7867).
-const PREFETCH_BYTES: usize = 128;
 
 #[derive(Clone)]
 pub(crate) struct Program {

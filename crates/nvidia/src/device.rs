@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use cruller_compiler::{Executable, Machine};
+use cruller_compiler::{Backend, Executable, Machine};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
@@ -36,6 +36,11 @@ enum Attribute {
     SharedMemory = 97,
 }
 
+/// What the compiler needs to know about any of these GPUs.
+pub fn machine() -> Machine {
+    Machine { backend: Backend::Ptx, target: cruller_ptx::target() }
+}
+
 pub struct Gpu {
     cuda: &'static Cuda,
     id: DeviceId,
@@ -53,7 +58,7 @@ impl Gpu {
             cuda,
             id,
             info: describe(cuda, id)?,
-            machine: crate::machine(),
+            machine: machine(),
             context: Mutex::new(None),
             staging: Arc::default(),
         })

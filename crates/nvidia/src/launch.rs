@@ -4,19 +4,15 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cruller_compiler::Executable;
 use cruller_ir::{Query, SamplerRef, Surface};
 use cruller_ptx::{Field, ImageField};
-use cruller_runtime::device::{
-    Arg, BufferRange, DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch, NdRange, SamplerMode,
-};
+use cruller_runtime::device::{Arg, BufferRange, DeviceKernel, Failure, KernelLimits, Launch, NdRange, SamplerMode};
 
 use crate::buffer::Buffer;
 use crate::context::Object;
 use crate::cuda::{Cuda, Handle, THREAD_STREAM};
 use crate::event::{Clock, Events};
 use crate::image::Image;
-use crate::program::Program;
 
 /// The most blocks that a grid has in each dimension.
 const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
@@ -72,6 +68,21 @@ impl Kernel {
     pub fn send(&self, cuda: &Cuda, stream: Handle, launch: &Launch, copy: Option<&Buffer>) -> Result<(), Failure> {
         let copy = copy.map(|copy| copy.memory.handle);
         self.send_grids(cuda, stream, launch, &mut self.params(launch, copy)?, copy)
+    }
+
+    /// Runs a launch to its end, and gives its time if that is wanted.
+    pub fn run(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
+        let context = &self.module.context;
+        let copy = self.copies_params().then(|| Buffer::new(context, self.param_bytes)).transpose()?;
+        let (events, mut marks) = (Events::new(context), Vec::new());
+        context.run(|cuda| {
+            let mark = || launch.timed.then(|| events.record(cuda, THREAD_STREAM, Clock::Read)).transpose();
+            marks.extend(mark()?);
+            self.send(cuda, THREAD_STREAM, launch, copy.as_ref())?;
+            mark().map(|end| marks.extend(end))
+        })?;
+        let [start, end] = &marks[..] else { return Ok(None) };
+        end.time_since(start).map(Some)
     }
 
     fn params(&self, launch: &Launch, copy: Option<Handle>) -> Result<Vec<u8>, Failure> {
@@ -193,36 +204,6 @@ fn sampler(named: SamplerRef, launch: &Launch) -> Result<SamplerMode, Failure> {
             Some(&Arg::Sampler(mode)) => Ok(mode),
             _ => Err(mismatch()),
         },
-    }
-}
-
-impl DeviceKernel for Kernel {
-    fn limits(&self) -> KernelLimits {
-        self.limits
-    }
-
-    /// Every pointer is an address here. The runtime pins the host's allocations as it lists them.
-    fn follows_pointers(&self) -> bool {
-        true
-    }
-
-    fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {
-        Program { context: self.module.context.clone(), executable: executable.clone(), data: self.data.clone() }
-            .kernel(0)
-    }
-
-    fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
-        let context = &self.module.context;
-        let copy = self.copies_params().then(|| Buffer::new(context, self.param_bytes)).transpose()?;
-        let (events, mut marks) = (Events::new(context), Vec::new());
-        context.run(|cuda| {
-            let mark = || launch.timed.then(|| events.record(cuda, THREAD_STREAM, Clock::Read)).transpose();
-            marks.extend(mark()?);
-            self.send(cuda, THREAD_STREAM, launch, copy.as_ref())?;
-            mark().map(|end| marks.extend(end))
-        })?;
-        let [start, end] = &marks[..] else { return Ok(None) };
-        end.time_since(start).map(Some)
     }
 }
 

@@ -14,13 +14,9 @@ mod stream;
 
 use std::sync::Arc;
 
-use cruller_compiler::{Backend, Machine};
 use cruller_runtime::device::Device;
 
-/// What the compiler needs to know about any of these GPUs.
-pub fn machine() -> Machine {
-    Machine { backend: Backend::Ptx, target: cruller_ptx::target() }
-}
+pub use device::machine;
 
 /// The GPUs that the driver offers, from Volta on.
 pub fn devices() -> Vec<Arc<dyn Device>> {

@@ -2,11 +2,12 @@
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cruller_compiler::{Code, Executable};
 use cruller_ir::ProgramData;
 use cruller_runtime::HostMemory;
-use cruller_runtime::device::{DeviceBuffer, DeviceKernel, DeviceProgram, Failure, KernelLimits, Layout};
+use cruller_runtime::device::{DeviceBuffer, DeviceKernel, DeviceProgram, Failure, KernelLimits, Launch};
 
 use crate::buffer::Buffer;
 use crate::context::{Context, Object};
@@ -56,8 +57,7 @@ impl Program {
 fn upload(context: &Arc<Context>, data: &ProgramData) -> Result<Buffer, Failure> {
     let buffer = Buffer::new(context, data.bytes.len())?;
     let bytes = data.placed_at(buffer.memory.handle, size_of::<Handle>());
-    let extent = [bytes.len(), 1, 1];
-    buffer.write(Layout::packed(0, extent), &HostMemory::copy_of(&bytes)?, Layout::packed(0, extent), extent)?;
+    <dyn DeviceBuffer>::write_at(&buffer, 0, &HostMemory::copy_of(&bytes)?)?;
     Ok(buffer)
 }
 
@@ -92,5 +92,25 @@ impl DeviceProgram for Program {
         };
         let (fields, param_bytes) = (code.fields.clone(), code.param_bytes as usize);
         Ok(Arc::new(Kernel { module, function, limits, fields, param_bytes, data: self.data.clone() }))
+    }
+}
+
+impl DeviceKernel for Kernel {
+    fn limits(&self) -> KernelLimits {
+        self.limits
+    }
+
+    /// Every pointer is an address here. The runtime pins the host's allocations as it lists them.
+    fn follows_pointers(&self) -> bool {
+        true
+    }
+
+    fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure> {
+        Program { context: self.module.context.clone(), executable: executable.clone(), data: self.data.clone() }
+            .kernel(0)
+    }
+
+    fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
+        self.run(launch)
     }
 }

@@ -20,6 +20,11 @@ impl Place {
     fn inner(self, together: bool) -> Place {
         Place { depth: self.depth - 1, together: self.together && together, ..self }
     }
+
+    /// The same, where work-items may part.
+    fn divergent(self) -> Place {
+        Place { depth: self.depth - 1, together: false, ..self }
+    }
 }
 
 impl Scope {
@@ -54,7 +59,7 @@ impl Scope {
             }
             17..=19 => self.repeat(place),
             20 => {
-                let inner = Place { in_loop: false, ..place.inner(false) };
+                let inner = Place { in_loop: false, ..place.divergent() };
                 let mut children = vec![self.index(12, Want::SHALLOW)];
                 children.extend([(); 4].map(|()| self.block(inner, 1)));
                 Node::statement(
@@ -159,7 +164,7 @@ impl Scope {
             "{{ int fuel = 3; if (@) goto {second};\n{first}: @\n{second}: @\nif (@ && fuel-- > 0) goto {first};\nif (@ && fuel-- > 0) goto {second}; }}"
         );
         let [enter, again, stay] = [(); 3].map(|()| self.condition(Want::SHALLOW));
-        let [a, b] = [(); 2].map(|()| self.block(place.inner(false), 2));
+        let [a, b] = [(); 2].map(|()| self.block(place.divergent(), 2));
         Node::statement(text, vec![enter, a, b, again, stay])
     }
 }

@@ -20,6 +20,18 @@ pub struct Program {
     reports: Arc<std::sync::Mutex<String>>,
 }
 
+impl Setup {
+    #[track_caller]
+    pub fn build(self, source: &str, options: &str) -> Program {
+        self.try_build(Input::Source(source.as_bytes()), options).unwrap_or_else(|log| panic!("{self}: {log}"))
+    }
+
+    /// Takes SPIR-V too. The error is the build log.
+    pub fn try_build(self, input: Input<'_>, options: &str) -> Result<Program, String> {
+        Program::build(self, self.device(), input, options)
+    }
+}
+
 impl Program {
     /// Compiles as `setup` says, with every check on and without the cache, for a device of that model.
     pub fn build(setup: Setup, device: Arc<dyn Device>, input: Input<'_>, options: &str) -> Result<Program, String> {

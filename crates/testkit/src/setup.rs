@@ -3,12 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use cruller_compiler::Input;
 use cruller_hw::Model;
 use cruller_intel::{Engine, MathSkew, Settings};
 use cruller_runtime::device::Device;
 
-use crate::{Program, Route};
+use crate::Route;
 
 /// A GPU, and how to compile for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,16 +81,6 @@ impl Setup {
         settings.config.verifies = true;
         settings.config.math_skew = self.math_skew;
         cruller_intel::software_device(&settings)
-    }
-
-    #[track_caller]
-    pub fn build(self, source: &str, options: &str) -> Program {
-        self.try_build(Input::Source(source.as_bytes()), options).unwrap_or_else(|log| panic!("{self}: {log}"))
-    }
-
-    /// Takes SPIR-V too. The error is the build log.
-    pub fn try_build(self, input: Input<'_>, options: &str) -> Result<Program, String> {
-        Program::build(self, self.device(), input, options)
     }
 }
 

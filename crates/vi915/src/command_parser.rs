@@ -68,8 +68,8 @@ fn is_allowed(generation: Gen, command: Command) -> bool {
         Command::StoreRegisterMem(store) => !store.global_gtt && listed(store.register),
         Command::StoreDataImm(store, _) => !store.global_gtt,
         Command::PipeControl(control) => {
-            let elsewhere = control.flags.any(PipeFlags::GLOBAL_GTT | PipeFlags::STORE_DATA_INDEX);
-            !(control.flags.any(PipeFlags::NOTIFY | PipeFlags::WRITE_REGISTER)
+            let elsewhere = control.flags.intersects(PipeFlags::GLOBAL_GTT | PipeFlags::STORE_DATA_INDEX);
+            !(control.flags.intersects(PipeFlags::NOTIFY | PipeFlags::WRITE_REGISTER)
                 || elsewhere && control.post_sync != PostSync::None)
         }
         Command::BatchBufferStart(_) => false,

@@ -69,7 +69,7 @@ pub fn execbuffer(file: &File, request: &mut Execbuffer) -> Result {
     entries.iter().try_for_each(|entry| entry.object.bind(&mut space, entry.address))?;
     let moved = entries.iter().any(|entry| canonical(entry.address) != entry.listed.offset);
     if moved || request.flags & exec::NO_RELOC == 0 {
-        relocate(device, &entries, request.flags & exec::HANDLE_LUT != 0, &space)?;
+        relocate(device, request, &entries, &space)?;
     }
     let start = entries[batch_index].address + commands.start;
     let drops_register_writes = !may_write_registers(device, &space, start, request.batch_len.into())?;
@@ -78,7 +78,11 @@ pub fn execbuffer(file: &File, request: &mut Execbuffer) -> Result {
         User::new(request.buffers_ptr).write(index, ExecObject { offset: canonical(entry.address), ..entry.listed })?;
     }
     let objects = entries.into_iter().map(|entry| entry.object).collect();
-    let number = device.ring.submit(device, Batch { context, objects, space, start, drops_register_writes })?;
+    let number = device.ring.submit(
+        &device.gpu,
+        &device.faults,
+        Batch { context, objects, space, start, drops_register_writes },
+    )?;
     fences
         .iter()
         .filter(|fence| fence.flags & FENCE_SIGNAL != 0)
@@ -157,7 +161,8 @@ fn place(device: &Device, entries: &mut [Entry], submission: u64) -> Result {
     Ok(())
 }
 
-fn relocate(device: &Device, entries: &[Entry], by_index: bool, space: &AddressSpace) -> Result {
+fn relocate(device: &Device, request: &Execbuffer, entries: &[Entry], space: &AddressSpace) -> Result {
+    let by_index = request.flags & exec::HANDLE_LUT != 0;
     let name =
         |(index, entry): (u32, &Entry)| (if by_index { index } else { entry.listed.handle }, canonical(entry.address));
     let addresses: HashMap<u32, u64> = (0..).zip(entries).map(name).collect();

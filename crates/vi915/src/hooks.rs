@@ -11,7 +11,8 @@ use cruller_hw::i915::{DmaBufSync, Request, sync};
 use cruller_softgpu::Access;
 use libc::{DIR, FILE, off64_t, size_t, ssize_t};
 
-use crate::device::{Device, Opened, inode_of};
+use crate::descriptors::{self, Opened, inode_of};
+use crate::device::Device;
 use crate::file::{File, NodeKind};
 use crate::object::Object;
 use crate::user::User;
@@ -94,11 +95,11 @@ fn opened(fd: c_int, flags: c_int) -> c_int {
     // SAFETY: the descriptor was opened just now, and nobody else knows it.
     unsafe { libc::close(fd) };
     let file = Opened::Node(Arc::new(File::new(device, kind)));
-    device.open(file, c"i915", 0, flags & libc::O_CLOEXEC != 0).unwrap_or_else(|error| fail(error, -1))
+    descriptors::open(file, c"i915", 0, flags).unwrap_or_else(|error| fail(error, -1))
 }
 
 fn find(fd: c_int) -> Option<Opened> {
-    Device::existing()?.find(fd)
+    Device::existing().and_then(|_| descriptors::find(fd))
 }
 
 fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -119,7 +120,7 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
         }
         (Some(Opened::DmaBuf(object, _)), DmaBufSync::NUMBER) => {
             let handle = |request: &mut DmaBufSync| synchronise(&object, request.flags);
-            User::new(argument.expose_provenance() as u64).update(size_of::<DmaBufSync>(), false, handle)
+            User::new(argument.expose_provenance() as u64).update(DmaBufSync::NUMBER, handle)
         }
         _ => return next!(ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int),
     };

@@ -6,9 +6,8 @@ use cruller_hw::mmio::Register;
 
 use crate::device::Device;
 use crate::user::User;
-use crate::{Errno, Result, require};
+use crate::{Errno, REVISION, Result, require};
 
-pub const REVISION: i32 = 6;
 const PARSER_VERSION: i32 = 10;
 
 pub fn version(version: &mut Version) -> Result {

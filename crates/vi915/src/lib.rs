@@ -5,6 +5,7 @@
 
 mod bans;
 mod command_parser;
+mod descriptors;
 mod device;
 mod execbuffer;
 mod faults;
@@ -37,6 +38,8 @@ impl Errno {
 }
 
 const PAGE: u64 = 4096;
+/// The device's PCI revision.
+const REVISION: i32 = 6;
 
 /// Stands in for the kernel's log.
 fn report(message: impl std::fmt::Display) {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use cruller_softgpu::{AddressSpace, Cancel};
+use cruller_softgpu::{AddressSpace, Cancel, Gpu};
 use parking_lot::{Condvar, Mutex};
 
 use crate::bans::{ClientRecord, ContextRecord};
-use crate::device::Device;
+use crate::faults::Faults;
 use crate::limits::{Limits, Overrun};
 use crate::object::Object;
 use crate::{Result, report, require};
@@ -77,10 +77,10 @@ pub struct Ring {
 
 impl Ring {
     /// Gives the batch's number.
-    pub fn submit(&self, device: &'static Device, batch: Batch) -> Result<u64> {
+    pub fn submit(&'static self, gpu: &'static Gpu, faults: &'static Faults, batch: Batch) -> Result<u64> {
         let mut queue = self.queue.lock();
         if queue.submitted == 0 {
-            let started = std::thread::Builder::new().name("vi915-ring".into()).spawn(|| device.ring.serve(device));
+            let started = std::thread::Builder::new().name("vi915-ring".into()).spawn(|| self.serve(gpu, faults));
             require(started.is_ok(), libc::ENOMEM)?;
         }
         queue.submitted += 1;
@@ -104,13 +104,13 @@ impl Ring {
         self.wait(object.last_batch.load(Relaxed), None)
     }
 
-    fn serve(&self, device: &Device) {
+    fn serve(&self, gpu: &Gpu, faults: &Faults) {
         loop {
             let mut queue = self.queue.lock();
             self.changed.wait_while(&mut queue, |queue| queue.waiting.is_empty());
             let batch = queue.waiting.pop_front();
             drop(queue);
-            batch.inspect(|batch| run(device, batch));
+            batch.inspect(|batch| run(gpu, faults, batch));
             self.queue.lock().finished += 1;
             self.changed.notify_all();
         }
@@ -118,25 +118,26 @@ impl Ring {
 }
 
 /// Whatever stops the software GPU counts as a hang: the batch is abandoned and its context is reset.
-fn run(device: &Device, batch: &Batch) {
+fn run(gpu: &Gpu, faults: &Faults, batch: &Batch) {
     let (context, cancel) = (&batch.context, Arc::new(Cancel::new()));
     *context.running.lock() = Arc::clone(&cancel);
-    if context.banned.load(Relaxed) || device.faults.cancel.once() {
+    if context.banned.load(Relaxed) || faults.cancel.once() {
         return;
     }
-    if device.faults.victim.once() {
+    if faults.victim.once() {
         context.innocent_resets.fetch_add(1, Relaxed);
         return;
     }
-    if device.faults.hang.once() {
+    if faults.hang.once() {
         cancel.cancel();
     }
     let mut hardware = context.hardware.lock();
     hardware.drops_register_writes = batch.drops_register_writes;
-    hardware.scrutiny = Some(device.faults.scrutiny);
-    let (limits, chances) = (Limits::of(device.part.model, &device.faults), Arc::new(AtomicU64::new(0)));
-    hardware.chances_to_preempt = (limits.is_some() && device.part.model.has_preemption()).then(|| chances.clone());
-    let mut work = || device.gpu.run(&mut hardware, &batch.space, batch.start, &cancel);
+    hardware.scrutiny = Some(faults.scrutiny);
+    let model = gpu.config().part.model;
+    let (limits, chances) = (Limits::of(model, faults), Arc::new(AtomicU64::new(0)));
+    hardware.chances_to_preempt = (limits.is_some() && model.has_preemption()).then(|| chances.clone());
+    let mut work = || gpu.run(&mut hardware, &batch.space, batch.start, &cancel);
     let (result, overrun) = match limits {
         Some(limits) => limits.enforce(&chances, &cancel, work),
         None => (work(), None),

@@ -7,7 +7,7 @@ use libc::stat64 as Stat;
 
 use crate::device::Device;
 use crate::hooks::{Path, redirect};
-use crate::tree;
+use crate::{descriptors, tree};
 
 /// Defines functions that give `$call`, with the node disguised.
 macro_rules! status_hooks {
@@ -62,7 +62,8 @@ unsafe fn disguise(result: c_int, status: *mut Stat) -> c_int {
     if let (0, Some(device)) = (result, Device::existing()) {
         // SAFETY: as the caller promises.
         let status = unsafe { &mut *status };
-        if device.is_node((status.st_dev, status.st_ino)) {
+        let inode = (status.st_dev, status.st_ino);
+        if inode == device.tree.node || descriptors::is_node(inode) {
             status.st_mode = libc::S_IFCHR | 0o666;
             status.st_rdev = libc::makedev(tree::NODE_NUMBER.0, tree::NODE_NUMBER.1);
         }

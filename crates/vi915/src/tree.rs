@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use cruller_hw::Part;
+use cruller_hw::i915::DRM_MAJOR;
 
-use crate::device::Inode;
-use crate::identity::REVISION;
+use crate::REVISION;
+
+/// A file's device and inode numbers. They identify a descriptor however it was duplicated.
+pub type Inode = (u64, u64);
 
 /// The major and minor numbers of the first render node.
-pub const NODE_NUMBER: (u32, u32) = (226, 128);
+pub const NODE_NUMBER: (u32, u32) = (DRM_MAJOR, 128);
 
 const NODE: &str = "dev/dri/renderD128";
 /// It can be opened, but is not listed as a device.

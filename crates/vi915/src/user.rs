@@ -35,9 +35,10 @@ impl<T: Copy + Default> User<T> {
         values.iter().enumerate().try_for_each(|(index, &value)| self.write(index, value))
     }
 
-    /// Lets `handle` change a copy of the value, of which the caller has `size` bytes. As in `drm_ioctl`, fields
+    /// Lets `handle` change a copy of the value, which is the argument of the request `number`. As in `drm_ioctl`, fields
     /// that an older caller lacks are zero.
-    pub fn update(self, size: usize, copy_back: bool, handle: impl FnOnce(&mut T) -> Result) -> Result {
+    pub fn update(self, number: u32, handle: impl FnOnce(&mut T) -> Result) -> Result {
+        let (size, copy_back) = ((number >> 16 & 0x3fff) as usize, number >> 31 == 1);
         let (theirs, size, mut value) = (self.element(0)?.cast::<u8>(), size.min(size_of::<T>()), T::default());
         // SAFETY: both sides have `size` bytes, and any bytes make a `T`.
         unsafe { theirs.copy_to_nonoverlapping((&raw mut value).cast(), size) };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cruller_compiler::{Code, Compiler, Input, Options, Stage};
 use cruller_hw::Model;
+use cruller_hw::isa::{self, Located};
 use cruller_testkit::paths::{in_checkout, listed};
 
 const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit";
@@ -28,6 +29,14 @@ impl fmt::Display for Binary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {}", self.name, self.model)
     }
+}
+
+/// What a judge has against some code. Empty if it has nothing.
+pub type Complaints = Vec<String>;
+
+pub fn decode(binary: &Binary) -> Vec<Located> {
+    let decoded = isa::decode_program(binary.model, isa::trim_padding(&binary.code));
+    decoded.unwrap_or_else(|error| panic!("{binary}: {error}"))
 }
 
 fn programs_under(directory: &Path) -> Vec<PathBuf> {

@@ -3,8 +3,7 @@
 use cruller_hw::Model;
 use cruller_hw::isa::{self, Located};
 
-use super::corpus::Binary;
-use super::{Complaints, decode};
+use super::corpus::{Binary, Complaints, decode};
 use crate::sandbox::{Finished, Sandbox, finish};
 
 /// The low-power models use the encodings of their generation, which is all that `iga64` can be asked for.

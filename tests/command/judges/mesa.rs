@@ -7,8 +7,7 @@ use cruller_hw::Model;
 use cruller_hw::isa::{self, INST_BYTES};
 use cruller_testkit::paths::built;
 
-use super::corpus::Binary;
-use super::{Complaints, decode};
+use super::corpus::{Binary, Complaints, decode};
 use crate::sandbox::{Sandbox, finish};
 
 const SHADER_RUNNER: &str = "/usr/lib/x86_64-linux-gnu/piglit/bin/shader_runner";

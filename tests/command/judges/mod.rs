@@ -8,17 +8,9 @@ mod mesa;
 mod ocloc;
 
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Located, Rule};
+use cruller_hw::isa::{self, Rule};
 
-use corpus::{Binary, Source};
-
-/// What a judge has against some code. Empty if it has nothing.
-type Complaints = Vec<String>;
-
-fn decode(binary: &Binary) -> Vec<Located> {
-    let decoded = isa::decode_program(binary.model, isa::trim_padding(&binary.code));
-    decoded.unwrap_or_else(|error| panic!("{binary}: {error}"))
-}
+use corpus::{Binary, Complaints, Source, decode};
 
 fn broken_rules(binary: &Binary, counts: impl Fn(&Rule) -> bool) -> Complaints {
     let violations = isa::validate_program(binary.model, &decode(binary));

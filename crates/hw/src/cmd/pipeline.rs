@@ -88,57 +88,39 @@ impl StateBaseAddress {
     }
 }
 
-/// The waits, flushes and invalidations of a [`PipeControl`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PipeFlags(u32);
-
-impl PipeFlags {
-    pub const NONE: Self = Self(0);
-    pub const FLUSH_DEPTH: Self = Self(1 << 0);
-    pub const STALL_AT_SCOREBOARD: Self = Self(1 << 1);
-    pub const INVALIDATE_STATE: Self = Self(1 << 2);
-    pub const INVALIDATE_CONSTANT: Self = Self(1 << 3);
-    pub const FLUSH_DATA: Self = Self(1 << 5);
-    pub const NOTIFY: Self = Self(1 << 8);
-    pub const INVALIDATE_TEXTURE: Self = Self(1 << 10);
-    pub const INVALIDATE_INSTRUCTION: Self = Self(1 << 11);
-    pub const FLUSH_RENDER_TARGET: Self = Self(1 << 12);
-    pub const STALL_DEPTH: Self = Self(1 << 13);
-    /// The command streamer waits for all earlier work.
-    pub const STALL: Self = Self(1 << 20);
-    pub const STORE_DATA_INDEX: Self = Self(1 << 21);
-    /// The post-sync write goes to a register.
-    pub const WRITE_REGISTER: Self = Self(1 << 23);
-    pub const GLOBAL_GTT: Self = Self(1 << 24);
-
-    pub const fn with(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    /// Whether any of `other`'s flags is set.
-    pub const fn any(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-}
-
-impl std::ops::BitOr for PipeFlags {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        self.with(other)
+bitflags::bitflags! {
+    /// The waits, flushes and invalidations of a [`PipeControl`].
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct PipeFlags: u32 {
+        const FLUSH_DEPTH = 1 << 0;
+        const STALL_AT_SCOREBOARD = 1 << 1;
+        const INVALIDATE_STATE = 1 << 2;
+        const INVALIDATE_CONSTANT = 1 << 3;
+        const FLUSH_DATA = 1 << 5;
+        const NOTIFY = 1 << 8;
+        const INVALIDATE_TEXTURE = 1 << 10;
+        const INVALIDATE_INSTRUCTION = 1 << 11;
+        const FLUSH_RENDER_TARGET = 1 << 12;
+        const STALL_DEPTH = 1 << 13;
+        /// The command streamer waits for all earlier work.
+        const STALL = 1 << 20;
+        const STORE_DATA_INDEX = 1 << 21;
+        /// The post-sync write goes to a register.
+        const WRITE_REGISTER = 1 << 23;
+        const GLOBAL_GTT = 1 << 24;
     }
 }
 
 impl Field for PipeFlags {
     #[inline]
     fn to_bits(self, _: Gen) -> u64 {
-        self.0.into()
+        self.bits().into()
     }
 
     #[inline]
     fn from_bits(bits: u64, _: Gen) -> Option<Self> {
         const POST_SYNC: u32 = 3 << 14;
-        Some(Self(bits as u32 & !POST_SYNC))
+        Some(Self::from_bits_retain(bits as u32 & !POST_SYNC))
     }
 }
 
@@ -155,8 +137,8 @@ impl PipeControl {
         let companions =
             F::FLUSH_RENDER_TARGET | F::FLUSH_DEPTH | F::FLUSH_DATA | F::STALL_AT_SCOREBOARD | F::STALL_DEPTH;
         generation <= Gen8
-            && self.flags.any(F::STALL)
-            && !self.flags.any(companions)
+            && self.flags.intersects(F::STALL)
+            && !self.flags.intersects(companions)
             && self.post_sync == PostSync::None
     }
 }

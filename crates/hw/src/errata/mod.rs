@@ -6,10 +6,9 @@ mod watch;
 use std::fmt;
 
 pub use table::*;
-pub use watch::{Scrutiny, Watch};
+pub use watch::Watch;
 
 use crate::Part;
-use crate::state::Format;
 
 pub struct Erratum {
     pub name: &'static str,
@@ -36,15 +35,20 @@ pub enum Remedy {
     Doubted(&'static str),
 }
 
+/// Which rules a batch is held to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scrutiny {
+    /// Those that Intel's and Mesa's drivers keep too.
+    #[default]
+    Common,
+    /// Also those that the manuals state but one of these drivers does without.
+    Full,
+}
+
 impl Erratum {
     pub fn affects(&self, part: &Part) -> bool {
         (self.parts)(part)
     }
-}
-
-/// Whether reads of this format meet [`BORDER_ALPHA`].
-pub fn leaks_border_alpha(part: &Part, format: Format) -> bool {
-    matches!(format, Format::R32Float | Format::R32G32Float | Format::R8G8Unorm) && BORDER_ALPHA.affects(part)
 }
 
 impl fmt::Debug for Erratum {

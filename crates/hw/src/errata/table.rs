@@ -9,6 +9,7 @@ use super::Remedy::*;
 use super::Scrutiny::*;
 use crate::Model::*;
 use crate::Part;
+use crate::state::Format;
 
 macro_rules! errata {
     ($($name:ident: $parts:tt, $text:literal, $source:literal, $remedy:expr;)*) => {
@@ -174,4 +175,9 @@ errata! {
         "Linux's intel_workarounds.c", Linux;
     L3_ATOMICS: [Skl | Bxt], "atomics in the L3 can hang for good",
         "rcs_engine_wa_init in Linux's intel_workarounds.c", Linux;
+}
+
+/// Whether reads of this format meet [`BORDER_ALPHA`].
+pub fn leaks_border_alpha(part: &Part, format: Format) -> bool {
+    matches!(format, Format::R32Float | Format::R32G32Float | Format::R8G8Unorm) && BORDER_ALPHA.affects(part)
 }

@@ -3,20 +3,10 @@
 //! Commands overlap on hardware but not in the software GPU, where a missing stall would otherwise go unseen.
 
 use super::table::*;
-use super::{Erratum, Remedy};
+use super::{Erratum, Remedy, Scrutiny};
 use crate::Part;
 use crate::cmd::{Command, LoadRegisterImm, PipeControl, PipeFlags as F, Pipeline, PostSync, Walker};
 use crate::mmio::{GPGPU_BARRIERS, L3_HANG_ON_ERROR, Preemption, Register};
-
-/// Which rules a batch is held to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scrutiny {
-    /// Those that Intel's and Mesa's drivers keep too.
-    #[default]
-    Common,
-    /// Also those that the manuals state but one of these drivers does without.
-    Full,
-}
 
 /// The command just before, as far as some rule cares.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,9 +38,9 @@ pub struct Watch {
 type Findings<'a> = &'a [(&'static Erratum, bool)];
 type Verdict = Result<(), &'static Erratum>;
 
-const FLUSHES: F = F::FLUSH_DATA.with(F::FLUSH_RENDER_TARGET).with(F::FLUSH_DEPTH);
-const INVALIDATES_DATA: F = F::INVALIDATE_TEXTURE.with(F::INVALIDATE_CONSTANT);
-const INVALIDATES: F = INVALIDATES_DATA.with(F::INVALIDATE_STATE).with(F::INVALIDATE_INSTRUCTION);
+const FLUSHES: F = F::FLUSH_DATA.union(F::FLUSH_RENDER_TARGET).union(F::FLUSH_DEPTH);
+const INVALIDATES_DATA: F = F::INVALIDATE_TEXTURE.union(F::INVALIDATE_CONSTANT);
+const INVALIDATES: F = INVALIDATES_DATA.union(F::INVALIDATE_STATE).union(F::INVALIDATE_INSTRUCTION);
 
 impl Watch {
     pub fn new(scrutiny: Scrutiny) -> Watch {
@@ -80,7 +70,7 @@ impl Watch {
     /// The rules on what must come just after a command.
     fn check_successor(&self, part: &Part, command: &Command) -> Verdict {
         let flushes_state = matches!(command, Command::MediaStateFlush(flush) if !flush.watermark);
-        let stalls = matches!(command, Command::PipeControl(control) if control.flags.any(F::STALL));
+        let stalls = matches!(command, Command::PipeControl(control) if control.flags.intersects(F::STALL));
         let finding = match self.previous {
             Previous::GpgpuSelect => (&DISPATCHER_AFTER_SELECT, !matches!(command, Command::VfeState(_))),
             Previous::CurbeLoad => (&STALL_AFTER_CURBE, !stalls),
@@ -118,7 +108,7 @@ impl Watch {
     }
 
     fn check_control(&self, part: &Part, control: &PipeControl) -> Verdict {
-        let has = |flags| control.flags.any(flags);
+        let has = |flags| control.flags.intersects(flags);
         let writes = control.post_sync != PostSync::None;
         self.judge(
             part,
@@ -159,7 +149,7 @@ impl Watch {
 
     /// Whether the command just before was a `PIPE_CONTROL` with this flag.
     fn follows(&self, flag: F) -> bool {
-        matches!(self.previous, Previous::Control(flags) if flags.any(flag))
+        matches!(self.previous, Previous::Control(flags) if flags.intersects(flag))
     }
 
     fn note(&mut self, command: &Command) {
@@ -174,9 +164,9 @@ impl Watch {
             }
             Command::PipeControl(control) => {
                 self.previous = Previous::Control(control.flags);
-                if control.flags.any(F::STALL) {
+                if control.flags.intersects(F::STALL) {
                     (self.running, self.needs_state, self.controls_without_stall) = (false, false, 0);
-                } else if !control.flags.any(INVALIDATES) {
+                } else if !control.flags.intersects(INVALIDATES) {
                     self.controls_without_stall += 1;
                 }
             }

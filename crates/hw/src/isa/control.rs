@@ -67,18 +67,27 @@ coded_enum! {
     }
 }
 
+/// How an instruction's operands are laid out, which changes the meaning of some fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum AccessMode {
+    /// By regions, from any byte.
+    Align1,
+    /// In vectors of four with swizzles, from a multiple of 16 bytes.
+    Align16,
+}
+
 impl PredMode {
     /// The mode that the predicate field names. Align16 gives codes 2 to 5 meanings of its own and ends at 7.
-    pub(super) const fn from_field(code: u32, align16: bool) -> Option<PredMode> {
-        match (code, align16) {
-            (2..=5, true) => PredMode::from_code(code + 16),
-            (8.., true) => None,
+    pub(super) const fn from_field(code: u32, mode: AccessMode) -> Option<PredMode> {
+        match (code, mode) {
+            (2..=5, AccessMode::Align16) => PredMode::from_code(code + 16),
+            (8.., AccessMode::Align16) => None,
             _ => PredMode::from_code(code),
         }
     }
 
-    pub(super) fn field(self, align16: bool) -> Option<u32> {
-        Some(self.code() % 16).filter(|&code| PredMode::from_field(code, align16) == Some(self))
+    pub(super) fn field(self, mode: AccessMode) -> Option<u32> {
+        Some(self.code() % 16).filter(|&code| PredMode::from_field(code, mode) == Some(self))
     }
 
     /// For the horizontal modes: how many neighbouring bits are combined, and whether all must be set.

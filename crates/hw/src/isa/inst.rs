@@ -1,5 +1,6 @@
 //! One instruction.
 
+use super::control::AccessMode;
 use super::{CondMod, Dst, ExecSize, Flag, GenType, Grf, Layout, MathFn, Op, Place, Predicate, Src, ThreadControl};
 
 /// A branch's targets, in bytes from the start of the branch itself, on every generation and for `jmpi` too.
@@ -216,6 +217,10 @@ impl Inst {
     /// Whether the operands name special accumulators.
     pub fn is_macro(&self) -> bool {
         self.op == Op::Madm || self.math_fn().is_some_and(MathFn::is_macro)
+    }
+
+    pub(super) fn access_mode(&self) -> AccessMode {
+        if self.align16 { AccessMode::Align16 } else { AccessMode::Align1 }
     }
 
     /// Whether `flag` means anything to the instruction.

@@ -69,7 +69,29 @@ pub enum Arf {
 impl Arf {
     /// Its name in assembly text.
     pub fn name(self) -> String {
-        super::text::arf_name(self).0
+        match self {
+            Arf::Null => "null".into(),
+            Arf::Address => "a0".into(),
+            Arf::Acc(n @ 0..2) => format!("acc{n}"),
+            Arf::Acc(n) => format!("mme{}", n - 2),
+            Arf::Flag(n) => format!("f{n}"),
+            Arf::ChannelEnable => "ce".into(),
+            Arf::MessageControl(n) => format!("msg{n}"),
+            Arf::StackPointer => "sp".into(),
+            Arf::State(n) => format!("sr{n}"),
+            Arf::Control => "cr0".into(),
+            Arf::Notification => "n0".into(),
+            Arf::Ip => "ip".into(),
+            Arf::ThreadDependency => "tdr0".into(),
+            Arf::Timestamp => "tm0".into(),
+            Arf::FlowControl(n) => format!("fc{n}"),
+            Arf::Debug => "dbg0".into(),
+        }
+    }
+
+    /// Whether a sub-register's number follows its name in assembly text.
+    pub(super) fn has_sub_registers(self) -> bool {
+        !matches!(self, Arf::Null | Arf::ChannelEnable | Arf::Ip)
     }
 
     pub fn from_name(name: &str) -> Option<Arf> {

@@ -8,6 +8,12 @@ use super::{
 use crate::Gen;
 use crate::isa::{Descriptor, Inst, SendInfo, Sfid};
 
+impl Lengths {
+    pub const fn of(desc: u32, ex_desc: u32) -> Lengths {
+        Lengths { first: FIRST_LEN.get(desc), second: SECOND_LEN.get(ex_desc), response: RESPONSE_LEN.get(desc) }
+    }
+}
+
 impl Message {
     /// The message that a send's descriptors ask for.
     ///

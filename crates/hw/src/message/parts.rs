@@ -1,6 +1,5 @@
 //! The pieces that messages are described with.
 
-use super::fields::{FIRST_LEN, RESPONSE_LEN, SECOND_LEN};
 use crate::Gen;
 use crate::isa::{GRF_BYTES, coded_enum};
 
@@ -291,8 +290,4 @@ pub struct Lengths {
 impl Lengths {
     pub const MAX_PAYLOAD: u32 = 15;
     pub const MAX_RESPONSE: u32 = 16;
-
-    pub const fn of(desc: u32, ex_desc: u32) -> Lengths {
-        Lengths { first: FIRST_LEN.get(desc), second: SECOND_LEN.get(ex_desc), response: RESPONSE_LEN.get(desc) }
-    }
 }

@@ -23,16 +23,17 @@ use super::payload;
 use crate::transport::Usage;
 
 /// Waits for all work and writes its data back. A stall may not come alone, and the flush is its companion.
-const DRAIN: PipeFlags = PipeFlags::STALL.with(PipeFlags::FLUSH_DATA);
+const DRAIN: PipeFlags = PipeFlags::STALL.union(PipeFlags::FLUSH_DATA);
 
 /// The same for work of the 3D pipeline too.
-const DRAIN_ALL: PipeFlags = DRAIN.with(PipeFlags::FLUSH_RENDER_TARGET).with(PipeFlags::FLUSH_DEPTH);
+const DRAIN_ALL: PipeFlags = DRAIN.union(PipeFlags::FLUSH_RENDER_TARGET).union(PipeFlags::FLUSH_DEPTH);
 
 /// Never sent with a flush, but after one: it takes effect at once, not when a flush beside it has finished.
-const INVALIDATE_DATA: PipeFlags = PipeFlags::INVALIDATE_CONSTANT.with(PipeFlags::INVALIDATE_TEXTURE);
+const INVALIDATE_DATA: PipeFlags = PipeFlags::INVALIDATE_CONSTANT.union(PipeFlags::INVALIDATE_TEXTURE);
 
 /// The same for states and code too.
-const INVALIDATE: PipeFlags = INVALIDATE_DATA.with(PipeFlags::INVALIDATE_STATE).with(PipeFlags::INVALIDATE_INSTRUCTION);
+const INVALIDATE: PipeFlags =
+    INVALIDATE_DATA.union(PipeFlags::INVALIDATE_STATE).union(PipeFlags::INVALIDATE_INSTRUCTION);
 
 /// The offsets from the base of what one walker loads.
 pub(super) struct PieceStates {
@@ -124,7 +125,7 @@ impl<'a> CommandWriter<'a> {
     }
 
     fn stall_companion(&self) -> PipeFlags {
-        if self.heap.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::NONE }
+        if self.heap.generation.needs_stall_companion() { PipeFlags::STALL_AT_SCOREBOARD } else { PipeFlags::empty() }
     }
 
     /// Drains the pipeline, and then stores the clock as this timestamp, if the GPU has a clock.

@@ -3,6 +3,7 @@
 mod defects;
 mod mi;
 mod preemption;
+mod ready;
 mod walker;
 
 use std::sync::Arc;
@@ -68,7 +69,7 @@ struct Streamer<'a> {
     return_to: Option<u64>,
     watch: Option<Watch>,
     has_walked: bool,
-    ready: Option<walker::Ready>,
+    ready: Option<ready::Ready>,
 }
 
 impl Gpu {
@@ -103,7 +104,7 @@ fn keeps_state(command: &Command) -> bool {
     match command {
         Command::Walker(_) | Command::MediaStateFlush(_) => true,
         Command::PipeControl(control) => {
-            !control.flags.any(PipeFlags::INVALIDATE_STATE | PipeFlags::INVALIDATE_INSTRUCTION)
+            !control.flags.intersects(PipeFlags::INVALIDATE_STATE | PipeFlags::INVALIDATE_INSTRUCTION)
         }
         _ => false,
     }
@@ -192,7 +193,7 @@ impl Streamer<'_> {
             PostSync::Timestamp => self.gpu.timestamp(),
         };
         // The status page and the global address space belong to the kernel.
-        if control.flags.any(PipeFlags::STORE_DATA_INDEX | PipeFlags::WRITE_REGISTER | PipeFlags::GLOBAL_GTT) {
+        if control.flags.intersects(PipeFlags::STORE_DATA_INDEX | PipeFlags::WRITE_REGISTER | PipeFlags::GLOBAL_GTT) {
             return Ok(());
         }
         self.memory.write(control.address, &value.to_le_bytes())

@@ -1,8 +1,6 @@
 //! From a walker and the state before it to a dispatch.
 
 use cruller_hw::Layout;
-use std::sync::Arc;
-
 use cruller_hw::cmd::{Pipeline, VfeState, Walker};
 use cruller_hw::errata::{SAMPLER_PREEMPTION, Scrutiny};
 use cruller_hw::isa::rules::PREFETCH_BYTES;
@@ -10,22 +8,14 @@ use cruller_hw::message::Message;
 use cruller_hw::mmio::Register;
 use cruller_hw::state::InterfaceDescriptor;
 
+use super::ready::Ready;
 use super::{Streamer, bad_state};
-use crate::kernels::{self, Kernel};
+use crate::kernels;
 use crate::launch::launch;
 use cruller_eu::dispatch::{Dispatch, Payload, SurfaceTable};
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::observe::Observer;
 use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
-
-/// What was made of the state for the last walker. Like the hardware's caches, it serves until the state changes.
-pub(super) struct Ready {
-    walker: Walker,
-    kernel: Arc<Kernel>,
-    payload: Payload,
-    surfaces: SurfaceTable,
-    translated: Option<cruller_jit::Launch>,
-}
 
 impl Streamer<'_> {
     pub(super) fn walk(&mut self, mut walker: Walker) -> Result<(), Fault> {

@@ -25,7 +25,7 @@ use std::rc::Rc;
 use cruller_compiler::Input;
 use cruller_runtime::WorkSize;
 
-pub use self::values::Values;
+pub use self::values::{Values, number};
 use crate::{Arg, Buffer, Local, Null, Program, Setup};
 
 /// One parsed file.
@@ -166,8 +166,4 @@ impl Argument {
             _ => return Err(format!("unknown directive `{word}`")),
         })
     }
-}
-
-fn number(text: &str) -> Result<usize, String> {
-    text.parse().map_err(|_| format!("`{text}` is not a size"))
 }

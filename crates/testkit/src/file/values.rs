@@ -39,7 +39,7 @@ impl Values {
             shape.strip_suffix(']').and_then(|shape| shape.split_once('[')).ok_or("expected `TYPE[LENGTH]`")?;
         let &(_, class, size) =
             TYPES.iter().find(|row| row.0 == name).ok_or_else(|| format!("unknown type `{name}`"))?;
-        let (len, list) = (super::number(len)?, contents.split(',').collect::<Vec<_>>());
+        let (len, list) = (number(len)?, contents.split(',').collect::<Vec<_>>());
         if list.len() != 1 && list.len() != len {
             return Err(format!("expected 1 or {len} values, found {}", list.len()));
         }
@@ -77,6 +77,10 @@ impl Values {
         };
         format!("{value} ({bits:#x})")
     }
+}
+
+pub fn number(text: &str) -> Result<usize, String> {
+    text.parse().map_err(|_| format!("`{text}` is not a size"))
 }
 
 #[cfg(test)]

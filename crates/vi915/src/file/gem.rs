@@ -10,7 +10,6 @@ use cruller_softgpu::{Access, Defect};
 use libc::{EINVAL, ENODEV, ENXIO};
 
 use super::{Call, File, NodeKind};
-use crate::device::Opened;
 use crate::object::Object;
 use crate::{Errno, PAGE, Result, require};
 
@@ -43,8 +42,6 @@ impl File {
             .on(|request| self.set_caching(request))
             .on(|request| self.flink(request))
             .on(|request| self.open_name(request))
-            .on(|request| self.export(request))
-            .on(|request| self.import(request))
             .on(|request: &mut GemGetCaching| {
                 self.object(request.handle).map(|o| request.caching = o.caching.load(Relaxed))
             })
@@ -187,27 +184,6 @@ impl File {
         let object = object.ok_or(Errno(libc::ENOENT))?;
         request.size = object.size;
         request.handle = self.objects.lock().add(object);
-        Ok(())
-    }
-
-    fn export(&self, request: &mut PrimeHandleToFd) -> Result {
-        let flags = request.flags as i32;
-        require(flags & !(libc::O_CLOEXEC | libc::O_RDWR) == 0, EINVAL)?;
-        let object = self.object(request.handle)?;
-        require(!object.is_borrowed(), EINVAL)?;
-        let size = object.size;
-        let access = if flags & libc::O_RDWR == 0 { Access::Read } else { Access::ReadWrite };
-        request.fd = self.device.open(Opened::DmaBuf(object, access), c"dmabuf", size, flags & libc::O_CLOEXEC != 0)?;
-        Ok(())
-    }
-
-    /// A file has one handle for an object, however often it imports it.
-    fn import(&self, request: &mut PrimeFdToHandle) -> Result {
-        require(crate::device::inode_of(request.fd).is_some(), libc::EBADF)?;
-        let Some(Opened::DmaBuf(object, _)) = self.device.find(request.fd) else { return Err(Errno(EINVAL)) };
-        let mut objects = self.objects.lock();
-        let known = objects.items.iter().find(|(_, other)| Arc::ptr_eq(other, &object)).map(|(&handle, _)| handle);
-        request.handle = known.unwrap_or_else(|| objects.add(object));
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 mod context;
 mod gem;
+mod ioctl;
+mod prime;
 mod sync;
 
 use std::collections::HashMap;
@@ -13,11 +15,10 @@ use parking_lot::Mutex;
 
 use crate::bans::ClientRecord;
 use crate::device::Device;
-use crate::execbuffer::execbuffer;
 use crate::object::Object;
 use crate::ring::Context;
 use crate::user::User;
-use crate::{Errno, Result, identity, require};
+use crate::{Errno, Result};
 
 /// Things named by numbers from 1 on. A number is never used again, so a stale one is always refused.
 struct Handles<T> {
@@ -74,8 +75,7 @@ struct Call {
 impl Call {
     fn on<R: Request>(mut self, handle: impl FnOnce(&mut R) -> Result) -> Self {
         if self.number as u8 == R::COMMAND {
-            let (size, is_read) = (self.number >> 16 & 0x3fff, self.number >> 31 == 1);
-            self.result = Some(User::new(self.argument).update(size as usize, is_read, handle));
+            self.result = Some(User::new(self.argument).update(self.number, handle));
         }
         self
     }
@@ -87,19 +87,5 @@ impl File {
         let record = Arc::default();
         let default_context = Context::new(&record);
         Self { kind, device, submissions: 0.into(), objects, record, default_context, contexts, fences }
-    }
-
-    pub fn ioctl(&self, number: u32, argument: u64) -> Result {
-        let device = self.device;
-        require((number >> 8) as u8 == b'd', libc::ENOTTY)?;
-        require(!device.faults.interrupt.periodically(), libc::EINTR)?;
-        let call = Call { number, argument, result: None }
-            .on(|request| execbuffer(self, request))
-            .on(identity::version)
-            .on(identity::capability)
-            .on(|request| identity::parameter(device, request))
-            .on(|request| identity::query(&device.part, request))
-            .on(|request| identity::read_register(device, request));
-        self.sync_requests(self.context_requests(self.gem_requests(call))).result.unwrap_or(Err(Errno(libc::EINVAL)))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::fields::*;
 use super::{DecodeError, three_src, three_src_align1};
+use crate::isa::control::AccessMode::{self, Align1, Align16};
 use crate::isa::{
     Arf, Branch, CondMod, Descriptor, Detail, Dst, ExecSize, Flag, GenType, Grf, Inst, Layout, MathFn, Op, Place,
     PredMode, Predicate, Reg, RegSrc, Region, SendInfo, Sfid, SpecialAcc, Src, Swizzle, ThreadControl, WriteMask,
@@ -55,7 +56,7 @@ impl Decoder {
         inst.saturate = bits.is_set(SATURATE);
         inst.acc_write = bits.is_set(ACC_WRITE) && !op.is_branch();
         if bits.is_set(PREDICATE) {
-            let mode = bits.lookup(PREDICATE, |code| PredMode::from_field(code, inst.align16))?;
+            let mode = bits.lookup(PREDICATE, |code| PredMode::from_field(code, inst.access_mode()))?;
             inst.predicate = Some(Predicate { mode, invert: bits.is_set(PREDICATE_INVERT) });
         }
         match op.layout() {
@@ -98,18 +99,18 @@ impl Decoder {
         }
     }
 
-    fn place(&self, operand: &OperandFields, align16: bool) -> Result<Place> {
+    fn place(&self, operand: &OperandFields, mode: AccessMode) -> Result<Place> {
         let bits = self.bits;
         if !bits.is_set(operand.indirect) {
             let reg = self.reg(operand.file, operand.reg)?;
-            let offset = if align16 { bits.get(operand.half) * 16 } else { bits.get(operand.offset) };
+            let offset = if mode == Align16 { bits.get(operand.half) * 16 } else { bits.get(operand.offset) };
             return Ok(if reg == Reg::Arf(Arf::Null) {
                 Place::NULL
             } else {
                 Place::Direct { reg, offset: offset as u8 }
             });
         }
-        if align16 || bits.get(operand.file) != FILE_GRF {
+        if mode == Align16 || bits.get(operand.file) != FILE_GRF {
             return Err(DecodeError::Unsupported("indirect addressing other than Align1 in general registers"));
         }
         let offset = sign_extend(gather(&operand.addr_offset, bits.0), ADDR_OFFSET_BITS) as i16;
@@ -117,11 +118,11 @@ impl Decoder {
     }
 
     fn src_place(&self, index: usize) -> Result<Place> {
-        self.place(&self.fields.src[index], false)
+        self.place(&self.fields.src[index], Align1)
     }
 
     fn dst(&self, inst: &Inst) -> Result<Dst> {
-        let mut dst = Dst::new(self.place(&self.fields.dst, inst.align16)?, self.reg_type(&self.fields.dst)?);
+        let mut dst = Dst::new(self.place(&self.fields.dst, inst.access_mode())?, self.reg_type(&self.fields.dst)?);
         if inst.is_macro() {
             dst.acc = self.bits.lookup(DST_WRITE_MASK, SpecialAcc::from_code)?;
         } else if inst.align16 {
@@ -137,7 +138,7 @@ impl Decoder {
         if bits.get(operand.file) == FILE_IMM {
             return self.imm(inst.op, index);
         }
-        let mut src = RegSrc::new(self.place(operand, inst.align16)?, Region::SCALAR, self.reg_type(operand)?);
+        let mut src = RegSrc::new(self.place(operand, inst.access_mode())?, Region::SCALAR, self.reg_type(operand)?);
         (src.abs, src.negate) = (bits.is_set(region.abs), bits.is_set(region.negate));
         match src.place {
             Place::Indirect { addr, offset } if bits.get(region.vstride) == VSTRIDE_ROWS => {
@@ -217,7 +218,7 @@ impl Decoder {
         let mut branch =
             Branch { control: op.has_branch_control(self.generation) && bits.is_set(ACC_WRITE), ..Branch::default() };
         if op.layout() == Layout::Call {
-            inst.dst = Dst::new(self.place(&self.fields.dst, false)?, op.implied_type());
+            inst.dst = Dst::new(self.place(&self.fields.dst, Align1)?, op.implied_type());
         }
         if matches!(op.layout(), Layout::Jump | Layout::Call) && bits.get(self.fields.src[1].file) != FILE_IMM {
             let place = Some(self.src_place(1)?).filter(|place| !place.is_null());

@@ -2,6 +2,7 @@
 
 use super::fields::*;
 use super::{EncodeError, three_src, three_src_align1};
+use crate::isa::control::AccessMode::{self, Align1, Align16};
 use crate::isa::{
     Arf, Branch, Descriptor, Dst, GenType, Imm, Inst, Layout, Op, Place, Reg, RegSrc, Region, SendInfo, Src, Swizzle,
     WriteMask,
@@ -60,7 +61,7 @@ impl Encoder<'_> {
         bits.put(SATURATE, inst.saturate);
         bits.put(ACC_WRITE, inst.acc_write && !inst.op.is_branch());
         if let Some(predicate) = inst.predicate {
-            bits.put_code(PREDICATE, predicate.mode.field(align16));
+            bits.put_code(PREDICATE, predicate.mode.field(if align16 { Align16 } else { Align1 }));
             bits.put(PREDICATE_INVERT, predicate.invert);
         }
         if let Some(cond) = inst.cond {
@@ -79,11 +80,11 @@ impl Encoder<'_> {
     fn operands(&mut self) {
         let inst = self.inst;
         self.bits.require(inst.align16 || !inst.is_macro(), "a math macro must be Align16");
-        self.dst(&inst.dst, inst.align16);
+        self.dst(&inst.dst, inst.access_mode());
         let sources = inst.sources();
         for (index, src) in sources.iter().enumerate() {
             match src {
-                Src::Reg(src) => self.reg_src(index, src, inst.align16),
+                Src::Reg(src) => self.reg_src(index, src, inst.access_mode()),
                 Src::Imm(imm) => {
                     self.bits.require(index + 1 == sources.len(), "only the last source can be an immediate");
                     self.imm(index, *imm);
@@ -101,17 +102,17 @@ impl Encoder<'_> {
         self.bits.put_code(number, code);
     }
 
-    fn place(&mut self, operand: &OperandFields, place: Place, ty: GenType, align16: bool) {
+    fn place(&mut self, operand: &OperandFields, place: Place, ty: GenType, mode: AccessMode) {
         self.bits.put_code(operand.ty, type_code(self.fields.reg_types, ty));
         match place {
             Place::Direct { reg, offset } => {
                 self.reg(operand.file, operand.reg, reg);
-                self.bits.require(!align16 || offset % 16 == 0, "an Align16 operand must start on 16 bytes");
+                self.bits.require(mode == Align1 || offset % 16 == 0, "an Align16 operand must start on 16 bytes");
                 self.bits.put(operand.offset, offset);
             }
             Place::Indirect { addr, offset } | Place::IndirectRows { addr, offset } => {
                 let low_bits = offset as u64 % (1 << ADDR_OFFSET_BITS);
-                self.bits.require(!align16, "an Align16 operand must be direct");
+                self.bits.require(mode == Align1, "an Align16 operand must be direct");
                 let fits = sign_extend(low_bits, ADDR_OFFSET_BITS) == offset.into();
                 self.bits.require(fits, "an indirect offset must be from -512 to 511");
                 self.bits.put(operand.file, FILE_GRF);
@@ -122,27 +123,27 @@ impl Encoder<'_> {
         }
     }
 
-    fn dst(&mut self, dst: &Dst, align16: bool) {
-        self.place(&self.fields.dst, dst.place, dst.ty, align16);
+    fn dst(&mut self, dst: &Dst, mode: AccessMode) {
+        self.place(&self.fields.dst, dst.place, dst.ty, mode);
         let bits = &mut self.bits;
         bits.require(!matches!(dst.place, Place::IndirectRows { .. }), "a destination has only one address");
-        bits.require(!align16 || dst.stride == 1, "an Align16 destination must be packed");
-        bits.require(align16 || dst.write_mask == WriteMask::XYZW, "a write mask needs Align16");
+        bits.require(mode == Align1 || dst.stride == 1, "an Align16 destination must be packed");
+        bits.require(mode == Align16 || dst.write_mask == WriteMask::XYZW, "a write mask needs Align16");
         if self.inst.is_macro() {
             bits.put(DST_WRITE_MASK, dst.acc.code());
-        } else if align16 {
+        } else if mode == Align16 {
             bits.put(DST_WRITE_MASK, dst.write_mask.0);
         }
         // Align16 ignores the stride, but the manuals ask for 1 (Mesa's `elk_set_dest`).
         bits.put_code(DST_STRIDE, stride_code(dst.stride).filter(|&code| code > 0));
     }
 
-    fn reg_src(&mut self, index: usize, src: &RegSrc, align16: bool) {
-        self.place(&self.fields.src[index], src.place, src.ty, align16);
+    fn reg_src(&mut self, index: usize, src: &RegSrc, mode: AccessMode) {
+        self.place(&self.fields.src[index], src.place, src.ty, mode);
         let (bits, fields, region) = (&mut self.bits, &REGIONS[index], src.region);
         bits.put(fields.abs, src.abs);
         bits.put(fields.negate, src.negate);
-        if align16 {
+        if mode == Align16 {
             let width = align16_width(src.ty);
             let is_native = (region.width, region.hstride) == (width, 1);
             let lanes = self.inst.lanes();
@@ -195,7 +196,7 @@ impl Encoder<'_> {
         if let Place::Direct { reg, offset: 0 } = place {
             return reg;
         }
-        self.bits.require(false, "a send's operands are whole registers");
+        self.bits.fail(EncodeError::Form("a send's operands are whole registers"));
         Reg::Arf(Arf::Null)
     }
 
@@ -215,8 +216,8 @@ impl Encoder<'_> {
         let place = self.src_place(0);
         self.whole_reg(place);
         self.whole_reg(inst.dst.place);
-        self.dst(&Dst::new(inst.dst.place, inst.dst.ty), inst.align16);
-        self.place(payload, place, inst.src[0].ty(), false);
+        self.dst(&Dst::new(inst.dst.place, inst.dst.ty), inst.access_mode());
+        self.place(payload, place, inst.src[0].ty(), Align1);
         if self.send_info(info) {
             self.reg(desc.file, desc.reg, Reg::Arf(Arf::Address));
         } else {
@@ -263,8 +264,8 @@ impl Encoder<'_> {
             Op::Wait => (Dst::new(place, ty), Region::SCALAR),
             _ => (Dst::null(GenType::UD), RETURN_PAIR),
         };
-        self.dst(&dst, self.inst.align16);
-        self.reg_src(0, &RegSrc::new(place, region, ty), false);
+        self.dst(&dst, self.inst.access_mode());
+        self.reg_src(0, &RegSrc::new(place, region, ty), Align1);
     }
 
     fn branch(&mut self, branch: Branch) {
@@ -277,11 +278,11 @@ impl Encoder<'_> {
         }
         // Before Gen8 these are the operands that Mesa gives a branch; from then on, those that `iga64` does.
         let (null_type, imm_type) = if unit == 8 { (GenType::D, GenType::W) } else { (GenType::UD, GenType::D) };
-        self.dst(&Dst::null(null_type), false);
+        self.dst(&Dst::null(null_type), Align1);
         if unit == 1 && op.has_uip(self.generation) {
             self.imm_type(0, imm_type);
         } else {
-            self.place(&self.fields.src[0], Place::NULL, null_type, false);
+            self.place(&self.fields.src[0], Place::NULL, null_type, Align1);
             self.imm_type(1, imm_type);
         }
         self.distance(jip, unit, branch.jip.into());
@@ -296,11 +297,11 @@ impl Encoder<'_> {
             Op::Jmpi => (Dst::new(Arf::Ip, GenType::UD), RegSrc::new(Arf::Ip, Region::SCALAR, GenType::UD)),
             _ => (Dst::new(inst.dst.place, ty), RegSrc::new(Place::NULL, RETURN_PAIR, GenType::UD)),
         };
-        self.dst(&dst, false);
-        self.reg_src(0, &src, false);
+        self.dst(&dst, Align1);
+        self.reg_src(0, &src, Align1);
         if !inst.src[0].is_null() {
             let place = self.src_place(0);
-            return self.reg_src(1, &RegSrc::new(place, Region::SCALAR, ty), false);
+            return self.reg_src(1, &RegSrc::new(place, Region::SCALAR, ty), Align1);
         }
         let bytes = i64::from(target) - if inst.op == Op::Jmpi { self.size as i64 } else { 0 };
         self.imm_type(1, ty);

@@ -3,40 +3,18 @@
 mod compact;
 mod decode;
 mod encode;
+mod error;
 mod fields;
 mod meaning;
 mod program;
 mod three_src;
 mod three_src_align1;
 
+pub use error::{DecodeError, EncodeError};
 pub use program::{Compaction, Located, ProgramError, decode_program, encode_program, trim_padding};
 
 use super::{COMPACT_INST_BYTES, INST_BYTES, Inst};
 use crate::Model;
-
-/// Bytes that are no instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum DecodeError {
-    #[error("the code ends inside an instruction")]
-    Truncated,
-    #[error("{value:#x} is not a valid {field}")]
-    Reserved { field: &'static str, value: u32 },
-    #[error("{0} is not supported")]
-    Unsupported(&'static str),
-    #[error("the code exceeds the limit of {} MiB", super::MAX_CODE_BYTES >> 20)]
-    TooLong,
-}
-
-/// An instruction that has no encoding on a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum EncodeError {
-    #[error("the {0} cannot be encoded")]
-    Field(&'static str),
-    #[error("{0}")]
-    Form(&'static str),
-    #[error("the branch does not reach its target")]
-    BranchTooFar,
-}
 
 /// The 16-byte form of an instruction. This checks only that it fits its fields: see [`validate`](super::validate).
 pub fn encode(model: Model, inst: &Inst) -> Result<[u8; INST_BYTES], EncodeError> {

@@ -81,15 +81,19 @@ pub fn encode_program(
     program: &[Inst],
     compaction: Compaction,
 ) -> Result<Vec<u8>, ProgramError<EncodeError>> {
-    let may_compact = compaction == Compaction::On && !program.iter().any(computes_a_distance);
+    let compaction = if compaction == Compaction::On && program.iter().any(computes_a_distance) {
+        Compaction::Off
+    } else {
+        compaction
+    };
     let mut encoded = Vec::with_capacity(program.len());
     for (index, inst) in program.iter().enumerate() {
-        encoded.push(Encoded::new(model, inst, may_compact).map_err(at_index(index))?);
+        encoded.push(Encoded::new(model, inst, compaction).map_err(at_index(index))?);
     }
     if encoded.iter().filter(|inst| inst.is_compact()).count() % 2 == 1
         && let Some(last) = encoded.iter().rposition(Encoded::is_compact)
     {
-        encoded[last] = Encoded::new(model, &program[last], false).map_err(at_index(last))?;
+        encoded[last] = Encoded::new(model, &program[last], Compaction::Off).map_err(at_index(last))?;
     }
     lay_out(model, program, &encoded)
 }
@@ -125,12 +129,13 @@ enum Encoded {
 }
 
 impl Encoded {
-    fn new(model: Model, inst: &Inst, may_compact: bool) -> Result<Encoded, EncodeError> {
+    fn new(model: Model, inst: &Inst, compaction: Compaction) -> Result<Encoded, EncodeError> {
         if inst.op.is_branch() {
             return Ok(Encoded::Branch);
         }
         let word = encode_faithfully(model, inst)?;
-        let may_compact = may_compact && matches!(inst.op.layout(), Layout::Basic | Layout::Math | Layout::ThreeSrc);
+        let may_compact =
+            compaction == Compaction::On && matches!(inst.op.layout(), Layout::Basic | Layout::Math | Layout::ThreeSrc);
         let generation = model.generation();
         let compact = may_compact.then(|| compact(generation, word)).flatten();
         Ok(compact.filter(|&compact| !is_disputed(generation, compact)).map_or(Encoded::Full(word), Encoded::Compact))

@@ -4,8 +4,8 @@
 //! mask that keeps one of them. The write mask and swizzles of 64-bit operands name their 32-bit halves; they are
 //! turned into offsets and regions here, so that no other code sees that.
 
-use super::DecodeError;
 use super::fields::{Field, Fields, Reader, Writer, field, gather, type_code};
+use super::{DecodeError, EncodeError};
 use crate::Model;
 use crate::isa::{Dst, ExecSize, GenType, Grf, Inst, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, WriteMask};
 
@@ -71,7 +71,9 @@ pub(super) fn encode(model: Model, inst: &Inst, bits: &mut Writer) {
     bits.put_code(fields.three_src_src_type, type_code(fields.three_src_types, first_type));
     let mut modifiers = 0;
     for (index, src) in inst.src.iter().enumerate() {
-        let Src::Reg(src) = src else { return bits.require(false, "three sources leave no room for an immediate") };
+        let Src::Reg(src) = src else {
+            return bits.fail(EncodeError::Form("three sources leave no room for an immediate"));
+        };
         if index > 0 && mixes(model, first_type) {
             bits.require(mixes(model, src.ty), "three sources must have one type, or mix F and HF");
             bits.put(IS_HALF[index - 1], src.ty == GenType::HF);

@@ -2,8 +2,8 @@
 //!
 //! Source: Mesa's `brw_inst.h` and `brw_reg_type.c`, checked against what `iga64` assembles.
 
-use super::DecodeError;
 use super::fields::{Field, Reader, Writer, field, stride_code, stride_of, type_code};
+use super::{DecodeError, EncodeError};
 use crate::isa::GenType::{self, *};
 use crate::isa::{Arf, Dst, Grf, Inst, Place, Reg, RegSrc, Region, Src, Swizzle, WriteMask};
 
@@ -62,7 +62,7 @@ fn encoded_place(place: Place, bits: &mut Writer) -> (bool, u32, u8) {
             (true, arf.code().into(), offset)
         }
         _ => {
-            bits.require(false, "three-source operands must be direct general registers or accumulators");
+            bits.fail(EncodeError::Form("three-source operands must be direct general registers or accumulators"));
             (false, 0, 0)
         }
     }
@@ -87,7 +87,9 @@ pub(super) fn encode(inst: &Inst, bits: &mut Writer) {
                 bits.put(fields.is_special, true);
                 bits.put(field, imm.bits);
             }
-            _ => bits.require(false, "of three sources, only the first or last can be an immediate, of 16 bits"),
+            _ => {
+                bits.fail(EncodeError::Form("of three sources, only the first or last can be an immediate, of 16 bits"))
+            }
         }
     }
 }

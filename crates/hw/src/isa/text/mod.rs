@@ -13,28 +13,6 @@ pub use print::{disassemble, listing};
 
 use super::{Arf, Descriptor, GenType, Inst, Op, SendInfo};
 
-/// An architecture register's name, and whether a sub-register number follows it.
-pub(super) fn arf_name(arf: Arf) -> (String, bool) {
-    match arf {
-        Arf::Null => ("null".into(), false),
-        Arf::Address => ("a0".into(), true),
-        Arf::Acc(n @ 0..2) => (format!("acc{n}"), true),
-        Arf::Acc(n) => (format!("mme{}", n - 2), true),
-        Arf::Flag(n) => (format!("f{n}"), true),
-        Arf::ChannelEnable => ("ce".into(), false),
-        Arf::MessageControl(n) => (format!("msg{n}"), true),
-        Arf::StackPointer => ("sp".into(), true),
-        Arf::State(n) => (format!("sr{n}"), true),
-        Arf::Control => ("cr0".into(), true),
-        Arf::Notification => ("n0".into(), true),
-        Arf::Ip => ("ip".into(), false),
-        Arf::ThreadDependency => ("tdr0".into(), true),
-        Arf::Timestamp => ("tm0".into(), true),
-        Arf::FlowControl(n) => (format!("fc{n}"), true),
-        Arf::Debug => ("dbg0".into(), true),
-    }
-}
-
 /// The bytes that a sub-register number counts.
 fn sub_register_unit(arf: Option<Arf>, ty: GenType) -> u32 {
     if matches!(arf, Some(Arf::MessageControl(_))) { 1 } else { ty.bytes() }

@@ -1,6 +1,6 @@
 //! From instructions to text.
 
-use super::{COMPONENTS, arf_name, omits_exec_size, sub_register_unit, written_ex_desc};
+use super::{COMPONENTS, omits_exec_size, sub_register_unit, written_ex_desc};
 use crate::isa::{
     COMPACT_INST_BYTES, DecodeError, Descriptor, Dst, GenType, Imm, Inst, Layout, Located, Op, Place, PredMode,
     ProgramError, Reg, RegSrc, Region, Src, Swizzle, ThreadControl, WriteMask, decode_program, trim_padding,
@@ -27,9 +27,13 @@ pub fn listing(model: Model, program: &[Located]) -> String {
             to if labels.contains(&to) => format!("L{to}"),
             _ => distance.to_string(),
         };
-        let compacted = usize::from(at.size) == COMPACT_INST_BYTES;
         text += &label(at.offset.into());
-        text += &Printer { inst: &at.inst, generation: model.generation() }.line(compacted, &target);
+        text += &Printer {
+            inst: &at.inst,
+            generation: model.generation(),
+            is_compacted: usize::from(at.size) == COMPACT_INST_BYTES,
+        }
+        .line(&target);
         text.push('\n');
     }
     text + &label(end)
@@ -38,7 +42,8 @@ pub fn listing(model: Model, program: &[Located]) -> String {
 impl Inst {
     /// The instruction as text, with single spaces, and with branch distances in bytes.
     pub fn display(&self, model: Model) -> impl fmt::Display + use<> {
-        let line = Printer { inst: self, generation: model.generation() }.line(false, &|bytes| bytes.to_string());
+        let line = Printer { inst: self, generation: model.generation(), is_compacted: false }
+            .line(&|bytes| bytes.to_string());
         line.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }
@@ -46,15 +51,16 @@ impl Inst {
 struct Printer<'a> {
     inst: &'a Inst,
     generation: Gen,
+    is_compacted: bool,
 }
 
 impl Printer<'_> {
-    fn line(&self, compacted: bool, target: &dyn Fn(i32) -> String) -> String {
+    fn line(&self, target: &dyn Fn(i32) -> String) -> String {
         let mut line = format!("{:<8} {:<27}", self.prefix(), self.mnemonic());
         for operand in self.operands(target) {
             line += &format!(" {operand:<19}");
         }
-        let options = self.options(compacted);
+        let options = self.options();
         if !options.is_empty() {
             line += &format!(" {{{}}}", options.join(","));
         }
@@ -161,7 +167,7 @@ impl Printer<'_> {
         }
     }
 
-    fn options(&self, compacted: bool) -> Vec<&'static str> {
+    fn options(&self) -> Vec<&'static str> {
         let inst = self.inst;
         let always_align16 = inst.op.layout() == Layout::ThreeSrc || inst.is_macro();
         let options = [
@@ -169,7 +175,7 @@ impl Printer<'_> {
             (inst.align16 && !always_align16, "Align16"),
             (inst.thread_control != ThreadControl::Normal, inst.thread_control.name()),
             (inst.breakpoint, "Breakpoint"),
-            (compacted, "Compacted"),
+            (self.is_compacted, "Compacted"),
             (inst.ends_thread(), "EOT"),
             (inst.no_dd_check, "NoDDChk"),
             (inst.no_dd_clear, "NoDDClr"),
@@ -182,7 +188,7 @@ impl Printer<'_> {
 fn whole(at: Place) -> String {
     match at {
         Place::Direct { reg: Reg::Grf(grf), .. } => format!("r{}", grf.number()),
-        Place::Direct { reg: Reg::Arf(arf), .. } => arf_name(arf).0,
+        Place::Direct { reg: Reg::Arf(arf), .. } => arf.name(),
         Place::Indirect { addr, offset: 0 } | Place::IndirectRows { addr, offset: 0 } => format!("r[a0.{addr}]"),
         Place::Indirect { addr, offset } | Place::IndirectRows { addr, offset } => format!("r[a0.{addr},{offset}]"),
     }
@@ -190,7 +196,7 @@ fn whole(at: Place) -> String {
 
 fn place(at: Place, ty: GenType) -> String {
     match at {
-        Place::Direct { offset, .. } if offset != 0 || at.as_arf().is_none_or(|arf| arf_name(arf).1) => {
+        Place::Direct { offset, .. } if offset != 0 || at.as_arf().is_none_or(|arf| arf.has_sub_registers()) => {
             format!("{}.{}", whole(at), u32::from(offset) / sub_register_unit(at.as_arf(), ty))
         }
         _ => whole(at),

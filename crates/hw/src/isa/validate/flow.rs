@@ -1,7 +1,8 @@
 //! Rules for every instruction's controls, and for the shape of a program.
 
+use super::rule::{MESA, MESA_WIDTHS, Rule, advice, fault, from_gen8};
+use super::sends;
 use super::subject::Subject;
-use super::{MESA, MESA_WIDTHS, Rule, advice, fault, from_gen8, sends};
 use crate::isa::{Arf, Located, Op, Place, ThreadControl, encode, rules};
 use crate::{Gen, Model};
 

@@ -2,8 +2,8 @@
 //!
 //! A destination cannot have an address for each row: it has no bits to say so, and the encoder refuses it.
 
+use super::rule::{MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
 use super::subject::{Subject, is_wide};
-use super::{MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
 use crate::Gen;
 use crate::isa::{GRF_BYTES, Op, Place, RegSrc, rules};
 

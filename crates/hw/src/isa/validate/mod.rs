@@ -6,76 +6,18 @@ mod flow;
 mod indirect;
 mod opcodes;
 mod regions;
+mod rule;
 mod sends;
 mod subject;
 #[cfg(test)]
 mod tests;
 mod types;
 
-use super::{ExecSize, Inst, Layout, Located, paired};
-use crate::{Gen, Model};
-use std::fmt;
+pub use rule::{Rule, Severity};
 use subject::Subject;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// The hardware misbehaves. No compiler's code may break such a rule.
-    Fault,
-    /// Cruller's own code keeps it, for safety. Other compilers may know better.
-    Advice,
-}
-
-pub struct Rule {
-    pub name: &'static str,
-    pub severity: Severity,
-    /// What must hold.
-    pub text: &'static str,
-    pub source: &'static str,
-    applies: fn(Model) -> bool,
-    /// Whether running fewer lanes at a time is a cure.
-    limits_width: bool,
-    broken: fn(&Subject) -> bool,
-}
-
-impl Rule {
-    /// Every rule.
-    pub fn all() -> impl Iterator<Item = &'static Rule> {
-        let tables = [flow::GENERAL, flow::PROGRAM, sends::RULES];
-        tables.into_iter().chain(ARITHMETIC).flatten()
-    }
-
-    pub fn applies_to(&self, model: Model) -> bool {
-        (self.applies)(model)
-    }
-
-    pub fn is_fault(&self) -> bool {
-        self.severity == Severity::Fault
-    }
-
-    fn is_broken_by(&self, subject: &Subject) -> bool {
-        self.applies_to(subject.model) && (self.broken)(subject)
-    }
-
-    const fn on(self, applies: fn(Model) -> bool) -> Rule {
-        Rule { applies, ..self }
-    }
-
-    const fn limiting_width(self) -> Rule {
-        Rule { limits_width: true, ..self }
-    }
-}
-
-impl fmt::Debug for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} [{}]", self.text, self.name)
-    }
-}
+use super::{ExecSize, Inst, Layout, Located, paired};
+use crate::Model;
 
 /// A rule that the instruction at `offset` breaks.
 #[derive(Clone, Copy, Debug)]
@@ -85,31 +27,15 @@ pub struct Violation {
     pub rule: &'static Rule,
 }
 
-const fn fault(name: &'static str, source: &'static str, text: &'static str, broken: fn(&Subject) -> bool) -> Rule {
-    Rule { name, severity: Severity::Fault, text, source, applies: |_| true, limits_width: false, broken }
-}
-
-const fn advice(name: &'static str, source: &'static str, text: &'static str, broken: fn(&Subject) -> bool) -> Rule {
-    Rule { severity: Severity::Advice, ..fault(name, source, text, broken) }
-}
-
-const MESA: &str = "Mesa";
-const MESA_WIDTHS: &str = "Mesa's elk_fs.cpp, get_lowered_simd_width";
-const MESA_EMIT: &str = "Mesa's elk_eu_emit.c";
-
-fn gen7(model: Model) -> bool {
-    model.generation() == Gen::Gen7
-}
-
-fn before_gen8(model: Model) -> bool {
-    model.generation() < Gen::Gen8
-}
-
-fn from_gen8(model: Model) -> bool {
-    !before_gen8(model)
-}
-
 const ARITHMETIC: [&[Rule]; 4] = [regions::RULES, indirect::RULES, types::RULES, opcodes::RULES];
+
+impl Rule {
+    /// Every rule.
+    pub fn all() -> impl Iterator<Item = &'static Rule> {
+        let tables = [flow::GENERAL, flow::PROGRAM, sends::RULES];
+        tables.into_iter().chain(ARITHMETIC).flatten()
+    }
+}
 
 /// The rules that can concern an instruction by itself.
 fn rules_for(inst: &Inst) -> impl Iterator<Item = &'static Rule> + use<> {

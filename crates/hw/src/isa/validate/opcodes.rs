@@ -1,7 +1,7 @@
 //! What particular arithmetic instructions demand.
 
+use super::rule::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, from_gen8, gen7};
 use super::subject::{Subject, is_acc, is_dword, is_real_arf, is_wide};
-use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, from_gen8, gen7};
 use crate::errata::{MACH_MODIFIER, QUOTIENT_WITH_REMAINDER};
 use crate::isa::GenType::{self, DF, F, HF};
 use crate::isa::Op::{self, *};

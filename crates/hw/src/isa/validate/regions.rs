@@ -1,7 +1,7 @@
 //! Where the operands of arithmetic may lie.
 
+use super::rule::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
 use super::subject::{Footprint, Subject, is_acc, is_real_arf, is_wide};
-use super::{MESA, MESA_EMIT, MESA_WIDTHS, Rule, advice, before_gen8, fault, gen7};
 use crate::isa::{GRF_BYTES, GRF_COUNT, GenType, Op, Place, RegSrc, Src, paired};
 use crate::{Gen, Model};
 

@@ -1,7 +1,7 @@
 //! What sends and their messages demand.
 
+use super::rule::{MESA, Rule, advice, fault, from_gen8};
 use super::subject::{Subject, is_real_arf};
-use super::{MESA, Rule, advice, fault, from_gen8};
 use crate::isa::{Arf, Descriptor, GRF_COUNT, Located, Op, Place, Src, rules};
 use crate::message::{Element, Lengths, Message, Space};
 use crate::{Gen, Model, errata};

@@ -1,7 +1,7 @@
 //! Which types can meet in one instruction, and how conversions must lay out their results.
 
+use super::rule::{MESA, Rule, advice, fault, from_gen8, gen7};
 use super::subject::{Subject, is_acc, is_wide};
-use super::{MESA, Rule, advice, fault, from_gen8, gen7};
 use crate::Gen;
 use crate::isa::GenType::{self, F, HF};
 use crate::isa::{Op, Src};
