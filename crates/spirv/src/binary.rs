@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use crate::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 
 pub type Id = u32;
 

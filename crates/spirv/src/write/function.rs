@@ -11,9 +11,10 @@ use super::code::Code;
 use super::handles::{is_handle, width};
 use super::operations::Operation;
 use super::sections::{Need, Operands, Section, Sections};
-use super::{Symbols, builtins, images, memory, operations, printf, variables};
+use super::symbols::Symbols;
+use super::{builtins, images, memory, operations, printf, variables};
 use crate::binary::Id;
-use crate::{Error, Result, bail};
+use crate::error::{Error, Result, bail};
 
 /// The type of a value, which may be a handle.
 fn value_type(out: &mut Sections, ty: Type, handle: Option<SourceType>) -> Id {

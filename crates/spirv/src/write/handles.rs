@@ -3,7 +3,7 @@
 use cruller_ir::{Cfg, FuncId, Function, Linkage, Module, Op, SourceType, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 
-use crate::{Result, ensure};
+use crate::error::{Result, ensure};
 
 type Place = (FuncId, Value);
 

@@ -8,7 +8,8 @@ use spirv::{
 
 use super::code::Code;
 use super::sections::{Need, Sections, is_vector_width, text};
-use super::{Symbols, function, images};
+use super::symbols::Symbols;
+use super::{function, images};
 use crate::binary::Id;
 
 /// How an argument arrives.

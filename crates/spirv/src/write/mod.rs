@@ -16,30 +16,20 @@ mod memory;
 mod operations;
 mod printf;
 mod sections;
+mod symbols;
 mod variables;
 mod work_items;
 
 use cruller_ir::{BuiltinKey, Linkage, Module, Target};
 
-use crate::Result;
-use crate::binary::Id;
+use crate::error::Result;
 use handles::Handles;
 use sections::Sections;
+use symbols::Symbols;
 
 /// Whether SPIR-V has an instruction for a built-in. [`write`] needs a definition of any other.
 pub fn has_instruction(key: &BuiltinKey) -> bool {
     builtins::instruction(key).is_some()
-}
-
-/// What the code of every function refers to.
-struct Symbols<'a> {
-    module: &'a Module,
-    target: &'a Target,
-    handles: Handles,
-    /// Each list is in the module's order.
-    functions: Vec<Id>,
-    variables: Vec<Id>,
-    files: Vec<Id>,
 }
 
 /// Functions keep their order, except that declarations come first. So do variables, unless one holds another's address.

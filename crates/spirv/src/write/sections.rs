@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use spirv::{AddressingModel, BuiltIn, Capability, Decoration, LinkageType, MemoryModel, Op, StorageClass};
 
 use crate::binary::Id;
-use crate::{Result, ensure};
+use crate::error::{Result, ensure};
 
 /// An instruction's length takes 16 bits.
 pub const MOST_OPERANDS: usize = 0xfffe;

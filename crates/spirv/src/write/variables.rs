@@ -5,7 +5,7 @@ use spirv::{Decoration, LinkageType, Op};
 
 use super::sections::{MOST_OPERANDS, Sections, storage_class};
 use crate::binary::Id;
-use crate::{Result, ensure};
+use crate::error::{Result, ensure};
 
 /// SPIR-V's limit for a struct.
 const MOST_MEMBERS: usize = 16_383;

@@ -3,15 +3,15 @@
 use cruller_ir::{Pointee, Scalar, SourceType, Space, Type};
 use spirv::Op;
 
-use super::helper::{BYTES, Helper, UINT, ULONG};
-use super::{Body, Computation, Computed};
-use crate::Result;
+use super::body::Body;
+use super::group;
+use super::helper::{BYTES, Row, UINT, ULONG, call_with_operands};
+use super::operand::{Computation, Computed};
 use crate::binary::Words;
 
 const PIPE: SourceType = SourceType::Pointer(Space::Global, Pointee::Number(Scalar::UInt, 1));
 
-/// The library's helper for an instruction: its name, its parameters and its result. Operands after those are not needed.
-fn helper_for(op: Op) -> Option<(&'static str, &'static [SourceType], &'static [Type])> {
+fn helper_for(op: Op) -> Option<Row> {
     const PLAIN: &[SourceType] = &[PIPE, BYTES, UINT, UINT];
     const RESERVED: &[SourceType] = &[PIPE, ULONG, UINT, BYTES, UINT, UINT];
     Some(match op {
@@ -34,25 +34,18 @@ fn helper_for(op: Op) -> Option<(&'static str, &'static [SourceType], &'static [
     })
 }
 
-fn call(body: &mut Body, op: Op, mut words: Words) -> Computed {
+pub fn call(body: &mut Body, op: Op, mut words: Words) -> Computed {
     let Some((name, params, results)) = helper_for(op) else { return Ok(None) };
     let name = match op {
         Op::GroupReserveReadPipePackets
         | Op::GroupReserveWritePipePackets
         | Op::GroupCommitReadPipe
-        | Op::GroupCommitWritePipe => format!("{}_{name}", body.group_prefix(&mut words)?),
+        | Op::GroupCommitWritePipe => format!("{}_{name}", group::prefix(body.declared, &mut words)?),
         _ => name.to_owned(),
     };
-    let operands = params.iter().map(|&ty| Ok((words.word()?, ty))).collect::<Result<Vec<_>>>()?;
-    Ok(Some(Helper::default().with_operands(body, &operands)?.call(body, &name, results)))
+    call_with_operands(body, &name, params, results, words).map(Some)
 }
 
-pub(super) fn compute(body: &mut Body, Computation { op, words, .. }: Computation) -> Computed {
+pub fn compute(body: &mut Body, Computation { op, words, .. }: Computation) -> Computed {
     call(body, op, words)
-}
-
-/// Translates an instruction of this family that has no result. Says whether it was one.
-pub(super) fn perform(body: &mut Body, op: Op, words: Words) -> Result<bool> {
-    let has_no_result = helper_for(op).is_some_and(|(_, _, results)| results.is_empty());
-    Ok(has_no_result && call(body, op, words)?.is_some())
 }

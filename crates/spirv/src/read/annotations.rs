@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use spirv::{Decoration, FunctionParameterAttribute, LinkageType, Op};
 
 use crate::binary::{Id, Instruction, Words};
-use crate::{Result, ensure};
+use crate::error::{Result, ensure};
 
 /// Far more than there are decorations that mean anything together. It keeps groups from multiplying.
 const MOST_DECORATIONS: usize = 64;
@@ -88,17 +88,23 @@ impl<'a> Annotations<'a> {
         found.map(|(_, words)| Words(&words.0[1..]).string()).transpose()
     }
 
-    /// The name and linkage of a function or a variable, and whether another module defines it.
-    pub fn symbol(&self, id: Id) -> Result<(String, Linkage, bool)> {
-        Ok(match self.all(id, Decoration::LinkageAttributes).next() {
-            Some(mut words) => {
-                let (name, kind) = (words.string()?, words.enumerant(LinkageType::from_u32)?);
-                // LLVM's translator exports its stand-ins for intrinsics from every module that needs one.
-                let is_repeated = kind == LinkageType::LinkOnceODR || name.starts_with("spirv.llvm_");
-                let linkage = if is_repeated { Linkage::Weak } else { Linkage::External };
-                (name, linkage, kind == LinkageType::Import)
-            }
-            None => (self.name(id).unwrap_or_else(|| format!("spirv.{id}")), Linkage::Internal, false),
-        })
+    pub fn symbol(&self, id: Id) -> Result<Symbol> {
+        let Some(mut words) = self.all(id, Decoration::LinkageAttributes).next() else {
+            let name = self.name(id).unwrap_or_else(|| format!("spirv.{id}"));
+            return Ok(Symbol { name, linkage: Linkage::Internal, is_imported: false });
+        };
+        let (name, kind) = (words.string()?, words.enumerant(LinkageType::from_u32)?);
+        // LLVM's translator exports its stand-ins for intrinsics from every module that needs one.
+        let is_repeated = kind == LinkageType::LinkOnceODR || name.starts_with("spirv.llvm_");
+        let linkage = if is_repeated { Linkage::Weak } else { Linkage::External };
+        Ok(Symbol { name, linkage, is_imported: kind == LinkageType::Import })
     }
+}
+
+/// A function or a variable, as a linker sees it.
+pub struct Symbol {
+    pub name: String,
+    pub linkage: Linkage,
+    /// Another module defines it.
+    pub is_imported: bool,
 }
