@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alarm;
 mod check;
 mod contents;
 mod finding;

@@ -10,7 +10,9 @@ use cruller_runtime::{
 };
 use opencl_sys::*;
 
-use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Out, created, enqueue, enqueue_or_run, pointed};
+use crate::ffi::{
+    Bytes, Events, Handle, HostPointer, In, Out, created, enqueue, enqueue_or_run, null_pointer, pointed,
+};
 use crate::memory::map;
 use crate::sharing::external::Properties;
 
@@ -20,7 +22,10 @@ pub struct Rect(pub In<[usize; 3]>, pub usize, pub usize);
 impl Rect {
     fn layout(self, extent: [usize; 3]) -> Result<Layout> {
         let layout = Rectangle { origin: self.0.required()?, row_pitch: self.1, slice_pitch: self.2 }.layout(extent)?;
-        require(layout.slice_pitch.is_multiple_of(layout.row_pitch), Error::InvalidValue).map(|()| layout)
+        ensure(layout.slice_pitch.is_multiple_of(layout.row_pitch), || {
+            Error::InvalidValue.because("the slice pitch is no multiple of the row pitch")
+        })?;
+        Ok(layout)
     }
 
     fn in_buffer(self, buffer: Handle<Memory>, region: In<[usize; 3]>) -> Result<Place> {
@@ -45,7 +50,7 @@ pub fn pattern_of(pattern: &Bytes, size: usize) -> Result<&[u8]> {
             .because(format!("the pattern has {size} bytes, and the most is {BASE_ALIGNMENT}"))
             .fix("pass the size of one element, and not that of the whole fill")
     })?;
-    pattern.get(size).ok_or(Error::InvalidValue)
+    pattern.get(size).ok_or_else(null_pointer)
 }
 
 #[unsafe(no_mangle)]
@@ -91,7 +96,9 @@ pub extern "C" fn clCreateSubBuffer(
 ) -> Handle<Memory> {
     created(error, || {
         let buffer = buffer.get()?;
-        require(kind == CL_BUFFER_CREATE_TYPE_REGION, Error::InvalidValue)?;
+        ensure(kind == CL_BUFFER_CREATE_TYPE_REGION, || {
+            Error::InvalidValue.because("the type must be CL_BUFFER_CREATE_TYPE_REGION")
+        })?;
         let region = region.required()?;
         buffer.sub_buffer(MemoryFlags::new(flags)?, region.origin, region.size)
     })

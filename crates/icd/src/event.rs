@@ -6,7 +6,7 @@ use cruller_runtime::{Context, Error, Event, QueueFlags, Result, Status, require
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use crate::ffi::{Handle, In, Out, UserData, counted, created, keep, kept, reply, status};
+use crate::ffi::{Handle, In, Out, UserData, counted, created, keep, kept, null_pointer, reply, status};
 use crate::watch;
 
 counted!(Event, clRetainEvent, clReleaseEvent);
@@ -47,7 +47,7 @@ pub extern "C" fn clSetEventCallback(
     data: UserData,
 ) -> cl_int {
     status(|| {
-        let (object, callback) = (event.get()?, callback.ok_or(Error::InvalidValue)?);
+        let (object, callback) = (event.get()?, callback.ok_or_else(null_pointer)?);
         let (event, watched) = (Handle::of(&object), Arc::downgrade(&object));
         object.on(Status(awaited), move |reached| {
             callback(event, watched.upgrade().map_or(reached.0, |object| told(&object, reached)), data);

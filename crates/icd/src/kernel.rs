@@ -12,14 +12,17 @@ use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
 
 use crate::built_in::{self, motion};
-use crate::ffi::{Bytes, Events, Handle, HostPointer, In, Info, Out, counted, created, enqueue, reply, status};
+use crate::ffi::{
+    Bytes, Events, Handle, HostPointer, In, Info, Out, counted, created, enqueue, null_pointer, reply, status,
+};
 use crate::roots::RootDevice;
+use crate::watch;
 
 counted!(Kernel, clRetainKernel, clReleaseKernel);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateKernel(program: Handle<Program>, name: Bytes, error: Out<cl_int>) -> Handle<Kernel> {
-    created(error, || Kernel::new(&program.get()?, &name.text().ok_or(Error::InvalidValue)?))
+    created(error, || Kernel::new(&program.get()?, &name.text().ok_or_else(null_pointer)?))
 }
 
 #[unsafe(no_mangle)]
@@ -116,7 +119,10 @@ pub fn set_shared_arg(kernel: &Kernel, index: u32, address: usize) -> Result<()>
     arg_of(kernel, index)?;
     let value = match address {
         0 => ArgValue::Null,
-        address => ArgValue::Shared(kernel.program().context().find_shared(address).ok_or(Error::InvalidArgValue)?),
+        address => ArgValue::Shared(kernel.program().context().find_shared(address).ok_or_else(|| {
+            let reason = format!("the pointer for argument {index} is in no shared allocation of the context");
+            Error::InvalidArgValue.because(reason).fix("allocate the memory with clSVMAlloc")
+        })?),
     };
     kernel.set_arg(index as usize, value)
 }
@@ -336,6 +342,9 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 ) -> cl_int {
     enqueue(queue, CL_COMMAND_NDRANGE_KERNEL, Events(waits, wait_list, event), |queue| {
         let kernel = kernel.get()?;
+        if global.is_null() {
+            watch::report_missing_range();
+        }
         with_sizes(dimensions, [offset, global, local], |size| {
             if motion::is(&kernel) {
                 motion::launch(queue, &kernel, size)

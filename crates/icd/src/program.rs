@@ -7,7 +7,7 @@ use cruller_runtime::device::Device;
 use cruller_runtime::{Build, BuildStatus, Context, Error, Origin, Program, Result, require};
 use opencl_sys::*;
 
-use crate::ffi::{Bytes, Handle, In, Info, Notify, Out, UserData, code, counted, created, reply, status};
+use crate::ffi::{Bytes, Handle, In, Info, Notify, Out, UserData, code, counted, created, null_pointer, reply, status};
 use crate::roots::{RootDevice, device_handle};
 
 counted!(Program, clRetainProgram, clReleaseProgram);
@@ -49,7 +49,7 @@ pub extern "C" fn clCreateProgramWithSource(
                 None | Some(0) => string.terminated(),
                 Some(length) => string.get(length),
             };
-            source.extend_from_slice(piece.ok_or(Error::InvalidValue)?);
+            source.extend_from_slice(piece.ok_or_else(null_pointer)?);
             // A length often counts the terminator.
             while source.pop_if(|byte| *byte == 0).is_some() {}
         }
@@ -97,7 +97,7 @@ pub extern "C" fn clSetProgramSpecializationConstant(
     size: usize,
     value: Bytes,
 ) -> cl_int {
-    status(|| program.get()?.specialize(id, value.get(size).ok_or(Error::InvalidValue)?))
+    status(|| program.get()?.specialize(id, value.get(size).ok_or_else(null_pointer)?))
 }
 
 #[unsafe(no_mangle)]
@@ -132,7 +132,7 @@ pub extern "C" fn clCompileProgram(
         let (object, devices) = (program.get()?, devices_of(count, devices)?);
         data.check(callback.is_some())?;
         let headers = header_names.optional_list(header_count)?.zip(headers.optional_list(header_count)?);
-        let headers = headers.map(|(name, header)| Ok((name.text().ok_or(Error::InvalidValue)?, header.get()?)));
+        let headers = headers.map(|(name, header)| Ok((name.text().ok_or_else(null_pointer)?, header.get()?)));
         let headers = headers.collect::<Result<Vec<_>>>()?;
         notify(object.compile(&devices, &options.text().unwrap_or_default(), &headers), program, callback, data)
     })

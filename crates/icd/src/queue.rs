@@ -10,7 +10,7 @@ use crate::watch;
 
 /// A flag for device-side queues is one that OpenCL knows, so it has an error of its own.
 fn host_flags(bits: cl_command_queue_properties) -> Result<QueueFlags> {
-    let flags = QueueFlags::from_bits(bits & !device_queue::PLACEMENT).ok_or(Error::InvalidValue)?;
+    let flags = QueueFlags::from_bits(bits & !device_queue::PLACEMENT).ok_or_else(|| unknown_flags(bits))?;
     require(bits & device_queue::PLACEMENT == 0, Error::InvalidQueueProperties).map(|()| flags)
 }
 
@@ -23,7 +23,7 @@ pub extern "C" fn clCreateCommandQueue(
 ) -> Handle<Queue> {
     created(error, || {
         let (context, device) = (context.get()?, device.device()?);
-        Queue::with(&context, &device, QueueFlags::from_bits(flags).ok_or(Error::InvalidValue)?)
+        Queue::with(&context, &device, QueueFlags::from_bits(flags).ok_or_else(|| unknown_flags(flags))?)
     })
 }
 
@@ -45,7 +45,10 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
             [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR].contains(&name)
                 || name == u64::from(CL_QUEUE_SIZE) && is_on_device
         };
-        require(properties.pairs().all(|[name, _]| known(name)), Error::InvalidValue)?;
+        if let Some([name, _]) = properties.pairs().find(|&[name, _]| !known(name)) {
+            let error = Error::InvalidValue.because(format!("{name:#x} is not the name of a queue's property"));
+            return Err(error.fix("put the flags after CL_QUEUE_PROPERTIES, and end the list with 0"));
+        }
         Ok(if is_on_device {
             Handle::give(&device_queue::create(&context, &device, flags, size, properties)?).as_ptr()
         } else {
@@ -158,4 +161,8 @@ pub extern "C" fn clEnqueueWaitForEvents(queue: Handle<Queue>, waits: u32, wait_
         wait_list.list(waits)?.try_for_each(|event| event.get().map(drop))?;
         submit(queue, CL_COMMAND_BARRIER, CL_FALSE, Events(waits, wait_list, Out::NULL), |_| Ok(Command::barrier()))
     })
+}
+
+fn unknown_flags(bits: cl_command_queue_properties) -> Error {
+    Error::InvalidValue.because(format!("the flags {bits:#x} are not all CL_QUEUE_ flags"))
 }

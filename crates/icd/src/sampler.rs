@@ -20,7 +20,10 @@ const ADDRESSINGS: &[(u32, Addressing)] = &[
 counted!(Sampler, clRetainSampler, clReleaseSampler);
 
 fn decode<T: Copy>(table: &[(u32, T)], code: u64) -> Result<T> {
-    table.iter().find(|row| u64::from(row.0) == code).map(|row| row.1).ok_or(Error::InvalidValue)
+    let row = table.iter().find(|row| u64::from(row.0) == code);
+    row.map(|row| row.1).ok_or_else(|| {
+        Error::InvalidValue.because(format!("{code:#x} is not a value that the sampler's mode can have"))
+    })
 }
 
 fn encode<T: PartialEq>(table: &[(u32, T)], value: T) -> Info {

@@ -17,7 +17,7 @@ static const char *SOURCE = "kernel void scale(global float *x, float by) { x[ge
                             "kernel __attribute__((reqd_work_group_size(16, 1, 1))) void fixed(void) {}\n";
 
 /* Each case starts with these, and with the arguments of `scale` set. */
-static int bug;
+static int bug, is_alone;
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
@@ -289,6 +289,23 @@ CASE(times_before_the_wait) {
     clFinish(timed);
 }
 
+CASE(size_in_place_of_the_offset) {
+    clEnqueueNDRangeKernel(queue, scale, 1, bug ? &n : NULL, bug ? NULL : &n, NULL, 0, NULL, NULL); // api global size is null
+}
+
+CASE(flag_without_its_name) {
+    cl_queue_properties list[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0, 0};
+    clCreateCommandQueueWithProperties(context, device, list + bug, NULL); // api after CL_QUEUE_PROPERTIES
+}
+
+CASE(shared_memory_freed) {
+    float *shared = clSVMAlloc(context, 0, BYTES, 0);
+    clSetKernelArgSVMPointer(scale, 0, shared);
+    if (bug)
+        clSVMFree(context, shared);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL); // api shared memory that has been freed
+}
+
 CASE(pattern_of_three_floats) {
     clEnqueueFillBuffer(queue, x, data, bug ? 12 : 16, 0, 48, 0, NULL, NULL); // api the pattern has 12 bytes
 }
@@ -355,6 +372,15 @@ CASE(given_array_freed) {
     clEnqueueReadBuffer(queue, y, CL_TRUE, 0, BYTES, data, 0, NULL, NULL); // host-pointer has been freed
 }
 
+/* This hangs, so it has its bug only when it runs alone. */
+CASE(user_event_set_too_late) {
+    cl_event gate = clCreateUserEvent(context, NULL);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 1, &gate, NULL);
+    if (bug && is_alone)
+        clFinish(queue);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+}
+
 /* Orders that come by way of the host, and one array for several transfers. */
 CASE(sound_uses_of_two_queues) {
     cl_command_queue other = new_queue(0);
@@ -419,6 +445,7 @@ CASE(probes) {
 int main(int argc, char **argv) {
     cl_platform_id platform;
     bug = strcmp(argv[1], "bug") == 0;
+    is_alone = argc > 2;
     clGetPlatformIDs(1, &platform, NULL);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
@@ -426,7 +453,7 @@ int main(int argc, char **argv) {
     program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
     clBuildProgram(program, 0, NULL, "", NULL, NULL);
     for (int i = 0; i < case_count; i++) {
-        if (argc > 2 && strcmp(argv[2], cases[i].name) != 0)
+        if (is_alone && strcmp(argv[2], cases[i].name) != 0)
             continue;
         scale = clCreateKernel(program, "scale", NULL);
         x = filled(0);

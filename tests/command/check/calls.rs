@@ -36,6 +36,15 @@ fn each_bug_is_reported_at_its_line_with_its_reason_and_no_twin_is() {
 }
 
 #[test]
+fn a_wait_that_a_user_event_holds_up_is_stopped() {
+    let here = with_calls(&["-g"]);
+    let (ran, findings) = findings_of(&here, &["--timeout", "1", "./calls", "bug", "user_event_set_too_late"]);
+    assert_eq!(findings[0].class, Class::Timeout, "{}", ran.stderr);
+    assert!(findings[0].parties[0].place.as_ref().unwrap().text.as_ref().unwrap().contains("&gate"), "{}", ran.stderr);
+    findings_of(&here, &["--timeout", "600", "./calls", "mended", "user_event_set_too_late"]).0.succeeds();
+}
+
+#[test]
 fn leaks_are_listed_on_request() {
     let here = with_calls(&["-g", "-no-pie"]);
     let (ran, findings) = findings_of(&here, &["--leaks", "./calls", "mended", "times_without_profiling"]);

@@ -319,6 +319,11 @@ kernel void select_reads_both_sides(global int *out, global const int *in) {
     out[ID] = select(0, in[BUG ? ID : min(ID, 11)], ID < 12); // out-of-bounds in
 }
 
+//! points_without_padding 4 4 b4 b14
+kernel void points_without_padding(global int *out, global const int4 *points) {
+    out[ID] = BUG ? points[ID].x : vload3(ID, (global const int *)points).x; // out-of-bounds points
+}
+
 //! global_id_for_a_tile 32 16 b32
 kernel void global_id_for_a_tile(global int *out) {
     local int tile[16];

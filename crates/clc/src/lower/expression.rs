@@ -379,10 +379,25 @@ impl Expressions<'_, '_, '_> {
         }
     }
 
+    /// Only the named lanes are accessed here, but another compiler may load the whole vector.
+    fn watch_vector(&mut self, vector: ExprId, place: Place, loc: Loc) {
+        if self.emitter.is_checking_build()
+            && self.emitter.builder.ty(place.address) != ir::Type::Ptr(ir::Space::Private)
+        {
+            let size = self.unit.types.size(self.unit[vector].ty);
+            self.emitter.locate(loc);
+            self.emitter.builder.inst(Op::Watch(Event::Vector { size }), &[place.address], &[]);
+        }
+    }
+
     fn lvalue(&mut self, expr: ExprId) -> Lvalue {
         let ty = self.unit[expr].ty;
         match self.unit[expr].kind {
-            ExprKind::Swizzle(vector, swizzle) => Lvalue { place: self.place(vector), swizzle: Some(swizzle), ty },
+            ExprKind::Swizzle(vector, swizzle) => {
+                let place = self.place(vector);
+                self.watch_vector(vector, place, self.unit[expr].loc);
+                Lvalue { place, swizzle: Some(swizzle), ty }
+            }
             _ => Lvalue { place: self.place(expr), swizzle: None, ty },
         }
     }

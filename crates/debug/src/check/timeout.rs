@@ -1,13 +1,13 @@
 //! Stops a launch that does not end, and finds out where it is.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use cruller_softgpu::Cancel;
 use parking_lot::Mutex;
 
 use super::stamp::Actor;
+use crate::alarm::with_alarm;
 
 /// How long a late launch gets for one of its loops to speak up.
 const GRACE: Duration = Duration::from_millis(250);
@@ -26,20 +26,8 @@ impl Timer {
 
     /// Cancels the launch if `run` takes longer than `limit`.
     pub fn run<T>(&self, limit: Duration, run: impl FnOnce() -> T) -> T {
-        let (running, ended) = mpsc::channel::<()>();
-        let outlasts = move |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                if outlasts(limit) {
-                    self.is_late.store(true, Relaxed);
-                    if outlasts(GRACE) {
-                        self.cancel.cancel();
-                    }
-                }
-            });
-            let _running = running;
-            run()
-        })
+        let run = || with_alarm(limit.saturating_add(GRACE), || self.cancel.cancel(), run);
+        with_alarm(limit, || self.is_late.store(true, Relaxed), run)
     }
 
     /// A work-item has gone round a loop many times.

@@ -125,6 +125,12 @@ impl Node {
         Some(Finding { help: Some("unmap it first".into()), ..finding })
     }
 
+    pub fn use_after_free(&self, argument: usize) -> Finding {
+        let message = format!("argument {argument} of the {} points to shared memory that has been freed", self.title);
+        let finding = Finding::of_host(Class::Api, &self.title, message, vec![self.party()]);
+        Finding { help: Some("free it after its last use, or set the argument again".into()), ..finding }
+    }
+
     fn second_map(&self, hold: &Hold) -> Option<Finding> {
         let map = self.reaches.iter().find(|reach| reach.role == Role::Map && reach.writes)?;
         Touch::of(map).conflict(&Touch::of(&hold.reach)).filter(|_| hold.reach.writes && !hold.reach.is_freed())?;

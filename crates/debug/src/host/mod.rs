@@ -2,22 +2,26 @@
 
 mod command;
 mod digest;
+mod gates;
 mod graph;
 mod loans;
 mod past;
 mod seals;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use cruller_guest::delaying_forks;
 use cruller_runtime::device::Failure;
-use cruller_runtime::{Backing, Command, Event, Queue, Result, Role};
+use cruller_runtime::{Backing, Command, Event, Queue, Result, Role, Status};
 use parking_lot::Mutex;
 
+use crate::alarm::with_alarm;
 use crate::touch::gathering;
 use crate::{Finding, Journal};
 pub use command::Caller;
 use command::{Hold, Node, Rivals};
+use gates::Gates;
 use graph::Graph;
 use loans::Loans;
 use past::Past;
@@ -32,6 +36,7 @@ pub enum Blocking {
 #[derive(Default)]
 struct State {
     graph: Graph,
+    gates: Gates,
     loans: Loans,
     seals: Seals,
     holds: Vec<Hold>,
@@ -39,12 +44,14 @@ struct State {
 
 pub struct HostChecker {
     journal: Arc<Journal>,
+    /// For a wait that a user event holds up.
+    timeout: Option<Duration>,
     state: Mutex<State>,
 }
 
 impl HostChecker {
-    pub fn new(journal: Arc<Journal>) -> HostChecker {
-        HostChecker { journal, state: Mutex::default() }
+    pub fn new(journal: Arc<Journal>, timeout: Option<Duration>) -> HostChecker {
+        HostChecker { journal, timeout, state: Mutex::default() }
     }
 
     /// Records the findings that `work` adds to a list.
@@ -65,12 +72,16 @@ impl HostChecker {
         enqueue: impl FnOnce(Command) -> Result<Arc<Event>>,
     ) -> Result<Arc<Event>> {
         let (title, reaches) = (command.title(), command.reaches(queue));
-        let (node, past) = self.with_state(|state, _| {
+        let (node, past) = self.with_state(|state, findings| {
             let (ticket, past) = state.graph.issue(queue, command.order(), wait_list);
             let (is_seen, touches) = Default::default();
             let rivals = Rivals { earlier: state.graph.beside(&past), later: Vec::new(), holds: state.holds.clone() };
             let (is_gated, rivals) = (past.is_gated, Mutex::new(rivals));
             let node = Arc::new(Node { ticket, title, reaches, caller, is_gated, rivals, is_seen, touches });
+            findings.extend(command.freed_argument().map(|index| node.use_after_free(index)));
+            if self.timeout.is_some() {
+                state.gates.add(wait_list, &node);
+            }
             // One with no work never runs, and is compared with nothing.
             if command.has_work() {
                 state.admit(&node, blocking);
@@ -110,9 +121,31 @@ impl HostChecker {
     /// `finish` waits for all that is in a queue now, or with `None` in every queue.
     pub fn finish<T>(&self, queue: Option<&Arc<Queue>>, finish: impl FnOnce() -> T) -> T {
         let past = self.with_state(|state, _| state.graph.past_of_all(queue));
-        let result = finish();
-        self.with_state(|state, findings| state.close(&past, findings));
+        self.wait_for(&past, finish)
+    }
+
+    /// `wait` waits for an event.
+    pub fn wait<T>(&self, event: &Event, wait: impl FnOnce() -> T) -> T {
+        self.wait_for(&self.with_state(|state, _| state.graph.past_of(event)), wait)
+    }
+
+    fn wait_for<T>(&self, past: &Past, wait: impl FnOnce() -> T) -> T {
+        let result = match self.timeout.filter(|_| past.is_gated) {
+            Some(limit) => with_alarm(limit, || self.break_gates(past, limit), wait),
+            None => wait(),
+        };
+        self.with_state(|state, findings| state.close(past, findings));
         result
+    }
+
+    /// Fails the user events that hold some commands up, so that the program goes on.
+    fn break_gates(&self, past: &Past, limit: Duration) {
+        const FAILED: Status = Status(-1);
+        for gate in self.with_state(|state, _| state.gates.take(past)) {
+            self.with_state(|_, findings| findings.push(gate.finding(limit)));
+            // The program may have set it just now.
+            _ = gate.event.set_status(FAILED);
+        }
     }
 
     pub fn note_exit(&self) {
@@ -146,6 +179,7 @@ impl State {
 
     fn close(&mut self, past: &Past, findings: &mut Vec<Finding>) {
         self.graph.close(past);
+        self.gates.take(past);
         self.loans.close(past, findings);
     }
 }

@@ -12,5 +12,5 @@ pub(crate) use entry::counted;
 pub use entry::{code, created, pointed, status};
 pub use handle::{Handle, Kind, keep, kept};
 pub use info::{Info, reply};
-pub use pointer::{Bytes, HostPointer, In, Notify, Out, UserData, check_room};
+pub use pointer::{Bytes, HostPointer, In, Notify, Out, UserData, check_room, null_pointer};
 pub use properties::PropertyList;

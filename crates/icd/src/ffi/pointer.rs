@@ -11,7 +11,7 @@ use cruller_runtime::{Error, HostMemory, Result, ensure, require};
 
 use super::PropertyList;
 
-fn null_pointer() -> Error {
+pub fn null_pointer() -> Error {
     Error::InvalidValue.because("a pointer that the call needs is null")
 }
 
@@ -152,7 +152,11 @@ impl<T: Copy> Out<T> {
 
 /// A call that lists things must be asked for the list, with room for some, or else for their number.
 pub fn check_room<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
-    require(if list.is_null() { !count.is_null() } else { room != 0 }, Error::InvalidValue)
+    if list.is_null() {
+        ensure(!count.is_null(), || Error::InvalidValue.because("both the list and the place for its length are null"))
+    } else {
+        ensure(room != 0, || Error::InvalidValue.because("the list is said to have room for 0 entries"))
+    }
 }
 
 /// Memory that a command or a memory object uses after the call has returned.

@@ -38,9 +38,10 @@ fn enqueue_watched(
 }
 
 pub fn wait(event: &Event) -> Result<()> {
-    let outcome = event.wait();
-    note_end(event);
-    outcome
+    match &*WATCH {
+        Some(watch) => watch.host.wait(event, || event.wait()),
+        None => event.wait(),
+    }
 }
 
 /// The application is about to hear that an event is over.
@@ -55,7 +56,7 @@ pub fn note_profiled(event: &Event) {
     if let Some(watch) = WATCH.as_ref().filter(|watch| !watch.host.has_seen_end(event)) {
         let call = "clGetEventProfilingInfo";
         let message = format!("{call} asks for the times of a command that the program has not waited for");
-        watch.report(misuse::by_luck(
+        watch.report(misuse::unrefused(
             call,
             message,
             "call clWaitForEvents or clFinish first",

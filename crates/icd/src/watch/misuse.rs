@@ -86,8 +86,8 @@ pub fn describe(call: &str, error: &Error, stack: impl FnOnce() -> Vec<Frame>) -
     Some(Finding { help: fix.map(str::to_owned), log: log.map(str::to_owned), ..finding })
 }
 
-/// A call that has worked in this run, and need not in the next.
-pub fn by_luck(name: &str, message: String, fix: &str, stack: Vec<Frame>) -> Finding {
+/// A wrong call that has not failed.
+pub fn unrefused(name: &str, message: String, fix: &str, stack: Vec<Frame>) -> Finding {
     Finding { help: Some(fix.into()), ..Finding::of_host(Class::Api, name, message, vec![caller(stack)]) }
 }
 

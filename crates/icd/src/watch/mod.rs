@@ -26,9 +26,15 @@ struct Watch {
 
 static WATCH: LazyLock<Option<Watch>> = LazyLock::new(|| {
     let (_, file) = Tool::from_env().filter(|(tool, _)| *tool == Tool::Check)?;
-    let held = Options::from_env().leaks.then(Mutex::default);
+    let Options { leaks, timeout } = Options::from_env();
+    let held = leaks.then(Mutex::default);
     let journal = Arc::new(Journal::new(file));
-    Some(Watch { host: Arc::new(HostChecker::new(journal.clone())), journal, process: Process::current(), held })
+    Some(Watch {
+        host: Arc::new(HostChecker::new(journal.clone(), timeout)),
+        journal,
+        process: Process::current(),
+        held,
+    })
 });
 
 impl Watch {
@@ -53,7 +59,17 @@ pub fn report_failure(body: &str, error: &Error) {
 pub fn report_released(noun: &str) {
     if let Some(watch) = &*WATCH {
         let message = format!("the program has released its last reference to the {noun} that it passes");
-        watch.report(misuse::by_luck(noun, message, "release it after its last use", Stack::capture().frames()));
+        watch.report(misuse::unrefused(noun, message, "release it after its last use", Stack::capture().frames()));
+    }
+}
+
+/// OpenCL 2.1 made this an empty range, but no program means it so.
+#[cold]
+pub fn report_missing_range() {
+    if let Some(watch) = &*WATCH {
+        let (call, fix) = ("clEnqueueNDRangeKernel", "pass it after the offset, which may be null");
+        let message = format!("{call} runs nothing, since its global size is null");
+        watch.report(misuse::unrefused(call, message, fix, Stack::capture().frames()));
     }
 }
 

@@ -143,6 +143,12 @@ impl Command {
         all
     }
 
+    /// For a launch, the index of an argument whose shared allocation the application has freed.
+    pub fn freed_argument(&self) -> Option<usize> {
+        let Action::Launch(launch) = &self.work.as_ref()?.action else { return None };
+        launch.freed_argument()
+    }
+
     /// A noun, as in `read` or ``launch of `saxpy` ``.
     pub fn title(&self) -> String {
         let Some(work) = &self.work else { return self.to_string() };

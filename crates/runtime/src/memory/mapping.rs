@@ -4,7 +4,7 @@ use opencl_sys as cl;
 
 use super::MemoryFlags;
 use crate::device::{Layout, Region};
-use crate::{Error, HostMemory, Result, require};
+use crate::{Error, HostMemory, Result, ensure};
 
 /// A valid set of `CL_MAP_` flags.
 #[derive(Clone, Copy)]
@@ -15,7 +15,11 @@ impl MapAccess {
         // Programs add the plain flag to the one that implies it, and Intel's driver lets them.
         let bits = if bits & cl::CL_MAP_WRITE_INVALIDATE_REGION != 0 { bits & !cl::CL_MAP_WRITE } else { bits };
         let valid = bits == cl::CL_MAP_WRITE_INVALIDATE_REGION || bits & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0;
-        require(valid, Error::InvalidValue).map(|()| MapAccess(bits))
+        ensure(valid, || {
+            let fix = "pass CL_MAP_READ, CL_MAP_WRITE or both, or CL_MAP_WRITE_INVALIDATE_REGION alone";
+            Error::InvalidValue.because(format!("the flags {bits:#x} are no kind of map")).fix(fix)
+        })?;
+        Ok(MapAccess(bits))
     }
 
     pub(crate) fn keeps_contents(self) -> bool {

@@ -18,7 +18,7 @@ use super::{Profile, Status, timestamp};
 use crate::device::{Failure, Fence};
 use crate::object::objects;
 use crate::work::{Executor, Profiling, Work};
-use crate::{Attachment, Context, Error, Result, require};
+use crate::{Attachment, Context, Error, Result, ensure, require};
 
 /// A queue as its commands see it. Events form a graph across queues, and wake their schedulers through this.
 pub(super) trait EventQueue: Any + Send + Sync {
@@ -130,14 +130,14 @@ impl Event {
     /// Ends a user event.
     pub fn set_status(&self, status: Status) -> Result<()> {
         require(self.queue.is_none(), Error::InvalidEvent)?;
-        require(status.is_over(), Error::InvalidValue)?;
+        ensure(status.is_over(), || Error::InvalidValue.because("the status must be CL_COMPLETE, or negative"))?;
         let before = {
             let mut state = self.state.lock();
             let before = state.status;
             state.status = if before.is_over() { before } else { status };
             before
         };
-        require(!before.is_over(), Error::InvalidOperation)?;
+        ensure(!before.is_over(), || Error::InvalidOperation.because("the event's status has been set already"))?;
         self.ended.notify_all();
         self.release_dependents();
         self.run_callbacks();

@@ -47,6 +47,15 @@ impl Prepared {
         &self.compiled.info().name
     }
 
+    /// The index of an argument whose shared allocation the application has freed.
+    pub fn freed_argument(&self) -> Option<usize> {
+        self.bindings.args.iter().position(|binding| {
+            let Some(Binding::Shared(pointer)) = binding else { return false };
+            let found = self.context.find_shared(pointer.allocation().address());
+            !found.is_some_and(|found| Arc::ptr_eq(&found.storage, &pointer.storage))
+        })
+    }
+
     pub fn code(&self) -> &dyn DeviceKernel {
         self.compiled.code()
     }
