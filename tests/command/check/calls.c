@@ -399,6 +399,27 @@ CASE(sound_uses_of_two_queues) {
     clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
 }
 
+/* Maps that do not block, behind kernels that have yet to write their bytes. */
+CASE(sound_uses_of_maps) {
+    cl_event gate = clCreateUserEvent(context, NULL);
+    float *shared = clSVMAlloc(context, 0, BYTES, 0);
+    clEnqueueSVMMemFill(queue, shared, &two, sizeof two, BYTES, 0, NULL, NULL);
+    clEnqueueFillBuffer(queue, x, &two, sizeof two, 0, BYTES, 0, NULL, NULL);
+    clFinish(queue);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 1, &gate, NULL);
+    float *mapped = clEnqueueMapBuffer(queue, x, CL_FALSE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+    clSetKernelArgSVMPointer(scale, 0, shared);
+    clEnqueueNDRangeKernel(queue, scale, 1, NULL, &n, NULL, 0, NULL, NULL);
+    clEnqueueSVMMap(queue, CL_FALSE, CL_MAP_WRITE, shared, BYTES, 0, NULL, NULL);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clFinish(queue);
+    mapped[0] = shared[0]++;
+    clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL);
+    clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL);
+    clEnqueueSVMMemcpy(queue, CL_TRUE, data, shared, sizeof two, 0, NULL, NULL);
+    clEnqueueReadBuffer(queue, x, CL_TRUE, 0, sizeof two, data, 0, NULL, NULL);
+}
+
 /* These are found in a kernel, which takes its line from this file. */
 #define QUOTED(number) #number
 #define TEXT_OF(number) QUOTED(number)

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use cruller_runtime::device::Failure;
-use cruller_runtime::{Reach, Realm, Role};
+use cruller_runtime::{Backing, Reach, Realm, Role};
 
 use super::command::Node;
 use super::digest::digest;
@@ -42,9 +42,15 @@ impl Loan {
         now.is_some()
     }
 
+    fn is_for_map(&self) -> bool {
+        self.node.reaches.iter().any(|reach| reach.role == Role::Map)
+    }
+
     fn may_be_written_by(&self, node: &Node) -> bool {
         let writes = |reach: &Reach| reach.writes && reach.realm == Realm::Bytes;
-        node.reaches.iter().any(|reach| writes(reach) && overlap(&reach.span(), &self.bytes.span()))
+        // A native kernel, or another interface, may write any buffer.
+        node.reaches.is_empty() && self.is_for_map()
+            || node.reaches.iter().any(|reach| writes(reach) && overlap(&reach.span(), &self.bytes.span()))
     }
 }
 
@@ -53,7 +59,10 @@ pub(super) struct Loans(VecDeque<Loan>);
 
 impl Loans {
     pub fn lend(&mut self, node: &Arc<Node>) {
-        for bytes in node.reaches.iter().filter(|reach| matches!(reach.role, Role::Host | Role::Map)).map(Touch::of) {
+        // Kernels write shared memory through pointers, which commands do not list.
+        let is_lent =
+            |reach: &&Reach| reach.role == Role::Host || reach.role == Role::Map && reach.backing != Backing::Shared;
+        for bytes in node.reaches.iter().filter(is_lent).map(Touch::of) {
             if self.0.len() == MOST_LOANS {
                 self.0.pop_front();
             }
@@ -102,9 +111,7 @@ impl Loans {
     pub fn unawaited(&self) -> Vec<Finding> {
         self.0
             .iter()
-            .filter(|loan| {
-                loan.bytes.deed == Deed::Write && loan.node.reaches.iter().any(|reach| reach.role == Role::Host)
-            })
+            .filter(|loan| loan.bytes.deed == Deed::Write && !loan.is_for_map())
             .map(|loan| loan.finding("may not be filled in time, since the program never waits for it"))
             .collect()
     }
