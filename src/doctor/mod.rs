@@ -54,7 +54,7 @@ impl Doctor {
     /// It succeeds if the settings make sense, some hardware works, and no probe fails.
     pub fn run(self) -> Result<ExitCode> {
         if let [probe, node] = &self.trial[..] {
-            return trial::stand(probe, Path::new(node));
+            return trial::run_here(probe, Path::new(node));
         }
         let file = Some(&*self.output).filter(|file| self.full && !files::is_standard_stream(file));
         output::check(file.as_slice(), &[])?;
@@ -86,8 +86,8 @@ impl Doctor {
         let mut failures = 0;
         for probe in PROBES.iter().filter(|probe| is_wanted(probe.name)) {
             report.add(&format!("  {:<16}", probe.name))?;
-            let outcome =
-                (probe.applies)(part.model).then(|| trial::hold(probe, node, Duration::from_secs(self.timeout)));
+            let outcome = (probe.applies)(part.model)
+                .then(|| trial::run_in_child(probe, node, Duration::from_secs(self.timeout)));
             report.add(&match outcome {
                 None => "skipped  this GPU lacks the feature\n".to_owned(),
                 Some(Ok(())) => format!("passed   {}\n", probe.claim),

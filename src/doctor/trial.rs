@@ -13,8 +13,8 @@ const POLL: Duration = Duration::from_millis(2);
 /// A process that is stuck in the kernel may outlive its killing, and is then left behind.
 const TIME_TO_DIE: Duration = Duration::from_secs(5);
 
-/// The parent's side.
-pub fn hold(probe: &Probe, node: &Path, timeout: Duration) -> Outcome {
+/// The parent's side: starts the child, and waits for its verdict.
+pub fn run_in_child(probe: &Probe, node: &Path, timeout: Duration) -> Outcome {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["doctor", "--trial", probe.name]).arg(node);
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
@@ -43,7 +43,7 @@ fn wait(child: &mut Child, timeout: Duration) -> std::io::Result<Option<ExitStat
 }
 
 /// The child's side. It prints what went wrong, and no more of it than a pipe holds.
-pub fn stand(name: &str, node: &Path) -> Result<ExitCode> {
+pub fn run_here(name: &str, node: &Path) -> Result<ExitCode> {
     let Some(probe) = PROBES.iter().find(|probe| probe.name == name) else { fail!("no probe is called `{name}`") };
     let Err(complaint) = Bench::open(node).and_then(|bench| (probe.run)(&bench)) else { return Ok(ExitCode::SUCCESS) };
     println!("{:.500}", complaint.to_string());

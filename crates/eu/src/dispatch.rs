@@ -111,9 +111,10 @@ pub struct Sampler {
     pub border: [u32; 4],
 }
 
-/// Reads a state of at most 20 dwords.
+/// Reads a state from the GPU's memory, and unpacks it.
 pub fn read_state<T: Layout>(generation: Gen, memory: &AddressSpace, address: u64) -> Result<T, FaultKind> {
-    let dwords = &mut [0; 22][..T::dwords(generation)];
+    const MOST_DWORDS: usize = 22;
+    let dwords = &mut [0; MOST_DWORDS][..T::dwords(generation)];
     memory.read_dwords(address, dwords)?;
     T::unpack(generation, dwords).map_err(|error| FaultKind::BadState(error.to_string()))
 }

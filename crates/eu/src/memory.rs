@@ -3,10 +3,9 @@
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crate::fault::FaultKind;
+use cruller_hw::ADDRESS_MASK;
 
-/// Addresses have 48 bits. Drivers may sign-extend them.
-pub const ADDRESS_MASK: u64 = (1 << 48) - 1;
+use crate::fault::FaultKind;
 
 /// A run of host bytes that the GPU may use. It comes from an [`AddressSpace`] or a [`LocalMemory`], and is never
 /// kept beyond the launch that uses them.

@@ -1,15 +1,17 @@
 //! The state of one hardware thread, laid out so that generated code can address it.
 
-/// Bytes in a register.
-pub const REG_BYTES: usize = 32;
-/// Bytes in the general register file.
-pub const GRF_BYTES: usize = 128 * REG_BYTES;
+use cruller_hw::isa;
+
+/// Bytes in one register, as an index.
+pub const REG_BYTES: usize = isa::GRF_BYTES as usize;
+/// Bytes in all the general registers.
+pub const REG_FILE_BYTES: usize = isa::GRF_COUNT as usize * REG_BYTES;
 
 /// All registers are little-endian bytes.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Thread {
-    pub grf: [u8; GRF_BYTES],
+    pub grf: [u8; REG_FILE_BYTES],
     /// acc0 and acc1, as plain registers. Hardware's extra integer bits are not kept: `mach` works from its sources,
     /// writes the high half of their product, and leaves the low half here.
     pub acc: [u8; 2 * REG_BYTES],
@@ -40,7 +42,7 @@ impl Default for Thread {
     /// A thread whose registers hold garbage.
     fn default() -> Self {
         let mut thread = Thread {
-            grf: [0; GRF_BYTES],
+            grf: [0; REG_FILE_BYTES],
             acc: [0; _],
             address: [0; _],
             flags: [0; _],
@@ -70,16 +72,16 @@ impl Thread {
 
 /// The same garbage each time, so that a run can be repeated.
 pub fn fill_with_garbage(bytes: &mut [u8]) {
-    static GARBAGE: [u8; GRF_BYTES] = {
-        let (mut bytes, mut index, mut state) = ([0; GRF_BYTES], 0, 0xdead_beef_u32);
-        while index < GRF_BYTES {
+    static GARBAGE: [u8; REG_FILE_BYTES] = {
+        let (mut bytes, mut index, mut state) = ([0; REG_FILE_BYTES], 0, 0xdead_beef_u32);
+        while index < REG_FILE_BYTES {
             state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
             bytes[index] = (state >> 24) as u8;
             index += 1;
         }
         bytes
     };
-    for chunk in bytes.chunks_mut(GRF_BYTES) {
+    for chunk in bytes.chunks_mut(REG_FILE_BYTES) {
         chunk.copy_from_slice(&GARBAGE[..chunk.len()]);
     }
 }

@@ -34,10 +34,17 @@ pub enum L3Use {
     Graphics,
 }
 
+/// What a batch does about Haswell's atomics in the L3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum L3Atomics {
+    /// They stay as the kernel has set them.
+    Untouched,
+    /// They are on whenever the L3 has a data cache. That needs version 4 of the kernel's command parser.
+    WithDataCache,
+}
+
 /// The writes that divide the L3. The pipeline must be drained and the caches clean.
-///
-/// Haswell's L3 atomics follow the data cache if `set_atomics`, which needs version 4 of the kernel's command parser.
-pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[LoadRegisterImm; 5]> {
+pub fn l3_writes(part: &Part, purpose: L3Use, atomics: L3Atomics) -> SmallVec<[LoadRegisterImm; 5]> {
     let write = |register, value| LoadRegisterImm { register, value };
     if part.model.has_separate_local_memory() {
         // Bit 9 keeps a stray access from hanging the GPU (Wa_1406697149), and bit 10 uses all the ways.
@@ -71,12 +78,12 @@ pub fn l3_writes(part: &Part, purpose: L3Use, set_atomics: bool) -> SmallVec<[Lo
         write(Register::L3_CONTROL2, data << 21 | read_only << 14 | low_bandwidth << 7 | urb << 1 | local),
         write(Register::L3_CONTROL3, 0),
     ];
-    if part.model == Model::Hsw && set_atomics {
-        let atomics = [
+    if part.model == Model::Hsw && atomics == L3Atomics::WithDataCache {
+        let switches = [
             write(Register::SCRATCH1, no_data_cache << 27),
             write(Register::ROW_CHICKEN3, 1 << 22 | no_data_cache << 6),
         ];
-        SmallVec::extend(&mut writes, atomics);
+        SmallVec::extend(&mut writes, switches);
     }
     writes
 }
@@ -86,7 +93,7 @@ mod tests {
     use super::*;
 
     fn values(model: Model, purpose: L3Use) -> Vec<u32> {
-        l3_writes(&model.default_part(), purpose, false).iter().map(|write| write.value).collect()
+        l3_writes(&model.default_part(), purpose, L3Atomics::Untouched).iter().map(|write| write.value).collect()
     }
 
     #[test]

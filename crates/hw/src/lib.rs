@@ -18,5 +18,5 @@ pub mod state;
 pub mod timing;
 
 pub use layout::{Layout, LayoutError};
-pub use model::{Gen, Model};
+pub use model::{ADDRESS_MASK, Gen, Model, WIDE_ADDRESS_BITS};
 pub use part::{Part, UnknownModel};

@@ -4,6 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The bits of a graphics address that count, where they are [wide](Gen::has_wide_addresses).
+pub const WIDE_ADDRESS_BITS: u32 = 48;
+/// Keeps those bits. Drivers may sign-extend an address beyond them.
+pub const ADDRESS_MASK: u64 = (1 << WIDE_ADDRESS_BITS) - 1;
+
 /// A generation of the architecture. Later generations compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Gen {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cruller_compiler::{Executable, Machine};
-use cruller_hw::Part;
 use cruller_hw::abi::MAX_SAMPLERS;
 use cruller_hw::state::SurfaceState;
+use cruller_hw::{Part, WIDE_ADDRESS_BITS};
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
     Device, DeviceBuffer, DeviceImage, DeviceInfo, DeviceKind, DeviceProgram, Failure, ImageLimits, ImageShape,
@@ -104,8 +104,8 @@ fn describe(part: &Part, capabilities: Capabilities) -> DeviceInfo {
         cache_size: 256 << 10,
         cache_line_size: 64,
         unified_memory: true,
-        shared_virtual_memory: capabilities.address_bits >= 48,
-        unified_allocations: capabilities.address_bits >= 48,
+        shared_virtual_memory: capabilities.address_bits >= WIDE_ADDRESS_BITS,
+        unified_allocations: capabilities.address_bits >= WIDE_ADDRESS_BITS,
         images: ImageLimits {
             formats: formats::supported(),
             max_2d: [16384; 2],

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cruller_eu::memory::Span;
-use cruller_eu::thread::{GRF_BYTES, Thread};
+use cruller_eu::thread::{REG_FILE_BYTES, Thread};
 use serde::{Deserialize, Serialize};
 
 use crate::ssa::{Access, Address, AtomicOp, Lanes, MOST_LANES, Runs, Surface, Window};
@@ -55,7 +55,7 @@ pub struct Context {
     /// Registers for the interpreter. It holds only what that is about to use.
     pub thread: Thread,
     /// The cross-thread payload, where it lies in the register file.
-    pub payload: [u8; GRF_BYTES + OVERHANG],
+    pub payload: [u8; REG_FILE_BYTES + OVERHANG],
 }
 
 /// The start of a frame. The thread's own payload and its spill slots follow it.
@@ -209,8 +209,8 @@ impl Layout {
         match space {
             Space::Registers => {
                 return *self.registers.get_or_insert_with(|| {
-                    self.frame_bytes += GRF_BYTES + OVERHANG;
-                    Surface(Address::frame(self.frame_bytes - GRF_BYTES - OVERHANG))
+                    self.frame_bytes += REG_FILE_BYTES + OVERHANG;
+                    Surface(Address::frame(self.frame_bytes - REG_FILE_BYTES - OVERHANG))
                 });
             }
             Space::Stateless => {}

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use cruller_eu::dispatch::{Dispatch, Seat};
 use cruller_eu::fault::{Fault, FaultKind, contain_panic};
 use cruller_eu::memory::{LocalMemory, Span};
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 use cruller_hw::message::{Bti, header};
 use cruller_hw::state::Format;
 use memmap2::{Mmap, MmapMut};
@@ -184,7 +184,7 @@ fn span_of(dispatch: &Dispatch, space: Space, context: *mut Context) -> Span {
         Space::Table(index) => dispatch.surface(Bti(index)).map_or(Span::EMPTY, |surface| surface.span),
         Space::Scratch => dispatch.memory.span_from(dispatch.bases.general + dispatch.vfe.scratch_base),
         // SAFETY: the context outlives the launch, and no reference to it is live while a span is used.
-        Space::Payload => unsafe { Span::from_host((&raw mut (*context).payload).cast(), GRF_BYTES + OVERHANG) },
+        Space::Payload => unsafe { Span::from_host((&raw mut (*context).payload).cast(), REG_FILE_BYTES + OVERHANG) },
         Space::Srgb => Span::of_table(&*SRGB),
         Space::Local | Space::Registers | Space::Stateless => Span::EMPTY,
     }

@@ -3,8 +3,9 @@
 use cruller_eu::dispatch::Dispatch;
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::interp;
-use cruller_eu::memory::{ADDRESS_MASK, Span};
+use cruller_eu::memory::Span;
 use cruller_eu::thread::{each_lane, load, store};
+use cruller_hw::ADDRESS_MASK;
 
 use crate::layout::{Action, Bounds, Context, EXPECTED, Located, Site, data_of};
 use crate::ssa::{Access, Address, MOST_LANES, Runs, Window};

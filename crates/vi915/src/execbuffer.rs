@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cruller_hw::ADDRESS_MASK;
 use cruller_hw::i915::{self, ExecFence, ExecObject, Execbuffer, Relocation, canonical, domain, exec, object};
 use cruller_softgpu::AddressSpace;
 use libc::{EINVAL, ENOENT};
@@ -24,7 +25,6 @@ const KNOWN_OBJECT_FLAGS: u64 = 0xff;
 const GPU_DOMAINS: u32 = domain::RENDER | domain::SAMPLER | domain::COMMAND | domain::INSTRUCTION | domain::VERTEX;
 const FENCE_WAIT: u32 = 1;
 const FENCE_SIGNAL: u32 = 2;
-const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
 /// A buffer of the request.
 struct Entry {

@@ -100,7 +100,7 @@ impl Message {
                 port(Kind::Untyped(access), space, control)
             }
             Message::Scattered { access, space, simd, element, .. } => {
-                let (kind, control) = scattered(access, space, simd == Simd::Simd16, element)?;
+                let (kind, control) = scattered(access, space, simd, element)?;
                 port(kind, space, control)
             }
             Message::Atomic { space, simd, op, wide, returns, .. } => {
@@ -161,7 +161,8 @@ fn data_port(generation: Gen, kind: Kind, space: Space, control: u32) -> Result<
     Ok((sfid, TYPE.put(number) | control | BTI.put(space.bti().0)))
 }
 
-fn scattered(access: Access, space: Space, simd16: bool, element: Element) -> Result<(Kind, u32), Refusal> {
+fn scattered(access: Access, space: Space, simd: Simd, element: Element) -> Result<(Kind, u32), Refusal> {
+    let simd16 = simd == Simd::Simd16;
     let (code, count) = match element {
         Element::Bytes(count) => (0u32, log_count(count, if space.is_a64() { 8 } else { 4 })?),
         Element::Dwords(count) => (1, log_count(count, 8)?),

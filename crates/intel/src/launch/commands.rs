@@ -181,7 +181,7 @@ impl<'a> CommandWriter<'a> {
     fn divide_l3(&mut self, purpose: L3Use) {
         self.l3 = Some(purpose);
         self.wait(DRAIN);
-        for write in cache::l3_writes(&self.heap.gpu.part, purpose, self.heap.gpu.capabilities.sets_l3_atomics) {
+        for write in cache::l3_writes(&self.heap.gpu.part, purpose, self.heap.gpu.capabilities.l3_atomics) {
             self.heap.emit(&write);
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use cruller_hw::WIDE_ADDRESS_BITS;
 use cruller_runtime::device::{Failure, FreeRanges};
 use parking_lot::Mutex;
 
@@ -32,7 +33,7 @@ impl Addresses {
     pub fn new(bits: u32) -> Self {
         // The last page is beyond the largest limit that a base address can have.
         let low = zone(FIRST..(1 << bits.min(32)) - PAGE);
-        Self { low, high: (bits >= 48).then(|| zone(HIGH)) }
+        Self { low, high: (bits >= WIDE_ADDRESS_BITS).then(|| zone(HIGH)) }
     }
 
     /// Room for `size` bytes and an unused page after them, so that a small overrun reaches no neighbour.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use cruller_hw::cache::L3Atomics;
 use cruller_hw::state::Tiling;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
@@ -90,8 +91,7 @@ pub(crate) struct Capabilities {
     pub address_bits: u32,
     /// Objects may move between batches, so each address in a batch needs a relocation.
     pub relocates: bool,
-    /// A batch may turn Haswell's L3 atomics on and off.
-    pub sets_l3_atomics: bool,
+    pub l3_atomics: L3Atomics,
     /// Tiled images are worth the cost of converting them.
     pub tiles_images: bool,
     /// The GPU's clock times a launch better than the host's.

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use cruller_hw::cache::L3Atomics;
 use cruller_hw::errata::Scrutiny;
 use cruller_runtime::HostMemory;
 use cruller_runtime::device::Failure;
@@ -60,7 +61,7 @@ impl Transport for Soft {
         Capabilities {
             address_bits: self.address_bits,
             relocates: false,
-            sets_l3_atomics: true,
+            l3_atomics: L3Atomics::WithDataCache,
             tiles_images: false,
             has_clock: false,
             imports_descriptors: false,

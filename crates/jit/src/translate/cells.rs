@@ -10,7 +10,7 @@ use std::rc::Rc;
 use cruller_hw::isa::{self, Arf, Flag, Reg};
 
 use crate::ssa::{Builder, IntOp, LaneSet, MOST_LANES, Value};
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES, Thread};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES, Thread};
 
 /// A byte of a register, or a bit of a flag. Up to [`CONTROL`], it is also the offset in a [`Thread`].
 pub type Cell = usize;
@@ -25,7 +25,7 @@ pub const FLAGS: Cell = CONTROL + REG_BYTES;
 pub const FLAG_BITS: usize = 64;
 pub const CELLS: usize = FLAGS + FLAG_BITS;
 
-const _: () = assert!(ACC == GRF_BYTES && ADDRESS == ACC + 2 * REG_BYTES);
+const _: () = assert!(ACC == REG_FILE_BYTES && ADDRESS == ACC + 2 * REG_BYTES);
 const _: () = assert!(offset_of!(Thread, state) - offset_of!(Thread, control) == STATE - CONTROL);
 
 pub fn flag_cell(flag: Flag, channel: u32) -> Cell {

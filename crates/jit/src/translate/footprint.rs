@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 use cruller_hw::isa::{Arf, Dst, GenType, Inst, MathFn, Op, Place, PredMode, RegSrc, Src, Swizzle};
 use cruller_hw::message::{BlockSize, Lengths, Message};
 use rustc_hash::FxHashMap;
@@ -151,7 +151,7 @@ pub fn payload_register(inst: &Inst, lengths: Option<Lengths>, register: u32) ->
     let first = lengths.map_or(Lengths::MAX_PAYLOAD, |lengths| lengths.first);
     let (source, register) = if register < first { (0, register) } else { (1, register - first) };
     let start = inst.src[source].as_reg().and_then(|source| source.place.as_grf()).map_or(0, |grf| grf.address());
-    (start as Cell + register as usize * REG_BYTES).min(GRF_BYTES - REG_BYTES)
+    (start as Cell + register as usize * REG_BYTES).min(REG_FILE_BYTES - REG_BYTES)
 }
 
 impl Footprint<'_> {
@@ -299,7 +299,7 @@ impl Footprint<'_> {
         let Some(start) = self.inst.dst.place.as_grf().map(|grf| grf.address() as Cell) else { return };
         let Step { message, lengths, .. } = *self.step;
         let registers = lengths.map_or(Lengths::MAX_RESPONSE, |lengths| lengths.response);
-        let end = GRF_BYTES.min(start + registers as usize * REG_BYTES);
+        let end = REG_FILE_BYTES.min(start + registers as usize * REG_BYTES);
         if let Some((lanes, _, size)) = message.and_then(lane_sizes) {
             let (count, size) = (like.cells.count.min(lanes as usize), size as usize);
             let parts = (start..end).step_by(lanes as usize * size);

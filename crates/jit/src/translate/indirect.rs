@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 use cruller_hw::isa::{Dst, GenType, Place, RegSrc};
 
 use super::cells::{ADDRESS, CONTROL, Cell, Cells, Slice};
@@ -51,7 +51,7 @@ fn addresses(ops: &mut Operands, place: Place, row: u8, chunk: Chunk, lane_offse
     }
     let offsets = chunk.constant(b, |lane| lane_offset(lane as u32).wrapping_add_signed(offset.into()));
     let addresses = b.add(bases, offsets);
-    b.with(IntOp::And, addresses, GRF_BYTES as u32 - 1)
+    b.with(IntOp::And, addresses, REG_FILE_BYTES as u32 - 1)
 }
 
 fn source_addresses(ops: &mut Operands, source: &RegSrc, chunk: Chunk) -> Value {
@@ -67,7 +67,7 @@ fn destination_addresses(ops: &mut Operands, chunk: Chunk) -> Value {
 /// The cells that elements at these addresses may lie in.
 fn cells_at(ops: &Operands, addresses: Value, ty: GenType) -> Range<Cell> {
     let (facts, size) = (ops.b[addresses].facts, ty.bytes() as usize);
-    (facts.min as Cell).min(GRF_BYTES - size)..(facts.max as Cell + size).min(GRF_BYTES)
+    (facts.min as Cell).min(REG_FILE_BYTES - size)..(facts.max as Cell + size).min(REG_FILE_BYTES)
 }
 
 fn dword_parts(ty: GenType) -> &'static [i32] {
@@ -109,7 +109,7 @@ impl Indirect<'_> {
         let address = destination_addresses(ops, Chunk::ONE);
         let start = ops.b.as_constant(address)?;
         let cells =
-            start as Cell..GRF_BYTES.min((start + dst.lane_offset(ops.inst.lanes()).max(dst.ty.bytes())) as Cell);
+            start as Cell..REG_FILE_BYTES.min((start + dst.lane_offset(ops.inst.lanes()).max(dst.ty.bytes())) as Cell);
         ops.state.registers.reclaim(ops.b, &mut self.memory.layout, rows_of(cells.clone()));
         self.note(cells, false);
         Some(Dst { place: Place::grf_at(start), ..dst })
@@ -149,7 +149,7 @@ impl Indirect<'_> {
         if let Some(fixed) = ops.b.as_lanes(offsets) {
             ops.state.registers.fetch(ops.b, &mut self.memory.layout, rows);
             self.note(cells, false);
-            let inside = chunk.lanes().iter().all(|lane| fixed[lane] as Cell + size <= GRF_BYTES);
+            let inside = chunk.lanes().iter().all(|lane| fixed[lane] as Cell + size <= REG_FILE_BYTES);
             let elements = chunk.lanes().map(|lane| fixed[lane] as Cell);
             return inside.then(|| ops.elements(elements, ty, chunk)).ok_or(Unsupported);
         }

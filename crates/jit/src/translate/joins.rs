@@ -4,7 +4,7 @@
 //! widened and the whole program translated again, which a few passes settle.
 
 use cranelift_entity::SecondaryMap;
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 use cruller_hw::isa::GenType;
 
 use super::branches::Departure;
@@ -171,7 +171,7 @@ impl<'a> Joins<'a> {
         // A register that is only in the frame on one way in must be there on all.
         let is_live = |row: &usize| (row * REG_BYTES..(row + 1) * REG_BYTES).any(|cell| live.is_live(cell));
         let away = edges.iter().fold(0, |rows, edge| rows | edge.state.registers.away);
-        let away = (0..GRF_BYTES / REG_BYTES)
+        let away = (0..REG_FILE_BYTES / REG_BYTES)
             .filter(|row| away >> row & 1 == 1)
             .filter(is_live)
             .fold(0, |rows, row| rows | 1 << row);
@@ -246,7 +246,7 @@ impl<'a> Joins<'a> {
         let mut cover = Cover::new(&live);
         // A loop that changes the float mode changes it back.
         cover.leave_out(CONTROL..FLAGS);
-        cover.leave_out((0..GRF_BYTES).filter(|cell| state.registers.away >> (cell / REG_BYTES) & 1 == 1));
+        cover.leave_out((0..REG_FILE_BYTES).filter(|cell| state.registers.away >> (cell / REG_BYTES) & 1 == 1));
         // What each slice starts with that is not integers of 32 bits or less.
         let mut types = Vec::new();
         for index in self.graph.loop_steps(node).rev() {

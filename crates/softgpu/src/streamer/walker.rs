@@ -15,7 +15,7 @@ use crate::launch::launch;
 use cruller_eu::dispatch::{Dispatch, Payload, SurfaceTable};
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::observe::Observer;
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 
 impl Streamer<'_> {
     pub(super) fn walk(&mut self, mut walker: Walker) -> Result<(), Fault> {
@@ -128,7 +128,7 @@ impl Streamer<'_> {
         threads: usize,
     ) -> Result<Payload, FaultKind> {
         let (cross, own) = (descriptor.cross_thread_registers as usize, descriptor.per_thread_registers as usize);
-        if (1 + cross + own) * REG_BYTES > GRF_BYTES {
+        if (1 + cross + own) * REG_BYTES > REG_FILE_BYTES {
             return Err(bad_state("the payload is larger than the register file"));
         }
         let (needed, indirect) = ((cross + own * threads) * REG_BYTES, walker.indirect_bytes != 0);

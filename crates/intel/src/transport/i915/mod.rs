@@ -20,6 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use cruller_hw::cache::L3Atomics;
 use cruller_hw::i915::{self, ExecObject, domain, object};
 use cruller_hw::state::Tiling;
 use cruller_runtime::HostMemory;
@@ -125,7 +126,10 @@ impl Transport for I915 {
             address_bits: self.identity().address_bits,
             relocates: !self.objects.pins_objects(),
             // Source: the list of versions in the kernel's `i915_cmd_parser.c`.
-            sets_l3_atomics: self.identity().command_parser_version >= 4,
+            l3_atomics: match self.identity().command_parser_version {
+                ..4 => L3Atomics::Untouched,
+                _ => L3Atomics::WithDataCache,
+            },
             tiles_images: !self.identity().part.model.may_swizzle_tiles(),
             has_clock: true,
             imports_descriptors: true,

@@ -152,13 +152,15 @@ impl Node {
         Ok(unsafe { self.send(request) }?.handle)
     }
 
-    /// Maps an object with write-back caching. `by_offset` is the way of Linux 5.6 and later.
-    pub fn map(&self, handle: u32, size: usize, by_offset: bool) -> io::Result<HostMemory> {
-        if by_offset {
-            let request = i915::GemMmapOffset { handle, flags: i915::mmap_offset::WB, ..Default::default() };
-            // SAFETY: there are no extensions to point at.
-            return map_descriptor(self.file.as_fd(), unsafe { self.send(request) }?.offset, size);
-        }
+    /// Maps an object with write-back caching, in the way of Linux 5.6 and later.
+    pub fn map_by_offset(&self, handle: u32, size: usize) -> io::Result<HostMemory> {
+        let request = i915::GemMmapOffset { handle, flags: i915::mmap_offset::WB, ..Default::default() };
+        // SAFETY: there are no extensions to point at.
+        map_descriptor(self.file.as_fd(), unsafe { self.send(request) }?.offset, size)
+    }
+
+    /// The same in the older way, where the request itself makes the mapping.
+    pub fn map_by_request(&self, handle: u32, size: usize) -> io::Result<HostMemory> {
         let request = i915::GemMmap { handle, size: size as u64, ..Default::default() };
         // SAFETY: the only pointer is the result.
         let address = unsafe { self.send(request) }?.addr_ptr as usize;

@@ -165,9 +165,7 @@ impl ObjectTable {
                 let size = file.seek(SeekFrom::End(0))? as usize;
                 let host = match node::map_descriptor(file.as_fd(), 0, size) {
                     // Intel's media driver exports descriptors that only read. Its objects are i915's own, though.
-                    Err(error) if error.raw_os_error() == Some(libc::EACCES) => {
-                        self.node.map(number, size, self.identity.maps_by_offset)
-                    }
+                    Err(error) if error.raw_os_error() == Some(libc::EACCES) => self.map(number, size),
                     mapped => mapped,
                 }?;
                 let lease = self.lease(size, Purpose::Data).map_err(|_| io::ErrorKind::OutOfMemory)?;
@@ -183,6 +181,13 @@ impl ObjectTable {
         Ok(Foreign { object, tiling, swizzle: i915::swizzle::bits(told.swizzle_mode) })
     }
 
+    fn map(&self, number: u32, size: usize) -> io::Result<HostMemory> {
+        match self.identity.maps_by_offset {
+            true => self.node.map_by_offset(number, size),
+            false => self.node.map_by_request(number, size),
+        }
+    }
+
     fn lease(&self, size: usize, purpose: Purpose) -> Result<Option<Lease>, Failure> {
         self.addresses.as_ref().map(|addresses| addresses.lease(size, purpose)).transpose()
     }
@@ -196,7 +201,7 @@ impl ObjectTable {
         if !self.identity.part.model.has_llc() {
             self.node.ask(GemSetCaching { handle: handle.number, caching: i915::caching::CACHED })?;
         }
-        let host = self.node.map(handle.number, size, self.identity.maps_by_offset)?;
+        let host = self.map(handle.number, size)?;
         Ok((handle, host))
     }
 

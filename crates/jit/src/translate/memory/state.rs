@@ -1,6 +1,6 @@
 //! What one access leaves for the next.
 
-use cruller_eu::thread::GRF_BYTES;
+use cruller_eu::thread::REG_FILE_BYTES;
 
 use super::affine::{Affine, Pieces};
 use super::places::Places;
@@ -51,7 +51,7 @@ impl Memory {
     pub(super) fn is_inside(&self, b: &Builder, space: Space, offsets: Value, start: i32, end: i32) -> bool {
         let size = match space {
             Space::Local => self.local_bytes.into(),
-            Space::Registers | Space::Payload => (GRF_BYTES + OVERHANG) as i64,
+            Space::Registers | Space::Payload => (REG_FILE_BYTES + OVERHANG) as i64,
             Space::Srgb => 4 << 8,
             _ => return false,
         };

@@ -1,6 +1,6 @@
 //! Finds out what a send asks for, and hands it on.
 
-use cruller_eu::thread::{GRF_BYTES, REG_BYTES};
+use cruller_eu::thread::{REG_BYTES, REG_FILE_BYTES};
 use cruller_hw::isa::Descriptor;
 use cruller_hw::message::{Lengths, Message};
 
@@ -21,7 +21,7 @@ pub fn send(ops: &mut Operands, memory: &mut Memory, forms: &Forms, start: &Cell
     let (message, lengths) =
         steps[0].message.zip(steps[0].lengths).or_else(|| from_address_register(ops)).ok_or(Unsupported)?;
     let response = ops.inst.dst.place.grf_address().unwrap_or(0) as usize;
-    if response + message.response_regs() as usize * REG_BYTES > GRF_BYTES {
+    if response + message.response_regs() as usize * REG_BYTES > REG_FILE_BYTES {
         return Err(Unsupported);
     }
     let request = &mut Request { ops, memory, message, lengths, all_memory: &forms.all_memory };
