@@ -61,12 +61,26 @@ fn remedy(problem: &Problem, identity: Option<&Identity>) -> &'static str {
         }
         Problem::OtherVendor(_) => "nothing. That GPU needs its own maker's OpenCL driver, or Mesa's.",
         Problem::OtherDriver(_) | Problem::UnsupportedModel(_) => {
-            "after Gen9, use Intel's compute runtime or Mesa's rusticl. GPUs before Gen7 cannot run OpenCL."
+            "after Gen11, use Intel's compute runtime or Mesa's rusticl. GPUs before Gen7 cannot run OpenCL."
         }
         Problem::OldKernel(_) => "install a newer Linux kernel.",
         Problem::SelfTest(_) if lacks_parser => {
             "install Linux 4.2 or later. Without its command parser, this GPU is denied local memory."
         }
         _ => "file a bug with this report, `sudo dmesg | grep i915`, and after a hang /sys/class/drm/card*/error.",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cruller_hw::Gen;
+
+    use super::*;
+
+    #[test]
+    fn only_gpus_beyond_the_supported_ones_are_sent_elsewhere() {
+        let [oldest, .., newest] = Gen::ALL;
+        let advice = remedy(&Problem::UnsupportedModel(0x9a49), None);
+        assert!(advice.contains(&format!("after {newest},")) && advice.contains(&format!("before {oldest} ")));
     }
 }
