@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use cruller_runtime::device::{ChannelOrder, ChannelType, ImageFormat};
 use half::f16;
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::Half;
 
 use crate::error::{Error, Result, fail};
 
@@ -67,9 +69,7 @@ impl Scalar {
         // A number too large for the type is not taken for infinity.
         let fitting = |is_infinite: bool, bits: u64| (!is_infinite || !text.contains(char::is_numeric)).then_some(bits);
         match (self.kind, self.bytes) {
-            (Kind::Float, 2) => {
-                text.parse().ok().map(f16::from_f32).and_then(|x| fitting(x.is_infinite(), x.to_bits().into()))
-            }
+            (Kind::Float, 2) => parse_half(text).and_then(|x| fitting(x.is_infinite(), x.to_bits().into())),
             (Kind::Float, 4) => text.parse().ok().and_then(|x: f32| fitting(x.is_infinite(), x.to_bits().into())),
             (Kind::Float, _) => text.parse().ok().and_then(|x: f64| fitting(x.is_infinite(), x.to_bits())),
             (kind, bytes) => {
@@ -95,6 +95,14 @@ impl Scalar {
             (Kind::Float, 4) => format!("{:?}", f32::from_bits(bits as u32)),
             (Kind::Float, _) => format!("{:?}", f64::from_bits(bits)),
         }
+    }
+}
+
+/// Rounds once. By way of a `float`, a number just beside a tie would become the tie, and might go the wrong way.
+fn parse_half(text: &str) -> Option<f16> {
+    match text.parse::<f32>().ok()? {
+        float if float.is_normal() => text.parse().ok().map(|half: Half| f16::from_bits(half.to_bits() as u16)),
+        float => Some(f16::from_f32(float)),
     }
 }
 

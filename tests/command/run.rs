@@ -59,6 +59,14 @@ fn a_negative_number_is_no_option() {
 }
 
 #[test]
+fn a_half_is_rounded_once() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(half4 v, global half4 *out) { *out = v; }";
+    let printed = run(&Sandbox::with("k.cl", source), "1.00048829,65519.999,-inf,.5e-99 out=-:1").succeeds();
+    assert_eq!(printed.trim(), "1.0009766,65504.0,-inf,0.0");
+}
+
+#[test]
 fn every_kind_of_value_reaches_the_kernel() {
     let source = "typedef short small; struct Pair { int a, b; };
     kernel void k(char c, ulong u, int3 v, small s, struct Pair p, local int *l, global int *none, global long2 *out) {
