@@ -110,5 +110,5 @@ kernel void set_bytes_of_a_word(global int *out, local int *tile) {
     own.bytes[0] = own.bytes[1] = i;
     copy = own;
     tile[i] = copy.word;
-    out[i] = (tile[i] & 0xffff) + (char)tile[i] + ((local char *)tile)[4 * i + 1];
+    out[i] = (tile[i] & 0xffff) + (char)tile[i] + ((local char *)tile)[4 * i + 1] + (tile[i] >> 8 & 0xff);
 }

@@ -345,6 +345,13 @@ kernel void switch_without_default(global float *out) {
     out[ID] = sqrt(weight); // uninitialised weight
 }
 
+//! byte_from_the_wrong_end 1 1 b1
+kernel void byte_from_the_wrong_end(global uint *out) {
+    union { uchar channels[4]; uint word; } pixel; // uninitialised pixel
+    pixel.channels[3] = *out;
+    *out = pixel.word >> (BUG ? 16 : 24); // uninitialised pixel
+}
+
 //! all_clear_the_counter 16 16 b16
 kernel void all_clear_the_counter(global int *out) {
     local int count;

@@ -183,6 +183,10 @@ impl Tainter<'_> {
             }
             (Op::Trunc, _) => of_bits(builder, any, builder.ty(data.result()).mask()),
             (Op::And, &[_, mask]) if let Some(kept) = builder.func.as_const(mask) => of_bits(builder, any, kept),
+            (Op::ShrU | Op::ShrS, &[value, count]) if let Some(count) = builder.func.as_const(count) => {
+                let bits = builder.ty(value).bits();
+                shifted_down(builder, any, bits, count as u32 % bits)
+            }
             (Op::And | Op::Mul, &[a, b]) => self.unless_absorbed(builder, [a, b], 0, any),
             (Op::Or, &[a, b]) => self.unless_absorbed(builder, [a, b], u64::MAX, any),
             _ => spread(builder, any),
@@ -219,4 +223,17 @@ fn of_bits(builder: &mut Builder, taint: Value, bits: u64) -> Value {
     let are_set = builder.op_const(Op::ICmp(IntCond::Eq), set, bytes);
     let (clean, computed) = (builder.constant(Type::I32, 0), spread(builder, taint));
     builder.op(Op::Select, &[are_set, clean, computed])
+}
+
+/// The taint of a value of some `bits` that is shifted right, as when a byte is taken out of a word.
+fn shifted_down(builder: &mut Builder, taint: Value, bits: u32, count: u32) -> Value {
+    let whole = of_bits(builder, taint, u64::MAX >> (64 - bits) >> count << count);
+    if !count.is_multiple_of(8) {
+        return whole;
+    }
+    // The bytes that have values move down too. Those that come in at the top count as having none.
+    let set = builder.op_const(Op::And, taint, (1 << (bits / 8)) - 1);
+    let moved = builder.op_const(Op::ShrU, set, (count / 8).into());
+    let (is_clean, partly) = (is_zero(builder, whole), builder.op(Op::Or, &[whole, moved]));
+    builder.op(Op::Select, &[is_clean, whole, partly])
 }
