@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{Block, Inst, Linkage, Loc, Op, Slot, Type, Value, Values};
@@ -194,6 +194,19 @@ impl Function {
         self.insts.len()
     }
 
+    /// A table with an entry for each value so far. Filling a table that grows costs several times as much.
+    pub fn value_table<T: Clone>(&self, default: T) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::with_default(default);
+        table.resize(self.value_count());
+        table
+    }
+
+    /// Makes room for this many more instructions, with a result each.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.values.reserve(insts);
+    }
+
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
@@ -276,6 +289,9 @@ impl Function {
     pub fn resolve_aliases(&mut self) {
         let Function { blocks, insts, values, .. } = self;
         let mut resolve = |value: &mut Value| {
+            if !matches!(values[*value].def, ValueDef::Alias(_)) {
+                return;
+            }
             let mut link = *value;
             while let ValueDef::Alias(other) = values[*value].def {
                 *value = other;

@@ -29,7 +29,8 @@ pub fn expand_all<S>(
         for &block in Cfg::new(&builder.func).order() {
             builder.block = block;
             let mut terminator = std::mem::take(&mut builder.func[block].terminator);
-            for inst in std::mem::take(&mut builder.func[block].insts) {
+            let room = Vec::with_capacity(builder.func[block].insts.len());
+            for inst in std::mem::replace(&mut builder.func[block].insts, room) {
                 let data = builder.func[inst].clone();
                 builder.loc = data.loc;
                 match visit(state, builder, &data) {
@@ -133,8 +134,8 @@ impl Copier {
                 let from = source.unwrap_or(func);
                 let (mut old, types) = (from[*inst].clone(), result_types(from, &from[*inst]));
                 adjust(&mut old);
-                let args = old.args.iter().map(|&arg| self.value(func, source, arg)).collect();
-                *inst = func.add_inst(old.op, args, &types, old.loc);
+                old.args.iter_mut().for_each(|arg| *arg = self.value(func, source, *arg));
+                *inst = func.add_inst(old.op, std::mem::take(&mut old.args), &types, old.loc);
                 old.results().zip(func[*inst].results()).for_each(|(old, new)| self.values[old] = Some(new));
             }
             data.terminator.uses_mut().for_each(|value| *value = self.value(func, source, *value));

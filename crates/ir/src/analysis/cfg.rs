@@ -1,7 +1,7 @@
 //! The reachable blocks, their order and their predecessors.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Block, Function, Value};
 
@@ -18,7 +18,7 @@ impl Cfg {
         let mut position = SecondaryMap::with_default(UNREACHED);
         position.resize(func.blocks.len());
         let mut order = Vec::with_capacity(func.blocks.len());
-        let mut stack = vec![(Function::ENTRY, 0)];
+        let mut stack: SmallVec<[(Block, usize); 32]> = smallvec![(Function::ENTRY, 0)];
         position[Function::ENTRY] = 0;
         while let Some((block, visited)) = stack.pop() {
             // Visiting the last edge first puts a branch's first target first.
@@ -34,7 +34,8 @@ impl Cfg {
             }
         }
         order.reverse();
-        let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::with_capacity(func.blocks.len());
+        let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+        predecessors.resize(func.blocks.len());
         for (index, &block) in order.iter().enumerate() {
             position[block] = index as u32;
             for edge in func[block].terminator.edges() {
@@ -42,6 +43,11 @@ impl Cfg {
             }
         }
         Cfg { order, position, predecessors }
+    }
+
+    /// One more than the highest block number.
+    pub(crate) fn block_count(&self) -> usize {
+        self.position.values().len()
     }
 
     /// The reachable blocks in reverse postorder.

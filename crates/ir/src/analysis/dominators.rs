@@ -26,6 +26,7 @@ impl Dominators {
             sizes[parents[index]] += sizes[index];
         }
         let mut nodes = SecondaryMap::with_default(Node { parent: Function::ENTRY, start: u32::MAX, size: 0 });
+        nodes.resize(cfg.block_count());
         let mut preorder = order.to_vec();
         let mut next_child = vec![0; order.len()];
         for (index, &block) in order.iter().enumerate() {

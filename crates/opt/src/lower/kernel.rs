@@ -1,6 +1,6 @@
 //! A kernel while it is lowered, and the passes on the whole of it. Each hands one file's work the state that it needs.
 
-use cruller_ir::{FuncId, KernelInfo, Module};
+use cruller_ir::{FuncId, KernelInfo, Module, Op};
 
 use super::division::{self, Helpers};
 use super::layout::{DataLayout, KernelLayout};
@@ -9,6 +9,7 @@ use super::probes::Probes;
 use super::{arguments, arrays, atomics, generic, int64, pointers, printf};
 use crate::call_graph::{CallGraph, Functions, keep_reached, renumber};
 use crate::dead_code::remove_dead_code;
+use crate::edit::contains;
 use crate::env::Inlining;
 use crate::passes::{inline_calls, is_worth_inlining};
 use crate::{Env, Error};
@@ -91,7 +92,7 @@ pub fn expand_probes(kernel: &mut KernelState) {
 }
 
 pub fn expand_printf(kernel: &mut KernelState) {
-    for func in kernel.functions.values_mut() {
+    for func in kernel.functions.values_mut().filter(|func| contains(func, |op| op == Op::Printf)) {
         printf::expand_printf(func, kernel.env, &mut kernel.info.printf_sites);
     }
 }

@@ -104,6 +104,7 @@ impl Origins {
     pub fn with_arrays(functions: &Functions, roots: &[Root], arrays: ArrayNumbers, env: &Env) -> Origins {
         let mut origins = Origins { arrays, changed: true, ..Origins::default() };
         for (id, func) in functions {
+            origins.functions[id].values = func.value_table(None);
             origins.functions[id].params = vec![None; func.params.len()];
             origins.functions[id].results = vec![None; func.results.len()];
         }

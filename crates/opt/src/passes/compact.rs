@@ -11,7 +11,11 @@ pub fn compact(func: &mut Function, _: &Env) {
     fresh.inline = func.inline;
     let mut slots = vec![None; func.slots.len()];
     let mut kept = PrimaryMap::new();
-    Copier::default().copy(&mut fresh, Some(func), Cfg::new(func).order(), |data| {
+    // Constants and parameters are values too.
+    fresh.reserve(func.size() + func.size() / 2);
+    fresh.blocks.reserve(func.blocks.len());
+    let mut copier = Copier { values: func.value_table(None), ..Copier::default() };
+    copier.copy(&mut fresh, Some(func), Cfg::new(func).order(), |data| {
         if let Op::SlotAddr(slot) = &mut data.op {
             *slot = *slots[slot.as_u32() as usize].get_or_insert_with(|| kept.push(func.slots[*slot].clone()));
         }

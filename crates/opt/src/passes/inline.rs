@@ -39,6 +39,7 @@ pub fn inline_calls(func: &mut Function, functions: &Functions, env: &Env) -> Re
         return Err(Error::TooLarge(func.name.clone()));
     }
     if growth > 0 {
+        func.reserve(growth);
         inline_chosen(func, functions, chosen);
     }
     Ok(())

@@ -57,7 +57,7 @@ pub type Homes = SecondaryMap<Value, Option<Block>>;
 
 /// The block of each value that one of `blocks` defines.
 pub fn homes(func: &Function, blocks: impl Iterator<Item = Block>) -> Homes {
-    let mut homes = Homes::new();
+    let mut homes = func.value_table(None);
     for block in blocks {
         let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
         results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = Some(block));

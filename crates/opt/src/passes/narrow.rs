@@ -43,7 +43,7 @@ fn needed_whole(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
         let used = users.flat_map(|data| &data.args).chain(func[block].terminator.operands());
         pending.extend(used.filter(|&&value| func.ty(value) == Type::I64));
     }
-    let mut whole = EntitySet::new();
+    let mut whole = EntitySet::with_capacity(func.value_count());
     while let Some(value) = pending.pop() {
         if whole.contains(value) {
             continue;

@@ -95,7 +95,7 @@ fn rank_values(func: &Function, env: &Env) -> SecondaryMap<Value, Rank> {
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let rows_fill_sub_groups = env.group_size.is_some_and(|[width, ..]| width % env.target.row_lanes == 0);
     let uniformity = Uniformity::new(func, &cfg, &loops, [false, rows_fill_sub_groups, rows_fill_sub_groups]);
-    let mut ranks = SecondaryMap::<Value, Rank>::new();
+    let mut ranks = func.value_table(Rank::default());
     for &block in cfg.order() {
         let here = loops.depth(block);
         let rank = |value: Value, depth: u32| Rank { depth, varies: !uniformity.is_uniform(value) };

@@ -37,7 +37,7 @@ pub fn moved(func: &Function, data: &InstData) -> (Type, u32) {
 
 impl SlotUses {
     pub fn new(func: &Function, cfg: &Cfg, target: &Target) -> SlotUses {
-        let mut uses = SlotUses { places: SecondaryMap::with_capacity(func.value_count()), slots: SecondaryMap::new() };
+        let mut uses = SlotUses { places: func.value_table(None), slots: SecondaryMap::new() };
         for &block in cfg.order() {
             for data in func[block].insts.iter().map(|&inst| &func[inst]) {
                 let understood = usize::from(uses.follow(func, data, target));

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::evaluate::evaluate;
 use crate::Env;
-use crate::dead_code::remove_dead_code;
+use crate::dead_code::{remove_dead_code, remove_unused};
 
 /// A pure computation: its operation, result type and operands.
 type Key = (Op, Type, [Option<Value>; 3]);
@@ -26,6 +26,8 @@ pub struct Rewriter<'a> {
     computed: FxHashMap<Key, (Value, Block)>,
     /// Conditions that a branch has settled for the blocks that this one dominates.
     settled: FxHashMap<Value, (bool, Block)>,
+    /// Whether every edge is still where it was.
+    has_same_graph: bool,
     /// For each integer, a mask outside which it is surely zero.
     pub(super) maybe_set: SecondaryMap<Value, u64>,
 }
@@ -39,34 +41,39 @@ pub fn simplify(func: &mut Function, env: &Env) {
 pub fn rewrite(func: &mut Function, env: &Env, mut visit: impl FnMut(&mut Rewriter, &InstData) -> Option<Values>) {
     let cfg = Cfg::new(func);
     let dominators = Dominators::new(&cfg);
-    let computed = FxHashMap::with_capacity_and_hasher(func.size(), Default::default());
+    let size = func.size();
+    let computed = FxHashMap::with_capacity_and_hasher(size, Default::default());
+    let maybe_set = func.value_table(u64::MAX);
     let mut rewriter = Rewriter {
         func,
         env,
         block: Function::ENTRY,
         dominators: &dominators,
         loc: Loc::NONE,
-        insts: Vec::new(),
+        insts: Vec::with_capacity(size),
         computed,
         settled: FxHashMap::default(),
-        maybe_set: SecondaryMap::with_default(u64::MAX),
+        has_same_graph: true,
+        maybe_set,
     };
     for &block in dominators.preorder() {
         rewriter.block = block;
         if !rewriter.enter(&cfg) {
             rewriter.func[block].terminator = Terminator::Unreachable;
+            rewriter.has_same_graph = false;
             continue;
         }
-        let old = std::mem::take(&mut rewriter.func[block].insts);
-        rewriter.insts.reserve(old.len());
-        for inst in old {
+        let mut insts = std::mem::take(&mut rewriter.func[block].insts);
+        for inst in insts.drain(..) {
             rewriter.revisit(inst, &mut visit);
         }
-        rewriter.func[block].insts = std::mem::take(&mut rewriter.insts);
+        insts.append(&mut rewriter.insts);
+        rewriter.func[block].insts = insts;
         rewriter.fold_branch();
     }
+    let has_same_graph = rewriter.has_same_graph;
     func.resolve_aliases();
-    remove_dead_code(func);
+    if has_same_graph { remove_unused(func, &cfg) } else { remove_dead_code(func) }
 }
 
 impl Rewriter<'_> {
@@ -164,16 +171,8 @@ impl Rewriter<'_> {
         if matches!(op.shape(), Shape::Float(_)) && !self.env.folds_floats {
             return None;
         }
-        let constants: Option<SmallVec<[u64; 3]>> = args.iter().map(|&arg| self.func.as_const(arg)).collect();
-        // Where the hardware flushes denormals, what becomes of one is its to say.
-        let flushes =
-            !self.env.target.float_denormals && (matches!(op.shape(), Shape::Float(_)) || matches!(op, Op::FCmp(_)));
-        let may_flush =
-            |bits: u64| flushes && self.func.ty(first) == Type::F32 && f32::from_bits(bits as u32).is_subnormal();
-        let constants = constants.filter(|constants| !constants.iter().any(|&bits| may_flush(bits)));
-        let result = constants.and_then(|constants| evaluate(op, self.func.ty(first), &constants, ty));
-        if let Some(bits) = result.filter(|&bits| ty == Type::I1 || !may_flush(bits)) {
-            return Some(self.func.constant(ty, bits));
+        if let Some(value) = self.fold_constants(op, args, ty) {
+            return Some(value);
         }
         match op.shape() {
             Shape::Int(2) => self.fold_binary(op, first, args[1], ty),
@@ -184,6 +183,22 @@ impl Rewriter<'_> {
         }
     }
 
+    fn fold_constants(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
+        // Most instructions fail this first test.
+        self.func.as_const(args[0])?;
+        let constants: SmallVec<[u64; 3]> = args.iter().map(|&arg| self.func.as_const(arg)).collect::<Option<_>>()?;
+        let from = self.func.ty(args[0]);
+        // Where the hardware flushes denormals, what becomes of one is its to say.
+        let flushes =
+            !self.env.target.float_denormals && (matches!(op.shape(), Shape::Float(_)) || matches!(op, Op::FCmp(_)));
+        let may_flush = |bits: u64| flushes && from == Type::F32 && f32::from_bits(bits as u32).is_subnormal();
+        if constants.iter().any(|&bits| may_flush(bits)) {
+            return None;
+        }
+        let bits = evaluate(op, from, &constants, ty).filter(|&bits| ty == Type::I1 || !may_flush(bits))?;
+        Some(self.func.constant(ty, bits))
+    }
+
     fn fold_branch(&mut self) {
         let Terminator::Branch(condition, edges) = &self.func[self.block].terminator else { return };
         let mut condition = self.func.resolve(*condition);
@@ -191,6 +206,7 @@ impl Rewriter<'_> {
         if let Some(positive) = self.negation_of(condition) {
             condition = positive;
             edges.swap(0, 1);
+            self.has_same_graph = false;
         }
         let [then, otherwise] = edges;
         let settled = self.settled.get(&condition).filter(|&&(_, below)| self.dominators.dominates(below, self.block));
@@ -200,6 +216,7 @@ impl Rewriter<'_> {
                 None if then != otherwise => Terminator::Branch(condition, [then, otherwise]),
                 _ => Terminator::Jump(then),
             };
+        self.has_same_graph &= matches!(self.func[self.block].terminator, Terminator::Branch(..));
     }
 
     /// A pure operation with a result of the given type.
