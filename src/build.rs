@@ -66,6 +66,7 @@ impl Build {
         }
         // An offline build is asked for its output, so it neither trusts the cache nor fills it.
         compiler.cache = None;
+        compiler.expects_binary = self.emit == Emit::Binary;
         let bytes = match self.emit {
             Emit::Asm | Emit::Raw | Emit::Ptx => {
                 let program = self.build(&compiler, &output)?;

@@ -25,7 +25,9 @@ const VERSION: u32 = 2;
 struct Contents<'a, Units> {
     binary_type: BinaryType,
     units: Units,
+    #[serde(with = "serde_bytes")]
     code_tag: &'a [u8],
+    #[serde(with = "serde_bytes")]
     code: &'a [u8],
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cruller_clc as clc;
+use cruller_ir::Function;
 
 use crate::failure::MOST_UNITS;
 use crate::front::Front;
@@ -10,6 +11,9 @@ use crate::options::Switches;
 use crate::unit::Unit;
 use crate::{BinaryType, Cache, Compiler, Executable, Failure, Input, InvalidBinary, Options, Program};
 use crate::{binary, link, threads};
+
+/// A larger program's binary is written after its build, so that the two do not need their memory at once.
+const MOST_INSTRUCTIONS_TO_OVERLAP: usize = 100_000;
 
 /// A program, if there were no errors, and the build log.
 #[derive(Debug)]
@@ -32,7 +36,11 @@ impl Compiler {
                     executable
                 }
                 None => {
-                    let executable = self.executable(front.translate(log)?, options, log)?;
+                    let module = front.translate(log)?;
+                    let size: usize = module.functions.values().map(Function::size).sum();
+                    let prepare = || unit.prepare_binary(&self.machine.target);
+                    let side_job = (self.expects_binary && size <= MOST_INSTRUCTIONS_TO_OVERLAP).then_some(prepare);
+                    let executable = threads::beside(side_job, || self.executable(module, options, log))?;
                     cache.inspect(|cache| cache.store(log, &executable));
                     executable
                 }

@@ -1,5 +1,6 @@
 //! A compiler's settings, and what follows from them and a build's options.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use cruller_ir::Target;
@@ -21,6 +22,8 @@ pub struct Compiler {
     pub verify: bool,
     /// Where executables are remembered.
     pub cache: Option<PathBuf>,
+    /// A built program's binary will be asked for, so its SPIR-V is written while its kernels are compiled.
+    pub expects_binary: bool,
 }
 
 impl Compiler {
@@ -30,21 +33,24 @@ impl Compiler {
         let verify = cfg!(debug_assertions) || std::env::var_os("CRULLER_VERIFY").is_some_and(|value| value == "1");
         let forced = std::env::var("CRULLER_SIMD_WIDTH").ok().and_then(|width| width.parse().ok());
         let simd_width = forced.filter(|width| Target::POSSIBLE_SUB_GROUP_SIZES.contains(width));
-        Compiler { machine, simd_width, verify, cache: cache_directory().map(|root| root.join("programs")) }
+        let cache = cache_directory().map(|root| root.join("programs"));
+        Compiler { machine, simd_width, verify, cache, expects_binary: false }
     }
 
     pub(crate) fn settings<'a>(&self, target: &'a Target, options: &Options) -> Settings<'a> {
         Settings { target, optimise: !options.has(Switches::NO_OPTIMISATION), verify: self.verify }
     }
 
-    pub(crate) fn target(&self, options: &Options) -> Target {
-        let target = &self.machine.target;
-        let forced = self.simd_width.filter(|width| target.sub_group_sizes.contains(width));
-        Target {
-            float_denormals: target.float_denormals && !options.has(Switches::FLUSH_DENORMALS),
-            usual_sub_group_size: forced.unwrap_or(0).max(target.usual_sub_group_size),
-            ..target.clone()
+    /// The machine's target, as the options and a forced width change it.
+    pub(crate) fn target(&self, options: &Options) -> Cow<'_, Target> {
+        let mut target = Cow::Borrowed(&self.machine.target);
+        if options.has(Switches::FLUSH_DENORMALS) {
+            target.to_mut().float_denormals = false;
         }
+        if let Some(forced) = self.simd_width.filter(|width| target.sub_group_sizes.contains(width)) {
+            target.to_mut().usual_sub_group_size = forced.max(target.usual_sub_group_size);
+        }
+        target
     }
 
     /// `subject` is all that is compiled. Units are preprocessed, so a changed header is a different entry.

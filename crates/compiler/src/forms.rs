@@ -43,7 +43,7 @@ impl Forms {
         }
         for (pointer_bits, lacking) in KINDS {
             let mut plain = Target { pointer_bits, ..own.clone() };
-            plain.features.retain(|feature| !lacking.concat().contains(&feature.as_str()));
+            plain.features.retain(|feature| !lacking.iter().any(|names| names.contains(&feature.as_str())));
             if !forms.suit(&plain) {
                 forms.0.extend(Form::compile(source, &options, &plain));
             }

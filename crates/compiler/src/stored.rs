@@ -27,6 +27,7 @@ const HIDDEN: &str = ".";
 /// This is part of the binary format.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StoredModule {
+    #[serde(with = "serde_bytes")]
     spirv: Vec<u8>,
     /// [`Notes`] in JSON, which can gain fields.
     notes: String,

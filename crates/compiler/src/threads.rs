@@ -62,6 +62,16 @@ pub fn guarded<T: Send>(work: impl FnOnce(&mut String) -> Result<T, Failure> + S
     }
 }
 
+/// Does `work` while another thread does a job that can be done without: nothing is said if that one fails.
+pub fn beside<T>(side_job: Option<impl FnOnce() + Send>, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let other = side_job.and_then(|job| spawn(scope, Seat::take(), job).ok());
+        let result = work();
+        _ = other.map(join);
+        result
+    })
+}
+
 /// `work` for each index below `count`, shared among the processor's cores. The lowest index's failure wins.
 pub fn map_parallel<T: Send>(
     count: usize,

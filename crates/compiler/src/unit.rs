@@ -79,6 +79,13 @@ impl Unit {
         }
     }
 
+    /// Does the work of [`Unit::for_binary`] ahead of time, on one of the compiler's threads.
+    pub fn prepare_binary(&self, target: &Target) {
+        if let (KeptInput::Source(text), Ok(options)) = (&self.input, self.front_options()) {
+            self.replacement.get_or_init(|| KeptInput::Compiled(Forms::compile(text, options, target)));
+        }
+    }
+
     /// The unit without its source, in the same encoding.
     pub fn for_binary(&self, target: &Target) -> impl Serialize {
         let compile = |text: &str| threads::guarded(|_| Ok(Forms::compile(text, self.front_options()?, target))).0;
