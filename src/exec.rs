@@ -24,7 +24,7 @@ pub struct Exec {
     client: Client,
 }
 
-/// An OpenCL program to run on Cruller.
+// An OpenCL program to run on Cruller. A doc comment here would replace the summaries of the commands that hold it.
 #[derive(clap::Args)]
 pub struct Client {
     #[command(flatten)]

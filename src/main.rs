@@ -35,7 +35,9 @@ struct Cli {
     command: Command,
 }
 
+// Only the command that is named has its options built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Build a kernel and launch it on numbers, .npy files and .png files
     Run(run::Run),

@@ -107,12 +107,15 @@ fn write_beside(target: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     };
     let folder = target.parent().expect("the path is absolute");
     let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Some(old) = old {
+    if let Some(old) = &old {
         // Only root may give a file away, and some file systems have no modes.
         _ = fchown(&new, Some(old.uid()), Some(old.gid()));
         _ = new.as_file().set_permissions(old.permissions());
     }
     new.write_all(bytes)?;
-    new.as_file().sync_all()?;
+    // A power cut must not leave an empty file in the old one's place. A first file puts nothing at risk.
+    if old.is_some() {
+        new.as_file().sync_all()?;
+    }
     Ok(new)
 }

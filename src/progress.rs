@@ -1,5 +1,6 @@
 //! Showing that a long job is alive.
 
+use std::io::IsTerminal;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ const FRAME: Duration = Duration::from_millis(100);
 
 /// Does a job. If it takes long and standard error is a terminal, a line there names it and counts its time.
 pub fn during<T>(title: String, job: impl FnOnce() -> T) -> T {
+    if !std::io::stderr().is_terminal() {
+        return job();
+    }
     let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("the template is valid");
     let spinner = ProgressBar::new_spinner().with_style(style.tick_chars("|/-\\ "));
     if spinner.is_hidden() {

@@ -24,3 +24,16 @@ fn one_page_has_every_command_with_its_options() {
         assert!(page.contains(part), "no `{part}` in {page}");
     }
 }
+
+#[test]
+fn a_commands_own_help_starts_with_its_summary() {
+    let here = Sandbox::new();
+    let overview = here.cruller("--help").succeeds();
+    let listed = overview.lines().skip_while(|&line| line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed.filter_map(|line| line.trim().split_once(' ')).collect();
+    assert!(commands.len() > 5, "{overview}");
+    for (name, summary) in commands.into_iter().filter(|&(name, _)| name != "help") {
+        let help = here.cruller(&format!("{name} -h")).succeeds();
+        assert_eq!(help.lines().next(), Some(summary.trim()));
+    }
+}
