@@ -45,9 +45,12 @@ pub struct Access {
 }
 
 impl Access {
+    /// No access relies on more: it is the size of the largest vector.
+    pub const MOST_ALIGN: u32 = 128;
+
     /// A plain access through a pointer.
     pub fn aligned(align: u32) -> Access {
-        Access { surface: Surface::Pointer, align: align.clamp(1, 128) as u16, volatile: false }
+        Access { surface: Surface::Pointer, align: align.clamp(1, Access::MOST_ALIGN) as u16, volatile: false }
     }
 }
 

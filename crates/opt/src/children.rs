@@ -56,7 +56,7 @@ pub fn add_children(module: &mut Module) -> Result<(), Error> {
             .args
             .push(ArgInfo { role: ArgRole::Nursery, ..argument("the device queue", ArgKind::Buffer(Space::Global)) });
         for (number, stub) in family {
-            let child = child_of(module, root, number, stub, takers.contains(stub.block));
+            let child = child_of(module, root, number, stub, &takers);
             let kernel = module.kernels.len() as u32;
             module.kernels[root].info.children.push(Child { number, kernel });
             module.kernels.push(child);
@@ -139,7 +139,8 @@ fn inherited(arg: &ArgInfo) -> (ArgInfo, Type) {
     }
 }
 
-fn child_of(module: &mut Module, root: usize, number: u32, stub: BlockStub, takes_nursery: bool) -> Kernel {
+fn child_of(module: &mut Module, root: usize, number: u32, stub: BlockStub, takers: &EntitySet<FuncId>) -> Kernel {
+    let takes_nursery = takers.contains(stub.block);
     let (root, block) = (&module.kernels[root].info, &module.functions[stub.block]);
     let (mut args, mut types): (Vec<_>, Vec<_>) = root.args.iter().map(inherited).unzip();
     args.push(argument("captured variables", ArgKind::Aggregate { size: stub.size, align: stub.align }));

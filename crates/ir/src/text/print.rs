@@ -99,13 +99,20 @@ impl Display for Op {
     }
 }
 
+/// Which numbers values and blocks are shown with.
+#[derive(Clone, Copy, PartialEq)]
+enum Numbers {
+    Own,
+    InOrder,
+}
+
 impl Function {
     /// One instruction, for messages. Values keep their own numbers.
     pub fn show(&self, inst: Inst) -> String {
         Printer::new(self).inst(inst)
     }
 
-    fn write(&self, f: &mut Formatter, id: FuncId, renumber: bool) -> fmt::Result {
+    fn write(&self, f: &mut Formatter, id: FuncId, numbers: Numbers) -> fmt::Result {
         let types = |types: &[Type]| list(types, Type::to_string);
         let arrow = if self.results.is_empty() { "" } else { " -> " };
         let name: String = self.name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
@@ -116,7 +123,7 @@ impl Function {
         self.slots.iter().try_for_each(|(slot, data)| writeln!(f, "    slot {slot} {} {}", data.size, data.align))?;
         let cfg = Cfg::new(self);
         let mut printer = Printer::new(self);
-        if renumber {
+        if numbers == Numbers::InOrder {
             printer.renumber(cfg.order());
         }
         cfg.order().iter().try_for_each(|&block| printer.block(f, block))?;
@@ -127,12 +134,12 @@ impl Function {
 /// Keeps the numbers that [`Function::show`] and the verifier use.
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        self.write(f, FuncId::from_u32(0), false)
+        self.write(f, FuncId::from_u32(0), Numbers::Own)
     }
 }
 
 fn write_functions(f: &mut Formatter, functions: &PrimaryMap<FuncId, Function>) -> fmt::Result {
-    functions.iter().try_for_each(|(id, func)| func.write(f, id, true))
+    functions.iter().try_for_each(|(id, func)| func.write(f, id, Numbers::InOrder))
 }
 
 impl Display for Module {

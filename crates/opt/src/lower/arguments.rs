@@ -1,6 +1,6 @@
 //! Connects a kernel's parameters to its arguments.
 
-use cruller_ir::{ArgKind, Function, Op, SamplerRef, Surface, Type, Value, Values};
+use cruller_ir::{Access, ArgKind, Function, Op, SamplerRef, Surface, Type, Value, Values};
 
 use super::origins::{Origin, Root};
 use crate::Env;
@@ -56,7 +56,7 @@ pub fn copy_to_slots(func: &mut Function, roots: &[Root], escaping: &[u16], env:
             let ArgKind::Aggregate { size, align } = env.args[usize::from(root.arg)].kind else { continue };
             let slot = builder.slot(size, align);
             let address = builder.slot_addr(slot);
-            let copy = builder.inst(Op::Copy { size, align: align.min(128) as u16 }, &[address, address], &[]);
+            let copy = builder.inst(Op::Copy { size, align: Access::aligned(align).align }, &[address, address], &[]);
             copies.push((copy, root.param, address));
         }
     });

@@ -8,6 +8,8 @@ use crate::edit::{contains, expand};
 
 /// Values moved by one access.
 const WIDTH: u32 = 4;
+/// The bytes of the widest value that is moved.
+const UNIT_BYTES: u32 = 4;
 /// Beyond this many accesses, a loop does the work.
 const MOST_IN_LINE: u32 = 32;
 
@@ -35,7 +37,7 @@ pub fn expand_copies_with(func: &mut Function, env: &Env, announce: Announce) {
 fn raise_alignment(builder: &mut Builder, pointer: Value, align: u32) -> u32 {
     let Some(Op::SlotAddr(slot)) = builder.func.producer(pointer).map(|data| data.op) else { return align };
     let slot = &mut builder.func.slots[slot];
-    slot.align = slot.align.max(4);
+    slot.align = slot.align.max(UNIT_BYTES);
     slot.align
 }
 
@@ -49,7 +51,7 @@ struct Transfer<'a> {
 
 impl Transfer<'_> {
     fn emit(&self, builder: &mut Builder, size: u32) {
-        let mut unit = self.align.min(4);
+        let mut unit = self.align.min(UNIT_BYTES);
         let step = unit * WIDTH;
         let mut done = 0;
         if size / step > MOST_IN_LINE {

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use cruller_ir::{Block, Effect, Function, Inst, InstData, Loop, Op, Surface, Type, Value};
 use rustc_hash::FxHashSet;
 
-use super::loop_form::{Homes, LoopForest, homes};
+use super::loop_form::{DefiningBlocks, LoopForest, defining_blocks};
 use crate::Env;
 
 /// Each hoisted value holds a register through the whole loop, so only this many cheap ones are worth it.
@@ -14,16 +14,16 @@ const MOST_COSTLY: usize = 40;
 
 pub fn hoist_invariants(func: &mut Function, env: &Env) {
     let Some(forest) = LoopForest::new(func) else { return };
-    let homes = homes(func, forest.cfg.order().iter().copied());
+    let defined_in = defining_blocks(func, forest.cfg.order().iter().copied());
     let mut hoister =
-        Hoister { forest: &forest, env, homes, invariant: SecondaryMap::new(), needed: SecondaryMap::new() };
+        Hoister { forest: &forest, env, defined_in, invariant: SecondaryMap::new(), needed: SecondaryMap::new() };
     forest.loops.all.keys().for_each(|id| hoister.hoist_from(func, id));
 }
 
 struct Hoister<'a> {
     forest: &'a LoopForest,
     env: &'a Env<'a>,
-    homes: Homes,
+    defined_in: DefiningBlocks,
     /// The last loop in which each value was found not to change.
     invariant: SecondaryMap<Value, Option<Loop>>,
     /// The last loop in front of which each value is needed.
@@ -42,7 +42,7 @@ impl Hoister<'_> {
             func[block].insts.retain(|&inst| !moved.contains(&inst));
         }
         for inst in candidates.into_iter().filter(|&inst| moved.contains(&inst)) {
-            func[inst].results().for_each(|result| self.homes[result] = Some(preheader));
+            func[inst].results().for_each(|result| self.defined_in[result] = Some(preheader));
             func[preheader].insts.push(inst);
         }
     }
@@ -66,7 +66,7 @@ impl Hoister<'_> {
                     (op, _) => op.effect() == Effect::Pure,
                 };
                 let is_fixed = |&arg: &Value| {
-                    self.invariant[arg] == Some(id) || self.homes[arg].is_none_or(|home| !loops.contains(id, home))
+                    self.invariant[arg] == Some(id) || self.defined_in[arg].is_none_or(|home| !loops.contains(id, home))
                 };
                 if may_move && data.args.iter().all(is_fixed) {
                     data.results().for_each(|result| self.invariant[result] = Some(id));
@@ -80,15 +80,15 @@ impl Hoister<'_> {
     /// Picks the results worth a register each, and what they are computed from.
     fn choose(&mut self, func: &Function, id: Loop, candidates: &[Inst]) -> FxHashSet<Inst> {
         let mut moved = FxHashSet::default();
-        let mut room = [MOST_COSTLY, MOST_CHEAP];
+        let (mut costly_room, mut cheap_room) = (MOST_COSTLY, MOST_CHEAP);
         // Many offsets from one base are better added where they are used.
         if candidates.iter().filter(|&&inst| is_cheap(func, &func[inst])).count() > 2 * MOST_CHEAP {
-            room[1] = 0;
+            cheap_room = 0;
         }
         for &inst in candidates.iter().rev() {
             let data = &func[inst];
             if !data.results().any(|result| self.needed[result] == Some(id)) {
-                let room = &mut room[usize::from(is_cheap(func, data))];
+                let room = if is_cheap(func, data) { &mut cheap_room } else { &mut costly_room };
                 if is_free(func, data) || *room < data.results().len() {
                     continue;
                 }

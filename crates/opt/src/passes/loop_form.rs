@@ -53,29 +53,29 @@ impl LoopForest {
     }
 }
 
-pub type Homes = SecondaryMap<Value, Option<Block>>;
+pub type DefiningBlocks = SecondaryMap<Value, Option<Block>>;
 
 /// The block of each value that one of `blocks` defines.
-pub fn homes(func: &Function, blocks: impl Iterator<Item = Block>) -> Homes {
-    let mut homes = func.value_table(None);
+pub fn defining_blocks(func: &Function, blocks: impl Iterator<Item = Block>) -> DefiningBlocks {
+    let mut defined_in = func.value_table(None);
     for block in blocks {
         let results = func[block].insts.iter().flat_map(|&inst| func[inst].results());
-        results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = Some(block));
+        results.chain(func[block].params.iter().copied()).for_each(|value| defined_in[value] = Some(block));
     }
-    homes
+    defined_in
 }
 
 /// Sends each value that is used outside its region through a new slot. The regions can then be copied freely, and
 /// promotion works out which copy each use should see.
 pub fn demote_across(func: &mut Function, cfg: &Cfg, regions: &SecondaryMap<Block, Option<Loop>>) {
-    let homes = homes(func, cfg.order().iter().copied().filter(|&block| regions[block].is_some()));
+    let defined_in = defining_blocks(func, cfg.order().iter().copied().filter(|&block| regions[block].is_some()));
     let mut slots = SecondaryMap::<Value, Option<Slot>>::new();
     let mut demoted = Vec::new();
     build(func, Function::ENTRY, |builder| {
         for &block in cfg.order() {
             builder.block = block;
             let mut reload = |builder: &mut Builder, value: &mut Value| {
-                if let Some(home) = homes[*value].filter(|&home| regions[home] != regions[block]) {
+                if let Some(home) = defined_in[*value].filter(|&home| regions[home] != regions[block]) {
                     let slot = *slots[*value].get_or_insert_with(|| {
                         demoted.push((*value, home));
                         builder.slot(8, 8)

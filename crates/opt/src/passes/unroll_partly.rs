@@ -4,7 +4,7 @@
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{Block, Builder, Edge, Effect, Function, IntCond, Loop, Op, Terminator, Unroll, Value};
 
-use super::loop_form::{Homes, LoopForest, demote_across, homes};
+use super::loop_form::{DefiningBlocks, LoopForest, defining_blocks, demote_across};
 use crate::Env;
 use crate::edit::{Copier, build, redirect};
 
@@ -14,6 +14,8 @@ const FACTOR: u32 = 4;
 const MOST_INSTS: usize = 48;
 /// The most instructions that a requested factor may add.
 const REQUESTED_BUDGET: usize = 2000;
+/// Below this, the steps of a whole round cannot overflow a counter.
+const STEP_LIMIT: u64 = 1 << 16;
 
 /// A loop of one block that goes on while a rising counter is below a fixed bound.
 struct Plan {
@@ -31,8 +33,8 @@ struct Plan {
 pub fn unroll_partly(func: &mut Function, env: &Env) -> bool {
     let Some(forest) = LoopForest::new(func) else { return false };
     let short = forest.loops.all.values().filter(|data| data.blocks.len() == 1);
-    let homes = homes(func, short.map(|data| data.header));
-    let plans: Vec<Plan> = forest.loops.all.keys().filter_map(|id| plan(func, &forest, &homes, id)).collect();
+    let defined_in = defining_blocks(func, short.map(|data| data.header));
+    let plans: Vec<Plan> = forest.loops.all.keys().filter_map(|id| plan(func, &forest, &defined_in, id)).collect();
     if plans.is_empty() {
         return false;
     }
@@ -49,7 +51,7 @@ pub fn unroll_partly(func: &mut Function, env: &Env) -> bool {
     true
 }
 
-fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option<Plan> {
+fn plan(func: &Function, forest: &LoopForest, defined_in: &DefiningBlocks, id: Loop) -> Option<Plan> {
     let &[block] = forest.loops.all[id].blocks.as_slice() else { return None };
     let body = &func[block];
     let reads_memory = body.insts.iter().any(|&inst| func[inst].op.effect() == Effect::Read);
@@ -69,10 +71,10 @@ fn plan(func: &Function, forest: &LoopForest, homes: &Homes, id: Loop) -> Option
         _ => return None,
     };
     let sum = func.producer(next).filter(|sum| sum.op == Op::Add)?;
-    let step = func.as_const(sum.args[1]).filter(|&step| step < 1 << 16)?;
+    let step = func.as_const(sum.args[1]).filter(|&step| step < STEP_LIMIT)?;
     let counter = body.params.iter().position(|&param| param == sum.args[0])?;
     // The bound must be known in front of the loop, and must not be among the values that are about to be demoted.
-    let is_fixed = homes[bound].is_none();
+    let is_fixed = defined_in[bound].is_none();
     let plan = Plan { id, factor, counter, step, bound, signed: cond.is_signed(), repeat_side };
     (is_fixed && edges[repeat_side].args[counter] == next).then_some(plan)
 }

@@ -6,12 +6,9 @@ use smallvec::smallvec;
 use super::pack::{ask, count_groups};
 use crate::edit::{expand, result_types};
 
-/// The most that an access relies on.
-const PRIVATE_ALIGN: u32 = 128;
-
 /// Moves private memory to local memory if it fits, where all lanes see one copy and what they load is uniform.
 pub fn move_private_memory(kernel: &mut LoweredKernel, target: &Target) {
-    let start = kernel.info.local_size.next_multiple_of(PRIVATE_ALIGN);
+    let start = kernel.info.local_size.next_multiple_of(Access::MOST_ALIGN);
     let end = start + kernel.info.private_size;
     if end == start || end > target.spare_local_bytes {
         return;
