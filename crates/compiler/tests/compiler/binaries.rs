@@ -14,6 +14,14 @@ fn a_binary_holds_its_code() {
 }
 
 #[test]
+fn a_binary_that_is_expected_is_the_same() {
+    let mut skl = compiler(Model::Skl);
+    let later = build(&skl, SOURCE, "-DFIRST=9").to_binary();
+    skl.expects_binary = true;
+    assert_eq!(build(&skl, SOURCE, "-DFIRST=9").to_binary(), later);
+}
+
+#[test]
 fn another_model_compiles_it_again() {
     let bdw = compiler(Model::Bdw);
     let loaded = bdw.load(&build(&compiler(Model::Skl), SOURCE, "-DFIRST=9").to_binary()).unwrap();
