@@ -283,18 +283,20 @@ pub(crate) struct Builtin {
 }
 
 /// The user's program, and as much of the library as has been read.
+///
+/// An expression or a statement never changes once it is added. Later declarations add to variables and functions.
 pub(crate) struct Unit {
     pub(crate) types: Types,
-    pub(crate) exprs: PrimaryMap<ExprId, Expr>,
+    exprs: PrimaryMap<ExprId, Expr>,
     expr_lists: ListPool<ExprId>,
-    pub(crate) stmts: PrimaryMap<StmtId, Stmt>,
+    stmts: PrimaryMap<StmtId, Stmt>,
     stmt_lists: ListPool<StmtId>,
     labels: PrimaryMap<LabelId, ()>,
     pub(crate) vars: PrimaryMap<VarId, Var>,
     pub(crate) functions: PrimaryMap<FunctionId, Function>,
-    pub(crate) builtins: PrimaryMap<BuiltinId, Builtin>,
+    builtins: PrimaryMap<BuiltinId, Builtin>,
     /// The function of each block, by the record of what it captures. It takes that record first.
-    pub(crate) closures: FxHashMap<RecordId, FunctionId>,
+    closures: FxHashMap<RecordId, FunctionId>,
     builtin_names: FxHashMap<Symbol, std::ops::Range<u32>>,
 }
 
@@ -323,6 +325,14 @@ impl Unit {
         list.as_slice(&self.stmt_lists)
     }
 
+    pub(crate) fn add_expr(&mut self, expr: Expr) -> ExprId {
+        self.exprs.push(expr)
+    }
+
+    pub(crate) fn add_stmt(&mut self, stmt: Stmt) -> StmtId {
+        self.stmts.push(stmt)
+    }
+
     pub(crate) fn add_list(&mut self, exprs: &[ExprId]) -> ExprList {
         ExprList::from_slice(exprs, &mut self.expr_lists)
     }
@@ -347,9 +357,18 @@ impl Unit {
         }
     }
 
+    /// Notes that a record holds what the block `function` captures.
+    pub(crate) fn add_closure(&mut self, record: RecordId, function: FunctionId) {
+        self.closures.insert(record, function);
+    }
+
     /// The function of the block that has this type, if a block does.
     pub(crate) fn closure(&self, ty: Type) -> Option<FunctionId> {
         if let Type::Record(id) = ty { self.closures.get(&id).copied() } else { None }
+    }
+
+    pub(crate) fn builtin(&self, id: BuiltinId) -> &Builtin {
+        &self.builtins[id]
     }
 
     /// The library's overloads of a name. It is asked once.
@@ -361,7 +380,9 @@ impl Unit {
     ) -> impl ExactSizeIterator<Item = BuiltinId> + Clone + use<> {
         let range = self.builtin_names.entry(name).or_insert_with(|| {
             let first = self.builtins.len() as u32;
-            for overload in library::overloads(text, target) {
+            let overloads = library::overloads(text, target);
+            self.builtins.reserve(overloads.len());
+            for overload in overloads {
                 let parameters = overload.params.iter().map(|&source| self.types.import(source)).collect();
                 self.builtins.push(Builtin { parameters, result: self.types.import(overload.result), overload });
             }
@@ -376,5 +397,13 @@ impl std::ops::Index<ExprId> for Unit {
 
     fn index(&self, id: ExprId) -> &Expr {
         &self.exprs[id]
+    }
+}
+
+impl std::ops::Index<StmtId> for Unit {
+    type Output = Stmt;
+
+    fn index(&self, id: StmtId) -> &Stmt {
+        &self.stmts[id]
     }
 }

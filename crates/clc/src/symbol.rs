@@ -87,10 +87,14 @@ pub(crate) struct Names {
 
 impl Names {
     pub(crate) fn new() -> Self {
-        let mut names =
-            Names { text: String::with_capacity(4096), bounds: vec![0], index: HashTable::with_capacity(512) };
+        let mut names = Names {
+            text: String::with_capacity(4096),
+            bounds: Vec::with_capacity(512),
+            index: HashTable::with_capacity(512),
+        };
+        names.bounds.push(0);
         for text in KNOWN {
-            names.intern(text);
+            names.push(text, hash_of(text.as_bytes()));
         }
         names
     }
@@ -111,13 +115,17 @@ impl Names {
     pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> Symbol {
         let hash = hash_of(bytes);
         let found = self.index.find(hash, |&known| &self.text.as_bytes()[range(&self.bounds, known)] == bytes);
-        found.copied().unwrap_or_else(|| self.insert(bytes, hash))
+        if let Some(&known) = found {
+            return known;
+        }
+        match std::str::from_utf8(bytes) {
+            Ok(text) => self.push(text, hash),
+            Err(_) => self.intern(&escape_invalid(bytes)),
+        }
     }
 
-    fn insert(&mut self, bytes: &[u8], hash: u64) -> Symbol {
-        let Ok(text) = std::str::from_utf8(bytes) else {
-            return self.intern(&escape_invalid(bytes));
-        };
+    /// Adds a spelling that is new.
+    fn push(&mut self, text: &str, hash: u64) -> Symbol {
         let symbol = Symbol(self.bounds.len() as u32 - 1);
         self.text.push_str(text);
         self.bounds.push(self.text.len() as u32);

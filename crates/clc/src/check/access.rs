@@ -66,7 +66,7 @@ pub(crate) fn subscript(checker: &mut Checker, base: ExprId, index: ExprId, loc:
     let whole = checker.unit[base];
     let (element, length) = match whole.ty {
         Type::Pointer(_) => (Type::Void, None),
-        Type::Array(id) => (checker.unit.types.arrays[id].element, checker.unit.types.arrays[id].length),
+        Type::Array(id) => (checker.unit.types.array(id).element, checker.unit.types.array(id).length),
         Type::Number(scalar, lanes @ 2..) => (Type::Number(scalar, 1), Some(lanes.into())),
         _ => return Err(checker.error(loc, "only an array, a pointer or a vector can be indexed")),
     };
@@ -122,9 +122,8 @@ pub(crate) fn member(checker: &mut Checker, mut object: ExprId, name: Token) -> 
 pub(super) fn field_holding(checker: &mut Checker, ty: Type, name: Token) -> Result<(usize, Field)> {
     if let Type::Record(id) = ty {
         require_complete(checker, ty, name.loc)?;
-        let record = &checker.unit.types.records[id];
-        if let Some(&index) = record.members.get(&name.symbol) {
-            return Ok((index, record.fields[index]));
+        if let Some(found) = checker.unit.types.record(id).field_holding(name.symbol) {
+            return Ok(found);
         }
     }
     let hint = if ty.is_pointer() { "; use `->` on a pointer" } else { "" };

@@ -50,12 +50,12 @@ pub(crate) fn finish(checker: &mut Checker, id: FunctionId, mut body: Body, clos
     let (ty, loc, unit) = (Type::Record(closure.record), checker.unit.functions[id].loc, &mut *checker.unit);
     checked_size(checker.session, closure.size.into(), loc)?;
     checker.session.check_nesting(unit.types.depth(ty), "this block", loc)?;
-    let mut statements: Vec<_> = closure.copies.iter().map(|&var| unit.stmts.push(Stmt::Initialize(var))).collect();
+    let mut statements: Vec<_> = closure.copies.iter().map(|&var| unit.add_stmt(Stmt::Initialize(var))).collect();
     statements.push(body.block);
     body.block = unit.sequence(&statements);
     body.parameters.insert(0, closure.parameter);
     unit.functions[id].body = Some(body);
-    unit.closures.insert(closure.record, id);
+    unit.add_closure(closure.record, id);
     Ok(temporary(checker, ty, closure.value, loc))
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::ast::{Category, Expr, ExprId, ExprKind, Initializer, Unit, Var, VarId};
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
-use crate::types::{Field, Layout, Qualified, Qualifiers, Record, RecordId, RecordKind, Type};
+use crate::types::{Field, Layout, Qualified, Qualifiers, RecordId, RecordKind, Type};
 
 /// The blocks whose bodies are being read, the outermost first.
 #[derive(Default)]
@@ -33,14 +33,14 @@ pub(crate) struct Closure {
 const WORD: u32 = 4;
 
 fn expr(unit: &mut Unit, kind: ExprKind, ty: Qualified, loc: Loc) -> ExprId {
-    unit.exprs.push(Expr { kind, ty: ty.ty, qualifiers: ty.qualifiers, category: Category::Rvalue, depth: 2, loc })
+    unit.add_expr(Expr { kind, ty: ty.ty, qualifiers: ty.qualifiers, category: Category::Rvalue, depth: 2, loc })
 }
 
 impl Captures {
     /// Starts a block. Messages call its type `name`.
     pub(super) fn open(&mut self, unit: &mut Unit, name: Symbol, loc: Loc) -> Type {
-        let record = Record { typedef_name: Some(name), ..Record::new(RecordKind::Struct, None, loc) };
-        let record = unit.types.records.push(record);
+        let record = unit.types.add_record(RecordKind::Struct, None, loc);
+        unit.types.name_record(record, name);
         let ty = Type::Record(record);
         let parameter = unit.vars.push(Var::new(sym::EMPTY, loc, ty.with(Qualifiers::in_space(Space::Private)), WORD));
         let (copies, value, copy_of) = Default::default();
@@ -52,7 +52,11 @@ impl Captures {
     pub(crate) fn close(&mut self, unit: &mut Unit) -> Closure {
         let closure = self.0.pop().expect("a block is open");
         let size = closure.size.max(WORD).checked_next_multiple_of(closure.align).unwrap_or(u32::MAX);
-        unit.types.records[closure.record].layout = Some(Layout { size, align: closure.align });
+        unit.types.complete_record(
+            closure.record,
+            Layout { size, align: closure.align },
+            unit.types.record(closure.record).loc,
+        );
         closure
     }
 
@@ -93,10 +97,7 @@ impl Closure {
         let align = unit.types.align(ty.ty.into());
         let offset = self.size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
         (self.size, self.align) = (offset.saturating_add(unit.types.size(ty.ty)), self.align.max(align));
-        let depth = unit.types.depth(ty.ty) + 1;
-        let record = &mut unit.types.records[self.record];
-        record.fields.push(Field { name: None, ty: ty.ty.into(), offset });
-        record.depth = record.depth.max(depth);
+        unit.types.add_field(self.record, Field { name: None, ty: ty.ty.into(), offset });
         self.value.parts.push((offset, expr(unit, ExprKind::Var(outer), ty, loc)));
         let whole = expr(unit, ExprKind::Var(self.parameter), unit.vars[self.parameter].ty, loc);
         expr(unit, ExprKind::Member(whole, offset), ty.ty.with(Qualifiers::in_space(Space::Private)), loc)

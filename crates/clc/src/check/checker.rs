@@ -10,7 +10,7 @@ use crate::lint::Lint;
 use crate::session::{Dialect, Session};
 use crate::source::Loc;
 use crate::symbol::{Symbol, sym};
-use crate::types::{Qualified, Qualifiers, Type};
+use crate::types::{Qualified, Qualifiers, Type, display};
 
 /// The program so far, and its log. It knows nothing of tokens, scopes or statements.
 pub(crate) struct Checker<'c, 'a> {
@@ -48,7 +48,7 @@ impl<'c, 'a> Checker<'c, 'a> {
 
     /// The type as a message shows it.
     pub(crate) fn show(&self, ty: Type) -> String {
-        self.unit.types.display(ty, &self.session.names)
+        display(ty, &self.unit.types, &self.session.names)
     }
 
     pub(crate) fn error(&mut self, loc: Loc, message: impl Into<String>) -> Reported {
@@ -80,7 +80,7 @@ impl<'c, 'a> Checker<'c, 'a> {
         if self.session.is_too_deep(depth.into(), limits::EXPRESSION_DEPTH.into()) {
             self.report_too_tall(loc);
         }
-        self.unit.exprs.push(Expr { kind, ty: qualified.ty, qualifiers: qualified.qualifiers, category, depth, loc })
+        self.unit.add_expr(Expr { kind, ty: qualified.ty, qualifiers: qualified.qualifiers, category, depth, loc })
     }
 
     #[cold]

@@ -84,7 +84,7 @@ impl Declarator {
     pub(crate) fn to_parameter(&self, checker: &mut Checker, specifiers: &Specifiers) -> Result<Parameter> {
         let mut ty = self.ty;
         if let Type::Array(id) = ty.ty {
-            let element = checker.unit.types.arrays[id].element.with(ty.qualifiers);
+            let element = checker.unit.types.array(id).element.with(ty.qualifiers);
             ty = pointer_to(checker, element).with(self.bracket_qualifiers);
         }
         let has_its_space = match ty.space() {

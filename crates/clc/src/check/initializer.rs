@@ -31,7 +31,7 @@ pub(crate) struct Subobject {
 pub(crate) fn fills_whole(unit: &Unit, ty: Type, expr: ExprId) -> bool {
     match ty {
         Type::Array(id) => {
-            let element = unit.types.arrays[id].element;
+            let element = unit.types.array(id).element;
             let is_text = element.is_integer() && unit.types.size(element) == 1 && string_data(unit, expr).is_some();
             is_text || (unit[expr].ty == ty && is_unnamed_object(unit, expr))
         }
@@ -81,7 +81,7 @@ impl Draft {
             self.parts.push((offset, implicit(checker, expr, ty)?));
             return Ok(1);
         };
-        let (room, loc) = (checker.unit.types.arrays[id].length, checker.loc(expr));
+        let (room, loc) = (checker.unit.types.array(id).length, checker.loc(expr));
         let Some(text) = string_data(checker.unit, expr).map(<[u8]>::to_vec) else {
             self.parts.push((offset, expr));
             return Ok(room.unwrap_or(0));
@@ -162,12 +162,12 @@ impl Frame {
         let start = self.aggregate.offset;
         match self.aggregate.ty {
             Type::Array(id) => {
-                let array = types.arrays[id];
+                let array = types.array(id);
                 let most = array.length.unwrap_or(limits::OBJECT_BYTES as u32 / array.stride.max(1));
                 (self.index < most).then(|| Subobject { ty: array.element, offset: start + self.index * array.stride })
             }
             Type::Record(id) => {
-                let field = types.records[id].fields.get(self.index as usize)?;
+                let field = types.record(id).fields.get(self.index as usize)?;
                 types.layout(field.ty.ty).map(|_| Subobject { ty: field.ty.ty, offset: start + field.offset })
             }
             _ => None,
@@ -200,7 +200,7 @@ impl Cursor {
     /// Whether it has no element because a last member is an array without a length.
     pub(crate) fn is_at_flexible_member(&self, types: &Types) -> bool {
         let Frame { aggregate, index } = self.0[0];
-        matches!(aggregate.ty, Type::Record(id) if (index as usize) < types.records[id].fields.len())
+        matches!(aggregate.ty, Type::Record(id) if (index as usize) < types.record(id).fields.len())
     }
 
     pub(crate) fn enter(&mut self, aggregate: Subobject) {
@@ -220,7 +220,7 @@ impl Cursor {
     pub(crate) fn advance(&mut self, types: &Types) {
         let top = self.top();
         top.index = match top.aggregate.ty {
-            Type::Record(id) if types.records[id].kind == RecordKind::Union => types.records[id].fields.len() as u32,
+            Type::Record(id) if types.record(id).kind == RecordKind::Union => types.record(id).fields.len() as u32,
             _ => top.index + 1,
         };
     }

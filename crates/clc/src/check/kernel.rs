@@ -126,7 +126,7 @@ fn holds(types: &Types, ty: Type, is_sought: fn(Type) -> bool) -> bool {
         match types.innermost(ty) {
             part if is_sought(part) => return true,
             Type::Record(id) if seen.insert(id) => {
-                waiting.extend(types.records[id].fields.iter().map(|field| field.ty.ty))
+                waiting.extend(types.record(id).fields.iter().map(|field| field.ty.ty))
             }
             _ => {}
         }

@@ -20,14 +20,14 @@ impl Candidate {
     pub(super) fn parameters(self, unit: &Unit) -> &[Type] {
         match self {
             Candidate::Function(id) => &unit.functions[id].parameters,
-            Candidate::Builtin(id) => &unit.builtins[id].parameters,
+            Candidate::Builtin(id) => &unit.builtin(id).parameters,
         }
     }
 
     pub(super) fn result(self, unit: &Unit) -> Type {
         match self {
             Candidate::Function(id) => unit.functions[id].result,
-            Candidate::Builtin(id) => unit.builtins[id].result,
+            Candidate::Builtin(id) => unit.builtin(id).result,
         }
     }
 
@@ -102,7 +102,7 @@ fn has_half(types: &[Type]) -> bool {
 /// Whether a function is the user's own version of a built-in, whose signature has no `const` or `volatile`.
 pub(super) fn replaces(unit: &Unit, function: FunctionId, builtin: BuiltinId) -> bool {
     let plain = |&ty: &Type| unit.types.pointee(ty).map_or((ty, None), |to| (to.ty, to.qualifiers.space));
-    unit.functions[function].parameters.iter().map(plain).eq(unit.builtins[builtin].parameters.iter().map(plain))
+    unit.functions[function].parameters.iter().map(plain).eq(unit.builtin(builtin).parameters.iter().map(plain))
 }
 
 /// The candidates that no other beats. One is a choice, and more are an ambiguity.

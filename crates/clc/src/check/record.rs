@@ -12,7 +12,7 @@ use crate::fold;
 use crate::lexer::Token;
 use crate::session::Session;
 use crate::source::Loc;
-use crate::types::{Field, Layout, Qualified, Record, RecordId, RecordKind, Sign, Type, Types, integer};
+use crate::types::{Field, Layout, Qualified, RecordId, RecordKind, Sign, Type, integer};
 
 pub(crate) const OTHER_KIND_OF_TAG: &str = "this tag already names another kind of type";
 
@@ -75,12 +75,11 @@ pub(crate) fn tagged(
     tag: Token,
     earlier: Option<Tag>,
 ) -> Result<RecordId> {
-    let records = &mut checker.unit.types.records;
     match earlier {
-        Some(Tag::Record(id)) if records[id].kind == kind => Ok(id),
+        Some(Tag::Record(id)) if checker.unit.types.record(id).kind == kind => Ok(id),
         Some(_) => Err(checker.error(tag.loc, OTHER_KIND_OF_TAG)),
         None => {
-            let id = records.push(Record::new(kind, Some(tag.symbol), tag.loc));
+            let id = checker.unit.types.add_record(kind, Some(tag.symbol), tag.loc);
             scopes.declare_tag(tag, Tag::Record(id));
             Ok(id)
         }
@@ -97,7 +96,7 @@ pub(crate) fn lay_out(
     loc: Loc,
 ) -> Result<()> {
     let (session, types) = (&mut *checker.session, &mut checker.unit.types);
-    let is_union = types.records[id].kind == RecordKind::Union;
+    let is_union = types.record(id).kind == RecordKind::Union;
     let (mut size, mut align, mut depth) = (0_u64, attributes.align.unwrap_or(1), 0);
     for (index, member) in members.iter().enumerate() {
         if types.layout(member.ty.ty).is_none() && index + 1 < members.len() {
@@ -109,27 +108,15 @@ pub(crate) fn lay_out(
         size = size.max(offset + u64::from(types.size(member.ty.ty)));
         align = align.max(needed);
         depth = depth.max(types.depth(member.ty.ty));
-        add_field(session, types, id, member, offset as u32);
+        let field = Field { name: member.name.map(|name| name.symbol), ty: member.ty, offset: offset as u32 };
+        if let Some(taken) = types.add_member(id, field) {
+            session.error(member.loc, format!("there is already a member named `{}`", session.text(taken)));
+        }
     }
     let size = checked_size(session, size.next_multiple_of(align.into()).into(), loc)?;
     session.check_nesting(depth, "this type", loc)?;
-    let record = &mut types.records[id];
-    (record.layout, record.depth, record.loc) = (Some(Layout { size, align }), depth + 1, loc);
+    types.complete_record(id, Layout { size, align }, loc);
     Ok(())
-}
-
-fn add_field(session: &mut Session, types: &mut Types, id: RecordId, member: &Member, offset: u32) {
-    let name = member.name.map(|name| name.symbol);
-    let names: Vec<_> = match (name, member.ty.ty) {
-        (None, Type::Record(inner)) => types.records[inner].members.keys().copied().collect(),
-        _ => name.into_iter().collect(),
-    };
-    let record = &mut types.records[id];
-    let repeated = names.into_iter().filter(|&name| record.members.insert(name, record.fields.len()).is_some()).min();
-    record.fields.push(Field { name, ty: member.ty, offset });
-    if let Some(name) = repeated {
-        session.error(member.loc, format!("there is already a member named `{}`", session.text(name)));
-    }
 }
 
 /// An enumeration whose enumerators are being read.

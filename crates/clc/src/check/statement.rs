@@ -41,7 +41,7 @@ pub(crate) fn return_value(checker: &mut Checker, value: Option<ExprId>, result:
 /// `({ … })`, whose value is that of its last statement.
 pub(crate) fn as_expression(checker: &mut Checker, mut statements: Vec<StmtId>, loc: Loc) -> Result<ExprId> {
     let mut value = None;
-    if let Some(&Stmt::Expr(last)) = statements.last().map(|&last| &checker.unit.stmts[last]) {
+    if let Some(&Stmt::Expr(last)) = statements.last().map(|&last| &checker.unit[last]) {
         statements.pop();
         value = Some(value_of(checker, last)?);
     }

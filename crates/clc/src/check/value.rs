@@ -39,7 +39,7 @@ fn rare_value(checker: &mut Checker, expr: ExprId) -> Result<ExprId> {
             Err(checker.error(loc, message))
         }
         (_, Type::Array(id)) => {
-            let element = checker.unit.types.arrays[id].element.with(Qualifiers::default().within(qualifiers));
+            let element = checker.unit.types.array(id).element.with(Qualifiers::default().within(qualifiers));
             Ok(pointer_into(checker, expr, element, loc))
         }
         _ => check_accessible(checker, expr).map(|()| expr),
@@ -107,7 +107,7 @@ fn mark_changeable(unit: &mut Unit, mut object: ExprId) {
 /// The same value, which no longer names an object.
 pub(crate) fn as_rvalue(unit: &mut Unit, expr: ExprId) -> ExprId {
     let node = unit[expr];
-    if node.is_lvalue() { unit.exprs.push(Expr { category: Category::Rvalue, ..node }) } else { expr }
+    if node.is_lvalue() { unit.add_expr(Expr { category: Category::Rvalue, ..node }) } else { expr }
 }
 
 /// A nameless private object with this value.
@@ -173,7 +173,7 @@ pub(crate) fn call_helper(checker: &mut Checker, name: &str, arguments: &[ExprId
     let symbol = checker.session.names.intern(name);
     let mut overloads = checker.unit.builtins_named(symbol, name, checker.session.target);
     let given = arguments.iter().map(|&argument| checker.ty(argument));
-    let id = overloads.find(|&id| given.clone().eq(checker.unit.builtins[id].parameters.iter().copied()));
+    let id = overloads.find(|&id| given.clone().eq(checker.unit.builtin(id).parameters.iter().copied()));
     let (id, list) = (id.expect("the library has this helper"), checker.unit.add_list(arguments));
-    checker.rvalue(ExprKind::Builtin(id, list), checker.unit.builtins[id].result, loc)
+    checker.rvalue(ExprKind::Builtin(id, list), checker.unit.builtin(id).result, loc)
 }

@@ -16,6 +16,9 @@ include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
 /// A row of 16-bit fields for each overload: template, combination, scalar row, result and parameters.
 static ROWS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/overloads.bin"));
+const TEMPLATE_FIELD: usize = 0;
+const COMBINATION_FIELD: usize = 1;
+const SCALAR_FIELD: usize = 2;
 const RESULT_FIELD: usize = 3;
 const FIELDS: usize = 10;
 
@@ -41,17 +44,17 @@ impl Row {
     }
 
     pub(super) fn template(self) -> &'static Template {
-        &TEMPLATES[self.field(0).unwrap_or_default()]
+        &TEMPLATES[self.field(TEMPLATE_FIELD).unwrap_or_default()]
     }
 
     /// Which values the template's variables have.
     pub(super) fn combination(self) -> usize {
-        self.field(1).unwrap_or_default()
+        self.field(COMBINATION_FIELD).unwrap_or_default()
     }
 
     /// The overload that this one repeats lane by lane, if it does.
     pub(super) fn scalar(self) -> Option<Row> {
-        self.field(2).map(Row)
+        self.field(SCALAR_FIELD).map(Row)
     }
 
     /// The type of the result, then those of the parameters.

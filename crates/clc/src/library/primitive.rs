@@ -147,7 +147,7 @@ fn pick(builder: &mut Builder, choices: &[Value], index: Value) -> Value {
     if let Some(known) = builder.func.as_const(index) {
         return choices[known as usize % choices.len()];
     }
-    let (index, zero) = (builder.resize(index, Type::I32, false), builder.constant(Type::I32, 0));
+    let (index, zero) = (builder.zext_or_trunc(index, Type::I32), builder.constant(Type::I32, 0));
     let mut left = Values::from_slice(choices);
     while left.len() > 1 {
         let (low, high) = left.split_at(left.len() / 2);
@@ -190,7 +190,7 @@ fn by_dimension(
 fn size_query(builder: &mut Builder, query: Query, size: Type) -> Value {
     let ty = if matches!(query, Query::GlobalSize(_) | Query::GlobalOffset(_)) { size } else { Type::I32 };
     let value = builder.typed(Op::Query(query), &[], ty);
-    builder.resize(value, size, false)
+    builder.zext_or_trunc(value, size)
 }
 
 /// A range has fewer than 2^32 work-items in each dimension, so only the offset can need more bits.
@@ -199,7 +199,7 @@ fn global_id(builder: &mut Builder, dim: u8, size: Type) -> Value {
         .map(|query| size_query(builder, query(dim), Type::I32));
     let start = builder.op(Op::Mul, &[group, stride]);
     let in_range = builder.op(Op::Add, &[start, local]);
-    let in_range = builder.resize(in_range, size, false);
+    let in_range = builder.zext_or_trunc(in_range, size);
     let offset = size_query(builder, Query::GlobalOffset(dim), size);
     builder.op(Op::Add, &[in_range, offset])
 }

@@ -70,7 +70,7 @@ impl<'a> Builtins<'a> {
         if let Some(known) = self.by_id.get(&id) {
             return known.clone();
         }
-        let implementation = self.implementation(declarations, &unit.builtins[id].overload);
+        let implementation = self.implementation(declarations, &unit.builtin(id).overload);
         self.by_id.insert(id, implementation.clone());
         implementation
     }

@@ -10,6 +10,7 @@ use crate::ast::{Data, FunctionId, Unit, VarId};
 use crate::session::Session;
 use crate::source::Loc;
 use crate::symbol::Symbol;
+use crate::types::display;
 
 /// Something that is declared in the module and still needs its contents.
 pub(super) enum Pending {
@@ -49,7 +50,8 @@ impl Declarations {
         let function = &unit.functions[id];
         let mut name = session.text(function.name).to_owned();
         if function.is_overloadable && function.kernel.is_none() {
-            let types: Vec<_> = function.parameters.iter().map(|&ty| unit.types.display(ty, &session.names)).collect();
+            let types: Vec<_> =
+                function.parameters.iter().map(|&ty| display(ty, &unit.types, &session.names)).collect();
             name = format!("{name}({})", types.join(", "));
         }
         let is_own =

@@ -331,7 +331,7 @@ impl Expressions<'_, '_, '_> {
     fn watch_subscript(&mut self, array: ExprId, operands: [Value; 2], loc: Loc) {
         let length = match (self.unit[array].kind, self.unit[array].ty) {
             (ExprKind::Var(_), _) => None,
-            (_, Type::Array(id)) => self.unit.types.arrays[id].length,
+            (_, Type::Array(id)) => self.unit.types.array(id).length,
             (_, vector) => Some(vector.lanes() as u32),
         };
         // A last member of one element often stands for more.

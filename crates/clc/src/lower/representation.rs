@@ -72,12 +72,13 @@ impl<'r> Representation<'r> {
         match ty {
             _ if types.size(ty) == 0 => Some(()),
             Type::Array(id) => {
-                let array = types.arrays[id];
+                let array = types.array(id);
                 (0..array.length?)
                     .try_for_each(|index| self.add_runs(array.element, offset + index * array.stride, runs, budget))
             }
-            Type::Record(id) if types.records[id].kind == RecordKind::Union => None,
-            Type::Record(id) => types.records[id]
+            Type::Record(id) if types.record(id).kind == RecordKind::Union => None,
+            Type::Record(id) => types
+                .record(id)
                 .fields
                 .iter()
                 .try_for_each(|field| self.add_runs(field.ty.ty, offset + field.offset, runs, budget)),

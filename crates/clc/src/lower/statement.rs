@@ -43,7 +43,7 @@ fn fall_off_end(emitter: &mut Emitter, body: &Body, result: Type) {
 
 fn statement(expressions: &mut Expressions, id: StmtId) {
     let (unit, emitter) = (expressions.unit, &mut expressions.emitter);
-    match &unit.stmts[id] {
+    match &unit[id] {
         _ if emitter.is_full() => {}
         Stmt::Expr(expr) => expressions.discard(*expr),
         Stmt::Initialize(var) => declaration(expressions, *var),

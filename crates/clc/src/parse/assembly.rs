@@ -29,7 +29,7 @@ pub(super) fn statement(parser: &mut Parser) -> Result<StmtId> {
     let effects = parser.parenthesized(|parser| effects(parser, loc))?;
     parser.expect_semicolon()?;
     let unit = &mut *parser.checker.unit;
-    let statements: Vec<_> = effects.into_iter().map(|expr| unit.stmts.push(Stmt::Expr(expr))).collect();
+    let statements: Vec<_> = effects.into_iter().map(|expr| unit.add_stmt(Stmt::Expr(expr))).collect();
     Ok(unit.sequence(&statements))
 }
 

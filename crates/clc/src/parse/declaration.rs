@@ -81,7 +81,7 @@ fn typedef(parser: &mut Parser, name: Token, declarator: Declarator) -> Result<(
         ty.qualifiers.align = Some(align.ilog2() as u8);
     }
     if let Type::Record(id) = ty.ty {
-        checker.unit.types.records[id].typedef_name.get_or_insert(name.symbol);
+        checker.unit.types.name_record(id, name.symbol);
     }
     parser.scopes.declare_typedef(checker.session, name, ty)
 }
@@ -129,7 +129,7 @@ fn variable(
     }
     // A checking build must also know that a variable has no value here, in each round of a loop.
     if ty.space() == Space::Private && (has_value || parser.checker.session.target.has(Target::CHECKS)) {
-        out.push(parser.checker.unit.stmts.push(Stmt::Initialize(var)));
+        out.push(parser.checker.unit.add_stmt(Stmt::Initialize(var)));
     }
     Ok(())
 }

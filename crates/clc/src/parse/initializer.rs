@@ -32,7 +32,7 @@ pub(super) fn initializer(parser: &mut Parser, mut ty: Type) -> Result<(Type, In
     if let Type::Array(id) = ty
         && checker.unit.types.layout(ty).is_none()
     {
-        ty = array_of(checker, checker.unit.types.arrays[id].element, Some(length), loc)?;
+        ty = array_of(checker, checker.unit.types.array(id).element, Some(length), loc)?;
     }
     Ok((ty, draft.finish(checker.unit, ty)))
 }
@@ -75,7 +75,7 @@ fn inside_braces(parser: &mut Parser, draft: &mut Draft, object: Subobject) -> R
     }
     let is_lone_string = parser.tokens.peek().kind == Kind::String
         && !parser.tokens.peek_ahead(1).is(sym::LBRACKET)
-        && matches!(object.ty, Type::Array(id) if parser.checker.unit.types.arrays[id].element.is_integer());
+        && matches!(object.ty, Type::Array(id) if parser.checker.unit.types.array(id).element.is_integer());
     if !object.ty.is_aggregate() || is_lone_string {
         let length = fill(parser, draft, object)?;
         if parser.tokens.eat(sym::COMMA) && !parser.tokens.at(sym::RBRACE) {

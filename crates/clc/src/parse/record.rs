@@ -15,7 +15,7 @@ use crate::diagnostic::Result;
 use crate::lexer::{Kind, Token};
 use crate::lint::Lint;
 use crate::symbol::sym;
-use crate::types::{Record, RecordId, RecordKind, Type};
+use crate::types::{RecordId, RecordKind, Type};
 
 /// record: (`struct` | `union`) attributes name? (`{` member* `}` attributes)?
 pub(super) fn record(parser: &mut Parser, keyword: Token) -> Result<RecordId> {
@@ -32,8 +32,9 @@ pub(super) fn record(parser: &mut Parser, keyword: Token) -> Result<RecordId> {
     }
     parser.expect(sym::RBRACE)?;
     attributes(parser, &mut own)?;
-    if let (Some(tag), &Record { layout: Some(_), loc, .. }) = (tag, &parser.checker.unit.types.records[id]) {
-        return Err(parser.checker.session.conflict(tag, "is already defined", loc));
+    let earlier = parser.checker.unit.types.record(id);
+    if let Some(tag) = tag.filter(|_| earlier.layout.is_some()) {
+        return Err(parser.checker.session.conflict(tag, "is already defined", earlier.loc));
     }
     lay_out(&mut parser.checker, id, &members, &own, &parser.packing, tag.unwrap_or(keyword).loc)?;
     Ok(id)
@@ -46,7 +47,7 @@ fn named_record(parser: &mut Parser, keyword: Token, tag: Option<Token>) -> Resu
         if !parser.tokens.at(sym::LBRACE) {
             return Err(parser.expected("a name or `{`"));
         }
-        return Ok(parser.checker.unit.types.records.push(Record::new(kind, None, keyword.loc)));
+        return Ok(parser.checker.unit.types.add_record(kind, None, keyword.loc));
     };
     // A definition, or the tag alone, hides what outer scopes mean by it.
     let earlier = if parser.tokens.at(sym::LBRACE) || parser.tokens.at(sym::SEMI) {
@@ -71,8 +72,9 @@ fn member_declaration(parser: &mut Parser, members: &mut Vec<Member>) -> Result<
         return Err(parser.error(start.loc, "a member cannot have a storage class"));
     }
     if parser.tokens.eat(sym::SEMI) {
-        let records = &parser.checker.unit.types.records;
-        if matches!(specifiers.base.ty, Type::Record(id) if records[id].tag.is_none()) && specifiers.spelling.is_none()
+        let types = &parser.checker.unit.types;
+        if matches!(specifiers.base.ty, Type::Record(id) if types.record(id).tag.is_none())
+            && specifiers.spelling.is_none()
         {
             members.push(Member::anonymous(specifiers.base, specifiers.attributes, start.loc));
         } else {

@@ -54,7 +54,7 @@ fn item(parser: &mut Parser, out: &mut Vec<StmtId>) -> Result<()> {
             unroll = pragma(parser)?.unwrap_or(unroll);
         } else if at_label(parser) {
             let label = label(parser)?;
-            out.push(parser.checker.unit.stmts.push(Stmt::Label(label)));
+            out.push(parser.checker.unit.add_stmt(Stmt::Label(label)));
         } else if let Some(attributes) = statement_attributes(parser)? {
             unroll = attributes.unroll;
         } else if !parser.tokens.eat(sym::EXTENSION) {
@@ -123,7 +123,7 @@ fn statement(parser: &mut Parser, unroll: Unroll) -> Result<Option<StmtId>> {
 fn with_semicolon(parser: &mut Parser, rule: impl FnOnce(&mut Parser) -> Result<Stmt>) -> Result<StmtId> {
     let statement = rule(parser)?;
     parser.expect_semicolon()?;
-    Ok(parser.checker.unit.stmts.push(statement))
+    Ok(parser.checker.unit.add_stmt(statement))
 }
 
 fn expression_statement(parser: &mut Parser) -> Result<Stmt> {
@@ -203,7 +203,7 @@ fn if_statement(parser: &mut Parser) -> Result<Option<StmtId>> {
     Ok(match unit.as_const(condition).filter(|_| !has_entries) {
         Some(0) => otherwise.map(|otherwise| unit.add_block(&[otherwise])),
         Some(_) => Some(unit.add_block(&[then])),
-        None => Some(unit.stmts.push(Stmt::If(condition, then, otherwise))),
+        None => Some(unit.add_stmt(Stmt::If(condition, then, otherwise))),
     })
 }
 
@@ -233,7 +233,7 @@ fn loop_statement(parser: &mut Parser, unroll: Unroll) -> Result<StmtId> {
     checker.flow.continue_from(at_test.dead_if(always_holds));
     checker.flow.place(end);
     let looping = Loop { condition: test, tests_first: keyword != sym::DO, body, step, next, end, unroll };
-    statements.push(checker.unit.stmts.push(Stmt::Loop(Box::new(looping))));
+    statements.push(checker.unit.add_stmt(Stmt::Loop(Box::new(looping))));
     Ok(checker.unit.sequence(&statements))
 }
 
@@ -252,7 +252,7 @@ fn for_clauses(parser: &mut Parser, out: &mut Vec<StmtId>) -> Result<(Option<Exp
         declaration(parser, out)?;
     } else if !parser.tokens.eat(sym::SEMI) {
         let first = expression_statement(parser)?;
-        out.push(parser.checker.unit.stmts.push(first));
+        out.push(parser.checker.unit.add_stmt(first));
         parser.expect(sym::SEMI)?;
     }
     let test = if parser.tokens.at(sym::SEMI) { None } else { Some(condition(parser)?) };
@@ -271,7 +271,7 @@ fn switch_statement(parser: &mut Parser) -> Result<StmtId> {
     let body = body_with_exits(parser, exits);
     let switch = std::mem::replace(&mut parser.function().switch, outer).expect("an inner switch puts this one back");
     let switch = switch.finish(&mut parser.checker, body)?;
-    Ok(parser.checker.unit.stmts.push(Stmt::Switch(Box::new(switch))))
+    Ok(parser.checker.unit.add_stmt(Stmt::Switch(Box::new(switch))))
 }
 
 fn at_label(parser: &Parser) -> bool {
