@@ -7,6 +7,7 @@ mod clk;
 mod error;
 pub mod offered;
 mod read;
+mod work_item;
 mod write;
 
 pub use error::Error;

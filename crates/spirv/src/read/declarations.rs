@@ -15,7 +15,7 @@ use super::ty::Ty;
 use super::types::require_feature;
 use super::{specialization, variables};
 use crate::binary::{Id, Instruction, Words};
-use crate::clk::FILTER_NEAREST;
+use crate::clk;
 use crate::error::{Result, bail, ensure};
 
 /// Capabilities that depend on the device.
@@ -118,10 +118,8 @@ fn constant<'a>(
         }
         Op::SpecConstantOp => return specialization::evaluate(declared, output, ty, id, words).map(Constant::Leaves),
         Op::ConstantSampler => {
-            let [addressing @ 0..=4, normalized @ 0..=1, linear @ 0..=1] = words.take()? else {
-                bail!("no such sampler")
-            };
-            (addressing << 1 | normalized | FILTER_NEAREST << linear).into()
+            let Some(bits) = clk::sampler_bits(words.take()?) else { bail!("no such sampler") };
+            bits.into()
         }
         Op::ConstantTrue | Op::SpecConstantTrue => chosen()?.is_none_or(|bits| bits != 0).into(),
         Op::ConstantFalse | Op::SpecConstantFalse => chosen()?.is_some_and(|bits| bits != 0).into(),

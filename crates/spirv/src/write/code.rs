@@ -78,7 +78,7 @@ impl<'a> Code<'a> {
     }
 
     /// Whether an integer is not zero.
-    pub fn is_set(&mut self, value: Id, ty: Type) -> Id {
+    pub fn is_nonzero(&mut self, value: Id, ty: Type) -> Id {
         let zero = self.out.constant(ty, 0);
         self.scalar(Op::INotEqual, Type::I1, &[value, zero])
     }

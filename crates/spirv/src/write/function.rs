@@ -1,7 +1,8 @@
 //! A function: its signature, its variables, its blocks and its calls.
 
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use cruller_ir::{
-    Block, Cfg, Edge, FuncId, Function, Inline, InstData, Linkage, Loc, Op as Ir, Pointee, SourceType, Space,
+    Block, Cfg, Edge, FuncId, Function, Inline, InstData, Linkage, Loc, Op as Ir, Pointee, Slot, SourceType, Space,
     Terminator, Type, Unroll, Value,
 };
 use spirv::{Decoration, FunctionControl, LinkageType, LoopControl, Op, StorageClass};
@@ -37,7 +38,7 @@ pub fn start(out: &mut Sections, id: Id, control: FunctionControl, result: Id, p
 }
 
 pub fn write(function: FuncId, symbols: &Symbols, out: &mut Sections) -> Result<()> {
-    let (func, id) = (&symbols.module.functions[function], symbols.functions[function.as_u32() as usize]);
+    let (func, id) = (&symbols.module.functions[function], symbols.functions[function]);
     match func.linkage {
         _ if !func.is_defined() => out.link(id, &func.name, LinkageType::Import),
         Linkage::External => out.link(id, &func.name, LinkageType::Export),
@@ -72,10 +73,9 @@ struct Body<'a> {
     func: &'a Function,
     symbols: &'a Symbols<'a>,
     code: Code<'a>,
-    /// These three are indexed by the IR's numbers.
-    values: Vec<Id>,
-    slots: Vec<Id>,
-    entrances: Vec<Entrance>,
+    values: SecondaryMap<Value, Id>,
+    slots: SecondaryMap<Slot, Id>,
+    entrances: PrimaryMap<Block, Entrance>,
     /// Blocks that nothing reaches, for hints that must name where a loop ends.
     loop_ends: Vec<Id>,
 }
@@ -84,7 +84,7 @@ impl<'a> Body<'a> {
     fn new(function: FuncId, symbols: &'a Symbols<'a>, out: &'a mut Sections) -> Body<'a> {
         let func = &symbols.module.functions[function];
         let entrances = func.blocks.keys().map(|_| Entrance { label: out.new_id(), edges: Vec::new() }).collect();
-        let (values, slots) = (vec![0; func.value_count()], vec![0; func.slots.len()]);
+        let (values, slots) = (SecondaryMap::with_capacity(func.value_count()), SecondaryMap::new());
         Body { function, func, symbols, code: Code::new(out), values, slots, entrances, loop_ends: Vec::new() }
     }
 
@@ -109,11 +109,11 @@ impl<'a> Body<'a> {
     }
 
     fn label(&self, block: Block) -> Id {
-        self.entrances[block.as_u32() as usize].label
+        self.entrances[block].label
     }
 
     fn define(&mut self, values: impl Iterator<Item = Value>, ids: &[Id]) {
-        values.zip(ids).for_each(|(value, &id)| self.values[value.as_u32() as usize] = id);
+        values.zip(ids).for_each(|(value, &id)| self.values[value] = id);
     }
 
     fn handle(&self, value: Value) -> Option<SourceType> {
@@ -131,7 +131,7 @@ impl<'a> Body<'a> {
             (Some(bits), Some(handle)) => images::literal(self.code.out, handle, bits),
             (Some(bits), None) => self.code.out.constant(self.func.ty(value), bits),
             (None, None) if self.handle(value).is_some() => self.code.out.int(0),
-            (None, _) => self.values[value.as_u32() as usize],
+            (None, _) => self.values[value],
         }
     }
 
@@ -144,13 +144,13 @@ impl<'a> Body<'a> {
     }
 
     fn declare_slots(&mut self) {
-        let mut is_used = vec![false; self.slots.len()];
+        let mut used = EntitySet::new();
         for data in self.func.all_insts() {
             if let Ir::SlotAddr(slot) = data.op {
-                is_used[slot.as_u32() as usize] = true;
+                used.insert(slot);
             }
         }
-        for (index, slot) in self.func.slots.values().enumerate().filter(|&(index, _)| is_used[index]) {
+        for (index, slot) in self.func.slots.iter().filter(|&(index, _)| used.contains(index)) {
             let ty = variables::storage(self.code.out, slot.size, slot.align);
             let pointer = self.code.out.pointer(Space::Private, ty);
             let id = self.code.compute(Op::Variable, pointer, &[StorageClass::Function as u32]);
@@ -162,8 +162,8 @@ impl<'a> Body<'a> {
 
     fn phis(&mut self, block: Block) {
         for (index, &param) in self.func[block].params.iter().enumerate() {
-            let head = [self.type_of(param), self.values[param.as_u32() as usize]];
-            let edges = &self.entrances[block.as_u32() as usize].edges;
+            let head = [self.type_of(param), self.values[param]];
+            let edges = &self.entrances[block].edges;
             let pairs: Vec<Id> = edges.iter().flat_map(|(from, args)| [args[index], *from]).collect();
             self.code.section.push(Op::Phi, &[&head, &pairs]);
         }
@@ -200,10 +200,8 @@ impl<'a> Body<'a> {
         let results = self.types(data.results());
         let value = match data.op {
             Ir::Call(callee) => return self.call(callee, &data.args, &results),
-            Ir::SlotAddr(slot) => self.code.scalar(Op::Bitcast, results[0], &[self.slots[slot.as_u32() as usize]]),
-            Ir::GlobalAddr(global) => {
-                self.code.scalar(Op::Bitcast, results[0], &[self.symbols.variables[global.as_u32() as usize]])
-            }
+            Ir::SlotAddr(slot) => self.code.scalar(Op::Bitcast, results[0], &[self.slots[slot]]),
+            Ir::GlobalAddr(global) => self.code.scalar(Op::Bitcast, results[0], &[self.symbols.variables[global]]),
             Ir::Select => {
                 let (ty, handle) = (self.type_of(data.result()), self.handle(data.result()));
                 let [then, otherwise] = [1, 2].map(|index| self.operand(data.args[index], handle));
@@ -239,7 +237,7 @@ impl<'a> Body<'a> {
                 instruction.write(&mut self.code, Call { params: &key.params, args: &args, results, first_constant })
             }
             _ => {
-                let mut operands = vec![self.symbols.functions[callee.as_u32() as usize]];
+                let mut operands = vec![self.symbols.functions[callee]];
                 let handles = self.symbols.handles.of_params(module, callee);
                 operands.extend(args.iter().zip(handles).map(|(&arg, handle)| self.operand(arg, handle)));
                 let ty = self.code.out.bundle(results);
@@ -273,7 +271,7 @@ impl<'a> Body<'a> {
     /// Notes what an edge passes, and gives the label that it leads to.
     fn enter(&mut self, from: Block, to: Block, args: Operands) -> Id {
         let from = self.label(from);
-        self.entrances[to.as_u32() as usize].edges.push((from, args));
+        self.entrances[to].edges.push((from, args));
         self.label(to)
     }
 

@@ -182,7 +182,7 @@ impl Collective {
         code.out.require(self.needs);
         let mut args = call.args.to_vec();
         if matches!(self.truth, Truth::Argument | Truth::Both) {
-            args[0] = code.is_set(args[0], Type::I32);
+            args[0] = code.is_nonzero(args[0], Type::I32);
         }
         // OpenCL C has the image last.
         if matches!(self.op, Op::SubgroupImageMediaBlockReadINTEL | Op::SubgroupImageMediaBlockWriteINTEL) {

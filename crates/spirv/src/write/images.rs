@@ -7,7 +7,7 @@ use super::call::{Call, NO_RESULT};
 use super::code::Code;
 use super::sections::Sections;
 use crate::binary::Id;
-use crate::clk::{FILTER_NEAREST, FIRST_ORDER, FIRST_TYPE};
+use crate::clk::{FIRST_ORDER, FIRST_TYPE, sampler_operands};
 
 pub fn handle_type(out: &mut Sections, handle: SourceType) -> Id {
     out.enable(Capability::ImageBasic);
@@ -41,8 +41,7 @@ pub fn literal(out: &mut Sections, handle: SourceType, bits: u64) -> Id {
         return out.value(Op::Undef, ty, &[]);
     }
     out.enable(Capability::LiteralSampler);
-    let (addressing, normalized, linear) = ((bits >> 1 & 7).min(4), bits & 1, bits & FILTER_NEAREST << 1 != 0);
-    out.value(Op::ConstantSampler, ty, &[addressing, normalized, linear.into()])
+    out.value(Op::ConstantSampler, ty, &sampler_operands(bits))
 }
 
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ pub fn write(Kernel { function, info }: &Kernel, symbols: &Symbols, out: &mut Se
             Form::Handle(_) => args.push(code.out.int(0)),
         }
     }
-    args.insert(0, symbols.functions[function.as_u32() as usize]);
+    args.insert(0, symbols.functions[*function]);
     code.compute(Op::FunctionCall, void, &args);
     code.act(Op::Return, &[]);
     code.act(Op::FunctionEnd, &[]);

@@ -136,7 +136,7 @@ pub fn write(code: &mut Code, operation: Operation) -> Option<Id> {
             let operands = [args[0], storage_class(space) as u32];
             let pointer = code.scalar(Op::GenericCastToPtrExplicit, Type::Ptr(space), &operands);
             let address = address(code, pointer);
-            code.is_set(address, code.out.size_type)
+            code.is_nonzero(address, code.out.size_type)
         }
         Ir::Rcp => {
             let one = code.out.constant(Type::F32, 1_f32.to_bits().into());

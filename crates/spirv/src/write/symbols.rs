@@ -1,6 +1,7 @@
 //! What the code of every function refers to.
 
-use cruller_ir::{Module, Target};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cruller_ir::{FuncId, Global, Module, Target};
 
 use super::handles::Handles;
 use crate::binary::Id;
@@ -9,8 +10,8 @@ pub struct Symbols<'a> {
     pub module: &'a Module,
     pub target: &'a Target,
     pub handles: Handles,
-    /// Each list is in the module's order.
-    pub functions: Vec<Id>,
-    pub variables: Vec<Id>,
+    pub functions: PrimaryMap<FuncId, Id>,
+    pub variables: SecondaryMap<Global, Id>,
+    /// In the module's order.
     pub files: Vec<Id>,
 }

@@ -1,5 +1,6 @@
 //! Variables outside functions, and their first contents.
 
+use cranelift_entity::SecondaryMap;
 use cruller_ir::{Global, GlobalData, Linkage, Module, Relocation, Space, Type};
 use spirv::{Decoration, LinkageType, Op};
 
@@ -34,10 +35,10 @@ pub fn storage(out: &mut Sections, size: u32, align: u32) -> Id {
 }
 
 /// Gives the id of each.
-pub fn write_all(module: &Module, out: &mut Sections) -> Result<Vec<Id>> {
-    let mut ids = vec![0; module.globals.len()];
+pub fn write_all(module: &Module, out: &mut Sections) -> Result<SecondaryMap<Global, Id>> {
+    let mut ids = SecondaryMap::new();
     for global in targets_first(module)? {
-        ids[global.as_u32() as usize] = write(&module.globals[global], &ids, module, out);
+        ids[global] = write(&module.globals[global], &ids, module, out);
     }
     Ok(ids)
 }
@@ -50,11 +51,11 @@ fn targets_first(module: &Module) -> Result<Vec<Global>> {
         Open,
         Listed,
     }
-    let (mut order, mut states) = (Vec::new(), vec![State::Unseen; module.globals.len()]);
+    let (mut order, mut states) = (Vec::new(), SecondaryMap::with_default(State::Unseen));
     for root in module.globals.keys() {
         let mut path = vec![(root, 0)];
         while let Some((global, next)) = path.pop() {
-            let (data, state) = (&module.globals[global], &mut states[global.as_u32() as usize]);
+            let (data, state) = (&module.globals[global], &mut states[global]);
             if *state == State::Listed {
                 continue;
             }
@@ -72,7 +73,7 @@ fn targets_first(module: &Module) -> Result<Vec<Global>> {
     Ok(order)
 }
 
-fn write(data: &GlobalData, ids: &[Id], module: &Module, out: &mut Sections) -> Id {
+fn write(data: &GlobalData, ids: &SecondaryMap<Global, Id>, module: &Module, out: &mut Sections) -> Id {
     let bytes = data.init.as_deref().filter(|_| data.space != Space::Local);
     let contents = bytes.map(|bytes| contents(data, bytes, ids, module, out));
     let ty = contents.map_or_else(|| storage(out, data.size, data.align), |piece| piece.ty);
@@ -93,7 +94,13 @@ fn write(data: &GlobalData, ids: &[Id], module: &Module, out: &mut Sections) -> 
 }
 
 /// Runs of numbers and the pointers between them, in a packed struct if there are several.
-fn contents(data: &GlobalData, bytes: &[u8], ids: &[Id], module: &Module, out: &mut Sections) -> Piece {
+fn contents(
+    data: &GlobalData,
+    bytes: &[u8],
+    ids: &SecondaryMap<Global, Id>,
+    module: &Module,
+    out: &mut Sections,
+) -> Piece {
     let mut relocations = data.relocations.clone();
     relocations.sort_by_key(|relocation| relocation.offset);
     let (mut pieces, mut start) = (Vec::new(), 0);
@@ -154,9 +161,14 @@ pub fn zero_source(out: &mut Sections, size: u32, align: u32) -> Id {
     id
 }
 
-fn address(Relocation { target, addend, .. }: Relocation, ids: &[Id], module: &Module, out: &mut Sections) -> Piece {
+fn address(
+    Relocation { target, addend, .. }: Relocation,
+    ids: &SecondaryMap<Global, Id>,
+    module: &Module,
+    out: &mut Sections,
+) -> Piece {
     let ty = out.scalar(Type::Ptr(module.globals[target].space));
-    let mut value = out.value(Op::SpecConstantOp, ty, &[Op::Bitcast as u32, ids[target.as_u32() as usize]]);
+    let mut value = out.value(Op::SpecConstantOp, ty, &[Op::Bitcast as u32, ids[target]]);
     if addend != 0 {
         let offset = out.constant(out.size_type, addend as u64);
         value = out.value(Op::SpecConstantOp, ty, &[Op::PtrAccessChain as u32, value, offset]);

@@ -7,47 +7,29 @@ use super::call::Call;
 use super::code::Code;
 use super::sections::Need;
 use crate::binary::Id;
+use crate::work_item::{FUNCTIONS, Form};
+
+/// What the masks need.
+const BALLOT: &[Need] = &[Need::MinorVersion(3), Need::Capability(Capability::GroupNonUniformBallot)];
 
 #[derive(Clone, Copy)]
 pub struct WorkItemFact {
     variable: BuiltIn,
-    /// For one that has three dimensions, its value in any other.
-    beyond: Option<u64>,
-    needs: &'static [Need],
+    form: Form,
 }
 
 impl WorkItemFact {
+    /// The library computes a linear id from the others.
     pub fn named(name: &str) -> Option<WorkItemFact> {
-        const BALLOT: &[Need] = &[Need::MinorVersion(3), Need::Capability(Capability::GroupNonUniformBallot)];
-        let (variable, beyond, needs): (_, _, &[Need]) = match name.strip_prefix("get_")? {
-            "global_id" => (BuiltIn::GlobalInvocationId, Some(0), &[]),
-            "local_id" => (BuiltIn::LocalInvocationId, Some(0), &[]),
-            "group_id" => (BuiltIn::WorkgroupId, Some(0), &[]),
-            "global_offset" => (BuiltIn::GlobalOffset, Some(0), &[]),
-            "global_size" => (BuiltIn::GlobalSize, Some(1), &[]),
-            "local_size" => (BuiltIn::WorkgroupSize, Some(1), &[]),
-            "enqueued_local_size" => (BuiltIn::EnqueuedWorkgroupSize, Some(1), &[]),
-            "num_groups" => (BuiltIn::NumWorkgroups, Some(1), &[]),
-            "work_dim" => (BuiltIn::WorkDim, None, &[]),
-            "sub_group_size" => (BuiltIn::SubgroupSize, None, &[]),
-            "max_sub_group_size" => (BuiltIn::SubgroupMaxSize, None, &[]),
-            "num_sub_groups" => (BuiltIn::NumSubgroups, None, &[]),
-            "enqueued_num_sub_groups" => (BuiltIn::NumEnqueuedSubgroups, None, &[]),
-            "sub_group_id" => (BuiltIn::SubgroupId, None, &[]),
-            "sub_group_local_id" => (BuiltIn::SubgroupLocalInvocationId, None, &[]),
-            "sub_group_eq_mask" => (BuiltIn::SubgroupEqMask, None, BALLOT),
-            "sub_group_ge_mask" => (BuiltIn::SubgroupGeMask, None, BALLOT),
-            "sub_group_gt_mask" => (BuiltIn::SubgroupGtMask, None, BALLOT),
-            "sub_group_le_mask" => (BuiltIn::SubgroupLeMask, None, BALLOT),
-            "sub_group_lt_mask" => (BuiltIn::SubgroupLtMask, None, BALLOT),
-            _ => return None,
-        };
-        Some(WorkItemFact { variable, beyond, needs })
+        let &(variable, _, form) = FUNCTIONS.iter().find(|&&(_, known, _)| known == name)?;
+        (form != Form::Linear).then_some(WorkItemFact { variable, form })
     }
 
     pub fn write(self, code: &mut Code, call: Call) -> Id {
-        code.out.require(self.needs);
-        let Some(beyond) = self.beyond else { return self.load(code, call.results) };
+        if self.form == Form::Mask {
+            code.out.require(BALLOT);
+        }
+        let Form::Dimensions { beyond } = self.form else { return self.load(code, call.results) };
         let size = call.results[0];
         let beyond = code.out.constant(size, beyond);
         let in_dimension = |code: &mut Code, dimension| {
