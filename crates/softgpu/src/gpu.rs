@@ -14,7 +14,8 @@ pub struct Gpu {
 impl Gpu {
     /// This is cheap, and starts no thread.
     pub fn new(config: Config) -> Self {
-        Self { timer: Timer::start(config.part.model), config }
+        let start = if config.stats.is_some() { Timer::modelled } else { Timer::start };
+        Self { timer: start(config.part.model), config }
     }
 
     pub fn config(&self) -> &Config {

@@ -178,6 +178,8 @@ impl Launch<'_> {
 }
 
 fn append_stats(path: &Path, dispatch: &Dispatch, counts: &Counts) -> Result<(), Fault> {
+    let cycles = counts.load.verdict(dispatch).cycles;
+    dispatch.timer.count_cycles(cycles);
     let line = format!(
         "{{\"model\":\"{}\",\"simd\":{},\"groups\":{},\"threads\":{},\"instructions\":{},\"messages\":{},\"cycles\":{}}}\n",
         dispatch.model(),
@@ -186,7 +188,7 @@ fn append_stats(path: &Path, dispatch: &Dispatch, counts: &Counts) -> Result<(),
         dispatch.groups() * u64::from(dispatch.threads()),
         counts.instructions,
         counts.messages,
-        counts.load.verdict(dispatch).cycles,
+        cycles,
     );
     let written =
         OpenOptions::new().create(true).append(true).open(path).and_then(|mut f| f.write_all(line.as_bytes()));
