@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 use cruller_hw::Model;
-use cruller_hw::isa::{self, Arf, GenType, Op, Place, Region, Src};
+use cruller_hw::isa::{self, Arf, GenType, Op, Place, Region, Src, ThreadControl, rules};
 use cruller_hw::message::Message;
 use cruller_ir::FuncId;
 
@@ -80,7 +80,11 @@ fn send(out: &mut Emitter, inst: &Inst, message: Message, second: u8) -> Result<
     let info = message.encode_split(out.model().generation(), second.into()).map_err(Error::internal)?;
     let payload = grf(inst.src[0]).ok_or_else(|| Error::internal("a message has no payload"))?;
     let send = isa::Inst::send(exec_size(inst.exec), grf(inst.dst), payload, grf(inst.src[1]), info);
-    out.push(isa::Inst { dst: send.dst, src: send.src, detail: send.detail, ..controls(send.op, inst) });
+    let mut send = isa::Inst { dst: send.dst, src: send.src, detail: send.detail, ..controls(send.op, inst) };
+    if rules::must_not_be_preempted(out.model(), &send) {
+        send.thread_control = ThreadControl::NoPreempt;
+    }
+    out.push(send);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Moves through `a0`. A base is added into `a0`, since a carry out of the low bits of the address immediate may be lost.
 
+use cruller_hw::errata;
 use cruller_hw::isa::{Arf, GRF_BYTES, GenType, Op, Place, RegSrc, Src, rules};
 
 use super::emitter::Emitter;
@@ -15,10 +16,12 @@ fn address_of(placed: Operand) -> Operand {
 pub fn indirect(out: &mut Emitter, inst: &Inst, origin: Origin) {
     let table = inst.src[0];
     let start = address_of(table);
-    let lanes = inst.exec.lanes.min(rules::address_words(out.model().generation()));
+    let words = rules::address_words(out.model().generation());
+    let lanes = inst.exec.lanes.min(words);
     if !inst.exec.no_mask {
         // Some parts use the addresses of disabled lanes too. Source: Mesa's `generate_mov_indirect`.
-        out.arithmetic(&Inst::mov(Exec::unmasked(lanes), A0, start));
+        let needs_all = errata::IDLE_ADDRESSES.affects(&out.model().default_part());
+        out.arithmetic(&Inst::mov(Exec::unmasked(if needs_all { words } else { lanes }), A0, start));
     }
     for piece in inst.split(lanes) {
         let (op, sources) =

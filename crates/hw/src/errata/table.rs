@@ -2,7 +2,7 @@
 //!
 //! "BDW p. 5" is a page of the workarounds volume of Broadwell's manual, and "SKL 0240" an entry in Skylake's; so too
 //! for CHV, BXT and KBL. Gen7 and 7.5 have no such volume. Entries on 3D, video, the blitter and the display are left out.
-//! Gen11's own volume has not been gone through.
+//! Gen11's rows come from Mesa, IGC, Intel's driver and Linux: its own volume has not been gone through.
 
 use super::Erratum;
 use super::Remedy::*;
@@ -161,6 +161,18 @@ errata! {
         "SKL 0752; KBL 0752", Unneeded("all four channels are asked for");
     ODD_FORMS: [Bdw | Chv | Skl], "smov, movi, an immediate double in Align16, a strided accumulator and an indirect second payload misbehave",
         "BDW pp. 24 to 26; SKL 0671, 0719, 0732", Unneeded("the code generator has none of them");
+    SEND_FROM_R2: [Icl | Ehl], "a send whose payload starts at r2 must not be pre-empted",
+        "needsNoPreemptR2ForSend in IGC's HWCaps.inc", Code("r2-preemption");
+    SEND_OVERLAP: [Icl | Ehl], "a response must not overlap a payload",
+        "WaDisableSendSrcDstOverlap in IGC's HWCaps.inc", Code("response-apart");
+    IDLE_ADDRESSES: [Icl | Ehl], "with an address for each lane, those of idle lanes must be valid too",
+        "needResetA0forVxHA0 in IGC; generate_mov_indirect in Mesa", Driver("the code generator first sets all of a0");
+    PENDING_SENDS: [Icl], "steppings A and B must wait for a thread's sends before it ends",
+        "Wa_2201674230 in IGC", Unneeded("IGC drops it from stepping C on");
+    EXECUTION_MASK_READ: [Icl | Ehl], "ce0 must not be read",
+        "Wa_1406950495 in IGC", Unneeded("the active lanes are found by a compare");
+    TEXEL_OFFSETS: [Icl | Ehl], "texel offsets lose precision unless a bit of HALF_SLICE_CHICKEN7 is set",
+        "iris_init_common_context in Mesa's iris_state.c", Unneeded("no message has an offset");
     DENORMAL_DIVISOR: [Bdw | Chv], "fdiv gives 0 for a denormal divisor",
         "BDW p. 25; CHV p. 22", Doubted("denormals");
 
@@ -171,6 +183,8 @@ errata! {
         "BDW pp. 21 and 22; SKL 0831; KBL 0574; Linux's intel_workarounds.c and intel_pm.c", Linux;
     CONTEXT_RESTORE: [Bdw | Chv | Skl | Bxt], "a context must be restored without arbitration, and never with an empty ring",
         "BDW pp. 18 and 19; BXT 0522, 0523; Linux's intel_lrc.c and gen8_engine_cs.c", Linux;
+    GEN11_CONTEXT: [Icl | Ehl], "a context needs non-coherent data ports, headerless sampler messages allowed, and no choice of a second EU",
+        "icl_ctx_workarounds_init in Linux's intel_workarounds.c", Linux;
     PARTIAL_SHOOTDOWN: [Bdw | Chv | Skl | Bxt], "partial instruction shoot-down must be off",
         "Linux's intel_workarounds.c", Linux;
     L3_ATOMICS: [Skl | Bxt], "atomics in the L3 can hang for good",

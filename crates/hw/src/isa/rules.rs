@@ -2,7 +2,7 @@
 //! facts afterwards.
 
 use super::{Arf, GRF_BYTES, GenType, Grf, INST_BYTES, Inst, MathFn, Place};
-use crate::Gen;
+use crate::{Gen, Model};
 use std::ops::RangeInclusive;
 
 pub use super::validate::max_exec_size;
@@ -75,4 +75,10 @@ pub fn flags_to_read_at_end<'a>(generation: Gen, code: impl Iterator<Item = &'a 
 /// Source: `subroutineinstruction` in intel-gpu-tools' `assembler/gram.y`, which cites Intel's specification for Gen7.
 pub fn fixed_call_lanes(generation: Gen) -> Option<u32> {
     (generation < Gen::Gen8).then_some(2)
+}
+
+/// Whether this is a send that needs `{NoPreempt}`, by [`SEND_FROM_R2`](crate::errata::SEND_FROM_R2).
+pub fn must_not_be_preempted(model: Model, inst: &Inst) -> bool {
+    let starts_at_r2 = || inst.src[0].as_reg().and_then(|src| src.place.as_grf()).is_some_and(|grf| grf.number() == 2);
+    inst.op.is_send() && starts_at_r2() && crate::errata::SEND_FROM_R2.affects(&model.default_part())
 }

@@ -2,7 +2,7 @@
 
 use super::rule::{MESA, Rule, advice, fault, from_gen8};
 use super::subject::{Subject, is_real_arf};
-use crate::isa::{Arf, Descriptor, GRF_COUNT, Located, Op, Place, Src, rules};
+use crate::isa::{Arf, Descriptor, GRF_COUNT, Located, Op, Place, Src, ThreadControl, rules};
 use crate::message::{Element, Lengths, Message, Space};
 use crate::{Gen, Model, errata};
 use std::ops::Range;
@@ -31,6 +31,9 @@ pub(super) const RULES: &[Rule] = &[
     advice("response-apart", "WaDisableSendSrcDstOverlap in IGC's HWCaps.inc", "a response should not overlap a payload", |s| {
         overlap(&response(s), &payload(s, 0)) || overlap(&response(s), &payload(s, 1))
     }).on(|model| model.generation() == Gen::Gen11),
+    advice("r2-preemption", errata::SEND_FROM_R2.source, errata::SEND_FROM_R2.text, |s| {
+        rules::must_not_be_preempted(s.model, s.inst) && s.inst.thread_control != ThreadControl::NoPreempt
+    }),
     fault("payload-overlap", "Mesa's brw_eu_validate.c", "the two payloads of a split send must not overlap", |s| {
         overlap(&payload(s, 0), &payload(s, 1))
     }),
