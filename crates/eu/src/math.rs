@@ -59,7 +59,6 @@ pub trait Lanes {
 
 /// Adding this to a small float rounds it to an integer, which appears in the low bits of the sum.
 const ROUNDER: f32 = 12_582_912.0;
-const ONE_BITS: u32 = 0x3f80_0000;
 
 /// Horner's rule; the highest coefficient comes first.
 fn polynomial<L: Lanes>(l: &mut L, x: L::V, coefficients: &[f32]) -> L::V {
@@ -97,8 +96,9 @@ pub fn fdiv<L: Lanes>(l: &mut L, x: L::V, y: L::V) -> L::V {
 /// 2 to the power `x`.
 pub fn exp<L: Lanes>(l: &mut L, x: L::V) -> L::V {
     const SERIES: &[f32] = &[1.532931e-4, 1.339097e-3, 9.618499e-3, 5.5503596e-2, 2.4022648e-1, 6.931472e-1, 1.0];
+    const TWO_BIASES: f32 = 2.0 * 127.0;
     let x = clamp(l, x, -160.0, 160.0);
-    let rounder = l.float(ROUNDER);
+    let rounder = l.float(ROUNDER + TWO_BIASES);
     let shifted = l.fadd(x, rounder);
     let whole = l.fsub(shifted, rounder);
     let fraction = l.fsub(x, whole);
@@ -107,8 +107,7 @@ pub fn exp<L: Lanes>(l: &mut L, x: L::V) -> L::V {
     let half = l.sar(shifted, 1);
     let rest = l.isub(shifted, half);
     [half, rest].into_iter().fold(power, |product, exponent| {
-        let (exponent, one) = (l.shl(exponent, 23), l.constant(ONE_BITS));
-        let factor = l.iadd(exponent, one);
+        let factor = l.shl(exponent, 23);
         l.fmul(product, factor)
     })
 }

@@ -24,7 +24,13 @@ $T __doubled($T x, $T shifted, int extra) { return as_$T(as_$uT(x) + ((as_$uT(sh
 @
 float __exp_limit(float x, float most) { return __limit(x, -most, most); }
 float2 __exp_limit(float2 x, float most) { return (float2)(__exp_limit(x.x, most), fabs(x.x) < most ? x.y : 0); }
-float __exp_finish(float reduced, float shifted, int extra) { return __scale(1 + reduced, __shifted_integer(shifted) + extra); }
+
+// The power of two comes as two factors, since it may be beyond the range of one.
+float __exp_finish(float reduced, float shifted, int extra) {
+    uint both = __shifted_integer(shifted) + extra + 2 * 127, half_of_both = both >> 1;
+    float first = as_float(half_of_both << 23);
+    return fma(reduced, first, first) * as_float((both - half_of_both) << 23);
+}
 
 double __exp_finish(double reduced, double shifted, int extra) {
     double whole = shifted - __shifter(shifted), result = __doubled(1 + reduced, shifted, extra);
@@ -55,7 +61,8 @@ $T exp($T x) {
 }
 
 $T exp2($T x) {
-#if $relaxed && $bitsT == 32
+#if $bitsT == 32
+    // The manuals allow the hardware 3 units, as OpenCL does.
     return native_exp2(x);
 #else
     x = __exp_limit(x, 1.25f * $biasT);

@@ -1,7 +1,18 @@
 // The error and gamma functions.
 
-@ T: float double
 // erfc(a) = exp(-a^2) P(t) / (a + 3), where t = (a - 3) / (a + 3) brings the whole half line into reach of one P.
+// A float has 16 units to spend, which leaves room for the 3 of the hardware's exponential.
+@ T: float
+$T __erfc_positive($T a) {
+    $T inverse = __reciprocal(a + 3), factor = __erfc_polynomial(fma(inverse, -6.0f, 1.0f)) * inverse;
+    // A NaN has reached `factor`, so it may be lost here.
+    a = fmin(a, ${ERFC_END});
+    $T2 square = __exact_product(a, a);
+    $T power = square.x * -${LOG2_E}, lost = fma(-power, ${LN2_LOW}, fma(-power, ${LN2}, -square.x)) - square.y;
+    return fma(factor, lost, factor) * native_exp2(power);
+}
+
+@ T: double
 $T __erfc_positive($T a) {
     a = a > ${ERFC_END} ? ${ERFC_END} : a;
     $T inverse = __quotient(($T)1, a + 3), factor = __erfc_polynomial(fma(inverse, ($T)-6, ($T)1)) * inverse;
@@ -9,6 +20,7 @@ $T __erfc_positive($T a) {
     return fma(factor, reduced, factor) * __doubled(($T)0x1p64f, shifted, 0) * 0x1p-64f;
 }
 
+@ T: float double
 // ln(gamma(a)) from 2 on.
 $T2 __stirling($T a) {
     $T inverse = __reciprocal(a);
