@@ -42,13 +42,11 @@ impl Structure {
             }
             Marker::EndIf => require(matches!(self.open.pop(), Some(Marker::If | Marker::Else)), "no `if` is open")?,
             Marker::EndLoop => require(matches!(self.open.pop(), Some(Marker::Loop { .. })), "no loop is open")?,
-            Marker::Break => {
-                let innermost = self.open.iter().rfind(|open| matches!(open, Marker::Loop { .. }));
-                require(
-                    innermost == Some(&Marker::Loop { divergent: true }),
-                    "lanes break only from a divergent loop",
-                )?;
-            }
+            // Uniform loops on the way out become jumps, which a `break` does not see.
+            Marker::Break => require(
+                self.open.contains(&Marker::Loop { divergent: true }),
+                "lanes break only from a divergent loop",
+            )?,
         }
         Ok(())
     }
