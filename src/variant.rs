@@ -1,6 +1,7 @@
 //! The launch that `cruller build` shows the code for.
 
 use cruller_compiler::{Compiler, Executable, Kernel, Plan, Program};
+use cruller_runtime::device::DeviceKind;
 
 use crate::devices::settings;
 use crate::error::{Error, Result, fail};
@@ -40,6 +41,7 @@ impl LaunchShape {
             local_bytes: kernel.info.local_size.into(),
             local_memory_size: device.local_memory_size,
             compute_units: device.compute_units,
+            is_gpu: device.kind == DeviceKind::Gpu,
             busy_lanes: device.busy_lanes,
             largest_group: device.max_work_group_size,
         };

@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::mir::WIDE;
 use crate::options::Options;
 use crate::placement::Placement;
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, halves_may_differ};
 use crate::select::{Choices, Denormals};
 use crate::selected::{Compiled, Selected, Spilling};
 
@@ -44,11 +44,15 @@ fn fit(kernel: &LoweredKernel, model: Model, options: &Options) -> Result<(Selec
         loop {
             let selected = Selected::new(info, &functions, &choices, options)?;
             if selected.wants_upper_half(kernel, &choices.arrays, options) {
-                let wide = Selected::new(info, &prepare(WIDE), &Choices { width: WIDE, ..choices.clone() }, options)?;
+                let anew = halves_may_differ(info).then(|| prepare(WIDE));
+                let choices = Choices { width: WIDE, ..choices.clone() };
+                let wide =
+                    Selected::new(info, anew.as_ref().unwrap_or(&functions), &choices, options)?.scheduled(options)?;
                 if let Some(allocations) = wide.fit(Spilling::Forbidden) {
                     return Ok((wide, allocations));
                 }
             }
+            let selected = selected.scheduled(options)?;
             let is_last_resort = choices.arrays.is_empty() && index + 1 == widths.len();
             match selected.fit(if is_last_resort { Spilling::Allowed } else { Spilling::Forbidden }) {
                 Some(allocations) => match selected.far_registers(&allocations) {

@@ -7,6 +7,7 @@ use cruller_ir::{Block, Cfg, Function, KernelInfo, Loops, Op, Surface, Terminato
 use rustc_hash::FxHashMap;
 
 use crate::legalize::legalize;
+use crate::mir::{HALF, WIDE};
 use crate::structure::{Plan, structure};
 
 #[derive(Clone, Copy)]
@@ -21,6 +22,8 @@ pub struct Usage {
 pub struct Prepared<'a> {
     pub func: Cow<'a, Function>,
     pub uniformity: Uniformity,
+    /// In SIMD32, what the lanes of each half share, if that is more.
+    pub half_uniformity: Option<Uniformity>,
     pub plan: Plan,
     pub usage: SecondaryMap<Value, Usage>,
     /// For each array that it uses, about how many accesses run.
@@ -35,7 +38,9 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(func: &'a Function, info: &KernelInfo, widest: u32) -> Self {
         let graph = legalize(func);
-        let uniformity = Uniformity::new(&graph.func, &graph.cfg, &graph.loops, uniform_local_ids(info, widest));
+        let among = |lanes| Uniformity::new(&graph.func, &graph.cfg, &graph.loops, uniform_local_ids(info, lanes));
+        let uniformity = among(widest);
+        let half_uniformity = (widest == WIDE && halves_may_differ(info)).then(|| among(HALF));
         let plan = structure(&graph, &uniformity);
         let usage = usage(&graph.func, &graph.cfg);
         let accesses = |surface| func.all_insts().any(|inst| inst.op.access().is_some_and(|it| it.surface == surface));
@@ -56,6 +61,7 @@ impl<'a> Prepared<'a> {
         Prepared {
             func,
             uniformity,
+            half_uniformity,
             plan,
             usage,
             array_accesses,
@@ -66,6 +72,11 @@ impl<'a> Prepared<'a> {
             uses_barrier,
         }
     }
+}
+
+/// Whether each half of SIMD32 shares a local id that the whole thread does not.
+pub fn halves_may_differ(info: &KernelInfo) -> bool {
+    uniform_local_ids(info, HALF) != uniform_local_ids(info, WIDE)
 }
 
 /// A thread's lanes share a local id if the dimensions before it fill whole threads, or if it is always zero.

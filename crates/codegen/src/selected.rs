@@ -45,7 +45,9 @@ pub struct Selected {
     functions: Vec<mir::Function>,
     call_area: CallArea,
     far_spills: Option<FarSpills>,
-    /// The most registers that a function's variables fill at once.
+    /// For each instruction of each function, the registers that its variables fill.
+    pressures: Vec<Vec<u32>>,
+    /// The highest of those.
     pressure: u32,
 }
 
@@ -58,10 +60,7 @@ impl Selected {
     ) -> Result<Selected, Error> {
         let Selection { mut functions, kernel, call_area, far_spills } = select(info, prepared, choices)?;
         let Choices { model, width, .. } = *choices;
-        let check = |stage: &str, func: &mir::Function| match options.verify {
-            true => func.verify(model).map_err(|fault| Error::internal(format_args!("after {stage}: {fault}"))),
-            false => Ok(()),
-        };
+        let check = |stage, func: &_| verify(stage, func, model, options);
         for func in &mut functions {
             check("select", func)?;
             for (name, stage) in STAGES.iter().filter(|&&(name, _)| name != "widen" || width == WIDE) {
@@ -69,12 +68,18 @@ impl Selected {
                 check(name, func)?;
             }
         }
-        let mut selected = Selected { model, kernel, functions, call_area, far_spills, pressure: 0 };
-        let available = selected.available();
-        selected.pressure =
-            selected.functions.iter_mut().map(|func| schedule::schedule(func, available)).fold(0, u32::max);
-        selected.functions.iter().try_for_each(|func| check("schedule", func))?;
-        Ok(selected)
+        let pressures: Vec<_> = functions.iter().map(allocate::pressure).collect();
+        let pressure = pressures.iter().flatten().copied().max().unwrap_or(0);
+        Ok(Selected { model, kernel, functions, call_area, far_spills, pressures, pressure })
+    }
+
+    pub fn scheduled(mut self, options: &Options) -> Result<Selected, Error> {
+        let available = self.available();
+        for (func, pressure) in self.functions.iter_mut().zip(&self.pressures) {
+            schedule::schedule(func, available, pressure);
+            verify("schedule", func, self.model, options)?;
+        }
+        Ok(self)
     }
 
     pub fn wants_upper_half(&self, kernel: &LoweredKernel, arrays: &Placement, options: &Options) -> bool {
@@ -172,6 +177,13 @@ impl Selected {
         let kernel = abi::Kernel { code, lines, scratch_bytes, ..self.kernel };
         Ok(Compiled { kernel, instructions: program.items.len() as u32, spills: spiller.messages })
     }
+}
+
+fn verify(stage: &str, func: &mir::Function, model: Model, options: &Options) -> Result<(), Error> {
+    if !options.verify {
+        return Ok(());
+    }
+    func.verify(model).map_err(|fault| Error::internal(format_args!("after {stage}: {fault}")))
 }
 
 fn check_call_area(model: Model, bytes: u32) -> Result<(), Error> {

@@ -19,7 +19,10 @@ pub fn run_stages(model: Model, text: &str, names: &[&str]) -> Result<String, St
     func.verify(model)?;
     for &name in names {
         match name.split_once('=').unwrap_or((name, "")) {
-            ("schedule", "") => _ = schedule::schedule(&mut func, GRF_COUNT - FIRST_FREE),
+            ("schedule", "") => {
+                let pressure = allocate::pressure(&func);
+                schedule::schedule(&mut func, GRF_COUNT - FIRST_FREE, &pressure);
+            }
             ("allocate", count) => place(&mut func, model, count.parse().unwrap_or(GRF_COUNT))?,
             ("emit", "") => return emit(func, model),
             _ => STAGES.iter().find(|(known, _)| *known == name).ok_or(format!("no stage is called `{name}`"))?.1(

@@ -11,6 +11,14 @@ use crate::mir::{Base, Exec, Function, HALF, Inst, Marker, Opcode, Operand, Var,
 
 /// The most registers that a half may fill, beside its arrays. The rest are left for hiding latency.
 const MAX_HALF_PRESSURE: u32 = 36;
+/// The same for straight code whose time goes to barriers, which no early load can shorten.
+const MAX_WAITING_PRESSURE: u32 = 54;
+/// What the halves share must be one part in this many of what each does alone.
+const LEAST_SHARE: u32 = 4;
+/// Longer straight code gains too little to be compiled twice.
+const SHORT_CYCLES: u32 = 256;
+/// Assumed: the dispatch of a thread, and its payload.
+const THREAD_START_CYCLES: u32 = 32;
 /// Rough cycles. Source: Mesa's `elk_ir_performance.cpp`.
 const BARRIER_CYCLES: u32 = 90;
 const CYCLES_PER_REGISTER: u32 = 2;
@@ -26,19 +34,26 @@ pub fn observes_width(kernel: &LoweredKernel) -> bool {
     kernel.functions.values().flat_map(|func| func.all_insts()).any(|inst| observes(inst.op))
 }
 
-/// Whether the halves would share enough: the turns of a loop, or barriers that take longer than the arithmetic. A
-/// thread that waits holds its place, and only wider threads put more work-items in those places. In a loop, each half
-/// also works while the other waits for a result.
+/// Whether the halves would share enough: the turns of a loop, barriers, or the scalar work of a short kernel. A thread
+/// that waits holds its place, and only wider threads put more work-items in those places. In a loop, each half also
+/// works while the other waits for a result.
 pub fn is_worthwhile(half: &Function, pressure: u32) -> bool {
-    let (mut loops, mut waiting, mut working) = (false, 0, 0);
+    let (mut loops, mut waiting, mut working, mut shared) = (false, 0, 0, 0);
     for inst in &half.code {
         match inst.op {
             Opcode::Marker(marker) => loops |= matches!(marker, Marker::Loop { .. }),
             Opcode::Alu(Alu::Wait) => waiting += BARRIER_CYCLES,
+            Opcode::Divide | Opcode::SquareRoot => working += SHORT_CYCLES,
+            _ if inst.exec.no_mask => shared += CYCLES_PER_REGISTER,
             _ => working += CYCLES_PER_REGISTER * inst.exec.lanes.div_ceil(8),
         }
     }
-    pressure <= MAX_HALF_PRESSURE && (loops || waiting > working)
+    let mostly_waits = LEAST_SHARE * waiting > working;
+    let is_short = working <= SHORT_CYCLES && LEAST_SHARE * (shared + THREAD_START_CYCLES) > working;
+    if mostly_waits && !loops {
+        return pressure <= MAX_WAITING_PRESSURE;
+    }
+    pressure <= MAX_HALF_PRESSURE && (loops || is_short)
 }
 
 /// Adds the upper half. The code must use only whole flag registers.

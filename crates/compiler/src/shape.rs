@@ -10,6 +10,8 @@ use crate::{Backend, Code, Kernel, Machine};
 const WORTH_A_BUILD: u64 = 1 << 15;
 /// The lanes of a Gen thread that run in step. SIMD32 is two such halves.
 const GEN_LANES: u32 = 16;
+/// The arithmetic pipes of an execution unit. Each needs a thread of its own.
+const PIPES_PER_UNIT: u64 = 2;
 /// Code that spills more than this as it is would lose more by widening than it gains.
 const MOST_SPILL_TO_WIDEN: u32 = 1024;
 
@@ -22,6 +24,8 @@ pub struct Shape {
     pub local_bytes: u64,
     pub local_memory_size: u64,
     pub compute_units: u32,
+    /// Whether those are a GPU's execution units, among which even one group's threads are shared out.
+    pub is_gpu: bool,
     /// The 32-bit lanes that a thread needs to keep its compute unit busy.
     pub busy_lanes: u32,
     /// The most work-items in a group of the usual code.
@@ -65,6 +69,12 @@ impl Kernel {
         self.usual_lanes().max(if may_widen { shape.busy_lanes.min(GEN_LANES) } else { 0 })
     }
 
+    /// Whether it is SIMD32 by the compiler's own choice.
+    fn is_wide(&self) -> bool {
+        matches!(&self.code, Code::Gen(code) if code.simd_width > GEN_LANES)
+            && self.info.required_sub_group_size.is_none()
+    }
+
     /// Whether any local size would do.
     fn is_free(&self) -> bool {
         let info = &self.info;
@@ -91,8 +101,14 @@ impl Kernel {
         if lanes > self.usual_lanes() && (self.is_free() || local[0].is_multiple_of(lanes)) {
             return Plan::Variant(Variant { local: [1; 3], arrangement: Arrangement::Widened { lanes } });
         }
-        if self.is_free() && (is_sparse || shape.group_items() as usize > shape.largest_group) {
+        // The JIT drops a half that no thread uses, but a GPU issues its instructions.
+        let idles_half =
+            shape.is_gpu && self.is_wide() && (GEN_LANES / 2 + 1..=GEN_LANES).contains(&shape.group_items());
+        if self.is_free() && (is_sparse || idles_half || shape.group_items() as usize > shape.largest_group) {
             return Plan::Regroup;
+        }
+        if (is_long && idles_half) || (habits.has_loops && self.gains_by_narrowing(shape)) {
+            return Plan::Variant(Variant { local: [1; 3], arrangement: Arrangement::Narrowed { lanes: GEN_LANES } });
         }
         let may_pack = is_long && (in_step || stands_alone);
         may_pack.then(|| packing(shape, local, lanes)).flatten().map_or(Plan::AsAsked, Plan::Variant)
@@ -113,9 +129,20 @@ impl Kernel {
         self.info.habits.streams_wide_vectors && self.info.private_size == 0
     }
 
+    /// Whether SIMD32 threads would be so few that some of a GPU's arithmetic pipes would have none.
+    fn gains_by_narrowing(&self, shape: &Shape) -> bool {
+        let has_room = 2 * shape.group_items() as usize <= shape.largest_group && shape.group_items() >= GEN_LANES;
+        let is_few = shape.items().div_ceil(GEN_LANES.into()) <= PIPES_PER_UNIT * u64::from(shape.compute_units);
+        shape.is_gpu && self.is_wide() && has_room && is_few
+    }
+
     /// Whether a thread for each work-item takes fewer turns on a compute unit than the usual code needs instructions
-    /// for one vector. Scalar code counts as a vector of two, since uniform values are cheaper.
+    /// for one vector. Scalar code counts as a vector of two, since uniform values are cheaper. An execution unit takes
+    /// as long for one lane as for eight, so there scalar code that fills its threads stays as it is.
     fn gains_by_spreading(&self, shape: &Shape) -> bool {
+        if shape.is_gpu && self.info.habits.vector_width <= 4 && shape.group_items().is_multiple_of(GEN_LANES) {
+            return false;
+        }
         let turns = shape.items().div_ceil(shape.compute_units.max(1).into());
         turns <= u64::from((self.info.habits.vector_width / 2).max(2))
     }

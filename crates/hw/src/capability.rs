@@ -111,6 +111,8 @@ by_generation! {
 by_generation! {
     /// `sends`, whose payload is in two pieces.
     has_split_sends: Gen9 | Gen11, "`brw_eu.c`";
+    /// `bfi2` has a SIMD16 form, which is as fast as a `mad`.
+    inserts_bits_at_full_width: Gen8 | Gen9 | Gen11, "`get_lowered_simd_width` in `brw_fs.cpp`; `brw_ir_performance.cpp`";
     /// Reads and writes at 64-bit addresses have a SIMD16 form.
     has_simd16_a64: Gen9 | Gen11, "`get_lowered_simd_width` in `elk_fs.cpp` and `brw_lower_simd_width.cpp`";
     /// The atomic minimum and maximum of a float.

@@ -70,6 +70,7 @@ pub fn machine(model: Model) -> Machine {
         surfaces: true,
         argument_surfaces: abi::MAX_BINDINGS - OWN_SURFACES,
         widest_access_bytes: 16,
+        loads_skip_dwords: true,
         spare_local_bytes: SPARE_LOCAL_BYTES,
         unroll_rounds: 1,
         register_array_bytes: REGISTER_ARRAY_BYTES,

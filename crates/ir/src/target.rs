@@ -23,6 +23,8 @@ pub struct Target {
     pub argument_surfaces: usize,
     /// The most bytes that one load or store moves for a work-item at the cost of one.
     pub widest_access_bytes: u32,
+    /// Whether the unused dwords of such a load cost nothing.
+    pub loads_skip_dwords: bool,
     /// How much of a group's local memory may stand in for private memory.
     pub spare_local_bytes: u32,
     /// The most bytes of a private array that the back end might keep in registers. With 0 it takes no
@@ -87,6 +89,7 @@ impl Target {
             surfaces: true,
             argument_surfaces: 128,
             widest_access_bytes: 16,
+            loads_skip_dwords: false,
             spare_local_bytes: 32 << 10,
             register_array_bytes: 0,
             unroll_rounds: 1,

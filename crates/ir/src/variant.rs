@@ -45,6 +45,8 @@ pub enum Arrangement {
     Spread,
     /// The usual code in threads of this many lanes, whatever that spills. Its groups are the application's.
     Widened { lanes: u32 },
+    /// The usual code in threads of fewer lanes, and so in more threads.
+    Narrowed { lanes: u32 },
 }
 
 /// What a launch needs that a kernel's usual code lacks.
@@ -68,7 +70,7 @@ impl Variant {
     pub fn local_bytes(self, bytes: u64) -> u64 {
         match self.arrangement {
             Arrangement::Packed { groups, .. } => bytes.next_multiple_of(Self::LOCAL_GRAIN.into()) * u64::from(groups),
-            Arrangement::Spread | Arrangement::Widened { .. } => bytes,
+            Arrangement::Spread | Arrangement::Widened { .. } | Arrangement::Narrowed { .. } => bytes,
         }
     }
 }
@@ -80,6 +82,7 @@ impl fmt::Display for Variant {
             Arrangement::Packed { groups, .. } => write!(f, "{groups} groups of {x}x{y}x{z} to a thread"),
             Arrangement::Spread => write!(f, "a thread for each work-item"),
             Arrangement::Widened { lanes } => write!(f, "widened to {lanes} lanes"),
+            Arrangement::Narrowed { lanes } => write!(f, "narrowed to {lanes} lanes"),
         }
     }
 }

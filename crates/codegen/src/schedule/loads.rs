@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use crate::mir::{Inst, Opcode, Var};
 
 /// The most instructions that a load passes.
-const REACH: usize = 40;
+const REACH: usize = 160;
 /// The most registers that the responses of one run of loads may take.
-const BATCH_REGISTERS: u32 = 16;
+const BATCH_REGISTERS: u32 = 48;
 
 /// The registers that a load fills.
 fn response(inst: &Inst) -> Option<u32> {
@@ -38,12 +38,15 @@ fn is_global_after_local(earlier: &Inst, load: &Inst) -> bool {
 
 /// `spare` has the free registers at each instruction.
 pub fn batch_loads(code: &mut [Inst], spare: &[u32]) {
-    let mut batch = 0;
+    let (mut batch, mut batch_start) = (0, 0);
     for index in 0..code.len() {
         let Some(registers) = response(&code[index]) else { continue };
-        let start = index.saturating_sub(REACH);
+        let start = index.saturating_sub(REACH).max(batch_start);
         let has_room = batch + registers <= spare[start..=index].iter().copied().fold(BATCH_REGISTERS, u32::min);
-        batch = registers + if has_room && hoist_last(&mut code[start..=index]) { batch } else { 0 };
+        if batch == 0 || !has_room || !hoist_last(&mut code[start..=index]) {
+            (batch, batch_start) = (0, index);
+        }
+        batch += registers;
     }
 }
 

@@ -5,17 +5,14 @@
 mod loads;
 mod stalls;
 
-use crate::allocate::pressure;
 use crate::mir::Function;
 
 /// Registers left over for addresses, and for the gaps between variables.
 const SLACK_REGISTERS: u32 = 12;
 
-/// `available` registers are there for the variables. Gives the most that they filled at once, before any was moved.
-pub fn schedule(func: &mut Function, available: u32) -> u32 {
-    let pressure = pressure(func);
+/// `available` registers are there for the variables, which fill `pressure` of them at each instruction.
+pub fn schedule(func: &mut Function, available: u32, pressure: &[u32]) {
     let spare: Vec<u32> = pressure.iter().map(|used| available.saturating_sub(SLACK_REGISTERS + used)).collect();
     loads::batch_loads(&mut func.code, &spare);
     stalls::fill_stalls(func, &spare);
-    pressure.into_iter().max().unwrap_or(0)
 }

@@ -4,11 +4,11 @@
 //! the machine code can tell which registers an access may touch.
 
 use cruller_hw::isa::{CondMod, GRF_BYTES, GenType, Op as Alu};
-use cruller_ir::{self as ir, InstData, KernelInfo, PrivateArray, Surface};
+use cruller_ir::{self as ir, InstData, KernelInfo, Op, PrivateArray, Surface, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, Reusable};
-use super::lanes::{indirect, lane_numbers};
+use super::lanes::{indirect, lane_offsets};
 use super::message::Parts;
 use super::types::gen_type;
 use super::values::Values;
@@ -16,6 +16,8 @@ use crate::mir::{Exec, Inst, Opcode, Operand, Origin, Sign, VarKind, int_type};
 use crate::placement::{pitch, registers};
 
 const UD: GenType = GenType::UD;
+/// How many sums deep an offset is searched for its factors.
+const SUM_DEPTH: u32 = 3;
 
 pub struct RegisterArrays {
     by_number: FxHashMap<u16, RegisterArray>,
@@ -50,12 +52,7 @@ impl RegisterArrays {
         for number in numbers {
             let shape = info.arrays[usize::from(number)];
             let pitch = pitch(shape);
-            let lane_offsets = *offsets_by_pitch[pitch as usize / 4].get_or_insert_with(|| {
-                // Each half of SIMD32 has an array of its own, so both count from zero.
-                let numbers = Operand { spans_halves: false, ..lane_numbers(code) };
-                let shift = Operand::imm(GenType::UW, pitch.ilog2().into());
-                code.op(Exec::unmasked(lanes), Alu::Shl, GenType::UW, &[numbers, shift])
-            });
+            let lane_offsets = *offsets_by_pitch[pitch as usize / 4].get_or_insert_with(|| lane_offsets(code, pitch));
             let var = code.var(VarKind::Array, registers(shape, lanes) * GRF_BYTES);
             let first_row = Operand { ty: int_type(pitch, Sign::Unsigned), ..var };
             by_number.insert(number, RegisterArray { shape, first_row, row_bytes: pitch * lanes, lane_offsets });
@@ -69,9 +66,23 @@ impl RegisterArrays {
     }
 }
 
+/// Whether the way in which a value is computed makes it a multiple of `unit`, which is a power of two.
+fn is_multiple(values: &Values, value: Value, unit: u32, depth: u32) -> bool {
+    let divides = |bits: u64| bits.is_multiple_of(unit.into());
+    match values.func().producer(value).map(|inst| (inst.op, &inst.args[..])) {
+        Some((Op::Shl, &[_, count])) => values.as_const(count).is_some_and(|count| divides(1 << (count % 32))),
+        Some((Op::Mul, &[_, factor])) => values.as_const(factor).is_some_and(divides),
+        Some((Op::Add | Op::Sub, terms)) if depth > 0 => {
+            terms.iter().all(|&term| is_multiple(values, term, unit, depth - 1))
+        }
+        _ => unit == 1 || values.as_const(value).is_some_and(divides),
+    }
+}
+
 /// The bytes from the first row to the one at an offset in the array, or at `last` if that comes first. For an offset
 /// that varies, they lead to each lane's own place in its row.
-fn bounded(code: &mut Code, array: RegisterArray, offset: Operand, last: u32) -> Operand {
+fn bounded(code: &mut Code, values: &Values, array: RegisterArray, offset: Value, last: u32) -> Operand {
+    let (is_aligned, offset) = (is_multiple(values, offset, array.shape.element, SUM_DEPTH), values.operand(offset));
     let whole_elements = array.shape.element.wrapping_neg();
     if let Some(offset) = offset.as_imm() {
         return ((offset as u32 & whole_elements).min(last) * array.scale()).into();
@@ -87,8 +98,11 @@ fn bounded(code: &mut Code, array: RegisterArray, offset: Operand, last: u32) ->
         code.keep_apart(distance);
         code.mov(all, distance, last.into());
     }
-    code.push(Inst::new(Alu::And, enabled, distance, &[offset, whole_elements.into()]));
-    code.push(Inst { cond: Some(CondMod::Lt), ..Inst::new(Alu::Sel, all, distance, &[distance, last.into()]) });
+    let aligned = match is_aligned && offset.is_scalar() {
+        true => offset,
+        false => code.push(Inst::new(Alu::And, enabled, distance, &[offset, whole_elements.into()])),
+    };
+    code.push(Inst { cond: Some(CondMod::Lt), ..Inst::new(Alu::Sel, all, distance, &[aligned, last.into()]) });
     code.push(Inst::new(Alu::Shl, all, distance, &[distance, array.scale().ilog2().into()]));
     if !offset.is_scalar() {
         code.push(Inst::new(Alu::Add, all, distance, &[array.lane_offsets, distance]));
@@ -103,8 +117,7 @@ pub fn load_from_registers(code: &mut Code, values: &mut Values, inst: &InstData
     let Some(last) = (array.shape.size + array.shape.element).checked_sub(total) else {
         return inst.results().for_each(|value| values.bind(code, value, Operand::imm(ty, 0)));
     };
-    let offset = values.operand(inst.args[0]);
-    let distance = bounded(code, array, offset, last);
+    let distance = bounded(code, values, array, inst.args[0], last);
     let rows = (0..total / array.shape.element).map(|index| array.row(index));
     let elements: Parts = rows.map(|row| read_row(code, row, distance)).collect();
     for (value, parts) in inst.results().zip(elements.chunks((ty.bytes() / array.shape.element) as usize)) {
@@ -126,7 +139,6 @@ fn read_row(code: &mut Code, row: Operand, distance: Operand) -> Operand {
 }
 
 pub fn store_to_registers(code: &mut Code, values: &Values, inst: &InstData, array: RegisterArray) {
-    let offset = values.operand(inst.args[0]);
     let mut elements = Parts::new();
     for &value in &inst.args[1..] {
         match values.operand(value).raw() {
@@ -137,7 +149,7 @@ pub fn store_to_registers(code: &mut Code, values: &Values, inst: &InstData, arr
     for (index, element) in (0..array.shape.size / array.shape.element).zip(elements) {
         // What is out of range goes to the spare row.
         let spare = array.shape.size - index * array.shape.element;
-        let distance = bounded(code, array, offset, spare);
+        let distance = bounded(code, values, array, inst.args[0], spare);
         write_row(code, array.row(index), distance, element);
     }
 }

@@ -1,4 +1,4 @@
-//! Uniform loads of consecutive bytes, which one block message can serve.
+//! Uniform loads of consecutive bytes, which one message can serve: a block read, or a read of one dword by each lane.
 
 use cruller_hw::isa::GRF_BYTES;
 use cruller_hw::message::OWORD_BYTES;
@@ -14,6 +14,11 @@ const REACH: usize = 96;
 
 pub fn is_block_size(bytes: u32) -> bool {
     bytes.is_power_of_two() && (OWORD_BYTES..=LARGEST_BLOCK_BYTES).contains(&bytes)
+}
+
+/// Whether these bytes are a dword for each lane of a message.
+pub fn fills_lanes(bytes: u32) -> bool {
+    bytes == GRF_BYTES || bytes == 2 * GRF_BYTES
 }
 
 /// Where a load starts: its surface, what its address is computed from, and the constant that is added.
@@ -37,7 +42,7 @@ fn bytes(func: &Function, load: &InstData) -> u32 {
 }
 
 /// The values of this load and of those after it that continue it, as many as make a whole block.
-pub fn block_from(values: &Values, first: &InstData) -> SmallVec<[Value; 16]> {
+pub fn block_from(values: &Values, first: &InstData, is_whole: fn(u32) -> bool) -> SmallVec<[Value; 16]> {
     let func = values.func();
     let mut loaded: SmallVec<[Value; 16]> = first.results().collect();
     let Some((surface, base, offset)) = start(func, first) else { return loaded };
@@ -48,7 +53,7 @@ pub fn block_from(values: &Values, first: &InstData) -> SmallVec<[Value; 16]> {
         if continues && func.ty(next.result()) == func.ty(first.result()) && !values.is_placed(next.result()) {
             total += bytes(func, next);
             loaded.extend(next.results());
-            if is_block_size(total) {
+            if is_whole(total) {
                 count = loaded.len();
             }
         }

@@ -13,7 +13,7 @@ use super::integer::logic;
 use super::sources::{float, integers};
 use super::types::storage_type;
 use super::values::Values;
-use crate::mir::{Condition, Exec, Operand, Sign, WIDE, int_type};
+use crate::mir::{Condition, Exec, Operand, Sign, int_type};
 
 /// The most logic operations that are piled up before their result is computed.
 const MAX_PENDING_DEPTH: u8 = 6;
@@ -145,15 +145,8 @@ impl Booleans {
         }
     }
 
-    /// A `cmp` leaves the bits of disabled lanes as they were, so they are cleared first.
     pub fn ballot(&mut self, code: &mut Code, values: &mut Values, value: Value) -> Operand {
-        let test = self.comparison(code, values, value);
-        let flag = code.flags().claim();
-        let bits = Operand { ty: if code.width() == WIDE { GenType::UD } else { GenType::UW }, ..Operand::flag(flag) };
-        code.mov(Exec::SCALAR, bits, Operand::imm(bits.ty, 0));
-        let inst = test.setter(code, code.simd(), flag);
-        code.push(inst);
-        code.convert(Exec::SCALAR, GenType::UD, bits)
+        self.comparison(code, values, value).into_lane_bits(code)
     }
 
     pub fn first_lane(&mut self, code: &mut Code, values: &mut Values, condition: Value) -> Operand {

@@ -13,6 +13,8 @@ use crate::mir::{
 
 /// What a three-source instruction's vectors and destination are aligned to.
 const THREE_SOURCE_ALIGN: u32 = 16;
+/// The most instructions between two uses of a [`Code::visible_constant`].
+const LONGEST_PAUSE: usize = 96;
 
 pub struct Code<'a> {
     model: Model,
@@ -27,6 +29,8 @@ pub struct Code<'a> {
     /// The branches and loops around what is appended.
     open: Nesting,
     reusables: FxHashMap<Reusable, Operand>,
+    /// Those of this block, and the instruction that last used each.
+    visible_constants: FxHashMap<u32, (Operand, usize)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,8 +114,8 @@ impl<'a> Code<'a> {
     pub fn new(model: Model, width: u32, role: Role, interface: &'a mut Interface, expected_length: usize) -> Self {
         let func = Function { code: Vec::with_capacity(expected_length), ..Function::default() };
         let (simd, flags) = (Exec::masked(width.min(HALF)), Flags::new(width));
-        let (open, reusables) = Default::default();
-        Code { model, simd, width, interface, func, flags, loc: Loc::NONE, role, open, reusables }
+        let (open, reusables, visible_constants) = Default::default();
+        Code { model, simd, width, interface, func, flags, loc: Loc::NONE, role, open, reusables, visible_constants }
     }
 
     pub fn finish(self, labels: u32) -> Function {
@@ -171,6 +175,7 @@ impl<'a> Code<'a> {
         match marker {
             Marker::Node(_) => {
                 self.reusables.clear();
+                self.visible_constants.clear();
                 self.flags.forget();
             }
             Marker::If => self.open.ifs += 1,
@@ -325,6 +330,20 @@ impl<'a> Code<'a> {
             };
             self.keep_for_block(Reusable::Constant(src), register.retype(src.ty))
         })
+    }
+
+    /// A scalar that the code itself sets, so that whoever reads the code knows its value. It is set again after a long
+    /// pause, which keeps it from being spilled.
+    pub fn visible_constant(&mut self, bits: u32) -> Operand {
+        let now = self.func.code.len();
+        let recent = self
+            .visible_constants
+            .get(&bits)
+            .filter(|&&(_, used)| now - used <= LONGEST_PAUSE)
+            .map(|&(known, _)| known);
+        let register = recent.unwrap_or_else(|| self.copy(Exec::SCALAR, bits.into()));
+        self.visible_constants.insert(bits, (register, now));
+        register
     }
 
     /// Appends an instruction that is legal as it is.

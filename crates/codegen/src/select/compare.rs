@@ -3,7 +3,7 @@
 use cruller_hw::isa::{self, CondMod, Flag, GenType, rules};
 
 use super::code::Code;
-use crate::mir::{Condition, Exec, Inst, Operand};
+use crate::mir::{Condition, Exec, Inst, Operand, WIDE};
 
 /// One instruction that sets a flag: a `cmp`, or an `and` whose result is compared with zero.
 #[derive(Clone, Copy)]
@@ -62,7 +62,18 @@ impl Comparison {
         choose(code, exec, Condition { flag, inverted: false }, GenType::UD, [u32::MAX.into(), 0.into()])
     }
 
-    pub fn dst_type(self) -> GenType {
+    /// A scalar with a bit for each active lane that passes. A `cmp` leaves the bits of disabled lanes as they were, so
+    /// they are cleared first.
+    pub fn into_lane_bits(self, code: &mut Code) -> Operand {
+        let flag = code.flags().claim();
+        let bits = Operand { ty: if code.width() == WIDE { GenType::UD } else { GenType::UW }, ..Operand::flag(flag) };
+        code.mov(Exec::SCALAR, bits, Operand::imm(bits.ty, 0));
+        let inst = self.setter(code, code.simd(), flag);
+        code.push(inst);
+        code.convert(Exec::SCALAR, GenType::UD, bits)
+    }
+
+    fn dst_type(self) -> GenType {
         let [a, b] = self.sources.map(|src| src.ty);
         let widest = if a.bytes() >= b.bytes() { a } else { b };
         if self.op == isa::Op::Cmp { rules::cmp_dst_type(widest) } else { widest }

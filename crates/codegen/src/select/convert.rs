@@ -4,7 +4,7 @@ use cruller_hw::isa::{GenType, Op as Alu};
 use cruller_ir::{InstData, Op, Type};
 
 use super::code::Code;
-use super::sources::{extensible, float};
+use super::sources::{extensible, field, float};
 use super::types::{gen_type, not_lowered, storage_type};
 use super::values::Values;
 use crate::error::Error;
@@ -16,7 +16,10 @@ pub fn convert(code: &mut Code, values: &Values, inst: &InstData, exec: Exec) ->
     let sign = if matches!(inst.op, Op::SExt | Op::FToS | Op::SToF) { Sign::Signed } else { Sign::Unsigned };
     let converted = match inst.op {
         Op::Bitcast => return Ok(values.operand(arg)),
-        Op::Trunc => values.operand(arg).retype(gen_type(to)),
+        Op::Trunc => {
+            let part = (from == Type::I32).then(|| field(values, arg, to.mask() as u32)).flatten();
+            part.filter(|part| part.ty == gen_type(to)).unwrap_or_else(|| values.operand(arg).retype(gen_type(to)))
+        }
         Op::ZExt | Op::SExt => {
             let mut src = values.operand(arg).with_sign(sign);
             // No move goes between bytes and qwords.

@@ -26,7 +26,10 @@ pub fn float_op(code: &mut Code, values: &Values, inst: &InstData, exec: Exec) -
         let mov = code.build(exec, Alu::Mov, ty, &[src]);
         return Ok(code.push(Inst { saturate: true, ..mov }));
     }
-    let mut sources: SmallVec<[Operand; 3]> = inst.args.iter().map(|&arg| float(values, arg)).collect();
+    let reads_directly = matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma);
+    let source =
+        |&arg: &Value| values.half_scalar(arg).filter(|_| reads_directly).unwrap_or_else(|| float(values, arg));
+    let mut sources: SmallVec<[Operand; 3]> = inst.args.iter().map(source).collect();
     let op: Opcode = match inst.op {
         Op::FNeg | Op::FAbs => return Ok(change_sign(code, values, inst, exec)),
         Op::FMin => return Ok(code.extreme(exec, CondMod::Lt, ty, [sources[0], sources[1]])),

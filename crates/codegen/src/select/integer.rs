@@ -19,6 +19,9 @@ pub fn integer_op(code: &mut Code, values: &Values, inst: &InstData, exec: Exec)
     } else {
         Sign::Unsigned
     };
+    if let Some(joined) = join_shifts(code, values, inst, exec) {
+        return Ok(joined);
+    }
     let (op, sources): (Opcode, _) = match inst.op {
         Op::Add => return Ok(add(code, values, exec, a, b)),
         Op::Sub => return Ok(subtract(code, values, exec, a, b)),
@@ -75,6 +78,25 @@ fn rotation(code: &Code, values: &Values, left: Value, right: Value) -> Option<(
     }
 }
 
+/// A left shift by a constant whose gap a right shift fills, as in a rotation, takes that right shift and a `bfi2`.
+fn join_shifts(code: &mut Code, values: &Values, inst: &InstData, exec: Exec) -> Option<Operand> {
+    let is_join = matches!(inst.op, Op::Or | Op::Xor | Op::Add) && values.ty(inst.result()) == Type::I32;
+    let &[a, b] = &inst.args[..] else { return None };
+    (is_join && !exec.is_scalar() && code.model().inserts_bits_at_full_width()).then_some(())?;
+    [(a, b), (b, a)].into_iter().find_map(|(left, right)| {
+        let &[high, up] = values.sole_use_of(left, Op::Shl)? else { return None };
+        let lowered = values.func().producer(right).filter(|inst| inst.op == Op::ShrU)?;
+        let (up, down) = (values.as_const(up)? % 32, values.as_const(lowered.args[1])? % 32);
+        let can_rotate = inst.op == Op::Or && rotation(code, values, left, right).is_some();
+        let sources = [high, right].map(|value| values.operand(value));
+        if up + down < 32 || can_rotate || sources.iter().any(|src| src.stride != 1) {
+            return None;
+        }
+        let mask = code.visible_constant(u32::MAX << up);
+        Some(code.op(exec, Alu::Bfi2, GenType::UD, &[mask, sources[0], sources[1]]))
+    })
+}
+
 fn add(code: &mut Code, values: &Values, exec: Exec, a: Value, b: Value) -> Operand {
     let ty = integer(values, a, Sign::Signed).ty;
     code.op(exec, Alu::Add, ty, &integers(values, [a, b], Sign::Signed))
@@ -82,8 +104,9 @@ fn add(code: &mut Code, values: &Values, exec: Exec, a: Value, b: Value) -> Oper
 
 fn subtract(code: &mut Code, values: &Values, exec: Exec, a: Value, b: Value) -> Operand {
     // Negating a narrow operand could overflow before it is extended.
-    let (a, b) = (integer(values, a, Sign::Signed), integer(values, b, Sign::Signed).negated());
-    if a.as_imm() == Some(0) { code.convert(exec, a.ty, b) } else { code.op(exec, Alu::Add, a.ty, &[a, b]) }
+    let (a, b) = (extensible(values, a, Sign::Signed), integer(values, b, Sign::Signed).negated());
+    let ty = b.ty;
+    if a.as_imm() == Some(0) { code.convert(exec, ty, b) } else { code.op(exec, Alu::Add, ty, &[a, b]) }
 }
 
 /// The value that this one is the `not` of.

@@ -19,7 +19,7 @@ use crate::allocate::FarSpills;
 use crate::error::Error;
 use crate::interface::Interface;
 use crate::mir;
-use crate::mir::Operand;
+
 use crate::placement::Placement;
 use crate::prepare::Prepared;
 
@@ -62,11 +62,11 @@ pub fn select(info: &KernelInfo, prepared: &[Prepared], choices: &Choices) -> Re
             start_thread(&mut code, prepared, denormals);
             far_spills = (far_registers > 0).then(|| private.find_far_spills(&mut code, far_registers));
         }
-        let lane_bases = if function.uses_private_memory { private.lane_bases(&mut code) } else { [Operand::NULL; 3] };
+        let memory = Memory::new(&mut code, function, &info.arrays, &private);
         let numbers = function.array_accesses.keys().copied().filter(|&number| in_registers[usize::from(number)]);
         let arrays = RegisterArrays::declare(&mut code, info, numbers);
         let barrier = if function.uses_barrier { Barrier::prepare(&mut code, info) } else { Barrier::default() };
-        let (memory, booleans) = (Memory::new(&info.arrays, lane_bases), Booleans::default());
+        let booleans = Booleans::default();
 
         let mut selector = Selector { code, values, booleans, info, memory, arrays, barrier, call_area };
         follow(&mut selector, &function.plan, subroutine.as_ref().map_or(&[], Subroutine::results))?;

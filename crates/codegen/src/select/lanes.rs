@@ -9,7 +9,11 @@ use crate::mir::{Base, Bits, Exec, Inst, Opcode, Operand, Origin, Sign, int_type
 
 /// Each lane's number, as words.
 pub fn lane_numbers(code: &mut Code) -> Operand {
-    let (lanes, width) = (code.simd().lanes, code.width());
+    count_to(code, code.width()).spanning_halves()
+}
+
+fn count_to(code: &mut Code, width: u32) -> Operand {
+    let lanes = code.simd().lanes;
     let numbers = code.temp(Exec::unmasked(width), GenType::UW);
     for (skip, _) in code.simd().split(8) {
         let nibbles = Operand::new(Base::Imm(Bits(0x7654_3210 + 0x1111_1111 * u64::from(skip))), GenType::UV, 0);
@@ -19,7 +23,14 @@ pub fn lane_numbers(code: &mut Code) -> Operand {
         let sources = [numbers, Operand::imm(GenType::UW, lanes.into())];
         code.push(Inst::new(Alu::Add, Exec::unmasked(lanes), numbers.skip_lanes(lanes), &sources));
     }
-    numbers.spanning_halves()
+    numbers
+}
+
+/// Each lane's number times `pitch`, as words. Both halves of SIMD32 count from zero.
+pub fn lane_offsets(code: &mut Code, pitch: u32) -> Operand {
+    let numbers = count_to(code, code.simd().lanes);
+    let shift = Operand::imm(GenType::UW, pitch.ilog2().into());
+    code.op(Exec::unmasked(code.simd().lanes), Alu::Shl, GenType::UW, &[numbers, shift])
 }
 
 /// Reads elements of `table` at the byte addresses in the low words of `addresses`.

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod arrays;
+mod atomics;
 mod barriers;
 mod blocks;
 mod booleans;

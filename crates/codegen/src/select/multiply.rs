@@ -1,7 +1,7 @@
 //! Products of integers, from the narrowest multiplications that give them.
 
 use cruller_hw::isa::{GenType, Op as Alu};
-use cruller_ir::Value;
+use cruller_ir::{Op, Query, Target, Value};
 
 use super::code::Code;
 use super::sources::{extended, extensible};
@@ -13,8 +13,15 @@ fn word(values: &Values, value: Value) -> Option<Operand> {
     match values.as_const(value) {
         Some(bits) if bits <= u16::MAX.into() => Some(Operand::imm(GenType::UW, bits)),
         Some(bits) => i16::try_from(bits as i32).ok().map(|_| Operand::imm(GenType::W, bits)),
+        None if is_group_size(values, value) => Some(values.operand(value).retype(GenType::UW)),
         None => extended(values, value, Sign::Signed),
     }
+}
+
+fn is_group_size(values: &Values, value: Value) -> bool {
+    const _: () = assert!(Target::MOST_GROUP_ITEMS <= u16::MAX as u32);
+    let op = values.func().producer(value).map(|inst| inst.op);
+    matches!(op, Some(Op::Query(Query::LocalSize(_) | Query::EnqueuedLocalSize(_))))
 }
 
 pub fn multiply(code: &mut Code, values: &Values, exec: Exec, a: Value, b: Value) -> Operand {
@@ -31,6 +38,9 @@ pub fn multiply(code: &mut Code, values: &Values, exec: Exec, a: Value, b: Value
 /// The low dword of a product. Where `mul` takes only a word, a scalar factor is the one cut in two.
 pub fn multiply_dwords(code: &mut Code, exec: Exec, factors: [Operand; 2]) -> Operand {
     let [a, b] = factors.map(|factor| factor.with_sign(Sign::Signed));
+    if let Some(word) = b.as_imm().filter(|&bits| bits <= u16::MAX.into()) {
+        return code.op(exec, Alu::Mul, GenType::D, &[a, Operand::imm(GenType::UW, word)]);
+    }
     if code.multiplies_dwords() {
         return code.op(exec, Alu::Mul, GenType::D, &[a, b]);
     }

@@ -132,6 +132,14 @@ pub fn read(code: &mut Code, exec: Exec, pointer: Pointer, ty: GenType, count: u
     dwords.iter().flat_map(|&(dword, bytes)| (0..bytes / ty.bytes()).map(move |index| dword.part(ty, index))).collect()
 }
 
+/// Reads some of four consecutive dwords, and gives those alone.
+pub fn read_channels(code: &mut Code, exec: Exec, pointer: Pointer, channels: Channels) -> Parts {
+    let (access, space) = (Access::Read, pointer.space);
+    let message =
+        |exec: Exec| Message::Untyped { access, space, simd: Simd::holding(exec.lanes), channels, header: false };
+    send(code, exec, max_lanes(code, space), &[pointer.address], message)
+}
+
 /// Reads uniform owords into consecutive bytes, where a block message can.
 fn read_block(code: &mut Code, exec: Exec, pointer: Pointer, total: u32) -> Option<Operand> {
     if !(pointer.allows_blocks(exec) && is_block_size(total)) {

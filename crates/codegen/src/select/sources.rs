@@ -1,7 +1,7 @@
 //! Values as the sources of instructions, which can negate or extend them at no cost.
 
 use cruller_hw::isa::GenType;
-use cruller_ir::{InstData, Op, Query, Type, Value};
+use cruller_ir::{Op, Query, Type, Value};
 
 use super::values::Values;
 use crate::mir::{Operand, Sign};
@@ -34,7 +34,7 @@ pub fn extended(values: &Values, value: Value, sign: Sign) -> Option<Operand> {
     let inst = values.absorbable(value)?;
     let own_sign = match inst.op {
         Op::Query(Query::LocalId(dimension)) => return Some(local_id(values, dimension, value)),
-        Op::And if values.ty(value) == Type::I32 => return low_part(values, inst),
+        Op::And | Op::ShrU if values.ty(value) == Type::I32 => return field(values, value, u32::MAX),
         Op::ZExt => Sign::Unsigned,
         Op::SExt if sign == Sign::Signed => sign,
         _ => return None,
@@ -44,14 +44,29 @@ pub fn extended(values: &Values, value: Value, sign: Sign) -> Option<Operand> {
     is_direct.then(|| integer(values, inst.args[0], own_sign))
 }
 
-/// The byte or the word that an `and` keeps of a dword.
-fn low_part(values: &Values, and: &InstData) -> Option<Operand> {
-    let ty = match values.as_const(and.args[1])? {
+/// The byte or the word of another dword that the `wanted` bits of this one are, by a mask, a shift or both.
+pub fn field(values: &Values, value: Value, wanted: u32) -> Option<Operand> {
+    let (mut whole, mut kept, mut shift) = (value, wanted, 0);
+    for _ in 0..2 {
+        let step = values.absorbable(whole).filter(|step| matches!(step.op, Op::And | Op::ShrU));
+        let Some((step, constant)) = step.and_then(|step| Some((step, values.as_const(step.args[1])? as u32))) else {
+            break;
+        };
+        match step.op {
+            Op::And => kept &= constant >> shift,
+            _ if shift == 0 && constant < u32::BITS && constant.is_multiple_of(8) => {
+                (kept, shift) = (kept & u32::MAX >> constant, constant)
+            }
+            _ => break,
+        }
+        whole = step.args[0];
+    }
+    let ty = match kept {
         0xff => GenType::UB,
-        0xffff => GenType::UW,
+        0xffff if shift.is_multiple_of(16) => GenType::UW,
         _ => return None,
     };
-    Some(values.operand(and.args[0]).retype(ty))
+    Some(values.operand(whole).part(ty, shift / 8 / ty.bytes()))
 }
 
 /// An operand that the instruction may extend itself.

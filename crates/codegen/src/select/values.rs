@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{self as ir, Block, Function, InstData, Op, Type, Uniformity, Value};
+use rustc_hash::FxHashMap;
 
 use super::code::Code;
 use super::types::{gen_type, storage_type};
@@ -14,6 +15,7 @@ use crate::prepare::{Prepared, Usage};
 pub struct Values<'a> {
     func: &'a Function,
     uniformity: &'a Uniformity,
+    half_uniformity: Option<&'a Uniformity>,
     usage: &'a SecondaryMap<Value, Usage>,
     simd: Exec,
     block: Block,
@@ -21,13 +23,26 @@ pub struct Values<'a> {
     upcoming: &'a [ir::Inst],
     /// A boolean that has only been in flags has no entry.
     operands: SecondaryMap<Value, Option<Operand>>,
+    /// In SIMD32, the one element that each half has of a value that this block loaded.
+    half_scalars: FxHashMap<Value, Operand>,
 }
 
 impl<'a> Values<'a> {
     pub fn new(prepared: &'a Prepared, simd: Exec) -> Self {
         let Prepared { func, uniformity, usage, .. } = prepared;
+        let (half_uniformity, half_scalars) = (prepared.half_uniformity.as_ref(), FxHashMap::default());
         let operands = SecondaryMap::with_capacity(func.value_count());
-        Values { func, uniformity, usage, simd, block: Function::ENTRY, upcoming: &[], operands }
+        Values {
+            func,
+            uniformity,
+            usage,
+            simd,
+            block: Function::ENTRY,
+            upcoming: &[],
+            operands,
+            half_uniformity,
+            half_scalars,
+        }
     }
 
     pub fn func(&self) -> &'a Function {
@@ -50,7 +65,22 @@ impl<'a> Values<'a> {
         self.uniformity.is_uniform(value)
     }
 
+    /// Whether the lanes of each half of SIMD32 share a value. It still has an element for every lane.
+    pub fn is_half_uniform(&self, value: Value) -> bool {
+        self.half_uniformity.is_some_and(|halves| halves.is_uniform(value))
+    }
+
+    /// A scalar that differs between the halves, so that only instructions on lanes may read it.
+    pub fn half_scalar(&self, value: Value) -> Option<Operand> {
+        self.half_scalars.get(&value).copied()
+    }
+
+    pub fn note_half_scalar(&mut self, value: Value, operand: Operand) {
+        self.half_scalars.insert(value, operand);
+    }
+
     pub fn enter(&mut self, block: Block) {
+        self.half_scalars.clear();
         (self.block, self.upcoming) = (block, &self.func[block].insts);
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use cruller_compiler::Input;
 use cruller_testkit::{Engine, Model, Setup};
 
 /// Keeps `count` values alive round a loop that lanes leave at different times.
@@ -59,6 +60,20 @@ fn spills_that_outgrow_scratch_memory_go_to_private_memory() {
             assert_eq!(x.read(), (0..50).map(|id| crowded_result(count, id)).collect::<Vec<_>>(), "{model}");
         }
     }
+}
+
+#[test]
+fn spills_of_more_than_a_mebibyte_are_refused() {
+    // Each vector takes 4 KiB of a SIMD32 thread.
+    let loads: String = (0..320).map(|i| format!("ulong16 v{i} = x[id + {i}];")).collect();
+    let stores: String = (0..320).map(|i| format!("x[id * {i}] = v{i};")).collect();
+    let source = format!("kernel void k(global ulong16 *x) {{ uint id = get_global_id(0); {loads} {stores} }}");
+    let log = Setup::new(Model::Skl, Engine::Interpret)
+        .simd(32)
+        .try_build(Input::Source(source.as_bytes()), "")
+        .err()
+        .unwrap();
+    assert!(log.contains("beyond its scratch memory, and the limit is 1048576"), "{log}");
 }
 
 /// Each step takes five instructions or more, so a branch over all of them is out of reach before Gen8.

@@ -18,7 +18,8 @@ const SOURCE: &str = "
     kernel void asks(global uint *x) { local uint part[128]; x[ID] = total(part, get_sub_group_local_id()); }
     kernel __attribute__((reqd_work_group_size(16, 1, 1)))
     void small(global uint *x) { local uint part[16]; x[ID] = total(part, x[ID]); }
-    kernel void works(global uint *x) { x[ID] = x[ID] * 3 + 1; }
+    kernel void brief(global uint *x) { x[ID] = x[ID] * 3 + 1; }
+    kernel void works(global float *x) { x[ID] = tgamma(x[ID]); }
     kernel void diverges(global uint *x, uint limit) {
         uint n = x[ID], steps = 0;
         for (; n > 1 && steps < limit; steps++) n = n & 1 ? 3 * n + 1 : n / 2;
@@ -26,11 +27,12 @@ const SOURCE: &str = "
     }";
 
 #[test]
-fn only_a_kernel_that_mostly_waits_and_cannot_tell_gets_32_lanes() {
+fn only_a_kernel_whose_halves_share_much_and_that_cannot_tell_gets_32_lanes() {
     for model in Model::ALL {
         let program = Setup::new(model, Engine::Interpret).build(SOURCE, "");
-        let widths = ["waits", "asks", "small", "works"].map(|kernel| program.code(kernel).simd_width);
-        assert_eq!(widths, [if model.has_simd32() { 32 } else { 16 }, 16, 16, 16], "{model}");
+        let widths = ["waits", "brief", "asks", "small", "works"].map(|kernel| program.code(kernel).simd_width);
+        let widest = if model.has_simd32() { 32 } else { 16 };
+        assert_eq!(widths, [widest, widest, 16, 16, 16], "{model}");
     }
 }
 

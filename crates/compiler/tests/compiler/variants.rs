@@ -21,6 +21,7 @@ fn shape(global: [usize; 3], local: [usize; 3], local_bytes: u64) -> Shape {
         local_bytes,
         local_memory_size: 64 << 10,
         compute_units: 2,
+        is_gpu: false,
         busy_lanes: 8,
         largest_group: 256,
     }
@@ -98,6 +99,18 @@ fn narrow_code_is_widened_for_a_wide_host_unless_its_values_are_long() {
     assert_eq!(plan(&compiler, BY_GROUP, on_host(8)), Plan::Variant(packed([8, 1, 1], 0, 2)));
     assert_eq!(plan(&compiler, BY_GROUP, Shape { busy_lanes: 8, ..on_host(64) }), Plan::AsAsked);
     assert_eq!(plan(&compiler, long, on_host(64)), Plan::AsAsked);
+}
+
+#[test]
+fn simd32_is_narrowed_for_too_few_work_items_or_groups_of_half_a_thread() {
+    let on_gpu = |items| Shape { compute_units: 24, is_gpu: true, ..shape([items, 1, 1], [32, 1, 1], 0) };
+    let narrowed = Plan::Variant(Variant { local: [1; 3], arrangement: Arrangement::Narrowed { lanes: 16 } });
+    let compiler = compiler(Model::Skl);
+    assert_eq!(plan(&compiler, BY_GROUP, on_gpu(32)), narrowed);
+    assert_eq!(plan(&compiler, BY_GROUP, on_gpu(768)), narrowed);
+    assert_eq!(plan(&compiler, BY_GROUP, on_gpu(800)), Plan::AsAsked);
+    assert_eq!(plan(&compiler, BY_GROUP, Shape { is_gpu: false, ..on_gpu(768) }), Plan::AsAsked);
+    assert_eq!(plan(&compiler, BY_GROUP, Shape { local: [16, 1, 1], ..on_gpu(4096) }), narrowed);
 }
 
 #[test]

@@ -50,12 +50,38 @@ fn regroup(rewriter: &mut Rewriter, address: Value, ranks: &SecondaryMap<Value, 
     let mut sum = Sum { ty: rewriter.ty(address), terms: SmallVec::new(), constant: 0, steps: 0 };
     sum.add(rewriter, address, 1);
     let mut terms: Ranked = SmallVec::new();
+    let mut rows = SmallVec::<[(Value, u64); 2]>::new();
     for (value, factor) in std::mem::take(&mut sum.terms) {
         let (rest, constant) = peel_index(rewriter, value).unwrap_or((value, 0));
         sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(factor));
+        let rest = match peel_rows(rewriter, rest, ranks) {
+            Some((first_row, length, count)) => {
+                rows.push((length, count.wrapping_mul(factor)));
+                first_row
+            }
+            None => rest,
+        };
         terms.push((rest, factor & sum.ty.mask(), ranks[value]));
     }
-    sum.emit(rewriter, terms)
+    let (constant, variable) = (sum.constant, sum.emit(rewriter, terms));
+    let with_rows = rows.into_iter().fold(variable, |total, (length, factor)| {
+        let distance = rewriter.op_const(Op::Mul, length, factor);
+        rewriter.op(Op::Add, &[total, distance])
+    });
+    rewriter.op_const(Op::Add, with_rows, constant)
+}
+
+/// Takes `(y + count) * length` apart into `y * length`, the length and the count, if the length is the same in all
+/// lanes and changes no more often than `y`. Accesses to neighbouring rows then share all but one addition.
+fn peel_rows(rewriter: &mut Rewriter, value: Value, ranks: &SecondaryMap<Value, Rank>) -> Option<(Value, Value, u64)> {
+    let product = rewriter.func.producer(value).filter(|data| data.op == Op::Mul && rewriter.ty(value) == Type::I32)?;
+    let (a, b) = (product.args[0], product.args[1]);
+    let (y, length, count) = [(a, b), (b, a)].into_iter().find_map(|(row, length)| {
+        let sum = rewriter.func.producer(row).filter(|sum| sum.op == Op::Add)?;
+        let is_steady = !ranks[length].varies && ranks[length] <= ranks[row];
+        is_steady.then_some((sum.args[0], length, rewriter.func.as_const(sum.args[1])?))
+    })?;
+    Some((rewriter.op(Op::Mul, &[y, length]), length, count))
 }
 
 /// Takes the constant out of an `int` index in a 64-bit address, so that neighbouring accesses share the rest.
@@ -146,7 +172,8 @@ impl Sum {
         }
     }
 
-    fn emit(self, rewriter: &mut Rewriter, mut terms: Ranked) -> Value {
+    /// All but the constant.
+    fn emit(&self, rewriter: &mut Rewriter, mut terms: Ranked) -> Value {
         // Within a rank, the unscaled term is the buffer's own offset: adding it last lets buffers share an index.
         terms.sort_by_key(|&(value, factor, rank)| (rank, std::cmp::Reverse(factor), value));
         let zero = rewriter.func.constant(self.ty, 0);
@@ -161,6 +188,6 @@ impl Sum {
             }
             total = rewriter.op(Op::Add, &[total, part]);
         }
-        rewriter.op_const(Op::Add, total, self.constant)
+        total
     }
 }

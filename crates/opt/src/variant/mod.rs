@@ -36,7 +36,7 @@ pub fn rearrange(kernel: &LoweredKernel, variant: Variant, settings: Settings) -
             isolate::isolate(&mut kernel, variant.local, size_type);
             with_or_without_vectors(kernel, settings)
         }
-        Arrangement::Widened { lanes } => {
+        Arrangement::Widened { lanes } | Arrangement::Narrowed { lanes } => {
             kernel.info.required_sub_group_size = Some(lanes);
             Ok(kernel)
         }

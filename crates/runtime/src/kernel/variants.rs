@@ -8,7 +8,7 @@ use cruller_ir::{Needs, Variant};
 use super::Compiled;
 use super::compiled::Built;
 use super::group_size::items;
-use crate::device::{Failure, NdRange};
+use crate::device::{DeviceKind, Failure, NdRange};
 
 /// What really runs.
 pub(crate) struct Fitted {
@@ -37,6 +37,7 @@ impl Compiled {
             local_bytes: local_bytes(self),
             local_memory_size: device.local_memory_size,
             compute_units: device.compute_units,
+            is_gpu: device.kind == DeviceKind::Gpu,
             busy_lanes: device.busy_lanes,
             largest_group: self.limits().max_work_group_size,
         };

@@ -45,6 +45,9 @@ fn low_bits(b: &mut Builder, count: Value) -> Value {
 }
 
 fn trailing_zeros(b: &mut Builder, x: Value) -> Value {
+    if let Some(bits) = b.as_constant(x).filter(|&bits| bits != 0) {
+        return b.constant(bits.trailing_zeros());
+    }
     let negated = b.negate(x);
     let lowest = b.and(x, negated);
     let (top, leading) = (b.constant(31), leading_zeros(b, lowest));
