@@ -111,6 +111,10 @@ by_generation! {
 by_generation! {
     /// `sends`, whose payload is in two pieces.
     has_split_sends: Gen9 | Gen11, "`brw_eu.c`";
+    /// A send whose payload starts at `r2` needs `{NoPreempt}`.
+    guards_sends_from_r2: Gen11, "`needsNoPreemptR2ForSend` in IGC's `HWCaps.inc`";
+    /// With an address for each lane, every word of `a0` must be valid, however few lanes there are.
+    reads_all_of_a0: Gen11, "`needResetA0forVxHA0` in IGC's `HWCaps.inc`";
     /// `bfi2` has a SIMD16 form, which is as fast as a `mad`.
     inserts_bits_at_full_width: Gen8 | Gen9 | Gen11, "`get_lowered_simd_width` in `brw_fs.cpp`; `brw_ir_performance.cpp`";
     /// Reads and writes at 64-bit addresses have a SIMD16 form.

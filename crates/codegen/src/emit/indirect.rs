@@ -1,6 +1,5 @@
 //! Moves through `a0`. A base is added into `a0`, since a carry out of the low bits of the address immediate may be lost.
 
-use cruller_hw::errata;
 use cruller_hw::isa::{Arf, GRF_BYTES, GenType, Op, Place, RegSrc, Src, rules};
 
 use super::emitter::Emitter;
@@ -20,8 +19,8 @@ pub fn indirect(out: &mut Emitter, inst: &Inst, origin: Origin) {
     let lanes = inst.exec.lanes.min(words);
     if !inst.exec.no_mask {
         // Some parts use the addresses of disabled lanes too. Source: Mesa's `generate_mov_indirect`.
-        let needs_all = errata::IDLE_ADDRESSES.affects(&out.model().default_part());
-        out.arithmetic(&Inst::mov(Exec::unmasked(if needs_all { words } else { lanes }), A0, start));
+        let filled = if out.model().reads_all_of_a0() { words } else { lanes };
+        out.arithmetic(&Inst::mov(Exec::unmasked(filled), A0, start));
     }
     for piece in inst.split(lanes) {
         let (op, sources) =

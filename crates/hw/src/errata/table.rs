@@ -161,11 +161,11 @@ errata! {
         "SKL 0752; KBL 0752", Unneeded("all four channels are asked for");
     ODD_FORMS: [Bdw | Chv | Skl], "smov, movi, an immediate double in Align16, a strided accumulator and an indirect second payload misbehave",
         "BDW pp. 24 to 26; SKL 0671, 0719, 0732", Unneeded("the code generator has none of them");
-    SEND_FROM_R2: [Icl | Ehl], "a send whose payload starts at r2 must not be pre-empted",
+    SEND_FROM_R2: guards_sends_from_r2, "a send whose payload starts at r2 must not be pre-empted",
         "needsNoPreemptR2ForSend in IGC's HWCaps.inc", Code("r2-preemption");
     SEND_OVERLAP: [Icl | Ehl], "a response must not overlap a payload",
         "WaDisableSendSrcDstOverlap in IGC's HWCaps.inc", Code("response-apart");
-    IDLE_ADDRESSES: [Icl | Ehl], "with an address for each lane, those of idle lanes must be valid too",
+    IDLE_ADDRESSES: reads_all_of_a0, "with an address for each lane, those of idle lanes must be valid too",
         "needResetA0forVxHA0 in IGC; generate_mov_indirect in Mesa", Driver("the code generator first sets all of a0");
     PENDING_SENDS: [Icl], "steppings A and B must wait for a thread's sends before it ends",
         "Wa_2201674230 in IGC", Unneeded("IGC drops it from stepping C on");

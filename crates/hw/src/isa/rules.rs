@@ -77,8 +77,8 @@ pub fn fixed_call_lanes(generation: Gen) -> Option<u32> {
     (generation < Gen::Gen8).then_some(2)
 }
 
-/// Whether this is a send that needs `{NoPreempt}`, by [`SEND_FROM_R2`](crate::errata::SEND_FROM_R2).
+/// Whether this is a send that needs `{NoPreempt}`.
 pub fn must_not_be_preempted(model: Model, inst: &Inst) -> bool {
     let starts_at_r2 = || inst.src[0].as_reg().and_then(|src| src.place.as_grf()).is_some_and(|grf| grf.number() == 2);
-    inst.op.is_send() && starts_at_r2() && crate::errata::SEND_FROM_R2.affects(&model.default_part())
+    model.guards_sends_from_r2() && inst.op.is_send() && starts_at_r2()
 }
