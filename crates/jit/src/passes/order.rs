@@ -193,10 +193,11 @@ fn is_spread(op: Op) -> bool {
 }
 
 /// Rough cycles, as on recent processors of either kind.
-fn latency(op: Op) -> u32 {
+pub(super) fn latency(op: Op) -> u32 {
     match op {
         Op::Float(FloatOp::Div | FloatOp::Sqrt, ..) => 14,
         Op::Gather(_) | Op::GatherRuns(..) => 20,
+        Op::Load(Shape::Indexed(..), _) => 5,
         Op::Int(IntOp::Mul | IntOp::MulHigh | IntOp::MulHighSigned) | Op::Qword(QwordOp::Mul | QwordOp::MulLow) => 5,
         Op::Float(..) | Op::Guarded(Arithmetic::Float(..)) | Op::Compare(..) | Op::Shuffle(_) | Op::Permute => 4,
         _ => 2,

@@ -4,7 +4,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ssa::{Area, Block, Cfg, Function, Node, Op, Surface, Value};
+use crate::ssa::{Area, Block, Cfg, Function, Node, Op, Shape, Surface, Value};
 
 /// What a value is read from.
 fn surface(function: &Function, node: &Node) -> Option<Surface> {
@@ -26,7 +26,8 @@ pub(super) fn yield_in_waits(
 ) {
     let inner_loop = |block: Block| cfg.header(block).filter(|&header| header != Block::START);
     let reads_again = |node: &Node| {
-        let is_invariant = |header| function.is_given(node.args[0]) || homes[node.args[0]] < Some(header);
+        let address = &node.args[..if matches!(node.op, Op::Load(Shape::Indexed(..), _)) { 2 } else { 1 }];
+        let is_invariant = |header| address.iter().all(|&part| function.is_given(part) || homes[part] < Some(header));
         surface(function, node).is_some_and(|surface| surface.0.area != Area::Frame)
             && inner_loop(node.origin).is_some_and(is_invariant)
     };

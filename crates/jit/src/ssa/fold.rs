@@ -19,8 +19,8 @@ impl Builder {
             _ => (a, b),
         };
         let constant = self.as_constant(b);
-        let folded = constant.and_then(|constant| self.fold_constant(op, a, constant));
-        if let Some(folded) = folded.or_else(|| self.fold_affine(op, a, b)).or_else(|| self.fold_pair(op, a, b)) {
+        let folded = constant.and_then(|constant| fold_constant(self, op, a, constant));
+        if let Some(folded) = folded.or_else(|| fold_affine(self, op, a, b)).or_else(|| fold_pair(self, op, a, b)) {
             return folded;
         }
         let facts = Facts::of_int(op, self[a].facts, self[b].facts, constant);
@@ -28,7 +28,7 @@ impl Builder {
             return self.constant(0);
         }
         if matches!(op, Or | Xor | Add)
-            && let Some(rotated) = self.fold_rotation(op, a, b).or_else(|| self.fold_rotation(op, b, a))
+            && let Some(rotated) = fold_rotation(self, op, a, b).or_else(|| fold_rotation(self, op, b, a))
         {
             return rotated;
         }
@@ -54,151 +54,13 @@ impl Builder {
         Some(self.scalar_if_uniform(inverse))
     }
 
-    /// The value that this one is the negation of. Gen subtracts by adding one.
-    fn negation(&self, value: Value) -> Option<Value> {
-        let negates = self[value].op == Op::Int(Sub) && self.as_constant(self[value].args[0]) == Some(0);
-        negates.then(|| self.operand(value, 1))
-    }
-
-    fn fold_constant(&mut self, op: IntOp, a: Value, constant: u32) -> Option<Value> {
-        let facts = self[a].facts;
-        let inner = self.matching(op, a);
-        Some(match (op, constant, inner) {
-            (Add | Sub | Or | Xor | Shl | Shr | Sar | Max, 0, _) | (Mul, 1, _) => a,
-            (Or, u32::MAX, _) => self.constant(u32::MAX),
-            (And, ..) if facts.bits() & !constant == 0 => a,
-            (Min, ..) if facts.max <= constant => a,
-            (Sar, ..) if facts.mask => a,
-            (Sub, ..) => self.with(Add, a, constant.wrapping_neg()),
-            (Mul, ..) if constant.is_power_of_two() => self.with(Shl, a, constant.ilog2()),
-            (Add | Mul | And | Or | Xor, _, Some((a, first))) => self.with(op, a, op.apply(first, constant)),
-            (Shl | Shr | Sar, _, Some((a, first))) if first + constant < 32 => self.with(op, a, first + constant),
-            (Shl, ..) => return self.fold_scaled_field(a, constant),
-            (Shr | Sar, ..) => return self.fold_right_shift(op, a, constant),
-            (And, ..) => return self.fold_and(a, constant),
-            _ => return None,
-        })
-    }
-
-    /// A field of bits that indexes a table needs only one shift.
-    fn fold_scaled_field(&mut self, field: Value, count: u32) -> Option<Value> {
-        let (shifted, bits) = self.matching(And, field)?;
-        let (whole, right) = self.matching(Shr, shifted).filter(|&(_, right)| right >= count)?;
-        let shifted = self.with(Shr, whole, right - count);
-        Some(self.with(And, shifted, bits << count))
-    }
-
-    /// Removes the extensions of narrow values that are already extended.
-    fn fold_right_shift(&mut self, op: IntOp, a: Value, count: u32) -> Option<Value> {
-        let (inner, _) = self.matching(Shl, a).filter(|&(_, left)| left == count)?;
-        if op == Shr {
-            return Some(self.with(And, inner, u32::MAX >> count));
-        }
-        let extended = self.matching(Sar, inner).is_some_and(|(_, right)| right >= count);
-        (extended || self[inner].facts.mask || self[inner].facts.max <= i32::MAX as u32 >> count).then_some(inner)
-    }
-
-    /// Takes a field back out of the value that it was packed into.
-    fn fold_and(&mut self, a: Value, constant: u32) -> Option<Value> {
-        (self[a].op == Op::Int(Or)).then_some(())?;
-        let (left, right) = (self.operand(a, 0), self.operand(a, 1));
-        let (kept, _) = [(left, right), (right, left)].into_iter().find(|p| self[p.1].facts.bits() & constant == 0)?;
-        Some(self.with(And, kept, constant))
-    }
-
-    fn fold_pair(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
-        let positive = self[a].facts.is_positive() && self[b].facts.is_positive();
-        let (not_a, not_b) = if op.is_bitwise() { (self.inverse(a), self.inverse(b)) } else { (None, None) };
-        Some(match (op, not_a, not_b) {
-            (And | Or | Min | Max | MinSigned | MaxSigned, ..) if a == b => a,
-            (Sub | Xor | AndNot, ..) if a == b => self.constant(0),
-            (And, ..) if self.implies(a, b) => a,
-            (And, ..) if self.implies(b, a) => b,
-            (Or, ..) if not_a == Some(b) || not_b == Some(a) => self.constant(u32::MAX),
-            (And, Some(a), _) if self.as_lanes(b).is_none() => self.int(AndNot, a, b),
-            (And, _, Some(b)) => self.int(AndNot, b, a),
-            (AndNot, Some(a), _) => self.and(a, b),
-            (AndNot, ..) if self.as_lanes(a).is_some() || self.as_constant(b) == Some(u32::MAX) => {
-                let a = self.not(a);
-                self.and(a, b)
-            }
-            (Add, ..) if let Some(negated) = self.negation(b) => self.sub(a, negated),
-            (Add, ..) if let Some(negated) = self.negation(a) => self.sub(b, negated),
-            (Sar, ..) if self[a].facts.is_positive() => self.int(Shr, a, b),
-            (MinSigned, ..) if positive => self.int(Min, a, b),
-            _ => return None,
-        })
-    }
-
-    /// Gen9 has no rotate, so compilers join two shifts.
-    fn fold_rotation(&mut self, op: IntOp, left: Value, right: Value) -> Option<Value> {
-        (self.target.rotates && !self.is_scalar(left)).then_some(())?;
-        (self[left].op == Op::Int(Shl) && self[right].op == Op::Int(Shr)).then_some(())?;
-        let [value, count, rest] = [(left, 0), (left, 1), (right, 1)].map(|(shift, index)| self.operand(shift, index));
-        (value == self.operand(right, 0)).then_some(())?;
-        let complete = match (self.as_constant(count), self.as_constant(rest)) {
-            (Some(count), Some(rest)) => count + rest == 32,
-            // With a count of zero, both shifts give the value.
-            _ => op == Or && (self.negates_count(rest, count) || self.negates_count(count, rest)),
-        };
-        complete.then(|| self.int(Rotate, value, count))
-    }
-
-    /// Whether one shift count is the negation of another, modulo 32.
-    fn negates_count(&self, negation: Value, count: Value) -> bool {
-        let unmasked = |value| self.matching(And, value).filter(|&(_, bits)| bits == 31).map_or(value, |found| found.0);
-        let negation = unmasked(negation);
-        let negation = self.matching(Add, negation).filter(|&(_, sum)| sum % 32 == 0).map_or(negation, |found| found.0);
-        self[negation].op == Op::Int(Sub)
-            && self.as_constant(self[negation].args[0]).is_some_and(|from| from % 32 == 0)
-            && unmasked(self.operand(negation, 1)) == unmasked(count)
-    }
-
-    /// Whether `a` was made by clearing bits of `b`.
-    fn implies(&self, a: Value, b: Value) -> bool {
-        match self[a].op {
-            Op::Int(And) => self.operand(a, 0) == b || self.operand(a, 1) == b,
-            Op::Int(AndNot) => self.operand(a, 1) == b,
-            _ => false,
-        }
-    }
-
-    fn fold_affine(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
-        let ((a_base, a_offsets), (b_base, b_offsets)) = (self.affine(a)?, self.affine(b)?);
-        let offsets: Lanes = std::array::from_fn(|lane| op.apply(a_offsets[lane], b_offsets[lane]));
-        let plain = a_offsets == [0; MOST_LANES];
-        let base = match (op, a_base, b_base) {
-            (Add | Sub, Some(a), Some(b)) if !plain || b_offsets != [0; MOST_LANES] => self.int(op, a, b),
-            (Add | Sub, Some(a), None) if !self.is_scalar(b) || !plain => a,
-            (Sub, None, Some(b_base)) if !self.is_scalar(a) || !self.is_scalar(b) => self.negate(b_base),
-            (Mul | Shl, Some(a), None) if !plain && self.is_scalar(b) => self.int(op, a, b),
-            (Or, ..)
-                if self[a].facts.bits() & self[b].facts.bits() == 0
-                    && !(self.is_scalar(a) && b_base.is_some() && self.is_scalar(b)) =>
-            {
-                return Some(self.add(a, b));
-            }
-            // The offsets fill bits that are zero in the base, so nothing carries between the two.
-            (And | Shr, Some(base), None) if !self.is_scalar(a) && self.is_scalar(b) => {
-                let low = u32::MAX.checked_shr(32 - u32::from(self[base].facts.zeros)).unwrap_or(0);
-                let shared = a_offsets[0] & !low;
-                a_offsets.iter().all(|offset| offset & !low == shared).then_some(())?;
-                let base = self.with(Add, base, shared);
-                let base = self.int(op, base, b);
-                return Some(self.ramp(Some(base), a_offsets.map(|offset| op.apply(offset & low, b_offsets[0]))));
-            }
-            _ => return None,
-        };
-        Some(self.ramp(Some(base), offsets))
-    }
-
     pub fn compare(&mut self, test: Test, a: Value, b: Value) -> Value {
         let (a, b) = match (self.as_lanes(a), self.as_lanes(b)) {
             (Some(a), Some(b)) => return self.lanes(|lane| u32::from(test.holds(a[lane], b[lane])).wrapping_neg()),
             (Some(_), None) if test == Test::Equal => (b, a),
             _ => (a, b),
         };
-        if let Some(folded) = self.fold_compare(test, a, b) {
+        if let Some(folded) = fold_compare(self, test, a, b) {
             return folded;
         }
         if self.is_scalar(a) && self.is_scalar(b) {
@@ -218,30 +80,6 @@ impl Builder {
         }
     }
 
-    fn fold_compare(&mut self, test: Test, a: Value, b: Value) -> Option<Value> {
-        if a == b {
-            return Some(self.boolean(test == Test::Equal));
-        }
-        let unsigned = test != Test::Greater || (self[a].facts.is_positive() && self[b].facts.is_positive());
-        if let Some(constant) = self.as_constant(a) {
-            return (unsigned && (constant == 0 || self[b].facts.max < constant)).then(|| self.boolean(constant != 0));
-        }
-        let constant = self.as_constant(b)?;
-        if unsigned && self[a].facts.max < constant {
-            return Some(self.boolean(false));
-        }
-        if test == Test::Equal
-            && let Some((a, bits)) = self.matching(Xor, a)
-        {
-            return Some(self.compare_with(test, a, constant ^ bits));
-        }
-        // A boolean that was kept in a register becomes its mask again.
-        let (mask, set) = self.matching(And, a).unwrap_or((a, u32::MAX));
-        self[mask].facts.mask.then_some(())?;
-        let [set, clear] = [set, 0].map(|bits| self.boolean(test.holds(bits, constant)));
-        Some(self.select(mask, set, clear))
-    }
-
     pub fn select(&mut self, mask: Value, set: Value, clear: Value) -> Value {
         let [mask, set, clear] = [mask, set, clear].map(|value| self.scalar_if_uniform(value));
         if set == clear || clear == Value::UNDEFINED {
@@ -259,7 +97,7 @@ impl Builder {
             if same { self.operand(value, index) } else { value }
         };
         let (set, clear) = (bypass(set, 1), bypass(clear, 2));
-        let (set, clear) = (self.on_chosen_operands(set, mask, 1), self.on_chosen_operands(clear, mask, 2));
+        let (set, clear) = (on_chosen_operands(self, set, mask, 1), on_chosen_operands(self, clear, mask, 2));
         let facts = self[set].facts.either(self[clear].facts);
         let args = [mask, set, clear];
         match (self.as_constant(set), self.as_constant(clear)) {
@@ -274,16 +112,179 @@ impl Builder {
             _ => self.lanewise(Op::Select(Width::Dword), &args, facts),
         }
     }
+}
 
-    /// A float operation for the lanes on one side of a mask only, so that a run of masked updates blends just once.
-    fn on_chosen_operands(&mut self, value: Value, mask: Value, side: usize) -> Value {
-        let Node { op, args, facts, .. } = self[value];
-        let is_choice = |arg: Value| self[arg].op == Op::Select(Width::Dword) && self.operand(arg, 0) == mask;
-        if !matches!(op, Op::Float(_, Precision::Single, _)) || !self[value].operands().any(is_choice) {
-            return value;
-        }
-        let chosen = |arg: Value| if is_choice(arg) { self[arg].args[side] } else { arg };
-        let args: Vec<Value> = args.into_iter().take_while(|&arg| arg != Value::NONE).map(chosen).collect();
-        self.lanewise(op, &args, facts)
+/// The value that this one is the negation of. Gen subtracts by adding one.
+fn negation(builder: &Builder, value: Value) -> Option<Value> {
+    let negates = builder[value].op == Op::Int(Sub) && builder.as_constant(builder[value].args[0]) == Some(0);
+    negates.then(|| builder.operand(value, 1))
+}
+
+fn fold_constant(builder: &mut Builder, op: IntOp, a: Value, constant: u32) -> Option<Value> {
+    let facts = builder[a].facts;
+    let inner = builder.matching(op, a);
+    Some(match (op, constant, inner) {
+        (Add | Sub | Or | Xor | Shl | Shr | Sar | Max, 0, _) | (Mul, 1, _) => a,
+        (Or, u32::MAX, _) => builder.constant(u32::MAX),
+        (And, ..) if facts.bits() & !constant == 0 => a,
+        (Min, ..) if facts.max <= constant => a,
+        (Sar, ..) if facts.mask => a,
+        (Sub, ..) => builder.with(Add, a, constant.wrapping_neg()),
+        (Mul, ..) if constant.is_power_of_two() => builder.with(Shl, a, constant.ilog2()),
+        (Add | Mul | And | Or | Xor, _, Some((a, first))) => builder.with(op, a, op.apply(first, constant)),
+        (Shl | Shr | Sar, _, Some((a, first))) if first + constant < 32 => builder.with(op, a, first + constant),
+        (Shl, ..) => return fold_scaled_field(builder, a, constant),
+        (Shr | Sar, ..) => return fold_right_shift(builder, op, a, constant),
+        (And, ..) => return fold_and(builder, a, constant),
+        _ => return None,
+    })
+}
+
+/// A field of bits that indexes a table needs only one shift.
+fn fold_scaled_field(builder: &mut Builder, field: Value, count: u32) -> Option<Value> {
+    let (shifted, bits) = builder.matching(And, field)?;
+    let (whole, right) = builder.matching(Shr, shifted).filter(|&(_, right)| right >= count)?;
+    let shifted = builder.with(Shr, whole, right - count);
+    Some(builder.with(And, shifted, bits << count))
+}
+
+/// Removes the extensions of narrow values that are already extended.
+fn fold_right_shift(builder: &mut Builder, op: IntOp, a: Value, count: u32) -> Option<Value> {
+    let (inner, _) = builder.matching(Shl, a).filter(|&(_, left)| left == count)?;
+    if op == Shr {
+        return Some(builder.with(And, inner, u32::MAX >> count));
     }
+    let extended = builder.matching(Sar, inner).is_some_and(|(_, right)| right >= count);
+    (extended || builder[inner].facts.mask || builder[inner].facts.max <= i32::MAX as u32 >> count).then_some(inner)
+}
+
+/// Takes a field back out of the value that it was packed into.
+fn fold_and(builder: &mut Builder, a: Value, constant: u32) -> Option<Value> {
+    (builder[a].op == Op::Int(Or)).then_some(())?;
+    let (left, right) = (builder.operand(a, 0), builder.operand(a, 1));
+    let (kept, _) = [(left, right), (right, left)].into_iter().find(|p| builder[p.1].facts.bits() & constant == 0)?;
+    Some(builder.with(And, kept, constant))
+}
+
+fn fold_pair(builder: &mut Builder, op: IntOp, a: Value, b: Value) -> Option<Value> {
+    let positive = builder[a].facts.is_positive() && builder[b].facts.is_positive();
+    let (not_a, not_b) = if op.is_bitwise() { (builder.inverse(a), builder.inverse(b)) } else { (None, None) };
+    Some(match (op, not_a, not_b) {
+        (And | Or | Min | Max | MinSigned | MaxSigned, ..) if a == b => a,
+        (Sub | Xor | AndNot, ..) if a == b => builder.constant(0),
+        (And, ..) if implies(builder, a, b) => a,
+        (And, ..) if implies(builder, b, a) => b,
+        (Or, ..) if not_a == Some(b) || not_b == Some(a) => builder.constant(u32::MAX),
+        (And, Some(a), _) if builder.as_lanes(b).is_none() => builder.int(AndNot, a, b),
+        (And, _, Some(b)) => builder.int(AndNot, b, a),
+        (AndNot, Some(a), _) => builder.and(a, b),
+        (AndNot, ..) if builder.as_lanes(a).is_some() || builder.as_constant(b) == Some(u32::MAX) => {
+            let a = builder.not(a);
+            builder.and(a, b)
+        }
+        (Add, ..) if let Some(negated) = negation(builder, b) => builder.sub(a, negated),
+        (Add, ..) if let Some(negated) = negation(builder, a) => builder.sub(b, negated),
+        (Sar, ..) if builder[a].facts.is_positive() => builder.int(Shr, a, b),
+        (MinSigned, ..) if positive => builder.int(Min, a, b),
+        _ => return None,
+    })
+}
+
+/// Gen9 has no rotate, so compilers join two shifts.
+fn fold_rotation(builder: &mut Builder, op: IntOp, left: Value, right: Value) -> Option<Value> {
+    (builder.target.rotates && !builder.is_scalar(left)).then_some(())?;
+    (builder[left].op == Op::Int(Shl) && builder[right].op == Op::Int(Shr)).then_some(())?;
+    let [value, count, rest] = [(left, 0), (left, 1), (right, 1)].map(|(shift, index)| builder.operand(shift, index));
+    (value == builder.operand(right, 0)).then_some(())?;
+    let complete = match (builder.as_constant(count), builder.as_constant(rest)) {
+        (Some(count), Some(rest)) => count + rest == 32,
+        // With a count of zero, both shifts give the value.
+        _ => op == Or && (negates_count(builder, rest, count) || negates_count(builder, count, rest)),
+    };
+    complete.then(|| builder.int(Rotate, value, count))
+}
+
+/// Whether one shift count is the negation of another, modulo 32.
+fn negates_count(builder: &Builder, negation: Value, count: Value) -> bool {
+    let unmasked = |value| builder.matching(And, value).filter(|&(_, bits)| bits == 31).map_or(value, |found| found.0);
+    let negation = unmasked(negation);
+    let negation = builder.matching(Add, negation).filter(|&(_, sum)| sum % 32 == 0).map_or(negation, |found| found.0);
+    builder[negation].op == Op::Int(Sub)
+        && builder.as_constant(builder[negation].args[0]).is_some_and(|from| from % 32 == 0)
+        && unmasked(builder.operand(negation, 1)) == unmasked(count)
+}
+
+/// Whether `a` was made by clearing bits of `b`.
+fn implies(builder: &Builder, a: Value, b: Value) -> bool {
+    match builder[a].op {
+        Op::Int(And) => builder.operand(a, 0) == b || builder.operand(a, 1) == b,
+        Op::Int(AndNot) => builder.operand(a, 1) == b,
+        _ => false,
+    }
+}
+
+fn fold_affine(builder: &mut Builder, op: IntOp, a: Value, b: Value) -> Option<Value> {
+    let ((a_base, a_offsets), (b_base, b_offsets)) = (builder.affine(a)?, builder.affine(b)?);
+    let offsets: Lanes = std::array::from_fn(|lane| op.apply(a_offsets[lane], b_offsets[lane]));
+    let plain = a_offsets == [0; MOST_LANES];
+    let base = match (op, a_base, b_base) {
+        (Add | Sub, Some(a), Some(b)) if !plain || b_offsets != [0; MOST_LANES] => builder.int(op, a, b),
+        (Add | Sub, Some(a), None) if !builder.is_scalar(b) || !plain => a,
+        (Sub, None, Some(b_base)) if !builder.is_scalar(a) || !builder.is_scalar(b) => builder.negate(b_base),
+        (Mul | Shl, Some(a), None) if !plain && builder.is_scalar(b) => builder.int(op, a, b),
+        (Or, ..)
+            if builder[a].facts.bits() & builder[b].facts.bits() == 0
+                && !(builder.is_scalar(a) && b_base.is_some() && builder.is_scalar(b)) =>
+        {
+            return Some(builder.add(a, b));
+        }
+        // The offsets fill bits that are zero in the base, so nothing carries between the two.
+        (And | Shr, Some(base), None) if !builder.is_scalar(a) && builder.is_scalar(b) => {
+            let low = u32::MAX.checked_shr(32 - u32::from(builder[base].facts.zeros)).unwrap_or(0);
+            let shared = a_offsets[0] & !low;
+            a_offsets.iter().all(|offset| offset & !low == shared).then_some(())?;
+            let base = builder.with(Add, base, shared);
+            let base = builder.int(op, base, b);
+            return Some(builder.ramp(Some(base), a_offsets.map(|offset| op.apply(offset & low, b_offsets[0]))));
+        }
+        _ => return None,
+    };
+    Some(builder.ramp(Some(base), offsets))
+}
+
+fn fold_compare(builder: &mut Builder, test: Test, a: Value, b: Value) -> Option<Value> {
+    if a == b {
+        return Some(builder.boolean(test == Test::Equal));
+    }
+    let unsigned = test != Test::Greater || (builder[a].facts.is_positive() && builder[b].facts.is_positive());
+    if let Some(constant) = builder.as_constant(a) {
+        return (unsigned && (constant == 0 || builder[b].facts.max < constant))
+            .then(|| builder.boolean(constant != 0));
+    }
+    let constant = builder.as_constant(b)?;
+    if unsigned && builder[a].facts.max < constant {
+        return Some(builder.boolean(false));
+    }
+    if test == Test::Equal
+        && let Some((a, bits)) = builder.matching(Xor, a)
+    {
+        return Some(builder.compare_with(test, a, constant ^ bits));
+    }
+    // A boolean that was kept in a register becomes its mask again.
+    let (mask, set) = builder.matching(And, a).unwrap_or((a, u32::MAX));
+    builder[mask].facts.mask.then_some(())?;
+    let [set, clear] = [set, 0].map(|bits| builder.boolean(test.holds(bits, constant)));
+    Some(builder.select(mask, set, clear))
+}
+
+/// A float operation for the lanes on one side of a mask only, so that a run of masked updates blends just once.
+fn on_chosen_operands(builder: &mut Builder, value: Value, mask: Value, side: usize) -> Value {
+    let Node { op, args, facts, .. } = builder[value];
+    let is_choice = |arg: Value| builder[arg].op == Op::Select(Width::Dword) && builder.operand(arg, 0) == mask;
+    if !matches!(op, Op::Float(_, Precision::Single, _)) || !builder[value].operands().any(is_choice) {
+        return value;
+    }
+    let chosen = |arg: Value| if is_choice(arg) { builder[arg].args[side] } else { arg };
+    let args: Vec<Value> = args.into_iter().take_while(|&arg| arg != Value::NONE).map(chosen).collect();
+    builder.lanewise(op, &args, facts)
 }

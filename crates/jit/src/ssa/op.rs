@@ -185,6 +185,8 @@ pub struct Window {
 pub enum Shape {
     /// A scalar.
     One(u8),
+    /// A scalar, which lies further on by a second operand times 1, 2, 4 or 8.
+    Indexed(u8, u8),
     /// One dword, in every lane.
     Spread,
     /// So many consecutive elements, in the first lanes. Without masks, that is a power of two from a quad up.

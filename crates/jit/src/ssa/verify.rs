@@ -104,6 +104,9 @@ impl Function {
             (Op::ToMask(_), Mask, [Vector | Scalar, NO, ..]) | (Op::FromMask(_), Vector, [Mask, NO, ..]) => true,
             (Op::JoinMasks, Mask, [Mask, Mask, NO, NO]) | (Op::UpperMask, Mask, [Mask, NO, ..]) => true,
             (Op::Pointer(_) | Op::Window(_), Pointer, [Scalar, NO, ..]) => true,
+            (Op::Load(Shape::Indexed(..), _), class, operands) => {
+                (class, operands) == (Scalar, [Pointer, Scalar, NO, NO])
+            }
             (Op::Load(shape, _), class, [Pointer, NO, ..]) => (class == Scalar) == matches!(shape, Shape::One(_)),
             (Op::Gather(access), Vector, [Vector, Vector | Mask | NO, start, Vector | NO]) => {
                 start == if let Spacing::Table(_) = access.spacing { Scalar } else { NO }

@@ -182,7 +182,7 @@ enums! {
     Arithmetic { Int(op) = "int", Qword(op) = "qword", Float(op, precision, mode) = "float", }
     Shape {
         One(element) = "one", Spread = "spread", Row(element, count) = "row", Each(element, pattern) = "each",
-        Quads(count, pattern) = "quads",
+        Quads(count, pattern) = "quads", Indexed(element, scale) = "indexed",
     }
     Spacing {
         Scattered = "scattered", Near = "near", Consecutive = "consecutive",

@@ -92,6 +92,10 @@ impl<'a> Joins<'a> {
         Joins { steps, graph, liveness, guesses, masks, edges: SecondaryMap::new(), headers: SecondaryMap::new() }
     }
 
+    pub fn has_guessed_wrong(&self) -> bool {
+        self.guesses.changed
+    }
+
     /// Ends the current block.
     pub fn leave(&mut self, b: &mut Builder, layout: &mut Layout, departure: Departure) {
         let (exit, ways) = match departure {

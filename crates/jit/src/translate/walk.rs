@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use cranelift_entity::EntityRef;
 use cruller_eu::program::Program;
 use cruller_hw::Gen;
 use cruller_hw::isa::{Inst, Op};
@@ -41,7 +42,7 @@ pub fn translate(
     let graph = &Graph::new(steps, variant.lanes)?;
     let (mut guesses, mut reaches) = (Guesses::default(), Reaches::default());
     let mut liveness = Liveness::new(steps, graph, &reaches);
-    let mut values = 2 * graph.instructions;
+    let (mut values, last_doubt) = (2 * graph.instructions, last_doubt(steps, graph));
     for pass in 0.. {
         guesses.hopeless = pass >= HOPEFUL_PASSES || graph.instructions >= LARGE_PROGRAM;
         let mut b = Builder::new(target, values);
@@ -60,16 +61,28 @@ pub fn translate(
             memory,
             reaches: &mut reaches,
         };
-        walk.run(&mut joins, start);
+        walk.run(&mut joins, start, last_doubt);
         let Walk { b, memory, .. } = walk;
         if std::mem::take(&mut reaches.changed) {
             liveness = Liveness::new(steps, graph, &reaches);
         } else if !guesses.changed {
             return Ok((b.function, memory.layout));
         }
-        (values, guesses.changed) = (b.nodes.len() * 5 / 4, false);
+        (values, guesses.changed) = (values.max(b.nodes.len() * 5 / 4), false);
     }
     unreachable!("guesses only widen")
+}
+
+/// The last node that can prove a guess wrong: it is in a loop, or has an indirect operand.
+fn last_doubt(steps: &[Step], graph: &Graph) -> Node {
+    let is_indirect = |index: u32| {
+        let inst = &steps[index as usize].inst;
+        let sources = inst.sources().iter().filter_map(|source| source.as_reg());
+        sources.map(|source| source.place).chain([inst.dst.place]).any(|place| !place.is_direct())
+    };
+    let loop_ends = graph.order().filter_map(|node| Some(Node::new(graph.nodes[node].body.as_ref()?.end - 1)));
+    let indexing = graph.order().rfind(|&node| graph.nodes[node].code.clone().any(is_indirect));
+    loop_ends.chain(indexing).max().unwrap_or(Node::ENTRY)
 }
 
 /// One pass.
@@ -87,9 +100,13 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn run(&mut self, joins: &mut Joins, start: State) {
+    fn run(&mut self, joins: &mut Joins, start: State, last_doubt: Node) {
         joins.leave(&mut self.b, &mut self.memory.layout, Departure::Jump((Node::ENTRY, start)));
         for node in self.graph.order() {
+            // This pass will be thrown away, and the rest of it has nothing to teach the next.
+            if node > last_doubt && (joins.has_guessed_wrong() || self.reaches.changed) {
+                return;
+            }
             let before = self.b.blocks.len();
             let Some(mut state) = joins.enter(&mut self.b, &mut self.memory.layout, self.reaches, node) else {
                 continue;

@@ -38,14 +38,13 @@ impl Mem {
         Mem { index: r64(index), ..Mem::at(base, 0) }
     }
 
-    /// The dword that `index` counts to from here.
-    pub fn dword(self, index: Register) -> Mem {
-        Mem { index: r64(index), scale: 4, ..self }
+    /// The element of 1, 2, 4 or 8 bytes that `index` counts to from here.
+    pub fn indexed(self, index: Register, bytes: u8) -> Mem {
+        Mem { index: r64(index), scale: bytes.into(), ..self }
     }
 
-    /// The same, for qwords.
-    pub fn qword(self, index: Register) -> Mem {
-        Mem { scale: 8, ..self.dword(index) }
+    pub fn dword(self, index: Register) -> Mem {
+        self.indexed(index, 4)
     }
 
     /// The dword here, in every lane.

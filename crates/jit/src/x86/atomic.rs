@@ -104,7 +104,7 @@ impl Update {
         emit!(asm, Tzcnt_r32_rm32, EDX, bits);
         asm.mov(ECX, Mem::from(OFFSETS).dword(EDX));
         add_host(asm, RCX, lanewise.access.surface);
-        self.lane(asm, Mem::at(RCX, 0), |vector| [Mem::dword, Mem::qword][self.size](vector.into(), EDX));
+        self.lane(asm, Mem::at(RCX, 0), |vector| Mem::from(vector).indexed(EDX, 4 << self.size));
         emit!(asm, VEX_Blsr_r32_rm32, bits, bits);
         asm.branch(Jne_rel32_64, next);
     }

@@ -193,12 +193,16 @@ pub fn pointed(m: &mut Machine, pointer: Value, displacement: i32) -> Mem {
 }
 
 pub fn load(m: &mut Machine, value: Value, shape: Shape, pointer: Value, displacement: i32) {
-    let (from, result, asm) = (pointed(m, pointer, displacement), m.result(value), &mut m.asm);
+    let mut from = pointed(m, pointer, displacement);
+    if let Shape::Indexed(_, scale) = shape {
+        from = from.indexed(m.register(m.function[value].args[1]), scale);
+    }
+    let (result, asm) = (m.result(value), &mut m.asm);
     let at = |pattern, index: usize| from.displaced(m.function.patterns[pattern][index] as i32);
     match shape {
-        Shape::One(1) => emit!(asm, Movzx_r32_rm8, result, from),
-        Shape::One(2) => emit!(asm, Movzx_r32_rm16, result, from),
-        Shape::One(_) => asm.mov(result, from),
+        Shape::One(1) | Shape::Indexed(1, _) => emit!(asm, Movzx_r32_rm8, result, from),
+        Shape::One(2) | Shape::Indexed(2, _) => emit!(asm, Movzx_r32_rm16, result, from),
+        Shape::One(_) | Shape::Indexed(..) => asm.mov(result, from),
         Shape::Spread => asm.broadcast(result, from),
         Shape::Row(element, count) => load_row(asm, element, count.into(), result, from),
         Shape::Quads(count, pattern) => load_quads(asm, result, count.into(), |_, index| Some(at(pattern, index))),
