@@ -2,7 +2,8 @@
 
 use cruller_ir::{FloatCond, Function, InstData, IntCond, Op, Shape, Type, Value};
 
-use crate::function::{Emitter, Reg, emit, list};
+use crate::bits::Idiom;
+use crate::emitter::{Emitter, Reg, emit, list};
 
 /// The instruction, up to its width, for an operation that PTX has.
 fn mnemonic(op: Op, ty: Type) -> &'static str {
@@ -80,6 +81,39 @@ impl Emitter<'_, '_> {
         emit!(self, "mul.wide.{sign}32 {to}, {index}, {factor}");
     }
 
+    pub fn idiom(&mut self, to: Reg, idiom: Idiom) {
+        let is_long = to.ty == Type::I64;
+        match idiom {
+            Idiom::Rotation { value, count } if is_long => {
+                let [low, high] = if count < 32 { ["%sr0", "%sr1"] } else { ["%sr1", "%sr0"] };
+                emit!(self, "mov.b64 {{{low}, {high}}}, {}", self.reg(value));
+                emit!(self, "shf.l.wrap.b32 %sr2, %sr1, %sr0, {}", count % 32);
+                emit!(self, "shf.l.wrap.b32 %sr3, %sr0, %sr1, {}", count % 32);
+                emit!(self, "mov.b64 {to}, {{%sr2, %sr3}}");
+            }
+            Idiom::Rotation { value, count } => {
+                let value = self.reg(value);
+                emit!(self, "shf.l.wrap.b32 {to}, {value}, {value}, {count}");
+            }
+            Idiom::Permutation { sources, selector } => {
+                let sources = sources.map(|source| source.map_or("0".into(), |source| self.reg(source).to_string()));
+                emit!(self, "prmt.b32 {to}, {}, {selector:#x}", list(&sources));
+            }
+            Idiom::Logic { inputs, table } if is_long => {
+                for (input, index) in inputs.map(|input| self.reg(input)).into_iter().zip(0..) {
+                    emit!(self, "mov.b64 {{%sr{index}, %sr{}}}, {input}", index + 3);
+                }
+                emit!(self, "lop3.b32 %sr0, %sr0, %sr1, %sr2, {table:#x}");
+                emit!(self, "lop3.b32 %sr3, %sr3, %sr4, %sr5, {table:#x}");
+                emit!(self, "mov.b64 {to}, {{%sr0, %sr3}}");
+            }
+            Idiom::Logic { inputs, table } => {
+                let inputs = inputs.map(|input| self.reg(input));
+                emit!(self, "lop3.b32 {to}, {}, {table:#x}", list(&inputs));
+            }
+        }
+    }
+
     pub fn compute(&mut self, op: Op, to: Reg, args: &[Reg]) {
         let (a, bits) = (args[0], args[0].ty.bits());
         match op {
@@ -107,6 +141,11 @@ impl Emitter<'_, '_> {
             Op::FNeg if bits == 16 => emit!(self, "xor.b16 {to}, {a}, 0x8000"),
             Op::FAbs if bits == 16 => emit!(self, "and.b16 {to}, {a}, 0x7fff"),
             Op::FDiv | Op::Sqrt | Op::FMin | Op::FMax if bits == 16 => self.through_single(op, to, args),
+            _ if op.shape() == Shape::Shift
+                && let Some(count) = self.func.as_const(args[1].value()) =>
+            {
+                emit!(self, "{}{bits} {to}, {a}, {}", mnemonic(op, a.ty), count % u64::from(bits));
+            }
             // PTX clamps a count where OpenCL wraps it.
             _ if op.shape() == Shape::Shift => {
                 emit!(self, "and.b32 %sr0, {}, {}", args[1], bits - 1);

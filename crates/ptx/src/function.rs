@@ -1,77 +1,23 @@
 //! One function's frame, blocks and calls.
-//!
-//! Every value, constants included, has a register of its own. Each register is a predicate or plain bits; an 8-bit
-//! value lives in 16, with anything above it.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt::{self, Display, Write};
+use std::collections::HashSet;
+use std::fmt::Write;
 
 use cranelift_entity::EntitySet;
-use cruller_ir::{Block, Cfg, Edge, FuncId, Function, InstData, LoweredKernel, Op, Terminator, Type, Value};
+use cruller_ir::{Block, Cfg, Edge, FuncId, Function, InstData, Op, Terminator, Type, Value};
 
 use crate::arithmetic::Widening;
-use crate::memory::SignedLoads;
-use crate::params::{Field, PASSED_BYTES, Params};
-use crate::{ENTRY, lanes, meetings};
+use crate::bits::Idioms;
+use crate::emitter::{Emitter, Reg, Shared, SignedLoads, emit};
+use crate::memory::Direction;
+use crate::params::PASSED_BYTES;
+use crate::{lanes, meetings};
 
-/// Writes one line, formatted.
-macro_rules! emit {
-    ($emitter:expr, $($text:tt)*) => { $emitter.line(format_args!($($text)*)) };
-}
-pub(crate) use emit;
+/// Each module's one entry point.
+pub const ENTRY: &str = "kernel";
 
 /// Scratch registers that any one instruction's code may use.
 const SCRATCH: &str = ".reg .pred %sp<5>;\n.reg .b16 %sh<2>;\n.reg .b32 %sr<16>;\n.reg .b64 %sd<2>;\n";
-
-/// What a kernel's functions share.
-pub struct Shared<'a> {
-    pub kernel: &'a LoweredKernel,
-    pub sub_group_size: u32,
-    pub params: Params,
-}
-
-#[derive(Clone, Copy)]
-pub struct Reg {
-    pub ty: Type,
-    number: usize,
-}
-
-impl Reg {
-    /// The 32-bit register that a narrow value's number leaves unused.
-    pub fn widened(self) -> Reg {
-        Reg { ty: Type::I32, ..self }
-    }
-
-    pub fn value(self) -> Value {
-        Value::from_u32(self.number as u32)
-    }
-
-    /// The type that moves the whole register.
-    pub fn class(self) -> &'static str {
-        match self.ty.bits() {
-            1 => "pred",
-            8 | 16 => "b16",
-            32 => "b32",
-            _ => "b64",
-        }
-    }
-}
-
-impl Display for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "%{}_{}", self.class(), self.number)
-    }
-}
-
-pub struct Emitter<'a, 'k> {
-    pub shared: &'a mut Shared<'k>,
-    pub func: &'k Function,
-    pub is_entry: bool,
-    /// Whether every lane of the sub-group that is still running reaches the current instruction.
-    pub converged: bool,
-    pub signed: SignedLoads,
-    text: String,
-}
 
 impl<'k> Emitter<'_, 'k> {
     pub fn function(shared: &mut Shared<'k>, id: FuncId) -> String {
@@ -80,9 +26,8 @@ impl<'k> Emitter<'_, 'k> {
         let signed = SignedLoads::new(func, &cfg);
         let mut emitter = Emitter { shared, func, is_entry, converged: false, signed, text: String::new() };
         let converged = if is_entry { lanes::converged_blocks(func, &cfg) } else { EntitySet::new() };
-        let meetings = meetings::find(func, &cfg, &converged);
-        let forks: HashSet<Block> = meetings.iter().map(|meeting| meeting.fork).collect();
-        let fork_of: HashMap<Block, Block> = meetings.iter().map(|meeting| (meeting.join, meeting.fork)).collect();
+        let (fork_of, idioms) = (meetings::find(func, &cfg, &converged), Idioms::find(func, &cfg));
+        let forks: HashSet<Block> = fork_of.values().copied().collect();
         emitter.prologue(&cfg);
         for &block in cfg.order() {
             emitter.converged = converged.contains(block);
@@ -94,17 +39,9 @@ impl<'k> Emitter<'_, 'k> {
                 emit!(emitter, ".reg .b32 %lanes_{block}");
                 emit!(emitter, "activemask.b32 %lanes_{block}");
             }
-            emitter.block(block);
+            emitter.block(block, &idioms);
         }
         format!("{}\n{{\n{}}}\n", emitter.header(id), emitter.text)
-    }
-
-    pub fn line(&mut self, text: fmt::Arguments) {
-        writeln!(self.text, "    {text};").expect("a string takes any text");
-    }
-
-    pub fn reg(&self, value: Value) -> Reg {
-        Reg { ty: self.func.ty(value), number: value.as_u32() as usize }
     }
 
     /// Where edges leave a parameter's next value, so that they need not order their copies.
@@ -167,10 +104,15 @@ impl<'k> Emitter<'_, 'k> {
         }
     }
 
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block, idioms: &Idioms) {
         let func = self.func;
         func[block].params.iter().for_each(|&param| self.copy(self.reg(param), self.incoming(param)));
-        func[block].insts.iter().for_each(|&inst| self.inst(&func[inst]));
+        for &inst in &func[block].insts {
+            match idioms.of(inst) {
+                Some(idiom) => self.idiom(self.reg(func[inst].result()), idiom),
+                None => self.inst(&func[inst]),
+            }
+        }
         match &func[block].terminator {
             Terminator::Jump(edge) => self.jump(edge),
             Terminator::Branch(condition, [then, otherwise]) => {
@@ -185,10 +127,6 @@ impl<'k> Emitter<'_, 'k> {
             }
             Terminator::Unreachable => emit!(self, "exit"),
         }
-    }
-
-    pub fn copy(&mut self, to: Reg, from: Reg) {
-        emit!(self, "mov.{} {to}, {from}", to.class());
     }
 
     fn jump(&mut self, edge: &Edge) {
@@ -210,8 +148,8 @@ impl<'k> Emitter<'_, 'k> {
             Op::SExt if results[0].ty == Type::I32 && self.signed.loaded.contains(data.args[0]) => {
                 self.copy(results[0], args[0].widened());
             }
-            Op::Load(access) => self.transfer(false, access, args[0], &results),
-            Op::Store(access) => self.transfer(true, access, args[0], &args[1..]),
+            Op::Load(access) => self.transfer(Direction::Load, access, args[0], &results),
+            Op::Store(access) => self.transfer(Direction::Store, access, args[0], &args[1..]),
             Op::Atomic(update, access) => self.atomic(update, access, &args, results[0]),
             Op::Fence(fence) => self.fence(fence),
             Op::SubGroupBarrier(fence) => self.sub_group_barrier(fence),
@@ -225,38 +163,6 @@ impl<'k> Emitter<'_, 'k> {
             Op::TexelStore => self.write_texel(data, &args),
             Op::Shl | Op::Mul if let Some(scaling) = Widening::of(self.func, data) => self.widen(results[0], scaling),
             op => self.compute(op, results[0], &args),
-        }
-    }
-
-    /// Loads a field of the parameter block.
-    pub fn load_field(&mut self, to: impl Display, bits: u32, field: Field) {
-        let offset = self.shared.params.offset(field, bits / 8);
-        self.load_param(to, bits, offset);
-    }
-
-    pub fn load_param(&mut self, to: impl Display, bits: u32, offset: u32) {
-        match self.reads_copy(offset + bits / 8) {
-            true => emit!(self, "ld.global.nc.u{bits} {to}, [%copy+{offset}]"),
-            false => emit!(self, "ld.param.u{bits} {to}, [params+{offset}]"),
-        }
-    }
-
-    /// Whether bytes of the block that end at this offset come from its copy. If so, `%copy` is its address.
-    pub fn reads_copy(&mut self, end: u32) -> bool {
-        if self.is_entry && end <= PASSED_BYTES {
-            return false;
-        }
-        self.shared.params.offset(Field::Copy, 8);
-        self.find_copy();
-        true
-    }
-
-    /// Callees are written first, so a block without a copy by now needs none for them.
-    fn find_copy(&mut self) {
-        match self.shared.params.find(Field::Copy) {
-            _ if !self.is_entry => {}
-            Some(offset) => emit!(self, "ld.param.u64 %copy, [params+{offset}]"),
-            None => emit!(self, "mov.u64 %copy, 0"),
         }
     }
 
@@ -288,13 +194,4 @@ impl<'k> Emitter<'_, 'k> {
         results.iter().zip(0..).for_each(|(&result, slot)| self.receive(result, "returned", slot));
         self.text += "    }\n";
     }
-}
-
-pub fn list(regs: &[impl Display]) -> String {
-    regs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
-
-/// Registers as a vector operand, or one alone.
-pub fn braces(regs: &[impl Display]) -> String {
-    format!("{{{}}}", list(regs))
 }

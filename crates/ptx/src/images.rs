@@ -4,7 +4,8 @@
 
 use cruller_ir::{ImageDim, ImageProperty, InstData, Op, Query, SamplerRef, Type};
 
-use crate::function::{Emitter, Reg, braces, emit};
+use crate::emitter::{Emitter, Reg, braces, emit};
+use crate::memory::Direction;
 use crate::params::{Field, ImageField};
 
 /// Each size of pixel, with its access's shape and the registers that hold it.
@@ -15,12 +16,6 @@ const PIXELS: [(u32, &str, &str); 5] = [
     (8, "v2.b32", "{%sr0, %sr1}"),
     (16, "v4.b32", "{%sr0, %sr1, %sr2, %sr3}"),
 ];
-
-#[derive(Clone, Copy)]
-enum Direction {
-    Load,
-    Store,
-}
 
 /// The geometry's name, and the coordinates in PTX's order: the layer first, and never three of them.
 fn address(dim: ImageDim, at: &[String]) -> (&'static str, String) {

@@ -6,8 +6,9 @@
 use cranelift_entity::EntitySet;
 use cruller_ir::{Block, Cfg, Dominators, Fence, Function, Loops, Uniformity};
 
-use crate::WARP;
-use crate::function::{Emitter, Reg, emit};
+use crate::emitter::{Emitter, Reg, emit};
+
+pub const WARP: u32 = 32;
 
 /// The blocks that a sub-group's remaining lanes all reach together.
 pub fn converged_blocks(func: &Function, cfg: &Cfg) -> EntitySet<Block> {

@@ -5,6 +5,8 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod bits;
+mod emitter;
 mod function;
 mod images;
 mod lanes;
@@ -13,13 +15,11 @@ mod memory;
 mod params;
 
 use cruller_ir::{LoweredKernel, NativeAtomics, Target};
-use function::{Emitter, Shared};
+use emitter::{Emitter, Shared};
+pub use function::ENTRY;
+use lanes::WARP;
 pub use params::{Field, ImageField};
 use serde::{Deserialize, Serialize};
-
-/// Each module's one entry point.
-pub const ENTRY: &str = "kernel";
-const WARP: u32 = 32;
 
 const FEATURES: &[&str] = &[
     "cl_khr_byte_addressable_store",

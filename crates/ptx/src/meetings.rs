@@ -3,25 +3,22 @@
 //! Under a branch, a sub-group operation takes the lanes that are there. NVIDIA's GPUs may let some run ahead after an
 //! inner branch or loop, so those that enter it together are made to leave it together.
 
+use std::collections::HashMap;
+
 use cranelift_entity::EntitySet;
 use cruller_ir::{Block, Cfg, Function, Op};
 
-/// Each lane that runs `fork` goes on to `join`, once, and no other lane does.
-#[derive(Clone, Copy)]
-pub struct Meeting {
-    pub fork: Block,
-    pub join: Block,
-}
-
-/// None, unless an operation depends on which lanes are there.
-pub fn find(func: &Function, cfg: &Cfg, converged: &EntitySet<Block>) -> Vec<Meeting> {
+/// The fork of each join. Each lane that runs a fork goes on to its join, once, and no other lane does.
+///
+/// There are none, unless an operation depends on which lanes are there.
+pub fn find(func: &Function, cfg: &Cfg, converged: &EntitySet<Block>) -> HashMap<Block, Block> {
     let crosses_lanes = |block: Block| {
         func[block].insts.iter().any(|&inst| matches!(func[inst].op, Op::Shuffle | Op::Ballot | Op::FirstLane))
     };
     if !cfg.order().iter().any(|&block| !converged.contains(block) && crosses_lanes(block)) {
-        return Vec::new();
+        return HashMap::new();
     }
-    cfg.order().iter().filter_map(|&join| Some(Meeting { fork: fork_of(func, cfg, join)?, join })).collect()
+    cfg.order().iter().filter_map(|&join| Some((join, fork_of(func, cfg, join)?))).collect()
 }
 
 /// Walks back through the reverse postorder, until the blocks passed have one way in and one way out.

@@ -1,30 +1,22 @@
 //! Loads, stores, atomics, fences, and what the launch passes.
 
-use cranelift_entity::EntitySet;
-use cruller_ir::{Access, ArgKind, AtomicOp, Cfg, Fence, Function, Op, Query, Scope, Surface, Type, Value};
+use cruller_ir::{Access, ArgKind, AtomicOp, Fence, Function, Op, Query, Scope, Surface, Value};
 
-use crate::function::{Emitter, Reg, braces, emit};
+use crate::emitter::{Emitter, Reg, braces, emit};
 use crate::params::Field;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
-/// A load of one narrow integer can extend its sign for free, which the assembler does not see by itself.
-pub struct SignedLoads {
-    /// The narrow values that are extended to 32 bits somewhere.
-    wanted: EntitySet<Value>,
-    /// Those whose [wider register](Reg::widened) holds that.
-    pub loaded: EntitySet<Value>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Load,
+    Store,
 }
 
-impl SignedLoads {
-    pub fn new(func: &Function, cfg: &Cfg) -> SignedLoads {
-        let insts = cfg.order().iter().flat_map(|&block| &func[block].insts).map(|&inst| &func[inst]);
-        let mut wanted = EntitySet::new();
-        for data in insts.filter(|data| data.op == Op::SExt && func.ty(data.result()) == Type::I32) {
-            wanted.insert(data.args[0]);
-        }
-        SignedLoads { wanted, loaded: EntitySet::new() }
-    }
+/// A value as another plus a constant, if that is at most `most`.
+fn split_constant(func: &Function, value: Value, most: u32) -> Option<(Value, u32)> {
+    let sum = func.producer(value).filter(|sum| sum.op == Op::Add)?;
+    Some((sum.args[0], func.as_const(sum.args[1]).filter(|&constant| constant <= most.into())? as u32))
 }
 
 impl Emitter<'_, '_> {
@@ -58,11 +50,15 @@ impl Emitter<'_, '_> {
         if let Some(offset) = self.func.as_const(offset) {
             return self.load_param(to, bits, start + last.min(offset as u32));
         }
-        emit!(self, "min.u32 %sr0, {}, {last}", self.reg(offset));
+        // The read may have been hoisted past its guard, so it is kept within the block. Neighbours share that step.
+        let slack = self.shared.params.slack_around(start..start + size);
+        let (index, distance) = split_constant(self.func, offset, slack).unwrap_or((offset, 0));
+        emit!(self, "add.u32 %sr0, {}, {slack}", self.reg(index));
+        emit!(self, "min.u32 %sr0, %sr0, {}", last + slack);
         emit!(self, "cvt.u64.u32 %sd0, %sr0");
         let (space, base) = if self.reads_copy(start + size) { ("global.nc", "%copy") } else { ("param", "%params") };
         emit!(self, "add.u64 %sd0, %sd0, {base}");
-        emit!(self, "ld.{space}.u{bits} {to}, [%sd0+{start}]");
+        emit!(self, "ld.{space}.u{bits} {to}, [%sd0+{}]", start - slack + distance);
     }
 
     /// The state space of a surface, and a register with the address in it.
@@ -82,7 +78,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Moves the values in the widest pieces that their alignment allows.
-    pub fn transfer(&mut self, is_store: bool, access: Access, address: Reg, mut values: &[Reg]) {
+    pub fn transfer(&mut self, direction: Direction, access: Access, address: Reg, mut values: &[Reg]) {
         let (space, address) = self.locate(access.surface, address);
         let volatile = if access.volatile && space != "local" { ".volatile" } else { "" };
         let size = values[0].ty.bits() as usize / 8;
@@ -96,7 +92,7 @@ impl Emitter<'_, '_> {
             };
             let kind = format!("{volatile}.{space}{shape}.u{}", 8 * size);
             match *piece {
-                _ if is_store => emit!(self, "st{kind} [{address}+{offset}], {regs}"),
+                _ if direction == Direction::Store => emit!(self, "st{kind} [{address}+{offset}], {regs}"),
                 [only] if self.signed.wanted.contains(only.value()) => {
                     emit!(self, "ld{volatile}.{space}.s{} {}, [{address}+{offset}]", 8 * size, only.widened());
                     emit!(self, "cvt.u16.u32 {only}, {}", only.widened());

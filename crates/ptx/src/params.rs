@@ -1,5 +1,7 @@
 //! The kernel's parameter block, which holds only what the code reads.
 
+use std::ops::Range;
+
 use cruller_ir::{Query, SamplerRef};
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +65,15 @@ impl Params {
         self.fields.push((offset, field));
         self.end = offset + size;
         offset
+    }
+
+    /// How many bytes on either side of a field may be read with it. The block grows to hold them.
+    pub fn slack_around(&mut self, field: Range<u32>) -> u32 {
+        const WANTED: u32 = 64;
+        let room = (PASSED_BYTES - 8).saturating_sub(field.end);
+        let slack = WANTED.min(field.start).min(room) / 8 * 8;
+        self.end = self.end.max(field.end + slack);
+        slack
     }
 
     fn next(&self, size: u32) -> u32 {

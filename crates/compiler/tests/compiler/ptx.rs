@@ -120,6 +120,24 @@ fn ptxas_takes_subroutines_and_more_parameters_than_cuda_passes() {
 }
 
 #[test]
+fn shifts_and_masks_that_are_one_instruction_become_it() {
+    for (ty, value, instruction) in [
+        ("uint", "x >> 16 & 0xff", "prmt.b32 .*, 0, 0x4442;"),
+        ("uint", "rotate(x & 0xff00ff00, 8u) | rotate(x & 0xff00ff, 24u)", "prmt.b32 .*, 0x123;"),
+        ("uint", "x << 24 | y >> 8", "prmt.b32 .*, 0x4321;"),
+        ("ulong", "rotate(x, 45ul)", "shf.l.wrap.b32 .*, 13;"),
+        ("uint", "x & y | z & (x ^ y)", "lop3.b32 .*, 0xe8;"),
+        ("ulong", "x & y | z & (x ^ y)", "lop3.b32 .*, 0xe8;"),
+    ] {
+        let source = format!("kernel void k(global {ty} *out, {ty} x, {ty} y, {ty} z) {{ *out = {value}; }}");
+        let text = modules(Input::Source(source.as_bytes()), "").remove(0);
+        let (start, end) = instruction.split_once(".*").unwrap();
+        assert!(text.lines().any(|line| line.contains(start) && line.ends_with(end)), "{value}: {text}");
+        assemble(value, &text);
+    }
+}
+
+#[test]
 fn the_loads_of_an_unrolled_loop_share_an_address_and_extend_their_own_signs() {
     let source = "kernel void k(global int *out, global short *in, int n) {
         int i = get_global_id(0), sum = 0;
