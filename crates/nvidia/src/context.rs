@@ -9,15 +9,16 @@ use crate::cuda::{Cuda, DeviceId, Handle, NON_BLOCKING, Status, THREAD_STREAM};
 pub struct Context {
     cuda: &'static Cuda,
     handle: Handle,
+    pub local_memory_bytes: u64,
 }
 
 impl Context {
-    pub fn new(cuda: &'static Cuda, device: DeviceId) -> Result<Arc<Context>, Failure> {
+    pub fn new(cuda: &'static Cuda, device: DeviceId, local_memory_bytes: u64) -> Result<Arc<Context>, Failure> {
         // SAFETY: the device came from the driver.
         cuda.get(|handle| unsafe { (cuda.context_create)(handle, 0, device) })?;
         // SAFETY: creating the context pushed it on this thread's stack.
         let handle = cuda.get(|handle| unsafe { (cuda.context_pop)(handle) })?;
-        Ok(Arc::new(Context { cuda, handle }))
+        Ok(Arc::new(Context { cuda, handle, local_memory_bytes }))
     }
 
     /// Runs `work` with the context current.

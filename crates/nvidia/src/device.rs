@@ -15,7 +15,7 @@ use crate::buffer::Buffer;
 use crate::context::Context;
 use crate::cuda::{Cuda, DeviceId};
 use crate::image::Image;
-use crate::program::{LOCAL_MEMORY_BYTES, Program};
+use crate::program::Program;
 use crate::staging::Staging;
 use crate::{formats, stream};
 
@@ -33,6 +33,7 @@ enum Attribute {
     MajorCapability = 75,
     ManagedMemory = 83,
     PinnedMemoryAtItsHostAddress = 91,
+    /// What a block can have, if its function asks.
     SharedMemory = 97,
 }
 
@@ -69,7 +70,7 @@ impl Gpu {
         let mut context = self.context.lock();
         match &*context {
             Some(made) => Ok(made.clone()),
-            None => Ok(context.insert(Context::new(self.cuda, self.id)?).clone()),
+            None => Ok(context.insert(Context::new(self.cuda, self.id, self.info.local_memory_size)?).clone()),
         }
     }
 }
@@ -107,7 +108,7 @@ fn describe(cuda: &Cuda, id: DeviceId) -> Option<DeviceInfo> {
         global_memory_size: memory,
         max_allocation: memory / 4,
         max_constant_buffer_size: memory / 4,
-        local_memory_size: get(SharedMemory)?.min(LOCAL_MEMORY_BYTES).into(),
+        local_memory_size: get(SharedMemory)?.into(),
         cache_size: get(CacheBytes)?.into(),
         cache_line_size: 128,
         unified_memory: false,

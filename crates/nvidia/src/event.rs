@@ -1,6 +1,7 @@
 //! CUDA events: points in a stream to wait for or to time. They are reused, since making one costs as much as a launch.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use cruller_runtime::device::Failure;
@@ -16,10 +17,14 @@ pub enum Clock {
     Ignored = 2,
 }
 
+/// Those of one stream.
 pub struct Events {
     context: Arc<Context>,
     timed: Mutex<Vec<Object>>,
     untimed: Mutex<Vec<Object>>,
+    /// How many have been recorded, and how many of them are known to have passed. Asking the driver takes a microsecond.
+    recorded: AtomicU64,
+    passed: AtomicU64,
 }
 
 /// One that has been recorded.
@@ -27,12 +32,14 @@ pub struct Event {
     /// Until it goes back.
     object: Option<Object>,
     clock: Clock,
+    number: u64,
     home: Arc<Events>,
 }
 
 impl Events {
     pub fn new(context: &Arc<Context>) -> Arc<Events> {
-        Arc::new(Events { context: context.clone(), timed: Mutex::default(), untimed: Mutex::default() })
+        let (timed, untimed, recorded, passed) = Default::default();
+        Arc::new(Events { context: context.clone(), timed, untimed, recorded, passed })
     }
 
     fn idle(&self, clock: Clock) -> &Mutex<Vec<Object>> {
@@ -50,7 +57,17 @@ impl Events {
         let object = idle.map_or_else(|| self.context.create(make, |cuda| cuda.event_destroy), Ok)?;
         // SAFETY: the event is live, and of the current context.
         cuda.check(unsafe { (cuda.event_record)(object.handle, stream) })?;
-        Ok(Event { object: Some(object), clock, home: self.clone() })
+        let number = self.recorded.fetch_add(1, Ordering::AcqRel);
+        Ok(Event { object: Some(object), clock, number, home: self.clone() })
+    }
+
+    /// Waits for all that is on the stream.
+    pub fn drain(&self, cuda: &Cuda, stream: Handle) -> Result<(), Failure> {
+        let recorded = self.recorded.load(Ordering::Acquire);
+        // SAFETY: the stream is live.
+        cuda.check(unsafe { (cuda.stream_wait)(stream) })?;
+        self.passed.fetch_max(recorded, Ordering::AcqRel);
+        Ok(())
     }
 }
 
@@ -60,6 +77,9 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<(), Failure> {
+        if self.number < self.home.passed.load(Ordering::Acquire) {
+            return Ok(());
+        }
         // SAFETY: the event is live.
         self.home.context.enter(|cuda| cuda.check(unsafe { (cuda.event_wait)(self.handle()) }))
     }

@@ -19,8 +19,6 @@ const ERROR_LOG_BYTES: u32 = 6;
 const MOST_THREADS: u32 = 0;
 const PRIVATE_BYTES: u32 = 3;
 const MOST_SHARED_BYTES: u32 = 8;
-/// Every GPU from Volta on allows this much, to a function that asks.
-pub const LOCAL_MEMORY_BYTES: u32 = 64 << 10;
 /// The built-in library's work-group functions have room for this many sub-groups.
 const MOST_SUB_GROUPS: usize = 64;
 
@@ -78,7 +76,7 @@ impl DeviceProgram for Program {
                 cuda.get(|function| unsafe { (cuda.module_function)(function, module.handle, name.as_ptr()) })?;
             // SAFETY: the function is the module's.
             cuda.check(unsafe {
-                (cuda.function_set_attribute)(function, MOST_SHARED_BYTES, LOCAL_MEMORY_BYTES as i32)
+                (cuda.function_set_attribute)(function, MOST_SHARED_BYTES, self.context.local_memory_bytes as i32)
             })?;
             // SAFETY: the same.
             let get = |attribute| cuda.get(|value| unsafe { (cuda.function_attribute)(value, attribute, function) });

@@ -27,17 +27,26 @@ pub struct Staging(Vec<Lane>);
 /// What one thread uses.
 struct Lane {
     stream: Object,
+    pinned: Pinned,
+}
+
+/// Host memory that the GPU copies to and from directly.
+pub struct Pinned {
     /// It is dropped before the pages.
     _pinning: Object,
-    pages: HostMemory,
+    pub pages: HostMemory,
+}
+
+impl Pinned {
+    pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Pinned, Failure> {
+        let pages = HostMemory::allocate(bytes, HostMemory::PAGE)?;
+        Ok(Pinned { _pinning: pin(context, &pages, 0)?, pages })
+    }
 }
 
 impl Staging {
     pub fn new(context: &Arc<Context>) -> Result<Staging, Failure> {
-        let lane = |_| {
-            let pages = HostMemory::allocate(PIECE_BYTES, HostMemory::PAGE)?;
-            Ok(Lane { stream: context.create_stream()?, _pinning: pin(context, &pages, 0)?, pages })
-        };
+        let lane = |_| Ok(Lane { stream: context.create_stream()?, pinned: Pinned::new(context, PIECE_BYTES)? });
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         (0..threads).map(lane).collect::<Result<_, _>>().map(Staging)
     }
@@ -73,13 +82,14 @@ impl Lane {
             cuda.check((cuda.copy)(to, from, piece.len(), self.stream.handle))?;
             cuda.check((cuda.stream_wait)(self.stream.handle))
         };
-        let pinned = self.pages.address() as Handle;
+        let pages = &self.pinned.pages;
+        let pinned = pages.address() as Handle;
         match direction {
             Direction::ToDevice => {
-                self.pages.copy_from(0, piece, 0, piece.len());
+                pages.copy_from(0, piece, 0, piece.len());
                 transfer(address, pinned)
             }
-            Direction::ToHost => transfer(pinned, address).map(|()| piece.copy_from(0, &self.pages, 0, piece.len())),
+            Direction::ToHost => transfer(pinned, address).map(|()| piece.copy_from(0, pages, 0, piece.len())),
         }
     }
 }

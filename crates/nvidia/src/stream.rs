@@ -4,8 +4,9 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use cruller_runtime::HostMemory;
 use cruller_runtime::device::{
-    self, Failure, Fence, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers,
+    self, Failure, Fence, Layout, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers,
 };
 use parking_lot::Mutex;
 
@@ -14,7 +15,7 @@ use crate::context::{Context, Object};
 use crate::cuda::{Cuda, Handle, RELAXED_CAPTURE, Status};
 use crate::event::{Clock, Event, Events};
 use crate::launch::{Kernel, MOST_PARAM_BYTES};
-use crate::staging::{self, Direction, Staging};
+use crate::staging::{self, Direction, Pinned, Staging};
 
 pub struct Stream {
     stream: Object,
@@ -22,6 +23,8 @@ pub struct Stream {
     /// For kernels that read their parameters from memory. They take turns, since the stream keeps their order.
     params: OnceLock<Buffer>,
     staging: Arc<Mutex<Option<Staging>>>,
+    /// For short reads, from the first on.
+    page: Mutex<Option<Pinned>>,
 }
 
 struct Graph(Object);
@@ -36,7 +39,8 @@ struct End {
 
 impl Stream {
     pub fn new(context: &Arc<Context>, staging: Arc<Mutex<Option<Staging>>>) -> Result<Stream, Failure> {
-        Ok(Stream { stream: context.create_stream()?, events: Events::new(context), params: OnceLock::new(), staging })
+        let (params, page) = Default::default();
+        Ok(Stream { stream: context.create_stream()?, events: Events::new(context), params, staging, page })
     }
 
     fn send(&self, cuda: &Cuda, step: &Step<'_>) -> Result<(), Failure> {
@@ -77,13 +81,28 @@ impl Stream {
         if unsafe { (cuda.pinned_flags)(&mut 0, host.address() as Handle) } == Status::SUCCESS {
             return None;
         }
-        // SAFETY: the stream is live.
-        cuda.check(unsafe { (cuda.stream_wait)(self.stream.handle) }).ok()?;
+        self.events.drain(cuda, self.stream.handle).ok()?;
         let mut staging = self.staging.try_lock()?;
         if staging.is_none() {
             *staging = Staging::new(&self.stream.context).ok();
         }
         Some(staging.as_mut()?.copy(direction, &host, Buffer::of(buffer).memory.handle + layout.offset as Handle))
+    }
+
+    /// Makes the step at once if it reads a few bytes, as programs do to learn a result. The stream is then idle.
+    fn read_at_once(&self, cuda: &Cuda, step: &Step<'_>) -> Option<()> {
+        let &Step::Copy { to: Side::Host(host, on), from: from @ Side::Buffer(..), extent } = step else { return None };
+        let [bytes @ ..=HostMemory::PAGE, 1, 1] = extent else { return None };
+        let mut page = self.page.try_lock()?;
+        if page.is_none() {
+            *page = Pinned::new(&self.stream.context, HostMemory::PAGE).ok();
+        }
+        let page = &page.as_ref()?.pages;
+        let to = Rows::on_host(page, Layout::packed(0, extent), extent);
+        send_rows(cuda, self.stream.handle, to, rows(from, extent), extent).ok()?;
+        self.events.drain(cuda, self.stream.handle).ok()?;
+        host.copy_from(on.offset, page, 0, bytes);
+        Some(())
     }
 
     fn params(&self) -> Result<&Buffer, Failure> {
@@ -101,6 +120,9 @@ impl Stream {
         let clock = if submission.timed { Clock::Read } else { Clock::Ignored };
         let (mut marks, mut steps) = (Vec::new(), 0);
         for step in submission.steps {
+            if steps + 1 == submission.steps.len() && !submission.timed && self.read_at_once(cuda, step).is_some() {
+                return Ok(Some(Started { steps: steps + 1, fence: Arc::new(Passed::default()) }));
+            }
             let mark = submission.timed.then(|| self.events.record(cuda, self.stream.handle, clock)).transpose();
             let Ok(mark) = mark.and_then(|mark| self.send(cuda, step).map(|()| mark)) else { break };
             marks.extend(mark);
@@ -117,8 +139,8 @@ impl Stream {
         }
         let end = self.events.record(cuda, self.stream.handle, clock);
         if end.is_err() {
-            // SAFETY: the stream is live. With no event to wait for later, the steps must end now.
-            _ = unsafe { (cuda.stream_wait)(self.stream.handle) };
+            // With no event to wait for later, the steps must end now.
+            _ = self.events.drain(cuda, self.stream.handle);
         }
         Ok(Some(Started { steps, fence: Arc::new(End { marks, end }) }))
     }
