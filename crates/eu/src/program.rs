@@ -33,6 +33,8 @@ pub struct Program {
     pub bytes: Vec<u8>,
     /// Whether threads may find memory by their hardware id, so that no two running threads may share one.
     pub uses_thread_id: bool,
+    /// Whether any branch may lead back. If not, a thread waits for no other group, and its time is bounded.
+    pub has_loops: bool,
 }
 
 impl Program {
@@ -40,7 +42,8 @@ impl Program {
         let (mut code, bytes) = decode_reachable(model, memory)?;
         link(&mut code)?;
         let uses_thread_id = uses_thread_id(&code);
-        Ok(Program { code, bytes, uses_thread_id })
+        let has_loops = code.iter().zip(0..).any(|(each, index)| each.jump <= index || is_computed(&each.inst));
+        Ok(Program { code, bytes, uses_thread_id, has_loops })
     }
 
     /// The instruction that starts `offset` bytes from the entry point.
@@ -99,7 +102,7 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
     if inst.op == Op::Illegal {
         return Err(FaultKind::InvalidCode("the illegal instruction".into()));
     }
-    if let Some(rule) = isa::validate(model, &inst).into_iter().find(|rule| rule.is_fault()) {
+    if let Some(rule) = isa::first_fault(model, &inst) {
         return Err(FaultKind::InvalidCode(format!("`{}`: {} ({})", inst.display(model), rule.text, rule.name)));
     }
     if paired::applies(model, &inst) {

@@ -82,6 +82,17 @@ impl DeviceKernel for LaunchableKernel {
         LaunchableProgram { program, launcher: self.launcher.clone() }.kernel(0)
     }
 
+    fn needs_rehearsal(&self) -> bool {
+        self.launcher.gpu.capabilities.translates && self.launcher.debugger.is_none()
+    }
+
+    fn rehearse(&self, launch: &Launch<'_>) -> Result<(), Failure> {
+        let mut workspace = self.launcher.workspaces.take();
+        workspace.rehearse(&Job::new(&self.kernel, launch)?)?;
+        self.launcher.workspaces.give_back(workspace);
+        Ok(())
+    }
+
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure> {
         self.launcher.run(&self.kernel, launch).map(Some)
     }

@@ -39,10 +39,10 @@ pub(crate) fn launch(
     if dispatch.groups() == 0 {
         return Ok(());
     }
-    let _floats = pool::DefaultFloatState::enter();
     if translated.is_none() {
         *translated = translate(config, kernel, dispatch)?;
     }
+    let _floats = pool::DefaultFloatState::enter();
     if let Some(translated) = &*translated {
         if let Some(Observer::Timings(timings)) = dispatch.observer {
             return sample(dispatch, kernel, translated, worker).map(|timing| timings.lock().push(timing));
@@ -87,8 +87,13 @@ fn sample(
 }
 
 /// `None` leaves the launch to the interpreter.
-fn translate(config: &Config, kernel: &Kernel, dispatch: &Dispatch) -> Result<Option<cruller_jit::Launch>, FaultKind> {
+pub(crate) fn translate(
+    config: &Config,
+    kernel: &Kernel,
+    dispatch: &Dispatch,
+) -> Result<Option<cruller_jit::Launch>, FaultKind> {
     let Some(options) = config.jit() else { return Ok(None) };
+    let _floats = pool::DefaultFloatState::enter();
     match kernel.translations.prepare(dispatch, options, config.store.as_deref()) {
         Err(Refusal::Bug(reason)) if config.verifies => Err(FaultKind::Internal(reason)),
         Err(Refusal::Memory(_)) => Ok(None),
@@ -101,11 +106,20 @@ fn translate(config: &Config, kernel: &Kernel, dispatch: &Dispatch) -> Result<Op
 
 fn share(dispatch: &Dispatch, kernel: &Kernel, run: Run, worker: &mut Worker) -> Result<(), Fault> {
     let (groups, started) = (dispatch.groups(), Instant::now());
-    let workers = pool::host_threads().min(dispatch.seats()).min(groups.try_into().unwrap_or(usize::MAX));
-    let launch = Launch { dispatch, run, groups, workers, next: 0.into(), nanos: 0.into(), fault: None.into() };
     let estimate = kernel.nanos_per_group.load(Relaxed).saturating_mul(groups);
     let looks_short = estimate != 0 && Duration::from_nanos(estimate) < WORTH_SHARING;
     worker.seat.number = 0;
+    // Without loops it cannot turn out to be long, so the calling thread takes it all at once.
+    if looks_short && !kernel.program.has_loops {
+        dispatch.cancel.check()?;
+        contain_panic(|| run(worker, 0..groups))?;
+        let time = started.elapsed();
+        worker.running_time += time;
+        kernel.nanos_per_group.store((time.as_nanos() as u64 / groups).max(1), Relaxed);
+        return Ok(());
+    }
+    let workers = pool::host_threads().min(dispatch.seats()).min(groups.try_into().unwrap_or(usize::MAX));
+    let launch = Launch { dispatch, run, groups, workers, next: 0.into(), nanos: 0.into(), fault: None.into() };
     pool::share(workers - 1, &launch, |call_helpers| {
         if workers > 1 && looks_short {
             launch.work(worker, Some(2 * WORTH_SHARING));

@@ -26,7 +26,7 @@ pub use operand::{Dst, Imm, Place, RegSrc, Region, SpecialAcc, Src, Swizzle, Wri
 pub use reg::{Arf, Flag, GRF_BYTES, GRF_COUNT, Grf, Reg};
 pub use text::{AsmError, assemble, assemble_with_lines, disassemble, listing, parse_program};
 pub use types::GenType;
-pub use validate::{Rule, Severity, Violation, validate, validate_program};
+pub use validate::{Rule, Severity, Violation, first_fault, validate, validate_program};
 
 /// Size of an instruction that is not compacted.
 pub const INST_BYTES: usize = 16;

@@ -64,6 +64,15 @@ impl Workspace {
         Ok(InFlight { workspace: self, ticket, samples, timed_launches })
     }
 
+    /// Shows the GPU a launch without running it.
+    pub fn rehearse(&mut self, job: &Job<'_>) -> Result<(), Failure> {
+        if !job.is_cut() {
+            let transport = &job.kernel.gpu().transport;
+            self.build(std::slice::from_ref(job), Timing::Whole)?.finish(None, |batch| transport.rehearse(batch));
+        }
+        Ok(())
+    }
+
     fn run_in_slices(&mut self, job: &Job<'_>, observer: Option<Observer>) -> Result<Duration, Failure> {
         if job.is_short() || job.fits_at_once() {
             return self.run_batch(job, observer);

@@ -61,6 +61,9 @@ pub(crate) trait Transport: Send + Sync {
     fn run(&self, batch: &Batch<'_>) -> Result<Option<Duration>, Failure> {
         self.submit(batch)?.wait()
     }
+
+    /// Gets ready for the kernels of a batch, and runs none of them.
+    fn rehearse(&self, _: &Batch<'_>) {}
 }
 
 /// A batch that was submitted.
@@ -101,6 +104,8 @@ pub(crate) struct Capabilities {
     pub queues_batches: bool,
     /// A long batch is reset, and stops the desktop until then.
     pub limits_time: bool,
+    /// A kernel's first launch takes milliseconds more, unless it was [rehearsed](Transport::rehearse).
+    pub translates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,6 +42,27 @@ impl Soft {
         }
     }
 
+    fn execute(&self, context: &mut Context, batch: &Batch<'_>) -> Result<Ticket, Failure> {
+        let mut space = AddressSpace::new();
+        for used in batch.uses {
+            let (host, access) =
+                (&used.object.host, if used.usage == Usage::Write { Access::ReadWrite } else { Access::Read });
+            // SAFETY: the batch borrows its objects until this returns, and `HostMemory` makes no references.
+            unsafe { space.map(used.address, host.as_ptr(), host.len(), access) }
+                .map_err(|fault| Failure::Fault(fault.to_string()))?;
+        }
+        let cancel = match &batch.observer {
+            Some(Observer::Probes(probes)) => Some(probes.cancel()),
+            _ => self.cancel.as_deref(),
+        };
+        let heap = batch.uses[0].address;
+        if let Err(fault) = self.gpu.run(context, &space, heap, cancel.unwrap_or(&Cancel::new())) {
+            let offset = fault.command.map_or(0, |address| address.saturating_sub(heap));
+            return Ok(Ticket::Stopped(offset as usize, Failure::Fault(fault.to_string())));
+        }
+        Ok(Ticket::Done(context.take_running_time()))
+    }
+
     /// Memory in huge pages, which spare a kernel most of its page faults and TLB misses.
     fn allocate_large(&self, size: usize) -> Result<HostMemory, Failure> {
         // Buffers that all started a huge page would fight over the same cache sets in every streaming kernel.
@@ -67,6 +88,7 @@ impl Transport for Soft {
             imports_descriptors: false,
             queues_batches: false,
             limits_time: false,
+            translates: true,
         }
     }
 
@@ -93,29 +115,21 @@ impl Transport for Soft {
     }
 
     fn submit(&self, batch: &Batch<'_>) -> Result<Ticket, Failure> {
-        let mut space = AddressSpace::new();
-        for used in batch.uses {
-            let (host, access) =
-                (&used.object.host, if used.usage == Usage::Write { Access::ReadWrite } else { Access::Read });
-            // SAFETY: the batch borrows its objects until this returns, and `HostMemory` makes no references.
-            unsafe { space.map(used.address, host.as_ptr(), host.len(), access) }
-                .map_err(|fault| Failure::Fault(fault.to_string()))?;
-        }
         let mut context = self.idle_contexts.lock().pop().unwrap_or_default();
         context.scrutiny = self.gpu.config().verifies.then_some(Scrutiny::Full);
         context.observer.clone_from(&batch.observer);
-        let cancel = match &batch.observer {
-            Some(Observer::Probes(probes)) => Some(probes.cancel()),
-            _ => self.cancel.as_deref(),
-        };
-        let heap = batch.uses[0].address;
-        if let Err(fault) = self.gpu.run(&mut context, &space, heap, cancel.unwrap_or(&Cancel::new())) {
-            let offset = fault.command.map_or(0, |address| address.saturating_sub(heap));
-            return Ok(Ticket::Stopped(offset as usize, Failure::Fault(fault.to_string())));
+        let ticket = self.execute(&mut context, batch)?;
+        if let Ticket::Done(_) = ticket {
+            context.observer = None;
+            self.idle_contexts.lock().push(context);
         }
-        let time = context.take_running_time();
-        context.observer = None;
-        self.idle_contexts.lock().push(context);
-        Ok(Ticket::Done(time))
+        Ok(ticket)
+    }
+
+    fn rehearse(&self, batch: &Batch<'_>) {
+        let mut context = Context::new();
+        context.rehearses = true;
+        // The launch itself will meet any fault again, and report it.
+        _ = self.execute(&mut context, batch);
     }
 }

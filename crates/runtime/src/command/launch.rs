@@ -50,6 +50,7 @@ impl Command {
             objects,
             family,
         };
+        prepared.rehearse(queue.device_index());
         Ok(Command::doing(uses, Action::Launch(prepared)))
     }
 }

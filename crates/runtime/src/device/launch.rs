@@ -34,6 +34,16 @@ pub trait DeviceKernel: Any + Send + Sync {
     /// The one kernel of an executable that has no data, and uses the variables of this kernel's program.
     fn variant(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceKernel>, Failure>;
 
+    /// Whether the device must compile something for the first launch, which [`rehearse`](Self::rehearse) does early.
+    fn needs_rehearsal(&self) -> bool {
+        false
+    }
+
+    /// Gets ready for a launch. It reads and writes none of the arguments' memory.
+    fn rehearse(&self, _: &Launch<'_>) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Runs to the end. Returns the time taken, if the device has a better clock for that than the host's.
     fn launch(&self, launch: &Launch<'_>) -> Result<Option<Duration>, Failure>;
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use cruller_compiler::{Compiler, Executable, Kernel, Program};
 use cruller_ir::{KernelInfo, Needs, ProgramData, Variant};
@@ -27,6 +28,8 @@ pub struct Compiled {
     code: Arc<dyn DeviceKernel>,
     limits: KernelLimits,
     pub(crate) pace: Pace,
+    /// Whether its first launch is yet to be rehearsed.
+    pub(crate) needs_rehearsal: AtomicBool,
     largest_sub_group: usize,
     pub(super) variants: Recent<(Needs, Option<Variant>), Built, MOST_VARIANTS>,
     /// What it may enqueue. A variant leaves this to the usual code.
@@ -59,6 +62,7 @@ impl Compiled {
             limits: code.limits(),
             largest_sub_group: code.largest_sub_group(),
             pace: Pace::default(),
+            needs_rehearsal: code.needs_rehearsal().into(),
             code,
             variants: Recent::new(),
             blocks: Blocks::default(),

@@ -61,7 +61,7 @@ impl Room {
 }
 
 /// How many work-items a range or a group has, saturating.
-pub(super) fn items(size: [usize; 3]) -> usize {
+pub(crate) fn items(size: [usize; 3]) -> usize {
     size.into_iter().fold(1, usize::saturating_mul)
 }
 

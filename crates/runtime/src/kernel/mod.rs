@@ -17,6 +17,7 @@ pub use args::ArgValue;
 pub(crate) use args::{Binding, Bindings};
 pub(crate) use compiled::Blocks;
 pub use compiled::Compiled;
+pub(crate) use group_size::items;
 pub(crate) use variants::Fitted;
 
 use crate::device::Device;

@@ -9,8 +9,8 @@ use super::group_size::items;
 #[derive(Default)]
 pub(crate) struct Pace(AtomicU64);
 
-fn per_item(global: [usize; 3], time: Duration) -> u64 {
-    (time.as_nanos() as u64).saturating_mul(1000).div_ceil(items(global) as u64).max(1)
+fn per_item(items: u64, time: Duration) -> u64 {
+    (time.as_nanos() as u64).saturating_mul(1000).div_ceil(items).max(1)
 }
 
 impl Pace {
@@ -20,11 +20,11 @@ impl Pace {
     }
 
     pub fn set(&self, global: [usize; 3], time: Duration) {
-        self.0.store(per_item(global, time), Relaxed);
+        self.0.store(per_item(items(global) as u64, time), Relaxed);
     }
 
-    /// Notes that a launch took no longer than `time`.
-    pub fn limit(&self, global: [usize; 3], time: Duration) {
-        self.0.fetch_min(per_item(global, time), Relaxed);
+    /// Notes that so many work-items took no longer than `time`.
+    pub fn limit(&self, items: u64, time: Duration) {
+        self.0.fetch_min(per_item(items, time), Relaxed);
     }
 }

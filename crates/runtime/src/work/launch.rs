@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -41,6 +42,17 @@ impl Prepared {
         let (launch, context) = (self.with(&operands, profiling), &*self.context);
         let Some(family) = &self.family else { return printf::launch(context, device, &self.compiled, &launch) };
         family.run(context, device, &self.compiled, &launch).map(|()| None)
+    }
+
+    /// Has the device compile for a kernel's first launch now, while it may still be running earlier commands.
+    pub fn rehearse(&self, device: DeviceIndex) {
+        let is_due = &self.compiled.needs_rehearsal;
+        if is_due.load(Relaxed) && is_due.swap(false, Relaxed) && self.is_plain() {
+            let reachable = self.reachable(device);
+            let operands = self.operands(device, &reachable);
+            // The launch itself will meet any failure again, and report it.
+            _ = operands.and_then(|operands| self.code().rehearse(&self.with(&operands, Profiling::Off)));
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -101,14 +113,6 @@ impl Prepared {
     /// How long it will take, by the kernel's earlier launches.
     pub fn expected(&self) -> Option<Duration> {
         self.compiled.pace.time_for(self.range.global)
-    }
-
-    pub fn set_pace(&self, time: Duration) {
-        self.compiled.pace.set(self.range.global, time);
-    }
-
-    pub fn limit_pace(&self, time: Duration) {
-        self.compiled.pace.limit(self.range.global, time);
     }
 
     /// The arguments on `device`.

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::launch::Operands;
 use super::{Action, Executor, Place, Prepared, Profiling, Resolved, Sequence, Site, Work};
 use crate::device::{Fence, Passed, Recording, Side, Started, Step, StreamLimits, Submission, Transfers};
+use crate::kernel::{Compiled, items};
 use crate::memory::Extent;
 use crate::per_device::DeviceIndex;
 
@@ -170,8 +171,25 @@ impl Submitted {
         // No launch took longer than this. If it is too long even behind full submissions, any of them may be to blame.
         let time = self.since.elapsed();
         let overran = time > limits.run_time * (2 + limits.in_flight as u32);
-        let learn = if works.len() == 1 || overran { Prepared::set_pace } else { Prepared::limit_pace };
-        works.iter().filter_map(Work::as_launch).for_each(|launch| learn(launch, time));
+        let launches = works.iter().filter_map(Work::as_launch);
+        if works.len() == 1 || overran {
+            launches.for_each(|launch| launch.compiled.pace.set(launch.range.global, time));
+        } else {
+            limit_paces(launches, time);
+        }
         passed
     }
+}
+
+/// Notes that all the launches of each kernel together took no longer than `time`.
+fn limit_paces<'a>(launches: impl Iterator<Item = &'a Prepared>, time: Duration) {
+    let mut totals: SmallVec<[(&Arc<Compiled>, u64); 4]> = SmallVec::new();
+    for Prepared { compiled, range, .. } in launches {
+        let items = items(range.global) as u64;
+        match totals.iter_mut().find(|(known, _)| Arc::ptr_eq(known, compiled)) {
+            Some((_, total)) => *total = total.saturating_add(items),
+            None => totals.push((compiled, items)),
+        }
+    }
+    totals.into_iter().for_each(|(compiled, items)| compiled.pace.limit(items, time));
 }

@@ -31,6 +31,8 @@ pub struct Context {
     /// Makes batches drop their register writes, as Gen7 does for one that the kernel has not vetted.
     pub drops_register_writes: bool,
     pub observer: Option<Observer>,
+    /// Makes batches translate their kernels, and run none.
+    pub rehearses: bool,
     /// Which errata batches are checked for. Without it, only the interpreter checks, and for the common ones.
     pub scrutiny: Option<Scrutiny>,
     /// If another context wants the GPU: counts the places at which batches could give way to it.

@@ -11,7 +11,7 @@ use cruller_hw::state::InterfaceDescriptor;
 use super::ready::Ready;
 use super::{Streamer, bad_state};
 use crate::kernels;
-use crate::launch::launch;
+use crate::launch::{launch, translate};
 use cruller_eu::dispatch::{Dispatch, Payload, SurfaceTable};
 use cruller_eu::fault::{Fault, FaultKind};
 use cruller_eu::observe::Observer;
@@ -85,6 +85,9 @@ impl Streamer<'_> {
             surfaces,
             observer,
         };
+        if self.context.rehearses {
+            return Ok(translate(&gpu.config, &kernel, &dispatch).map(drop)?);
+        }
         launch(&gpu.config, &kernel, &dispatch, &mut translated, self.context.worker.get_or_insert_default())?;
         let Dispatch { payload, surfaces, .. } = dispatch;
         self.ready = Some(Ready { walker, kernel, payload, surfaces, translated });

@@ -30,6 +30,20 @@ fn each_group_of_the_box_runs_once() {
 }
 
 #[test]
+fn a_rehearsal_runs_nothing_and_short_launches_run_every_group() {
+    for engine in ENGINES {
+        let mut rig = Rig::new(Model::Skl, engine);
+        rig.walker.end_x = 5;
+        // From the second real launch on, it is known to be short.
+        for (rehearses, count) in [(true, 100), (false, 105), (false, 110), (true, 110), (false, 115)] {
+            rig.context.rehearses = rehearses;
+            rig.launch("(W) send (1|M0) r20:ud r2 @atomic.inc").unwrap();
+            assert_eq!(rig.dwords(BUFFER, 1), [count]);
+        }
+    }
+}
+
+#[test]
 fn a_group_can_wait_for_the_one_before() {
     let take_turn = "
         (W) add (1|M0) r3.0<1>:ud r0.1<0;1,0>:ud 100:ud

@@ -53,6 +53,12 @@ pub fn validate(model: Model, inst: &Inst) -> Vec<&'static Rule> {
     rules_for(inst).filter(|rule| rule.is_broken_by(&subject)).collect()
 }
 
+/// The first rule that it breaks, of those that hardware needs.
+pub fn first_fault(model: Model, inst: &Inst) -> Option<&'static Rule> {
+    let subject = Subject::new(model, inst);
+    rules_for(inst).find(|rule| rule.is_fault() && rule.is_broken_by(&subject))
+}
+
 /// The rules that a whole program breaks, in the order of its instructions.
 pub fn validate_program(model: Model, program: &[Located]) -> Vec<Violation> {
     let mut violations = Vec::new();

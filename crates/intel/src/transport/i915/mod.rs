@@ -135,6 +135,7 @@ impl Transport for I915 {
             imports_descriptors: true,
             queues_batches: true,
             limits_time: true,
+            translates: false,
         }
     }
 
