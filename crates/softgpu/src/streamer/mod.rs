@@ -123,7 +123,9 @@ impl Streamer<'_> {
         dwords.resize(Command::length(self.generation, header).map_err(bad_state)?, 0);
         self.memory.read_dwords(address, dwords)?;
         let (command, length) = Command::decode(self.generation, dwords).map_err(bad_state)?;
-        log::trace!("{command:?}");
+        if !self.context.rehearses {
+            log::trace!("{command:?}");
+        }
         self.next = Some(address + 4 * length as u64);
         if let Some(watch) = &mut self.watch {
             watch.check(&self.gpu.config.part, self.context.pipeline, &command).map_err(bad_state)?;
