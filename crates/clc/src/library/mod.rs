@@ -46,7 +46,9 @@ pub(crate) enum Body {
 pub(crate) fn overloads(name: &str, target: &Target) -> Vec<Overload> {
     let Some((name, rows)) = Row::named(name) else { return Vec::new() };
     let lacking = Lacking::new(target);
-    rows.map(|row| Overload::new(name, row, target)).filter(|overload| lacking.feature(overload).is_none()).collect()
+    let mut overloads: Vec<Overload> = rows.map(|row| Overload::new(name, row, target)).collect();
+    overloads.retain(|overload| lacking.feature(overload).is_none());
+    overloads
 }
 
 /// The overload with exactly this name and these parameters.

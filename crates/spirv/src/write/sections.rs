@@ -82,6 +82,8 @@ pub struct Sections {
     decorations: Section,
     declarations: Section,
     declared: FxHashMap<(Op, Operands), Id>,
+    /// The types among those that nearly every instruction asks for, found more quickly.
+    scalars: FxHashMap<Type, Id>,
     inputs: BTreeMap<BuiltIn, Id>,
 }
 
@@ -102,6 +104,7 @@ impl Sections {
             decorations: Section::default(),
             declarations: Section::default(),
             declared: FxHashMap::default(),
+            scalars: FxHashMap::default(),
             inputs: BTreeMap::new(),
         }
     }
@@ -191,6 +194,15 @@ impl Sections {
     }
 
     pub fn scalar(&mut self, ty: Type) -> Id {
+        if let Some(&known) = self.scalars.get(&ty) {
+            return known;
+        }
+        let id = self.declare_scalar(ty);
+        self.scalars.insert(ty, id);
+        id
+    }
+
+    fn declare_scalar(&mut self, ty: Type) -> Id {
         match ty {
             Type::I8 => self.enable(Capability::Int8),
             Type::I16 => self.enable(Capability::Int16),
