@@ -1,18 +1,17 @@
-//! `__attribute__((…))`, and the qualifiers that stand wherever it can.
+//! `__attribute__((…))`.
 
-use cruller_ir::{Space, Unroll};
+use cruller_ir::Unroll;
 
 use super::expression::integer_constant;
 use super::parser::Parser;
 use super::tokens::Tokens;
 use crate::attribute::{self, Attribute};
 use crate::check::attributes::{Attributes, KernelAttributes};
-use crate::check::specifier::set_space;
 use crate::diagnostic::Result;
 use crate::lexer::Kind;
 use crate::lint::Lint;
 use crate::symbol::sym;
-use crate::types::{Qualifiers, WIDEST_ALIGNMENT};
+use crate::types::WIDEST_ALIGNMENT;
 
 const LARGEST_ALIGNMENT: u32 = 1 << 28;
 
@@ -119,27 +118,4 @@ pub(super) fn alignment(parser: &mut Parser) -> Result<u32> {
         return Err(parser.error(loc, format!("an alignment must be a power of two, up to {LARGEST_ALIGNMENT}")));
     }
     Ok(align)
-}
-
-/// qualifier: `const` | `volatile` | `restrict` | address space
-///
-/// Takes one, if there is one.
-pub(super) fn eat_qualifier(parser: &mut Parser, out: &mut Qualifiers) -> Result<bool> {
-    let (token, dialect, session) = (parser.tokens.peek(), parser.checker.dialect, &mut *parser.checker.session);
-    match token.symbol {
-        sym::CONST | sym::CONST_ | sym::CONST__ => out.is_const = true,
-        sym::VOLATILE | sym::VOLATILE_ | sym::VOLATILE__ => out.is_volatile = true,
-        sym::RESTRICT | sym::RESTRICT_ | sym::RESTRICT__ => out.is_restrict = true,
-        sym::GLOBAL | sym::GLOBAL_ => set_space(session, out, Space::Global, token.loc)?,
-        sym::LOCAL | sym::LOCAL_ => set_space(session, out, Space::Local, token.loc)?,
-        sym::CONSTANT | sym::CONSTANT_ => set_space(session, out, Space::Constant, token.loc)?,
-        sym::PRIVATE | sym::PRIVATE_ => set_space(session, out, Space::Private, token.loc)?,
-        sym::GENERIC | sym::GENERIC_ if dialect.generic_space => set_space(session, out, Space::Generic, token.loc)?,
-        sym::GENERIC | sym::GENERIC_ => {
-            return Err(session.error(token.loc, "the generic address space needs `-cl-std=CL2.0` or `-cl-std=CL3.0`"));
-        }
-        _ => return Ok(false),
-    }
-    parser.tokens.take();
-    Ok(true)
 }

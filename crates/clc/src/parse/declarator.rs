@@ -4,13 +4,13 @@ use cruller_ir::Space;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::attribute::{attributes, eat_qualifier};
+use super::attribute::attributes;
 use super::expression::assignment_value;
 use super::parser::Parser;
 use crate::check::declarator::{Declarator, Derivation, Parameter};
 use crate::check::predeclared::{DEVICE_ENQUEUE, report_feature_off};
 use crate::check::scope::{Entity, NameKind};
-use crate::check::specifier::{PrototypeId, Specifiers};
+use crate::check::specifier::{PrototypeId, Specifiers, set_space};
 use crate::check::types::checked_size;
 use crate::constant;
 use crate::diagnostic::Result;
@@ -94,6 +94,29 @@ fn derivations(parser: &mut Parser, declarator: &mut Declarator, naming: Naming,
             _ => return attributes(parser, &mut declarator.attributes),
         }
     }
+}
+
+/// qualifier: `const` | `volatile` | `restrict` | address space
+///
+/// Takes one, if there is one.
+pub(super) fn eat_qualifier(parser: &mut Parser, out: &mut Qualifiers) -> Result<bool> {
+    let (token, dialect, session) = (parser.tokens.peek(), parser.checker.dialect, &mut *parser.checker.session);
+    match token.symbol {
+        sym::CONST | sym::CONST_ | sym::CONST__ => out.is_const = true,
+        sym::VOLATILE | sym::VOLATILE_ | sym::VOLATILE__ => out.is_volatile = true,
+        sym::RESTRICT | sym::RESTRICT_ | sym::RESTRICT__ => out.is_restrict = true,
+        sym::GLOBAL | sym::GLOBAL_ => set_space(session, out, Space::Global, token.loc)?,
+        sym::LOCAL | sym::LOCAL_ => set_space(session, out, Space::Local, token.loc)?,
+        sym::CONSTANT | sym::CONSTANT_ => set_space(session, out, Space::Constant, token.loc)?,
+        sym::PRIVATE | sym::PRIVATE_ => set_space(session, out, Space::Private, token.loc)?,
+        sym::GENERIC | sym::GENERIC_ if dialect.generic_space => set_space(session, out, Space::Generic, token.loc)?,
+        sym::GENERIC | sym::GENERIC_ => {
+            return Err(session.error(token.loc, "the generic address space needs `-cl-std=CL2.0` or `-cl-std=CL3.0`"));
+        }
+        _ => return Ok(false),
+    }
+    parser.tokens.take();
+    Ok(true)
 }
 
 /// Takes the `^` of a block, if there is one. The dialect must have blocks.

@@ -2,8 +2,8 @@
 
 use cruller_ir::{ImageAccess, Scalar, Space};
 
-use super::attribute::{alignment, at_attribute, attributes, eat_qualifier};
-use super::declarator::{Naming, declarator};
+use super::attribute::{alignment, at_attribute, attributes};
+use super::declarator::{Naming, declarator, eat_qualifier};
 use super::expression::expression;
 use super::parser::Parser;
 use super::record::{enumeration, record};

@@ -145,6 +145,8 @@ impl<'t> Tokens<'t> {
         self.position = self.probable_end(start);
     }
 
+    /// A guess: after the first `;` or closing brace of a body that is not before the failure, is in no brackets, and has
+    /// no `else` or more of an expression behind it. A `}` that the item did not open ends it sooner.
     fn probable_end(&self, start: usize) -> usize {
         let (mut braces, mut parens, mut in_for, mut is_body) = (0, 0, false, false);
         let last = self.all.len() - 1;
