@@ -13,22 +13,14 @@ use std::path::{Path, PathBuf};
 
 use tree::Tree;
 
-/// The packages that do not pass yet. Blank lines part them, so that two deletions merge.
-const UNFINISHED: &str = include_str!("unfinished.txt");
-
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path())
 }
 
 /// The root file of every library, program and test of several files, from the workspace's folder.
 fn roots(workspace: &Path) -> Vec<PathBuf> {
-    let unfinished = |name: &str| UNFINISHED.lines().any(|line| line == name);
-    let mut packages: Vec<_> = entries(&workspace.join("crates")).collect();
-    packages.retain(|package| !unfinished(package.file_name().unwrap().to_str().unwrap()));
-    packages.extend((!unfinished("cruller")).then(|| workspace.to_owned()));
-
     let mut roots = Vec::new();
-    for package in packages {
+    for package in entries(&workspace.join("crates")).chain([workspace.to_owned()]) {
         roots.extend([package.join("src/lib.rs"), package.join("src/main.rs")]);
         roots.extend(entries(&package.join("tests")).map(|test| test.join("main.rs")));
     }
