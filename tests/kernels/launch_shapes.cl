@@ -79,3 +79,16 @@ kernel void in_turn(global int *turn) {
     while (atomic_add(turn, 0) != get_global_id(0));
     atomic_inc(turn);
 }
+
+// The store of one value is wider than any vector that is computed, and so than the lanes that run.
+//! run marks global=2 local=1
+//!   in    int[32]    1
+//!   out   int[8]     16
+//!   out   int[32]    7
+//!   value int[1]     4
+kernel void marks(global const int4 *in, global int4 *sums, global int16 *marked, int each) {
+    int4 sum = 0;
+    for (int i = 0; i < each; i++) sum += (in[get_global_id(0) * each + i] ^ 3) * (int4)each / 2;
+    sums[get_global_id(0)] = sum;
+    marked[get_global_id(0)] = 7;
+}

@@ -208,7 +208,9 @@ impl Spreader<'_> {
     /// Whether these can be had in lanes without moving each there.
     fn is_at_hand(&self, elements: &[Value]) -> bool {
         let is_one_value = elements.iter().all(|&other| other == elements[0]);
-        is_one_value || self.nearest(elements).is_some() || self.common_source(elements).is_some()
+        // Repeated values can make a store longer than any vector, and the lanes are only as many as the longest needs.
+        elements.len() <= self.lanes as usize
+            && (is_one_value || self.nearest(elements).is_some() || self.common_source(elements).is_some())
     }
 
     /// A value with these in its lanes.
