@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Shape, Slot, SlotData, Space, Terminator, Type, Value,
+    Access, Block, Edge, Function, Inst, IntCond, Loc, Op, Shape, Sign, Slot, SlotData, Space, Terminator, Type, Value,
     Values,
 };
 
@@ -71,17 +71,17 @@ impl Builder {
 
     /// An unsigned integer as another type.
     pub fn zext_or_trunc(&mut self, value: Value, to: Type) -> Value {
-        self.resize(value, to, false)
+        self.resize(value, to, Sign::Unsigned)
     }
 
     /// A signed integer as another type.
     pub fn sext_or_trunc(&mut self, value: Value, to: Type) -> Value {
-        self.resize(value, to, true)
+        self.resize(value, to, Sign::Signed)
     }
 
     /// Extends or truncates an integer, if it has another type.
-    pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
-        match Op::resize(self.ty(value), to, signed) {
+    pub fn resize(&mut self, value: Value, to: Type, sign: Sign) -> Value {
+        match Op::resize(self.ty(value), to, sign) {
             Some(op) => self.typed(op, &[value], to),
             None => value,
         }
@@ -167,11 +167,11 @@ impl Function {
 
 impl Op {
     /// The conversion from one integer type to another, unless they are the same.
-    pub fn resize(from: Type, to: Type, signed: bool) -> Option<Op> {
+    pub fn resize(from: Type, to: Type, sign: Sign) -> Option<Op> {
         match from.bits().cmp(&to.bits()) {
             std::cmp::Ordering::Equal => None,
             std::cmp::Ordering::Greater => Some(Op::Trunc),
-            std::cmp::Ordering::Less => Some(if signed { Op::SExt } else { Op::ZExt }),
+            std::cmp::Ordering::Less => Some(if sign == Sign::Signed { Op::SExt } else { Op::ZExt }),
         }
     }
 }

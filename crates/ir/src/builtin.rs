@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::named_enum::named_enum;
-use crate::{ImageAccess, ImageDim, Space, Target, Type};
+use crate::{ImageAccess, ImageDim, Sign, Space, Target, Type};
 
 named_enum! {
     /// OpenCL C's arithmetic types.
@@ -31,6 +31,12 @@ impl Scalar {
 
     pub fn is_signed_int(self) -> bool {
         matches!(self, Scalar::Char | Scalar::Short | Scalar::Int | Scalar::Long)
+    }
+}
+
+impl Sign {
+    pub fn of(integer: Scalar) -> Sign {
+        if integer.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
     }
 }
 

@@ -62,7 +62,7 @@ pub use module::{GlobalData, Kernel, Module, Relocation, SourceLine};
 pub use op::{Effect, FloatCond, IntCond, Op, Query, Shape};
 pub use target::Target;
 pub use text::ParseError;
-pub use types::{Space, Type};
+pub use types::{Sign, Space, Type};
 pub use variant::{Arrangement, Habits, Needs, Variant};
 pub use verify::{VerifyError, verify};
 pub use watch::{

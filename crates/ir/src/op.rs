@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::named_enum::named_enum;
-use crate::{Access, AtomicOp, Event, Fence, FuncId, Global, ImageDim, ImageProperty, Slot, Space, Surface};
+use crate::{Access, AtomicOp, Event, Fence, FuncId, Global, ImageDim, ImageProperty, Sign, Slot, Space, Surface};
 
 /// How an operation's operand and result types relate. The verifier and the builder read this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -223,6 +223,16 @@ impl Op {
     pub fn is_commutative(self) -> bool {
         use Op::*;
         matches!(self, Add | Mul | MulHiS | MulHiU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul)
+    }
+
+    /// How it reads or gives its integers. Where that makes no difference, they count as unsigned.
+    pub fn sign(self) -> Sign {
+        use Op::*;
+        match self {
+            MulHiS | DivS | RemS | MinS | MaxS | ShrS | Abs | SExt | FToS | SToF => Sign::Signed,
+            ICmp(cond) if cond.is_signed() => Sign::Signed,
+            _ => Sign::Unsigned,
+        }
     }
 
     /// The access of a load, store or atomic, whose first operand is the address.

@@ -15,6 +15,20 @@ named_enum! {
     }
 }
 
+/// How an operation reads an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    /// That of C's usual arithmetic conversions, for two integers of one width.
+    pub fn common(self, other: Sign) -> Sign {
+        if self == other { self } else { Sign::Unsigned }
+    }
+}
+
 /// Integers have no sign: each operation says how it reads them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {

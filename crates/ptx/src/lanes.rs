@@ -13,7 +13,7 @@ pub const WARP: u32 = 32;
 /// The blocks that a sub-group's remaining lanes all reach together.
 pub fn converged_blocks(func: &Function, cfg: &Cfg) -> EntitySet<Block> {
     let loops = Loops::new(cfg, &Dominators::new(cfg));
-    let uniformity = Uniformity::new(func, cfg, &loops, [false; 3]);
+    let uniformity = Uniformity::new(func, cfg, &loops, Uniformity::NO_SHARED_IDS);
     // For each position in reverse postorder, the furthest that lanes which have parted there may jump.
     let mut parted_until = vec![0; cfg.order().len()];
     loop {

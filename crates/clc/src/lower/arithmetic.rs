@@ -45,8 +45,7 @@ pub(super) fn resize(builder: &mut Builder, value: Value, to: ir::Type, sign: Si
     match (builder.func.as_const(value), sign) {
         (Some(bits), Sign::Signed) => builder.constant(to, builder.ty(value).signed(bits) as u64),
         (Some(bits), Sign::Unsigned) => builder.constant(to, bits),
-        (None, Sign::Signed) => builder.sext_or_trunc(value, to),
-        (None, Sign::Unsigned) => builder.zext_or_trunc(value, to),
+        (None, sign) => builder.resize(value, to, sign),
     }
 }
 

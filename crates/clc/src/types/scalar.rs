@@ -1,23 +1,7 @@
 //! Facts about scalars, and the vectors made of them.
 
 use cruller_ir::Scalar;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Sign {
-    Signed,
-    Unsigned,
-}
-
-impl Sign {
-    pub(crate) fn of(integer: Scalar) -> Sign {
-        if integer.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
-    }
-
-    /// That of the usual arithmetic conversions, for two integers of one width.
-    pub(crate) fn common(self, other: Sign) -> Sign {
-        if self == other { self } else { Sign::Unsigned }
-    }
-}
+pub(crate) use cruller_ir::Sign;
 
 pub(crate) fn is_float(scalar: Scalar) -> bool {
     scalar >= Scalar::Half

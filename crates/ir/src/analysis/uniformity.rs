@@ -17,6 +17,9 @@ pub struct Uniformity {
 }
 
 impl Uniformity {
+    /// For a sub-group whose lanes may differ in every dimension of their local id.
+    pub const NO_SHARED_IDS: [bool; 3] = [false; 3];
+
     /// `shared_ids` says, for each dimension, whether a sub-group's lanes share their local id. Parameters and the results
     /// of calls vary.
     ///

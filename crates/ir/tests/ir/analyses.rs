@@ -10,7 +10,7 @@ fn params(body: &str) -> String {
     let func = function(body);
     let cfg = Cfg::new(&func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let uniformity = Uniformity::new(&func, &cfg, &loops, [false; 3]);
+    let uniformity = Uniformity::new(&func, &cfg, &loops, Uniformity::NO_SHARED_IDS);
     let params = func.blocks.values().skip(1).flat_map(|block| &block.params);
     params.map(|&param| if uniformity.is_uniform(param) { 'u' } else { 'v' }).collect()
 }

@@ -55,7 +55,8 @@ pub fn expand_atomics(functions: &mut Functions, info: &mut KernelInfo, env: &En
     let mut uses_locks = false;
     for func in functions.values_mut().filter(|func| contains(func, |op| matches!(op, Op::Atomic(..)))) {
         let cfg = Cfg::new(func);
-        let uniformity = Uniformity::new(func, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg)), [false; 3]);
+        let uniformity =
+            Uniformity::new(func, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg)), Uniformity::NO_SHARED_IDS);
         expand(func, |builder, data| {
             let update = Update::of(&builder.func, data, &uniformity)?;
             let old = match update.method(env.target.atomics) {

@@ -3,7 +3,7 @@
 //! What needs all 64 bits in one place gets them joined just before: a flat address, an atomic, or a cast to `f64`.
 
 use cranelift_entity::SecondaryMap;
-use cruller_ir::{Access, Builder, FloatCond, Function, InstData, IntCond, Op, Terminator, Type, Value, Values};
+use cruller_ir::{Access, Builder, FloatCond, Function, InstData, IntCond, Op, Sign, Terminator, Type, Value, Values};
 use smallvec::smallvec;
 
 use crate::Env;
@@ -229,7 +229,8 @@ fn shift(builder: &mut Builder, op: Op, value: Pair, count: Value) -> Pair {
 }
 
 /// An `i64` as an `f32`, in operations that can be split.
-pub fn to_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
+pub fn to_float(rewriter: &mut Rewriter, value: Value, sign: Sign) -> Value {
+    let signed = sign == Sign::Signed;
     let magnitude = if signed { rewriter.op(Op::Abs, &[value]) } else { value };
     let high = rewriter.op_const(Op::ShrU, magnitude, 32);
     let high = rewriter.zext_or_trunc(high, Type::I32);
@@ -267,7 +268,8 @@ fn float_halves(rewriter: &mut Rewriter, magnitude: Value) -> Pair {
 }
 
 /// An `f32` or an `f64` as an `i64`, in operations that can be split.
-pub fn from_float(rewriter: &mut Rewriter, value: Value, signed: bool) -> Value {
+pub fn from_float(rewriter: &mut Rewriter, value: Value, sign: Sign) -> Value {
+    let signed = sign == Sign::Signed;
     let ty = rewriter.ty(value);
     let power = |exponent: i32| float_bits(ty, 2f64.powi(exponent));
     let magnitude = if signed { rewriter.op(Op::FAbs, &[value]) } else { rewriter.op_const(Op::FMax, value, 0) };

@@ -1,7 +1,7 @@
 //! Rewrites the arithmetic that back ends are spared: small integers, most `f16` conversions, constant divisors and
 //! 64-bit `mulhi`.
 
-use cruller_ir::{FloatCond, Function, InstData, Op, Shape, Type, Value, Values};
+use cruller_ir::{FloatCond, Function, InstData, Op, Shape, Sign, Type, Value, Values};
 use smallvec::smallvec;
 
 use super::division::by_constant;
@@ -42,13 +42,11 @@ fn arithmetic(rewriter: &mut Rewriter, op: Op, args: &[Value]) -> Option<Value> 
 fn widen(rewriter: &mut Rewriter, data: &InstData, ty: Type) -> Value {
     use Op::*;
     let op = data.op;
-    let signed =
-        matches!(op, MulHiS | DivS | RemS | MinS | MaxS | ShrS | Abs) || matches!(op, ICmp(cond) if cond.is_signed());
     let ignores_high_bits = matches!(op, Add | Sub | Mul | And | Or | Xor | Shl);
     let extend = |&arg: &Value| match rewriter.unary(arg) {
         _ if rewriter.ty(arg) == Type::I32 => rewriter.op_const(And, arg, (ty.bits() - 1).into()),
         Some((Trunc, whole)) if ignores_high_bits => rewriter.zext_or_trunc(whole, Type::I32),
-        _ => rewriter.resize(arg, Type::I32, signed),
+        _ => rewriter.resize(arg, Type::I32, op.sign()),
     };
     let args: Values = data.args.iter().map(extend).collect();
     let wide = match op {
@@ -101,26 +99,26 @@ fn convert(rewriter: &mut Rewriter, op: Op, value: Value, to: Type) -> Option<Va
     };
     let (from, emulated) = (rewriter.ty(value), !rewriter.env.target.native_int64);
     let (op, middle) = match (op, from, to) {
-        (SToF | UToF, I8 | I16, _) => (op, rewriter.resize(value, I32, op == SToF)),
+        (SToF | UToF, I8 | I16, _) => (op, rewriter.resize(value, I32, op.sign())),
         // Every integer that `f32` would round is far beyond `f16`.
         (SToF | UToF, _, F16) => (FConvert, step(rewriter, op, value, F32)),
         (FConvert, F64, F16) => (op, round_to_odd(rewriter, value)),
         (FToS | FToU, F16, _) | (FConvert, F16, F64) => (op, rewriter.typed(FConvert, &[value], F32)),
         (FToS | FToU, _, I8 | I16) => {
             let wide = rewriter.typed(op, &[value], I32);
-            (Trunc, saturate(rewriter, wide, to, op == FToS))
+            (Trunc, saturate(rewriter, wide, to, op.sign()))
         }
         (FConvert, F64, F32) if !rewriter.env.target.full_doubles => return Some(doubles::to_float(rewriter, value)),
         (SToF | UToF, I64, F64) if emulated => return Some(doubles::from_long(rewriter, op, value)),
-        (SToF | UToF, I64, _) if emulated => return Some(int64::to_float(rewriter, value, op == SToF)),
-        (FToS | FToU, _, I64) if emulated => return Some(int64::from_float(rewriter, value, op == FToS)),
+        (SToF | UToF, I64, _) if emulated => return Some(int64::to_float(rewriter, value, op.sign())),
+        (FToS | FToU, _, I64) if emulated => return Some(int64::from_float(rewriter, value, op.sign())),
         _ => return None,
     };
     Some(step(rewriter, op, middle, to))
 }
 
-fn saturate(rewriter: &mut Rewriter, value: Value, to: Type, signed: bool) -> Value {
-    if !signed {
+fn saturate(rewriter: &mut Rewriter, value: Value, to: Type, sign: Sign) -> Value {
+    if sign == Sign::Unsigned {
         return rewriter.op_const(Op::MinU, value, to.mask());
     }
     let largest = to.mask() >> 1;

@@ -58,7 +58,7 @@ fn leave_uniform_indices(
     chosen: &mut SecondaryMap<Slot, bool>,
 ) {
     let loops = Loops::new(cfg, &Dominators::new(cfg));
-    let uniformity = Uniformity::new(func, cfg, &loops, [false; 3]);
+    let uniformity = Uniformity::new(func, cfg, &loops, Uniformity::NO_SHARED_IDS);
     // For each slot, the greatest loop depth of an index, and whether one there varies.
     let mut hottest = SecondaryMap::<Slot, (u32, bool)>::new();
     for &block in cfg.order() {

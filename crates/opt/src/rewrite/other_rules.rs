@@ -1,6 +1,6 @@
 //! Identities of conversions, selects and pointers, and what the launch or the program's constants decide.
 
-use cruller_ir::{InstData, IntCond, Op, Query, Space, Type, Value, Values};
+use cruller_ir::{InstData, IntCond, Op, Query, Sign, Space, Type, Value, Values};
 use smallvec::smallvec;
 
 use super::evaluate::evaluate;
@@ -25,7 +25,7 @@ impl Rewriter<'_> {
         let (first, source) = self.unary(a)?;
         let origin = self.ty(source);
         match (first, op) {
-            (ZExt | SExt, Trunc) => Some(self.resize(source, to, first == SExt)),
+            (ZExt | SExt, Trunc) => Some(self.resize(source, to, first.sign())),
             (ZExt, ZExt) | (SExt, SExt) | (Trunc, Trunc) => Some(self.typed(op, &[source], to)),
             (SExt, SToF) | (ZExt, UToF) if origin == Type::I32 => Some(self.typed(op, &[source], to)),
             (ZExt, SToF) if origin == Type::I32 => Some(self.typed(UToF, &[source], to)),
@@ -93,7 +93,7 @@ impl Rewriter<'_> {
             _ if decided[1..] != [a, b] => Some(self.op(Op::Select, &decided)),
             _ if ty == Type::I1 => Some(self.select_condition(condition, a, b)),
             (Some(bits), Some(0)) if ty.is_int() && (bits == 1 || bits == ty.mask()) => {
-                Some(self.resize(condition, ty, bits != 1))
+                Some(self.resize(condition, ty, if bits == 1 { Sign::Unsigned } else { Sign::Signed }))
             }
             _ if ty.is_int() => self.fold_min_max(condition, a, b),
             _ => None,

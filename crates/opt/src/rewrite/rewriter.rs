@@ -2,7 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 use cruller_ir::{
-    Block, Cfg, Dominators, Edge, Effect, Function, Inst, InstData, Loc, Op, Shape, Terminator, Type, Value, Values,
+    Block, Cfg, Dominators, Edge, Effect, Function, Inst, InstData, Loc, Op, Shape, Sign, Terminator, Type, Value,
+    Values,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -237,17 +238,17 @@ impl Rewriter<'_> {
 
     /// An unsigned integer as another type.
     pub fn zext_or_trunc(&mut self, value: Value, to: Type) -> Value {
-        self.resize(value, to, false)
+        self.resize(value, to, Sign::Unsigned)
     }
 
     /// A signed integer as another type.
     pub fn sext_or_trunc(&mut self, value: Value, to: Type) -> Value {
-        self.resize(value, to, true)
+        self.resize(value, to, Sign::Signed)
     }
 
     /// Extends or truncates an integer, if it has another type.
-    pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
-        Op::resize(self.ty(value), to, signed).map_or(value, |op| self.typed(op, &[value], to))
+    pub fn resize(&mut self, value: Value, to: Type, sign: Sign) -> Value {
+        Op::resize(self.ty(value), to, sign).map_or(value, |op| self.typed(op, &[value], to))
     }
 
     /// An instruction with an effect, which is emitted as it is.

@@ -1,7 +1,7 @@
 //! Random straight-line code must compute the same after folding, legalising, narrowing and splitting.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use cruller_ir::{Builder, FloatCond, Function, IntCond, Linkage, Op, Terminator, Type, Value, verify};
+use cruller_ir::{Builder, FloatCond, Function, IntCond, Linkage, Op, Sign, Terminator, Type, Value, verify};
 use rand::prelude::*;
 
 use crate::lower::{legalise, split_int64};
@@ -20,6 +20,10 @@ fn awkward(rng: &mut SmallRng) -> u64 {
         .unwrap()
 }
 
+fn any_sign(rng: &mut SmallRng) -> Sign {
+    if rng.random() { Sign::Signed } else { Sign::Unsigned }
+}
+
 struct Generator<'a> {
     builder: Builder,
     rng: &'a mut SmallRng,
@@ -33,7 +37,8 @@ impl Generator<'_> {
             return self.builder.constant(ty, awkward(self.rng));
         }
         let recent = &self.values[self.values.len().saturating_sub(4)..];
-        self.builder.resize(*recent.choose(self.rng).unwrap(), ty, self.rng.random())
+        let (value, sign) = (*recent.choose(self.rng).unwrap(), any_sign(self.rng));
+        self.builder.resize(value, ty, sign)
     }
 
     fn step(&mut self) -> Value {
@@ -62,7 +67,7 @@ impl Generator<'_> {
             }
             7 => {
                 let holds = self.builder.op(ICmp(*IntCond::ALL.choose(self.rng).unwrap()), &[a, b]);
-                self.builder.resize(holds, ty, self.rng.random())
+                self.builder.resize(holds, ty, any_sign(self.rng))
             }
             _ => self.through_floats(a),
         }

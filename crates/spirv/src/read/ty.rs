@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+pub use cruller_ir::Sign;
 use cruller_ir::{ImageAccess, ImageDim, Scalar, Space, Type};
 
 use crate::binary::Id;
@@ -190,13 +191,6 @@ pub struct Run {
     pub offset: u32,
     pub ty: Type,
     pub count: u8,
-}
-
-/// SPIR-V's integers have no sign, so each operation says how it reads them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sign {
-    Signed,
-    Unsigned,
 }
 
 /// OpenCL C's type for a scalar. The sign matters only to an integer.

@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cruller_hw::Model;
 use cruller_ir::{
     Access, AtomicOp, Block, Builder, Cfg, Dominators, Edge, FloatCond, FuncId, Function, IntCond, Linkage, Op,
-    PrivateArray, Query, Surface, Terminator, Type, Type::*, Value, Values,
+    PrivateArray, Query, Sign, Surface, Terminator, Type, Type::*, Value, Values,
 };
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -212,7 +212,7 @@ impl Generator<'_> {
         for number in self.arrays.clone() {
             let PrivateArray { size, element, .. } = ARRAYS[usize::from(number)];
             let ty = Type::int(8 * element).unwrap();
-            let own = self.build.resize(id, ty, false);
+            let own = self.build.zext_or_trunc(id, ty);
             for offset in (0..size).step_by(2 * element as usize) {
                 let (values, offset) = ([own, self.build.constant(ty, offset.into())], self.dword(offset));
                 self.build.store(
@@ -236,7 +236,7 @@ impl Generator<'_> {
                 return self.fold(sum, float);
             }
             F32 | F64 => self.build.typed(Op::FToS, &[value], I32),
-            _ => self.build.resize(value, I32, false),
+            _ => self.build.zext_or_trunc(value, I32),
         };
         let sum = self.with(Op::Mul, sum, 33);
         self.build.op(Op::Add, &[sum, dword])
@@ -378,7 +378,7 @@ impl Generator<'_> {
         let (from, to, signed) = (self.pick_type(|_| true), self.pick_type(|ty| ty != I1), self.random.random());
         let is_plain = |ty: Type| ty.bits() >= 32;
         let op = match (from.is_float(), to.is_float()) {
-            (false, false) => Op::resize(from, to, signed),
+            (false, false) => Op::resize(from, to, if signed { Sign::Signed } else { Sign::Unsigned }),
             (true, true) => (from != to && (from == F32 || to == F32)).then_some(Op::FConvert),
             _ if !is_plain(from) || !is_plain(to) => None,
             (true, false) => Some(if signed { Op::FToS } else { Op::FToU }),
@@ -434,7 +434,7 @@ impl Generator<'_> {
         {
             let size_type = if self.types.contains(&I64) { I64 } else { I32 };
             let base = self.build.typed(Op::Query(Query::Address(surface)), &[], size_type);
-            let offset = self.build.resize(address, size_type, false);
+            let offset = self.build.zext_or_trunc(address, size_type);
             (address, surface) = (self.build.op(Op::Add, &[base, offset]), Surface::Flat);
         }
         let access = Access { surface, ..Access::aligned(align) };

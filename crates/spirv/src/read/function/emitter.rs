@@ -60,7 +60,7 @@ impl<'e> Emitter<'e> {
     /// An integer of this sign, as another type.
     pub fn resize(&mut self, value: Value, to: Type, sign: Sign) -> Result<Value> {
         ensure!(self.ir.ty(value).is_int() && to.is_int(), "an integer is needed");
-        Ok(if sign == Sign::Signed { self.ir.sext_or_trunc(value, to) } else { self.ir.zext_or_trunc(value, to) })
+        Ok(self.ir.resize(value, to, sign))
     }
 
     pub fn zext_or_trunc(&mut self, value: Value, to: Type) -> Result<Value> {
