@@ -6,6 +6,8 @@ use cruller_eu::program::Instruction;
 use cruller_hw::isa::{Descriptor, Dst, ExecSize, Inst, MathFn, Op, Place, PredMode, RegSrc, Region, Src};
 use cruller_hw::message::{Lengths, Message};
 
+use crate::ssa::QUAD;
+
 /// The instruction is left to the interpreter.
 pub struct Unsupported;
 
@@ -40,7 +42,8 @@ pub fn is_lone_fence(steps: &[Step]) -> bool {
         && !following.any(|next| next.message == Some(Message::Barrier))
 }
 
-pub fn steps(code: &[Instruction]) -> Vec<Step> {
+/// `dispatch_mask` is that of every thread, if they have the same.
+pub fn steps(code: &[Instruction], dispatch_mask: Option<u32>) -> Vec<Step> {
     let mut is_target = vec![false; code.len() + 1];
     for branch in code.iter().filter(|instruction| instruction.inst.op.is_branch()) {
         (is_target[branch.jump as usize], is_target[branch.resume as usize]) = (true, true);
@@ -51,6 +54,7 @@ pub fn steps(code: &[Instruction]) -> Vec<Step> {
         let straight = 1 + is_target[first + 1..code.len()].iter().take(15).take_while(|&&target| !target).count();
         let run = &code[first..first + straight];
         let (inst, count) = join_halves(run).or_else(|| join_lanes(run)).unwrap_or((inst, 1));
+        let inst = dispatch_mask.and_then(|mask| narrow(&inst, mask)).unwrap_or(inst);
         let lengths = inst.send_info().and_then(|info| match (info.desc, info.ex_desc) {
             (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) => Some(Lengths::of(desc, ex_desc)),
             _ => None,
@@ -66,15 +70,27 @@ pub fn steps(code: &[Instruction]) -> Vec<Step> {
     steps
 }
 
+/// Whether what it does in one lane does not depend on how many there are.
+fn is_lanewise(inst: &Inst) -> bool {
+    inst.op.has_dst()
+        && !(inst.op.is_send() || inst.op.is_branch() || matches!(inst.op, Op::Mac | Op::Ret | Op::Wait))
+        && !(inst.acc_write || inst.is_macro() || inst.math_fn() == Some(MathFn::IntDivRem))
+        && inst.predicate.is_none_or(|predicate| predicate.mode == PredMode::Normal)
+}
+
+/// Leaves out the upper lanes if no thread has them. A write would otherwise blend in whatever they held, and nothing
+/// would be known of its result.
+fn narrow(inst: &Inst, dispatch_mask: u32) -> Option<Inst> {
+    let lanes = (u32::BITS - dispatch_mask.leading_zeros()).next_power_of_two().max(QUAD as u32);
+    let exec_size = ExecSize::from_lanes(lanes).filter(|_| inst.channel_offset == 0 && lanes < inst.lanes())?;
+    (is_lanewise(inst) && !inst.no_mask).then_some(Inst { exec_size, ..*inst })
+}
+
 /// An operand spans two registers at most, so one of 16 qwords takes two instructions.
 fn join_halves(run: &[Instruction]) -> Option<(Inst, usize)> {
     const HALF: u32 = 8;
     let [Instruction { inst: low, .. }, Instruction { inst: high, .. }, ..] = run else { return None };
-    let is_lanewise = low.op.has_dst()
-        && !(low.op.is_send() || low.op.is_branch() || matches!(low.op, Op::Mac | Op::Ret | Op::Wait))
-        && !(low.acc_write || low.is_macro() || low.math_fn() == Some(MathFn::IntDivRem))
-        && low.predicate.is_none_or(|predicate| predicate.mode == PredMode::Normal);
-    (is_lanewise && low.lanes() == HALF && low.channel_offset % 16 == 0).then_some(())?;
+    (is_lanewise(low) && low.lanes() == HALF && low.channel_offset % 16 == 0).then_some(())?;
 
     let bytes = |place: Place, len: u32| place.grf_address().map(|start| start..start + len);
     let written = if low.dst.place.is_null() { 0..0 } else { bytes(low.dst.place, low.dst.lane_offset(HALF))? };

@@ -38,7 +38,7 @@ pub fn translate(
     variant: &Variant,
     target: Target,
 ) -> Result<(Function, Layout), Refusal> {
-    let steps = &steps(&program.code);
+    let steps = &steps(&program.code, variant.dispatch_mask);
     let graph = &Graph::new(steps, variant.lanes)?;
     let (mut guesses, mut reaches) = (Guesses::default(), Reaches::default());
     let mut liveness = Liveness::new(steps, graph, &reaches);

@@ -338,7 +338,8 @@ pub fn case(seed: u64) -> (Case, Vec<Range<usize>>) {
     let simd = g.pick(&[WalkerSimd::Simd8, WalkerSimd::Simd16, WalkerSimd::Simd16, WalkerSimd::Simd32]);
     let simd = if !g.model.has_simd32() && simd == WalkerSimd::Simd32 { WalkerSimd::Simd16 } else { simd };
     g.lanes = simd.lanes();
-    let (threads, groups) = (4, 2);
+    // With one thread, the JIT knows which lanes it has.
+    let (threads, groups) = if seed % 4 == 2 { (1, 8) } else { (4, 2) };
     g.prologue(threads);
     if seed % 32 == 15 {
         g.code.extend(vec![Inst::nop(); LARGE_PROGRAM]);
@@ -358,7 +359,7 @@ pub fn case(seed: u64) -> (Case, Vec<Range<usize>>) {
     };
     let own = (0..threads).map(own).collect();
     let (shared, input) = ((0..32).map(|_| g.data()).collect(), (0..150).map(|_| g.data()).collect());
-    let last_mask = g.pick(&[u32::MAX, u32::MAX, 0x1f]);
+    let last_mask = g.pick(if threads == 1 { &[0x7, 0xf, 0xff] } else { &[u32::MAX, u32::MAX, 0x1f] });
     // The last thread's stores may be out of bounds.
     let output_bytes = (groups * threads * THREAD_BYTES - g.pick(&[0, THREAD_BYTES - 100])) as usize;
     (

@@ -24,12 +24,12 @@ pub struct Places {
 impl Places {
     /// Without the lanes that are known to be off, and without a mask if that leaves nothing unknown.
     pub fn settled(self, b: &mut Builder) -> Places {
-        match b.as_lanes(self.mask) {
-            Some(mask) => {
-                Places { lanes: self.lanes.and(LaneSet::of(|lane| mask[lane] != 0)), mask: Value::NONE, ..self }
-            }
-            None => self,
-        }
+        let Some(mask) = b.as_lanes(self.mask) else { return self };
+        let lanes = self.lanes.and(LaneSet::of(|lane| mask[lane] != 0));
+        // Without whatever the others hold, the offsets may be affine.
+        let traced = (lanes != self.lanes).then(|| lanes.map(|lane| b.trace((self.offsets, lane))));
+        let offsets = traced.and_then(|traced| b.assemble_affine(&traced)).unwrap_or(self.offsets);
+        Places { lanes, offsets, mask: Value::NONE, ..self }
     }
 
     /// The mask as an operand, with no other lanes set.
