@@ -1,7 +1,8 @@
 //! Chooses the work-groups that a profile follows on the interpreter. The others run on the JIT.
 //!
 //! The groups are cut into stretches as they come. One of each stretch is followed, and stands for all of it. The
-//! stretches are as long as it takes to stay within a budget, by what the groups so far have cost.
+//! stretches are as long as it takes to stay within a budget if every group costs as much as the costliest so far.
+//! By their mean, a cheap start would spend the budget before the costly groups came.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -59,6 +60,8 @@ pub(crate) struct Sample {
     fewest: u64,
     budget: i64,
     spent: i64,
+    /// The most that one group has spent.
+    costliest: u64,
     /// Where the stretches so far end.
     planned: u64,
     /// The groups that are yet to be followed, and how many each stands for.
@@ -83,14 +86,36 @@ impl Sample {
     }
 
     fn stretch(&self) -> u64 {
-        let Some(cost) = (self.spent as u64).checked_div(self.followed) else { return 1 };
-        let (left, affordable) = (self.groups - self.planned, (self.budget - self.spent).max(0) as u64 / cost.max(1));
+        let Some(affordable) = ((self.budget - self.spent).max(0) as u64).checked_div(self.costliest) else { return 1 };
+        let left = self.groups - self.planned;
         (left / affordable.max(1)).clamp(1, self.groups.div_ceil(self.fewest))
     }
 
     pub fn add(&mut self, counts: &Counts, weight: u64) {
         self.followed += 1;
+        self.costliest = self.costliest.max(counts.instructions);
         self.spent += counts.instructions as i64;
         self.counts += counts.scaled(weight as f64);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cheap_start_leaves_budget_for_costly_groups_after_it() {
+        const GROUPS: u64 = 4096;
+        let cost = |group: u64| if (1500..2500).contains(&group) { 10_000 } else { 200 };
+        let mut sample = Sample { groups: GROUPS, fewest: 1, budget: BUDGET, ..Sample::default() };
+        let mut start = 0;
+        while let Some((group, weight)) = sample.next_in(start..GROUPS) {
+            let counts = Counts { instructions: cost(group), ..Counts::default() };
+            sample.add(&counts, weight);
+            start = group + 1;
+        }
+        let exact: u64 = (0..GROUPS).map(cost).sum();
+        assert!(sample.counts.instructions.abs_diff(exact) < exact / 20, "{} for {exact}", sample.counts.instructions);
+        assert!(sample.spent <= BUDGET);
     }
 }
