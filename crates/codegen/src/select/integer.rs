@@ -44,6 +44,7 @@ pub fn integer_op(code: &mut Code, values: &Values, inst: &InstData, exec: Exec)
         Op::RemS | Op::RemU => (MathFn::IntRemainder.into(), [a, b].map(|value| integer(values, value, sign))),
         Op::Shl if ty == GenType::UD => (Alu::Shl.into(), [extensible(values, a, Sign::Unsigned), values.operand(b)]),
         Op::Shl => (Alu::Shl.into(), [values.operand(a), values.operand(b)]),
+        Op::ShrU if ty == GenType::UD => (Alu::Shr.into(), [extensible(values, a, Sign::Unsigned), values.operand(b)]),
         Op::ShrU => (Alu::Shr.into(), [values.operand(a), values.operand(b)]),
         Op::ShrS => (Alu::Asr.into(), [integer(values, a, Sign::Signed), values.operand(b)]),
         Op::Abs => (Alu::Mov.into(), [integer(values, a, Sign::Signed).absolute(), Operand::NULL]),

@@ -72,6 +72,7 @@ impl Rewriter<'_> {
         while let Some(data) = self.func.producer(value) {
             value = match (data.op, data.args.as_slice()) {
                 (Op::And, &[a, b]) if self.func.as_const(b).is_some_and(|mask| demanded & !mask == 0) => a,
+                (Op::Add, &[a, b]) if self.func.as_const(b).is_some_and(|bits| bits & fill_down(demanded) == 0) => a,
                 (Op::Or | Op::Xor, &[a, b]) if self.maybe_set(b) & demanded == 0 => a,
                 (Op::Or | Op::Xor, &[a, b]) if self.maybe_set(a) & demanded == 0 => b,
                 _ => break,

@@ -139,6 +139,14 @@ impl Rewriter<'_> {
         if let Some((inner, factor)) = self.binary_with_const(Mul, a).filter(|_| op == Shl) {
             return Some(self.op_const(Mul, inner, factor << count));
         }
+        // Indices that differ by whole rows then share their quotient.
+        if let Some((inner, rows)) = self.binary_with_const(Add, a).filter(|_| op == ShrU)
+            && u64::from(rows.trailing_zeros()) >= count
+            && self.maybe_set(inner) <= ty.mask() - rows
+        {
+            let quotient = self.op_const(ShrU, inner, count);
+            return Some(self.op_const(Add, quotient, rows >> count));
+        }
         let opposite = if op == Shl { ShrU } else { Shl };
         match self.binary_with_const(opposite, a) {
             Some((inner, first)) if first == count && op != ShrS => {
