@@ -115,7 +115,7 @@ fn decode(model: Model, bytes: &[u8]) -> Result<(Inst, Option<Message>, usize), 
         }
         _ => None,
     });
-    Ok((long_jump(&inst).or_else(|| forward_goto(&inst)).unwrap_or(with_packed_vectors(inst)), message, size))
+    Ok((long_jump(&inst).or_else(|| forward_goto(model, &inst)).unwrap_or(with_packed_vectors(inst)), message, size))
 }
 
 /// A vector of integers expands to words, which lanes read at the destination's pitch: with dwords, each lane takes
@@ -131,9 +131,10 @@ fn with_packed_vectors(mut inst: Inst) -> Inst {
     inst
 }
 
-/// A forward `goto` takes the channels whose predicate fails, and so none if it has no predicate.
+/// Before Gen11, a forward `goto` takes the channels whose predicate fails, and so none if it has no predicate.
 /// Source: `processGoto` in IGC's `FlowGraph.cpp`.
-fn forward_goto(inst: &Inst) -> Option<Inst> {
+fn forward_goto(model: Model, inst: &Inst) -> Option<Inst> {
+    (!model.goes_to_on_true()).then_some(())?;
     inst.targets().filter(|branch| inst.op == Op::Goto && branch.jip.min(branch.uip) >= 0)?;
     let predicate = inst.predicate.map(|predicate| Predicate { invert: !predicate.invert, ..predicate });
     Some(Inst { op: if predicate.is_some() { Op::Goto } else { Op::Join }, predicate, ..*inst })

@@ -111,6 +111,8 @@ by_generation! {
 by_generation! {
     /// `sends`, whose payload is in two pieces.
     has_split_sends: Gen9 | Gen11, "`brw_eu.c`";
+    /// A forward `goto` takes the channels whose predicate holds. Earlier ones take the others.
+    goes_to_on_true: Gen11, "`gotoJumpOnTrue` in IGC's `HWCaps.inc`";
     /// A send whose payload starts at `r2` needs `{NoPreempt}`.
     guards_sends_from_r2: Gen11, "`needsNoPreemptR2ForSend` in IGC's `HWCaps.inc`";
     /// With an address for each lane, every word of `a0` must be valid, however few lanes there are.

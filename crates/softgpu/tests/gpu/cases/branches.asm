@@ -51,6 +51,22 @@ after:
 add (8|M0) r20.0<1>:d r20.0<8;8,1>:d 1:d
 want r20:d 1 16 6 1
 
+== Gen11's goto takes the passing lanes forwards, and all if it has no predicate | icl ehl
+mask 1111
+set r2:d 0 3 1 0
+cmp (8|M0) (eq)f0.0 r9.0<1>:d r2.0<8;8,1>:d 0:d
+(f0.0) goto (16|M0) zero zero
+mov (8|M0) r20.0<1>:d 5:d
+goto (16|M0) zero meet
+zero:
+join (16|M0) meet
+mov (8|M0) r20.0<1>:d 7:d
+meet:
+join (16|M0) after
+after:
+add (8|M0) r20.0<1>:d r20.0<8;8,1>:d 1:d
+want r20:d 8 6 6 8
+
 == jmpi moves the whole thread
 (W) mov (1|M0) f0.0<1>:uw 2:uw
 (W&f0.0) jmpi first
