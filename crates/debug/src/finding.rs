@@ -103,6 +103,10 @@ impl Finding {
         Finding { class, kernel: None, name: Some(name.into()), message, help: None, log: None, parties }
     }
 
+    pub fn with_help(self, help: &str) -> Finding {
+        Finding { help: Some(help.into()), ..self }
+    }
+
     /// Equal for findings that tell of the same mistake, whatever the launch, the work-item and the numbers.
     pub fn site(&self) -> String {
         if self.kernel.is_none() {

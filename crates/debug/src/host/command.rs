@@ -112,7 +112,7 @@ impl Node {
         let message = format!("{deed}, and {other_deed} in the same place, with nothing to order the two");
         let help = "put the event of the first in the wait list of the second, or wait for the first on the host";
         let finding = Finding::of_host(Class::QueueRace, &self.title, message, vec![self.party(), earlier.party()]);
-        Some(Finding { help: Some(help.into()), ..finding })
+        Some(finding.with_help(help))
     }
 
     fn use_of(&self, hold: &Hold) -> Option<Finding> {
@@ -122,13 +122,13 @@ impl Node {
         let access = if hold.reach.writes { "writing" } else { "reading" };
         let message = format!("{}, which is mapped for {access}", self.deed(*role, touch));
         let finding = Finding::of_host(Class::Mapped, &self.title, message, vec![self.party(), hold.map.party()]);
-        Some(Finding { help: Some("unmap it first".into()), ..finding })
+        Some(finding.with_help("unmap it first"))
     }
 
     pub fn use_after_free(&self, argument: usize) -> Finding {
         let message = format!("argument {argument} of the {} points to shared memory that has been freed", self.title);
         let finding = Finding::of_host(Class::Api, &self.title, message, vec![self.party()]);
-        Finding { help: Some("free it after its last use, or set the argument again".into()), ..finding }
+        finding.with_help("free it after its last use, or set the argument again")
     }
 
     fn second_map(&self, hold: &Hold) -> Option<Finding> {
@@ -136,6 +136,6 @@ impl Node {
         Touch::of(map).conflict(&Touch::of(&hold.reach)).filter(|_| hold.reach.writes && !hold.reach.is_freed())?;
         let message = "the map is for writing bytes that are mapped for writing already".into();
         let finding = Finding::of_host(Class::Mapped, &self.title, message, vec![self.party(), hold.map.party()]);
-        Some(Finding { help: Some("undo the first map, or map parts that do not overlap".into()), ..finding })
+        Some(finding.with_help("undo the first map, or map parts that do not overlap"))
     }
 }

@@ -19,7 +19,7 @@ impl Gate {
         let title = &self.waiter.title;
         let message = format!("the program has waited {limit:?} for the {title}, whose user event is still not set");
         let finding = Finding::of_host(Class::Timeout, title, message, vec![self.waiter.party()]);
-        Finding { help: Some("call clSetUserEventStatus before the wait".into()), ..finding }
+        finding.with_help("call clSetUserEventStatus before the wait")
     }
 }
 

@@ -26,7 +26,7 @@ impl Loan {
     fn finding(&self, fault: &str) -> Finding {
         let message = format!("the host memory of a {} that does not block {fault}", self.node.title);
         let finding = Finding::of_host(Class::HostPointer, &self.node.title, message, vec![self.node.party()]);
-        Finding { help: Some("pass CL_TRUE, or wait for the command before using the memory".into()), ..finding }
+        finding.with_help("pass CL_TRUE, or wait for the command before using the memory")
     }
 
     /// Reports the memory if it has changed, and says whether it is still there.

@@ -81,7 +81,7 @@ impl Seal {
         };
         let message = format!("between the {} and the {}, the host {deed}", self.node.title, user.title);
         let finding = Finding::of_host(class, &user.title, message, vec![user.party(), self.node.party()]);
-        Finding { help: Some(help.into()), ..finding }
+        finding.with_help(help)
     }
 }
 
@@ -100,7 +100,7 @@ impl Seals {
             let message = format!("the {} uses a CL_MEM_USE_HOST_PTR buffer whose memory has been freed", node.title);
             let finding = Finding::of_host(Class::HostPointer, &node.title, message, vec![node.party()]);
             let help = "keep the memory until the buffer is released, or use CL_MEM_COPY_HOST_PTR";
-            findings.push(Finding { help: Some(help.into()), ..finding });
+            findings.push(finding.with_help(help));
             return Err(Failure::Fault("a buffer's host memory has been freed".into()));
         }
         self.running += 1;

@@ -88,7 +88,7 @@ pub fn describe(call: &str, error: &Error, stack: impl FnOnce() -> Vec<Frame>) -
 
 /// A wrong call that has not failed.
 pub fn unrefused(name: &str, message: String, fix: &str, stack: Vec<Frame>) -> Finding {
-    Finding { help: Some(fix.into()), ..Finding::of_host(Class::Api, name, message, vec![caller(stack)]) }
+    Finding::of_host(Class::Api, name, message, vec![caller(stack)]).with_help(fix)
 }
 
 fn caller(stack: Vec<Frame>) -> Party {
