@@ -11,7 +11,7 @@ use cruller_testkit::paths::{built, in_checkout};
 use super::page::Page;
 use crate::sandbox::{CRULLER, Sandbox, finish};
 
-/// The starts of the lines that cannot run inside a test.
+/// A line with one of these cannot run inside a test.
 const NOT_RUN: &[&str] = &[
     // The tests' own build stands in for its result. `.ci/release` makes a release build.
     "cargo build --release",
@@ -43,7 +43,7 @@ fn run(here: &Sandbox, page: &Page, preamble: &str) -> Vec<String> {
     let mut script = format!("exec 3>&2; trap 'echo \"$BASH_COMMAND failed\" >&3' ERR\n{preamble}");
     for (index, block) in page.shell_blocks().enumerate() {
         writeln!(script, "exec > printed.{index} 2>&1").unwrap();
-        script.extend(block.split_inclusive('\n').filter(|line| !NOT_RUN.iter().any(|start| line.starts_with(start))));
+        script.extend(block.split_inclusive('\n').filter(|line| !NOT_RUN.iter().any(|words| line.contains(words))));
     }
     let shell = finish(here.command("bash").args(["-e", "-o", "pipefail", "-c", &script]));
     let printed = |index| std::fs::read_to_string(here.path(&format!("printed.{index}"))).ok();
