@@ -12,7 +12,7 @@ use cruller_hw::message::{Access, BlockSize, Channels, Message, Simd, Space};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::machine::{Case, OUTPUT, barrier, end, grf, vector};
+use super::machine::{Case, LOCAL_BYTES, OUTPUT, barrier, end, grf, vector};
 use cruller_jit::LARGE_PROGRAM;
 
 /// `r1` holds the thread's number, and these its lanes' numbers.
@@ -28,9 +28,6 @@ pub const PAYLOAD: u32 = 40;
 /// A thread's part of the output: what its stores reach, then its registers at the end.
 pub const STORED_BYTES: u32 = 1024;
 const THREAD_BYTES: u32 = 2048;
-
-/// Instructions that every program starts with.
-pub const PROLOGUE: usize = 30;
 
 type Label = usize;
 
@@ -277,7 +274,8 @@ impl Generator {
         self.code.push(Inst::binary(Op::Shl, ExecSize::Simd8, to, vector(LANE_IDS.start, UD), 4_u32).with_no_mask());
         self.code.push(Inst::binary(Op::And, ExecSize::Simd8, to, own, 127_u32).with_no_mask());
         self.code.push(Inst::binary(Op::Add, ExecSize::Simd8, to, own, dword(local)).with_no_mask());
-        for _ in 0..8 {
+        // Together the threads fill local memory, as the engines differ in what they leave there.
+        for _ in 0..LOCAL_BYTES / threads / 128 {
             self.code.push(self.send(fill, 8, 0, PAYLOAD).unwrap().with_no_mask());
             self.code.push(Inst::binary(Op::Add, ExecSize::Simd8, to, own, 128_u32).with_no_mask());
         }

@@ -141,7 +141,10 @@ impl Case {
             unsafe { memory.map(address, host, len, Access::ReadWrite) }.unwrap();
         }
         let (part, timer) = (self.model.default_part(), Timer::start(self.model));
-        let program = Program::load(self.model, memory.span_from(CODE_ADDRESS)).unwrap();
+        let program = match Program::load(self.model, memory.span_from(CODE_ADDRESS)) {
+            Ok(program) => program,
+            Err(fault) => return Ok(Err(fault)),
+        };
         let dispatch = self.dispatch((&part, &timer), &memory, cancel, &program);
         let (mut seat, groups) = (Seat::default(), 0..dispatch.groups());
         let outcome = match backend {

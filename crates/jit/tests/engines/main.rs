@@ -50,7 +50,8 @@ fn shrink(mut case: Case, statements: &[Range<usize>]) -> String {
             case = smaller;
         }
     }
-    let lines = case.code.iter().enumerate().skip(generate::PROLOGUE).filter(|(_, inst)| inst.op != Op::Nop);
+    let prologue = statements.iter().map(|statement| statement.start).min().unwrap_or(0);
+    let lines = case.code.iter().enumerate().skip(prologue).filter(|(_, inst)| inst.op != Op::Nop);
     let lines = lines.map(|(index, inst)| format!("{:5} {}\n", index * isa::INST_BYTES, inst.display(case.model)));
     let Case { model, simd, last_mask, .. } = case;
     format!("{model}, {simd:?}, last mask {last_mask:#x}: {}\n{}", differs(&case).unwrap(), lines.collect::<String>())
