@@ -54,7 +54,7 @@ pub fn steps(code: &[Instruction], dispatch_mask: Option<u32>) -> Vec<Step> {
         let straight = 1 + is_target[first + 1..code.len()].iter().take(15).take_while(|&&target| !target).count();
         let run = &code[first..first + straight];
         let (inst, count) = join_halves(run).or_else(|| join_lanes(run)).unwrap_or((inst, 1));
-        let inst = dispatch_mask.and_then(|mask| narrow(&inst, mask)).unwrap_or(inst);
+        let inst = dispatch_mask.and_then(|mask| narrow(&inst, message, mask)).unwrap_or(inst);
         let lengths = inst.send_info().and_then(|info| match (info.desc, info.ex_desc) {
             (Descriptor::Imm(desc), Descriptor::Imm(ex_desc)) => Some(Lengths::of(desc, ex_desc)),
             _ => None,
@@ -75,15 +75,22 @@ fn is_lanewise(inst: &Inst) -> bool {
     inst.op.has_dst()
         && !(inst.op.is_send() || inst.op.is_branch() || matches!(inst.op, Op::Mac | Op::Ret | Op::Wait))
         && !(inst.acc_write || inst.is_macro() || inst.math_fn() == Some(MathFn::IntDivRem))
-        && inst.predicate.is_none_or(|predicate| predicate.mode == PredMode::Normal)
+        && is_predicated_by_lane(inst)
+}
+
+fn is_predicated_by_lane(inst: &Inst) -> bool {
+    inst.predicate.is_none_or(|predicate| predicate.mode == PredMode::Normal)
 }
 
 /// Leaves out the upper lanes if no thread has them. A write would otherwise blend in whatever they held, and nothing
-/// would be known of its result.
-fn narrow(inst: &Inst, dispatch_mask: u32) -> Option<Inst> {
+/// would be known of its result. A message would seem to read lanes that nothing writes, which keeps them live for ever.
+fn narrow(inst: &Inst, message: Option<Message>, dispatch_mask: u32) -> Option<Inst> {
     let lanes = (u32::BITS - dispatch_mask.leading_zeros()).next_power_of_two().max(QUAD as u32);
     let exec_size = ExecSize::from_lanes(lanes).filter(|_| inst.channel_offset == 0 && lanes < inst.lanes())?;
-    (is_lanewise(inst) && !inst.no_mask).then_some(Inst { exec_size, ..*inst })
+    let is_access =
+        matches!(message, Some(Message::Untyped { .. } | Message::Scattered { .. } | Message::Atomic { .. }))
+            && is_predicated_by_lane(inst);
+    ((is_lanewise(inst) || is_access) && !inst.no_mask).then_some(Inst { exec_size, ..*inst })
 }
 
 /// An operand spans two registers at most, so one of 16 qwords takes two instructions.
