@@ -12,7 +12,7 @@ fn surface(function: &Function, node: &Node) -> Option<Surface> {
         Op::Load(..) if let Op::Pointer(surface) = function[node.args[0]].op => Some(surface),
         Op::Window(window) => Some(window.surface),
         Op::Gather(access) => Some(access.surface),
-        Op::LocateRuns(runs) => Some(runs.surface),
+        Op::LocateRuns(runs) | Op::GatherRuns(runs, _) => Some(runs.surface),
         _ => None,
     }
 }

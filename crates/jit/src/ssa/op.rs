@@ -62,7 +62,7 @@ pub enum Op {
     /// `(offsets)`: offsets from [`Runs::base`] at which the runs can be read. If part of one is outside the surface,
     /// they lead to a copy that holds zero there.
     LocateRuns(Runs),
-    /// `(located offsets)`: one of the vectors that the runs fill. See [`Runs::lane`].
+    /// `(offsets)`: one of the vectors that the runs fill. See [`Runs::lane`].
     GatherRuns(Runs, u8),
 
     /// `(data)`: writes the context or the frame.
@@ -229,7 +229,9 @@ pub struct Access {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Runs {
     pub surface: Surface,
-    /// A place in the context that starts with the pointer that the offsets count from.
+    /// Whether they may be outside the surface, and so are located before they are gathered.
+    pub checked: bool,
+    /// If so, a place in the context that starts with the pointer that the offsets count from.
     pub base: Address,
     /// The length of each run: 8 or 16.
     pub bytes: u8,

@@ -155,7 +155,7 @@ structs! {
     Facts { min, max, zeros, mask, uniform, scattered, qwords }
     Window { surface, start, end, loaded, element, shared }
     Access { surface, element, lanes, checked, spacing, shared }
-    Runs { surface, base, bytes, lanes, streams }
+    Runs { surface, checked, base, bytes, lanes, streams }
     FloatMode { rounding, flush }
     Negated { product, addend }
 }

@@ -128,7 +128,7 @@ fn operation(m: &mut Machine, calls: &mut Calls, turns: &Turns, value: Value) {
         }
         (Op::Gather(access), _) => gather::gather(m, calls, value, access),
         (Op::LocateRuns(runs), _) => gather::locate_runs(m, calls, value, runs, a),
-        (Op::GatherRuns(runs, index), _) => gather::gather_runs(m, value, runs, index.into()),
+        (Op::GatherRuns(runs, index), _) => gather::gather_runs(m, value, runs, a, index.into()),
         (Op::Scatter(access), _) => scatter::scatter(m, calls, value, access),
         (Op::Atomic(access, op), _) => atomic::atomic(m, calls, value, access, op),
         (Op::Fence, _) => emit!(m.asm, Code::Mfence),

@@ -188,10 +188,21 @@ pub fn locate_runs(m: &mut Machine, calls: &mut Calls, value: Value, runs: Runs,
     store_for_lanes(asm, runs.base.plus(offset_of!(Located, offsets)), located);
 }
 
-pub fn gather_runs(m: &mut Machine, value: Value, runs: Runs, index: usize) {
-    let (offsets, result, asm) = (Mem::from(runs.base.plus(offset_of!(Located, offsets))), m.result(value), &mut m.asm);
+/// Where the runs' offsets are in memory. What they count from goes to `rax`.
+fn stored_offsets(m: &mut Machine, runs: Runs, offsets: Value) -> Mem {
+    if runs.checked {
+        m.asm.mov(RAX, runs.base);
+        return runs.base.plus(offset_of!(Located, offsets)).into();
+    }
+    let offsets = m.register(offsets);
+    store_for_lanes(&mut m.asm, OFFSETS, offsets);
+    load_host(&mut m.asm, RAX, runs.surface);
+    OFFSETS.into()
+}
+
+pub fn gather_runs(m: &mut Machine, value: Value, runs: Runs, offsets: Value, index: usize) {
+    let (offsets, result, asm) = (stored_offsets(m, runs, offsets), m.result(value), &mut m.asm);
     let width = asm.lanes();
-    asm.mov(RAX, runs.base);
     let place = |asm: &mut Assembler, slot: usize| {
         let lane = Some(runs.lane(width, index, slot)).filter(|&lane| runs.lanes.has(lane))?;
         asm.mov(ECX, offsets.lane(lane));

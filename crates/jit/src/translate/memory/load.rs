@@ -186,19 +186,9 @@ impl Memory {
             };
             return parts.iter().map(gather).collect();
         }
-        // Each lane's dwords come in one load, and are then transposed. Disabled lanes read the surface's start.
-        let mask = if places.mask == Value::NONE { b.mask_of(places.lanes) } else { places.mask_operand(b) };
-        let (offsets, surface) = (b.and(places.offsets, mask), self.layout.surface(places.space));
-        let (bytes, streams) = (if parts == [0, 4] { 8 } else { 16 }, is_cursor(b, places.offsets));
-        let runs = Runs {
-            surface,
-            base: self.layout.reserve_context(size_of::<Located>()),
-            bytes,
-            lanes: places.lanes,
-            streams,
-        };
-        let (offsets, width, dwords) = (b.vector(offsets), b.target.lanes, usize::from(bytes) / 4);
-        let offsets = b.pinned(Op::LocateRuns(runs), Class::Vector, &[offsets], Facts::LOADED);
+        // Each lane's dwords come in one load, and are then transposed.
+        let (runs, offsets) = self.locate_runs(b, places, if parts == [0, 4] { 8 } else { 16 });
+        let (width, dwords) = (b.target.lanes, usize::from(runs.bytes) / 4);
         let mut firsts = [(Value::UNDEFINED, 0); MOST_LANES];
         for index in 0..dwords {
             let vector = b.pinned(Op::GatherRuns(runs, index as u8), Class::Vector, &[offsets], Facts::LOADED);
@@ -208,5 +198,20 @@ impl Memory {
         let part =
             |&part: &i32| b.assemble(places.lanes.map(|lane| (firsts[lane].0, firsts[lane].1 + part as usize / 4)));
         parts.iter().map(part).collect()
+    }
+
+    /// So many bytes for each lane, and offsets at which all of them can be read.
+    fn locate_runs(&mut self, b: &mut Builder, places: Places, bytes: u8) -> (Runs, Value) {
+        let (surface, streams) = (self.layout.surface(places.space), is_cursor(b, places.offsets));
+        let runs = Runs { surface, bytes, lanes: places.lanes, streams, ..Runs::default() };
+        if self.is_inside(b, places.space, places.offsets, 0, bytes.into()) {
+            return (runs, b.vector(places.offsets));
+        }
+        // Disabled lanes read the surface's start.
+        let mask = if places.mask == Value::NONE { b.mask_of(places.lanes) } else { places.mask_operand(b) };
+        let offsets = b.and(places.offsets, mask);
+        let (offsets, base) = (b.vector(offsets), self.layout.reserve_context(size_of::<Located>()));
+        let runs = Runs { checked: true, base, ..runs };
+        (runs, b.pinned(Op::LocateRuns(runs), Class::Vector, &[offsets], Facts::LOADED))
     }
 }
