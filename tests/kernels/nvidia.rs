@@ -40,6 +40,19 @@ fn more_groups_than_a_grid_holds() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
+fn many_short_reads_each_see_the_launch_before() {
+    let program =
+        build("kernel void k(global uchar *out, uint round) { out[get_global_id(0)] = get_global_id(0) + round; }");
+    for round in 0..2200_u32 {
+        let bytes = 1 + round as usize % 1100;
+        let out = program.output::<u8>(bytes);
+        program.run("k", &[bytes], None, &[&out, &round]);
+        assert!(out.read().into_iter().eq((round..).take(bytes).map(|byte| byte as u8)), "round {round}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn kernels_reach_unified_memory() {
     crate::unified::check(&build(crate::unified::SOURCE));
 }
