@@ -1,7 +1,6 @@
 //! The launch that `cruller build` shows the code for.
 
 use cruller_compiler::{Compiler, Executable, Kernel, Plan, Program};
-use cruller_runtime::device::DeviceKind;
 
 use crate::devices::settings;
 use crate::error::{Error, Result, fail};
@@ -35,16 +34,7 @@ impl LaunchShape {
             fail!("`{}` cannot run in groups of {given}", kernel.info.name);
         }
         let global = self.global.as_ref().map_or(Ok([local[0] * MANY_GROUPS, local[1], local[2]]), padded)?;
-        let shape = cruller_compiler::Shape {
-            global,
-            local,
-            local_bytes: kernel.info.local_size.into(),
-            local_memory_size: device.local_memory_size,
-            compute_units: device.compute_units,
-            is_gpu: device.kind == DeviceKind::Gpu,
-            busy_lanes: device.busy_lanes,
-            largest_group: device.max_work_group_size,
-        };
+        let shape = device.shape(global, local, kernel.info.local_size.into(), device.max_work_group_size);
         let Plan::Variant(variant) = kernel.plan(&compiler.machine, &shape) else { return Ok(None) };
         let index = program.executable().and_then(|usual| usual.kernels.element_offset(kernel));
         let built =

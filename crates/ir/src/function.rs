@@ -240,6 +240,26 @@ impl Function {
         }
     }
 
+    /// The operands of a value that `op` computes from two.
+    #[inline]
+    pub fn binary(&self, op: Op, value: Value) -> Option<(Value, Value)> {
+        self.producer(value).filter(|data| data.op == op).map(|data| (data.args[0], data.args[1]))
+    }
+
+    /// The operands of a value that `op` computes from a value and a constant.
+    #[inline]
+    pub fn binary_with_const(&self, op: Op, value: Value) -> Option<(Value, u64)> {
+        self.binary(op, value).and_then(|(a, b)| Some((a, self.as_const(b)?)))
+    }
+
+    /// An address as what it is computed from, if anything, and the constant that is added.
+    pub fn base_and_offset(&self, address: Value) -> (Option<Value>, u64) {
+        match self.binary_with_const(Op::Add, address) {
+            Some((base, offset)) => (Some(base), offset),
+            None => self.as_const(address).map_or((Some(address), 0), |offset| (None, offset)),
+        }
+    }
+
     /// The one value that stands for these bits, cut to the type's width.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();

@@ -1,6 +1,6 @@
 //! Loads, stores, atomics, fences, and what the launch passes.
 
-use cruller_ir::{Access, ArgKind, AtomicOp, Fence, Function, Op, Query, Scope, Surface, Value};
+use cruller_ir::{Access, ArgKind, AtomicOp, Fence, Op, Query, Scope, Surface, Value};
 
 use crate::emitter::{Emitter, Reg, braces, emit};
 use crate::params::Field;
@@ -11,12 +11,6 @@ const AXES: [char; 3] = ['x', 'y', 'z'];
 pub enum Direction {
     Load,
     Store,
-}
-
-/// A value as another plus a constant, if that is at most `most`.
-fn split_constant(func: &Function, value: Value, most: u32) -> Option<(Value, u32)> {
-    let sum = func.producer(value).filter(|sum| sum.op == Op::Add)?;
-    Some((sum.args[0], func.as_const(sum.args[1]).filter(|&constant| constant <= most.into())? as u32))
 }
 
 impl Emitter<'_, '_> {
@@ -52,13 +46,14 @@ impl Emitter<'_, '_> {
         }
         // The read may have been hoisted past its guard, so it is kept within the block. Neighbours share that step.
         let slack = self.shared.params.slack_around(start..start + size);
-        let (index, distance) = split_constant(self.func, offset, slack).unwrap_or((offset, 0));
+        let sum = self.func.binary_with_const(Op::Add, offset).filter(|&(_, distance)| distance <= slack.into());
+        let (index, distance) = sum.unwrap_or((offset, 0));
         emit!(self, "add.u32 %sr0, {}, {slack}", self.reg(index));
         emit!(self, "min.u32 %sr0, %sr0, {}", last + slack);
         emit!(self, "cvt.u64.u32 %sd0, %sr0");
         let (space, base) = if self.reads_copy(start + size) { ("global.nc", "%copy") } else { ("param", "%params") };
         emit!(self, "add.u64 %sd0, %sd0, {base}");
-        emit!(self, "ld.{space}.u{bits} {to}, [%sd0+{}]", start - slack + distance);
+        emit!(self, "ld.{space}.u{bits} {to}, [%sd0+{}]", start - slack + distance as u32);
     }
 
     /// The state space of a surface, and a register with the address in it.

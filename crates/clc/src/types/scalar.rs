@@ -24,7 +24,7 @@ pub(crate) fn promote(scalar: Scalar) -> Scalar {
 }
 
 /// The alignment of `long16`, which is the largest that a type has unasked.
-pub(crate) const WIDEST_ALIGNMENT: u32 = 128;
+pub(crate) const WIDEST_ALIGNMENT: u32 = cruller_ir::Access::MOST_ALIGN;
 
 pub(crate) fn is_vector_width(lanes: u64) -> bool {
     matches!(lanes, 2 | 3 | 4 | 8 | 16)

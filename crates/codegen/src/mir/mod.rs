@@ -14,4 +14,4 @@ mod verify;
 pub use function::{Function, VarData, VarKind};
 pub use ids::{Label, Node, Var};
 pub use inst::{Condition, Exec, HALF, Inst, Marker, Opcode, Origin, WIDE};
-pub use operand::{Base, Bits, Operand, REPEATED_LANES, Sign, int_type, sign_bit};
+pub use operand::{Base, Bits, Operand, REPEATED_LANES, Sign, int_type, sign_bit, sign_of};

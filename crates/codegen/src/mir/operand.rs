@@ -1,6 +1,7 @@
 //! Where an instruction's data lies, and in what layout.
 
 use cruller_hw::isa::{Arf, Flag, GenType};
+pub use cruller_ir::Sign;
 
 use super::ids::Var;
 
@@ -182,16 +183,8 @@ impl From<f32> for Operand {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sign {
-    Signed,
-    Unsigned,
-}
-
-impl Sign {
-    pub fn of(ty: GenType) -> Sign {
-        if ty.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
-    }
+pub fn sign_of(ty: GenType) -> Sign {
+    if ty.is_signed_int() { Sign::Signed } else { Sign::Unsigned }
 }
 
 pub fn int_type(bytes: u32, sign: Sign) -> GenType {

@@ -26,14 +26,7 @@ type Start = (Surface, Option<Value>, u64);
 
 fn start(func: &Function, load: &InstData) -> Option<Start> {
     let Op::Load(access) = load.op else { return None };
-    let address = load.args[0];
-    let sum = func.producer(address).filter(|sum| sum.op == Op::Add);
-    let (base, offset) =
-        match (func.as_const(address), sum.and_then(|sum| Some((sum.args[0], func.as_const(sum.args[1])?)))) {
-            (Some(offset), _) => (None, offset),
-            (_, Some((base, offset))) => (Some(base), offset),
-            _ => (Some(address), 0),
-        };
+    let (base, offset) = func.base_and_offset(load.args[0]);
     (!access.volatile && access.align >= 4).then_some((access.surface, base, offset))
 }
 

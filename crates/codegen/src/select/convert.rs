@@ -8,12 +8,12 @@ use super::sources::{extensible, field, float};
 use super::types::{gen_type, not_lowered, storage_type};
 use super::values::Values;
 use crate::error::Error;
-use crate::mir::{Exec, Operand, Sign, int_type};
+use crate::mir::{Exec, Operand, int_type};
 
 pub fn convert(code: &mut Code, values: &Values, inst: &InstData, exec: Exec) -> Result<Operand, Error> {
     let (arg, result) = (inst.args[0], inst.result());
     let (from, to) = (values.ty(arg), values.ty(result));
-    let sign = if matches!(inst.op, Op::SExt | Op::FToS | Op::SToF) { Sign::Signed } else { Sign::Unsigned };
+    let sign = inst.op.sign();
     let converted = match inst.op {
         Op::Bitcast => return Ok(values.operand(arg)),
         Op::Trunc => {

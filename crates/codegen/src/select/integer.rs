@@ -9,7 +9,7 @@ use super::sources::{extended, extensible, integer, integers};
 use super::types::{gen_type, not_lowered};
 use super::values::Values;
 use crate::error::Error;
-use crate::mir::{Exec, Opcode, Operand, Sign, int_type};
+use crate::mir::{Exec, Opcode, Operand, Sign, int_type, sign_of};
 
 pub fn integer_op(code: &mut Code, values: &Values, inst: &InstData, exec: Exec) -> Result<Operand, Error> {
     let (a, b) = (inst.args[0], inst.args[inst.args.len() - 1]);
@@ -53,7 +53,7 @@ pub fn integer_op(code: &mut Code, values: &Values, inst: &InstData, exec: Exec)
         Op::BitReverse => (Alu::Bfrev.into(), [values.operand(a), Operand::NULL]),
         op => return Err(not_lowered(op)),
     };
-    let ty = int_type(ty.bytes(), Sign::of(sources[0].ty));
+    let ty = int_type(ty.bytes(), sign_of(sources[0].ty));
     Ok(code.op(exec, op, ty, &sources))
 }
 

@@ -74,12 +74,11 @@ fn regroup(rewriter: &mut Rewriter, address: Value, ranks: &SecondaryMap<Value, 
 /// Takes `(y + count) * length` apart into `y * length`, the length and the count, if the length is the same in all
 /// lanes and changes no more often than `y`. Accesses to neighbouring rows then share all but one addition.
 fn peel_rows(rewriter: &mut Rewriter, value: Value, ranks: &SecondaryMap<Value, Rank>) -> Option<(Value, Value, u64)> {
-    let product = rewriter.func.producer(value).filter(|data| data.op == Op::Mul && rewriter.ty(value) == Type::I32)?;
-    let (a, b) = (product.args[0], product.args[1]);
+    let (a, b) = rewriter.func.binary(Op::Mul, value).filter(|_| rewriter.ty(value) == Type::I32)?;
     let (y, length, count) = [(a, b), (b, a)].into_iter().find_map(|(row, length)| {
-        let sum = rewriter.func.producer(row).filter(|sum| sum.op == Op::Add)?;
+        let (y, count) = rewriter.func.binary_with_const(Op::Add, row)?;
         let is_steady = !ranks[length].varies && ranks[length] <= ranks[row];
-        is_steady.then_some((sum.args[0], length, rewriter.func.as_const(sum.args[1])?))
+        is_steady.then_some((y, length, count))
     })?;
     Some((rewriter.op(Op::Mul, &[y, length]), length, count))
 }

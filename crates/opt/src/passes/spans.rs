@@ -23,11 +23,7 @@ impl Span {
     pub fn of(func: &Function, data: &InstData) -> Option<Span> {
         let surface = data.op.access()?.surface;
         let address = func.resolve(data.args[0]);
-        let sum = func.producer(address).filter(|sum| sum.op == Op::Add);
-        let (base, offset) = match sum.and_then(|sum| Some((sum.args[0], func.as_const(sum.args[1])?))) {
-            Some((base, offset)) => (Some(base), offset),
-            None => func.as_const(address).map_or((Some(address), 0), |offset| (None, offset)),
-        };
+        let (base, offset) = func.base_and_offset(address);
         let (ty, count) = moved(func, data);
         Some(Span { surface, base, start: func.ty(address).signed(offset), ty, count })
     }

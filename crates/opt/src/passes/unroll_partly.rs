@@ -70,9 +70,8 @@ fn plan(func: &Function, forest: &LoopForest, defined_in: &DefiningBlocks, id: L
         IntCond::GtU | IntCond::GeU => (test.args[1], test.args[0]),
         _ => return None,
     };
-    let sum = func.producer(next).filter(|sum| sum.op == Op::Add)?;
-    let step = func.as_const(sum.args[1]).filter(|&step| step < STEP_LIMIT)?;
-    let counter = body.params.iter().position(|&param| param == sum.args[0])?;
+    let (current, step) = func.binary_with_const(Op::Add, next).filter(|&(_, step)| step < STEP_LIMIT)?;
+    let counter = body.params.iter().position(|&param| param == current)?;
     // The bound must be known in front of the loop, and must not be among the values that are about to be demoted.
     let is_fixed = defined_in[bound].is_none();
     let plan = Plan { id, factor, counter, step, bound, signed: cond.is_signed(), repeat_side };

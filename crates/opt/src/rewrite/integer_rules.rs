@@ -33,7 +33,7 @@ impl Rewriter<'_> {
         use Op::*;
         let ones = ty.mask();
         if matches!(op, Add | Mul | And | Or | Xor)
-            && let Some((inner, first)) = self.binary_with_const(op, a)
+            && let Some((inner, first)) = self.func.binary_with_const(op, a)
         {
             return Some(self.op_const(op, inner, evaluate(op, ty, &[first, constant], ty)?));
         }
@@ -71,7 +71,7 @@ impl Rewriter<'_> {
     }
 
     fn fold_sum(&mut self, difference: Value, other: Value) -> Option<Value> {
-        match self.binary(Op::Sub, difference)? {
+        match self.func.binary(Op::Sub, difference)? {
             (x, y) if y == other => Some(x),
             (x, y) if self.func.as_const(x) == Some(0) && self.func.as_const(other).is_none() => {
                 Some(self.op(Op::Sub, &[other, y]))
@@ -81,8 +81,8 @@ impl Rewriter<'_> {
     }
 
     fn fold_difference(&mut self, a: Value, b: Value) -> Option<Value> {
-        let (x, y) = self.binary(Op::Add, a)?;
-        match self.binary(Op::Add, b) {
+        let (x, y) = self.func.binary(Op::Add, a)?;
+        match self.func.binary(Op::Add, b) {
             _ if x == b => Some(y),
             _ if y == b => Some(x),
             Some((z, w)) if z == x => Some(self.op(Op::Sub, &[y, w])),
@@ -92,7 +92,7 @@ impl Rewriter<'_> {
 
     fn fold_logic(&mut self, op: Op, a: Value, b: Value, ty: Type) -> Option<Value> {
         if let (Some((x, first)), Some((y, second))) =
-            (self.binary_with_const(Op::And, a), self.binary_with_const(Op::And, b))
+            (self.func.binary_with_const(Op::And, a), self.func.binary_with_const(Op::And, b))
             && x == y
         {
             return Some(self.op_const(Op::And, x, evaluate(op, ty, &[first, second], ty)?));
@@ -128,7 +128,7 @@ impl Rewriter<'_> {
         if count != written || bare != a {
             return Some(self.op_const(op, bare, count));
         }
-        if let Some((inner, first)) = self.binary_with_const(op, a) {
+        if let Some((inner, first)) = self.func.binary_with_const(op, a) {
             let overflows = first + count >= width && op != ShrS;
             return Some(if overflows {
                 self.func.constant(ty, 0)
@@ -136,11 +136,11 @@ impl Rewriter<'_> {
                 self.op_const(op, inner, (first + count).min(width - 1))
             });
         }
-        if let Some((inner, factor)) = self.binary_with_const(Mul, a).filter(|_| op == Shl) {
+        if let Some((inner, factor)) = self.func.binary_with_const(Mul, a).filter(|_| op == Shl) {
             return Some(self.op_const(Mul, inner, factor << count));
         }
         // Indices that differ by whole rows then share their quotient.
-        if let Some((inner, rows)) = self.binary_with_const(Add, a).filter(|_| op == ShrU)
+        if let Some((inner, rows)) = self.func.binary_with_const(Add, a).filter(|_| op == ShrU)
             && u64::from(rows.trailing_zeros()) >= count
             && self.maybe_set(inner) <= ty.mask() - rows
         {
@@ -148,7 +148,7 @@ impl Rewriter<'_> {
             return Some(self.op_const(Add, quotient, rows >> count));
         }
         let opposite = if op == Shl { ShrU } else { Shl };
-        match self.binary_with_const(opposite, a) {
+        match self.func.binary_with_const(opposite, a) {
             Some((inner, first)) if first == count && op != ShrS => {
                 Some(self.op_const(And, inner, evaluate(op, ty, &[ty.mask(), count], ty)?))
             }

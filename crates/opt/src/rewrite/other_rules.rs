@@ -64,7 +64,7 @@ impl Rewriter<'_> {
             (Op::PtrAdd, &[base, offset]) => match self.func.as_const(offset)? {
                 0 => Some(base),
                 second => {
-                    let (base, first) = self.binary_with_const(Op::PtrAdd, base)?;
+                    let (base, first) = self.func.binary_with_const(Op::PtrAdd, base)?;
                     let sum = self.func.constant(self.ty(offset), first.wrapping_add(second));
                     Some(self.op(Op::PtrAdd, &[base, sum]))
                 }
@@ -159,7 +159,7 @@ impl Rewriter<'_> {
     }
 
     fn fold_load(&mut self, data: &InstData) -> Option<Values> {
-        let (base, offset) = self.binary_with_const(Op::PtrAdd, data.args[0]).unwrap_or((data.args[0], 0));
+        let (base, offset) = self.func.binary_with_const(Op::PtrAdd, data.args[0]).unwrap_or((data.args[0], 0));
         let Op::GlobalAddr(global) = self.func.producer(base)?.op else { return None };
         let (global, ty) = (&self.env.globals[global], self.ty(data.result()));
         let size = self.env.target.size_of(ty) as usize;

@@ -263,23 +263,14 @@ impl Rewriter<'_> {
         self.func.ty(value)
     }
 
-    /// The operands of a value that `op` computes from two.
-    pub fn binary(&self, op: Op, value: Value) -> Option<(Value, Value)> {
-        self.func.producer(value).filter(|data| data.op == op).map(|data| (data.args[0], data.args[1]))
-    }
-
-    /// The operands of a value that `op` computes from a value and a constant.
-    pub fn binary_with_const(&self, op: Op, value: Value) -> Option<(Value, u64)> {
-        self.binary(op, value).and_then(|(a, b)| Some((a, self.func.as_const(b)?)))
-    }
-
     /// The operation and operand of a value computed from one other.
     pub fn unary(&self, value: Value) -> Option<(Op, Value)> {
         self.func.producer(value).filter(|data| data.args.len() == 1).map(|data| (data.op, data.args[0]))
     }
 
     pub(super) fn negation_of(&self, value: Value) -> Option<Value> {
-        self.binary_with_const(Op::Xor, value)
+        self.func
+            .binary_with_const(Op::Xor, value)
             .filter(|&(_, bits)| bits == self.ty(value).mask())
             .map(|(inner, _)| inner)
     }

@@ -1,5 +1,7 @@
 //! A device's description and limits.
 
+use cruller_compiler::Shape;
+
 use super::{FormatSupport, ImageFormat, ImageKind, ImageShape, SharedKind};
 use crate::{Error, Result, require};
 
@@ -51,6 +53,13 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     pub fn offers(&self, kind: SharedKind) -> bool {
         if kind == SharedKind::Virtual { self.shared_virtual_memory } else { self.unified_allocations }
+    }
+
+    /// A launch on this device, of code that allows groups of up to `largest_group` work-items.
+    pub fn shape(&self, global: [usize; 3], local: [usize; 3], local_bytes: u64, largest_group: usize) -> Shape {
+        let &DeviceInfo { local_memory_size, compute_units, busy_lanes, .. } = self;
+        let is_gpu = self.kind == DeviceKind::Gpu;
+        Shape { global, local, local_bytes, local_memory_size, compute_units, is_gpu, busy_lanes, largest_group }
     }
 }
 

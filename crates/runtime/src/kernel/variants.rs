@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use cruller_compiler::{Plan, Shape};
+use cruller_compiler::Plan;
 use cruller_ir::{Needs, Variant};
 
 use super::Compiled;
 use super::compiled::Built;
 use super::group_size::items;
-use crate::device::{DeviceKind, Failure, NdRange};
+use crate::device::{Failure, NdRange};
 
 /// What really runs.
 pub(crate) struct Fitted {
@@ -31,16 +31,7 @@ impl Compiled {
             let compiled = self.form_for(items(range.local), &needs)?;
             Ok(Fitted { local_bytes: local_bytes(&compiled), compiled, range })
         };
-        let shape = Shape {
-            global: range.global,
-            local: range.local,
-            local_bytes: local_bytes(self),
-            local_memory_size: device.local_memory_size,
-            compute_units: device.compute_units,
-            is_gpu: device.kind == DeviceKind::Gpu,
-            busy_lanes: device.busy_lanes,
-            largest_group: self.limits().max_work_group_size,
-        };
+        let shape = device.shape(range.global, range.local, local_bytes(self), self.limits().max_work_group_size);
         match self.kernel().plan(self.device().machine(), &shape) {
             Plan::AsAsked => usual(range),
             Plan::Regroup => usual(NdRange { local: self.free_size(range), ..range }),

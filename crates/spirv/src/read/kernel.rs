@@ -1,6 +1,8 @@
 //! What the runtime is told about kernels.
 
-use cruller_ir::{ArgInfo, ArgKind, ArgRole, Kernel, KernelInfo, Module, SourceType, Space, Type, TypeQualifiers};
+use cruller_ir::{
+    Access, ArgInfo, ArgKind, ArgRole, Kernel, KernelInfo, Module, SourceType, Space, Type, TypeQualifiers,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute as Attribute, Op};
 
@@ -12,9 +14,6 @@ use super::ty::{Kind, Sign, Ty};
 use super::types::Types;
 use crate::binary::{Id, Instruction, Words};
 use crate::error::{Result, bail, ensure};
-
-/// The alignment of `long16`.
-const WIDEST_ALIGNMENT: u32 = 128;
 
 /// The kernels that the entry points among `declarations` name.
 pub fn list(declared: &Declared, output: &Output, declarations: &[Instruction]) -> Result<Vec<Kernel>> {
@@ -123,7 +122,7 @@ fn argument(declared: &Declared, Parameter { id, ty, by_value }: &Parameter) -> 
             // A pointer to bytes is how `void *` is written, and the widest vector may be kept behind it.
             let pointee = declared.types.pointee(ty)?;
             ArgKind::Local {
-                align: declared.alignment(*id, if pointee.size <= 1 { WIDEST_ALIGNMENT } else { pointee.align })?,
+                align: declared.alignment(*id, if pointee.size <= 1 { Access::MOST_ALIGN } else { pointee.align })?,
             }
         }
         (&Kind::Image { dim, access, depth }, _) => ArgKind::Image { dim, access, depth },
